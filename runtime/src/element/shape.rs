@@ -1,0 +1,91 @@
+//! The layout of an element, as a constant tree.
+
+use super::Fingerprint;
+
+/// An element that has no fields.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+#[rustfmt::skip]
+pub enum Leaf {
+    Bool,
+    I8, I16, I32, I64, I128, Isize,
+    U8, U16, U32, U64, U128, Usize,
+    F32, F64, Quad,
+    ComplexF32, ComplexF64, ComplexQuad,
+}
+
+/// One field of a struct.
+#[derive(Debug)]
+#[allow(missing_docs)]
+pub struct Field {
+    pub name: &'static str,
+    pub offset: usize,
+    pub shape: &'static Shape,
+}
+
+/// What an element is made of.
+#[derive(Debug)]
+#[allow(missing_docs)]
+pub enum Kind {
+    Leaf(Leaf),
+    Array {
+        item: &'static Shape,
+        len: usize,
+    },
+    Struct(&'static [Field]),
+    /// The name and the discriminant of each variant.
+    Enum(&'static [(&'static str, i128)]),
+}
+
+/// The layout of an element.
+#[derive(Debug)]
+#[allow(missing_docs)]
+pub struct Shape {
+    pub name: &'static str,
+    pub size: usize,
+    pub kind: Kind,
+    pub fingerprint: Fingerprint,
+    /// Some bytes belong to no leaf.
+    pub padded: bool,
+    /// Every bit pattern is a value.
+    pub any_bits: bool,
+}
+
+impl Shape {
+    /// The shape of `T`, which is made as `kind` says.
+    pub const fn new<T>(name: &'static str, kind: Kind) -> Self {
+        let size = size_of::<T>();
+        let mut fingerprint = Fingerprint::of(name).number(size as u64);
+        let (mut padded, mut any_bits) = (false, true);
+        let mut index = 0;
+        match kind {
+            Kind::Leaf(leaf) => any_bits = !matches!(leaf, Leaf::Bool),
+            Kind::Array { item, len } => {
+                fingerprint = fingerprint.part(item.fingerprint).number(len as u64);
+                (padded, any_bits) = (item.padded, item.any_bits);
+            }
+            Kind::Struct(fields) => {
+                let mut covered = 0;
+                while index < fields.len() {
+                    let Field { name, offset, shape } = fields[index];
+                    fingerprint =
+                        fingerprint.text(name).number(offset as u64).part(shape.fingerprint);
+                    covered += shape.size;
+                    padded |= shape.padded;
+                    any_bits &= shape.any_bits;
+                    index += 1;
+                }
+                padded |= covered != size;
+            }
+            Kind::Enum(variants) => {
+                any_bits = false;
+                while index < variants.len() {
+                    fingerprint =
+                        fingerprint.text(variants[index].0).number(variants[index].1 as u64);
+                    index += 1;
+                }
+            }
+        }
+        Self { name, size, kind, fingerprint, padded, any_bits }
+    }
+}

@@ -1,0 +1,21 @@
+//! Write a reduction once; use it in Allreduce, Accumulate and receive-with-reduce.
+
+#![warn(missing_docs)]
+
+// Lets the macros' `::reducible` paths resolve inside this crate.
+extern crate self as reducible;
+
+mod element;
+pub use element::Reducible;
+pub use reducible_macros::Reducible;
+
+mod op;
+pub use op::{Law, Laws, Op};
+
+/// What the macros' expansions name. Not part of the public interface.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::element::{Field, Fingerprint, Kind, Leaf, Shape};
+
+    pub use reducible_macros::reduce_op_in;
+}

@@ -1,0 +1,60 @@
+//! Ops: pure functions that combine two elements, and the kernels that run them over slices.
+
+mod erased;
+mod kernel;
+mod laws;
+
+pub(crate) use erased::Reduction;
+pub use laws::{Law, Laws};
+
+use crate::element::{Fingerprint, Reducible};
+
+/// A reduction on elements of type `T`. Define one with `reduce_op!`.
+///
+/// # Safety
+///
+/// `apply` must be pure and total, and any override of `kernel` must equal it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an op on `{T}`",
+    label = "can't reduce `{T}`",
+    note = "use a built-in op that suits every field, or define one with `reduce_op!`"
+)]
+pub unsafe trait Op<T: Reducible>: Copy + Send + Sync + 'static {
+    /// The laws that the op claims. They decide how a collective may group its operands.
+    const LAWS: Laws;
+
+    /// Identifies the op between ranks, together with the element's fingerprint.
+    #[doc(hidden)]
+    const FINGERPRINT: Fingerprint;
+
+    /// A step costs much more than moving its operands, so ranks should share the work early.
+    #[doc(hidden)]
+    const COSTLY: bool = false;
+
+    #[doc(hidden)]
+    fn apply(earlier: T, later: T) -> T;
+
+    /// The value that changes nothing, if the op claims one.
+    fn identity() -> Option<T> {
+        None
+    }
+
+    /// Combines two elements.
+    #[inline]
+    fn combine(self, earlier: T, later: T) -> T {
+        Self::apply(earlier, later)
+    }
+
+    /// Computes `out[i] = apply(earlier[i], later[i])` with the best code for this CPU. It leaves
+    /// the padding of `out` as it was, because `out` may be memory that another process reads.
+    ///
+    /// # Safety
+    ///
+    /// Each is an aligned run of `count` elements. The inputs hold values and `out` is writable.
+    /// `out` is the same run as one input, or overlaps neither.
+    #[doc(hidden)]
+    unsafe fn kernel(out: *mut T, earlier: *const T, later: *const T, count: usize) {
+        // SAFETY: the same contract.
+        unsafe { kernel::elementwise::<T, Self>(out, earlier, later, count) }
+    }
+}
