@@ -9,6 +9,8 @@ mod element;
 pub use element::Reducible;
 pub use reducible_macros::Reducible;
 
+pub use element::Quad;
+
 mod op;
 pub use op::{Law, Laws, Op};
 

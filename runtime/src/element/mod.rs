@@ -3,10 +3,12 @@
 mod erased;
 mod fingerprint;
 mod leaves;
+pub(crate) mod quad;
 mod shape;
 
 pub(crate) use erased::ElementType;
 pub use fingerprint::Fingerprint;
+pub use quad::Quad;
 pub use shape::{Field, Kind, Leaf, Shape};
 
 /// A value that ranks can exchange and reduce. Implement it with `#[derive(Reducible)]`.
