@@ -1,0 +1,5 @@
+#![forbid(unsafe_code)]
+
+fn main() {
+    assert!(!reducible::Law::Unclaimed.is_claimed());
+}
