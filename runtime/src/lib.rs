@@ -6,18 +6,25 @@
 extern crate self as reducible;
 
 mod element;
-pub use element::Reducible;
+pub use element::{Loc, Reducible};
+pub use num_complex::Complex;
 pub use reducible_macros::Reducible;
 
 pub use element::Quad;
 
 mod op;
+pub use op::{BitAnd, BitOr, BitXor, LogicalAnd, LogicalOr, LogicalXor};
+pub use op::{Fieldwise, Max, MaxLoc, Min, MinLoc, NoOp, Ordered, Product, Replace, Sum};
 pub use op::{Law, Laws, Op};
 
 /// What the macros' expansions name. Not part of the public interface.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::element::{ElementsMustNotImplementDeref, FieldVisitor, Level};
+    pub use crate::element::{End, KeyVisitor, Outcome};
     pub use crate::element::{Field, Fingerprint, Kind, Leaf, Shape};
+    pub use crate::op::derive_checks::*;
+    pub use crate::op::{Choose, Each, Keys, Lanes, PartVisitor, Parts, Plan};
 
     pub use reducible_macros::reduce_op_in;
 }

@@ -1,18 +1,124 @@
-//! The elements that need no derive.
+//! The elements that have no fields: numbers and `bool`.
 
-use super::{Kind, Leaf, Reducible, Shape};
+use std::mem::offset_of;
 
-macro_rules! numbers {
-    ($($number:ty => $leaf:ident,)*) => {$(
-        // SAFETY: a number has no padding and no pointers, and admits any bits.
-        unsafe impl Reducible for $number {
-            const SHAPE: &'static Shape = &Shape::new::<Self>(stringify!($number), Kind::Leaf(Leaf::$leaf));
+use num_complex::Complex;
+
+use super::{End, FieldVisitor, Kind, Leaf, Outcome, Reducible, Shape};
+
+macro_rules! shape {
+    ($type:ty, $leaf:ident) => {
+        &Shape::new::<Self>(stringify!($type), Kind::Leaf(Leaf::$leaf))
+    };
+}
+
+macro_rules! integers {
+    ($($integer:ty => $leaf:ident,)*) => {$(
+        // SAFETY: an integer has no padding and no pointers, and admits any bits.
+        unsafe impl Reducible for $integer {
+            const SHAPE: &'static Shape = shape!($integer, $leaf);
+
+            #[inline(always)]
+            fn contest(earlier: &Self, later: &Self, end: End) -> Outcome {
+                end.contest(*earlier, *later)
+            }
+
+            #[inline]
+            fn loser(end: End) -> Self {
+                end.pick(Self::MAX, Self::MIN)
+            }
         }
     )*};
 }
 
-numbers! {
+integers! {
     i8 => I8, i16 => I16, i32 => I32, i64 => I64, i128 => I128, isize => Isize,
     u8 => U8, u16 => U16, u32 => U32, u64 => U64, u128 => U128, usize => Usize,
-    f32 => F32, f64 => F64,
+}
+
+// SAFETY: one byte, whose two values are listed.
+unsafe impl Reducible for bool {
+    const SHAPE: &'static Shape = shape!(bool, Bool);
+    const VARIANTS: &'static [Self] = &[false, true];
+
+    #[inline(always)]
+    fn contest(earlier: &Self, later: &Self, end: End) -> Outcome {
+        end.contest(*earlier, *later)
+    }
+}
+
+/// A float, and so a part of a complex element.
+#[diagnostic::on_unimplemented(
+    message = "`Complex<{Self}>` is not an element",
+    label = "not an element",
+    note = "the parts of a complex element are `f32`, `f64` or `Quad`"
+)]
+pub trait Real: Reducible {
+    /// The name and the kind of `Complex<Self>`.
+    const COMPLEX: (&'static str, Leaf);
+
+    /// The same number, exactly.
+    fn from_f32(value: f32) -> Self;
+
+    /// The same number with the other sign.
+    fn negated(self) -> Self;
+}
+
+macro_rules! floats {
+    ($($float:ty => $leaf:ident, $complex:ident, $signed:ty;)*) => {$(
+        // SAFETY: a float has no padding and no pointers, and admits any bits.
+        unsafe impl Reducible for $float {
+            const SHAPE: &'static Shape = shape!($float, $leaf);
+
+            #[inline(always)]
+            fn contest(earlier: &Self, later: &Self, end: End) -> Outcome {
+                // Flipping a negative number's magnitude makes the bits sort as the numbers do.
+                let key = |value: Self| {
+                    let bits = value.to_bits().cast_signed();
+                    let key = bits ^ ((bits >> (<$signed>::BITS - 1)) & <$signed>::MAX);
+                    if value.is_nan() { end.pick(<$signed>::MIN, <$signed>::MAX) } else { key }
+                };
+                end.contest(key(*earlier), key(*later))
+            }
+
+            #[inline]
+            fn loser(end: End) -> Self {
+                end.pick(Self::INFINITY, Self::NEG_INFINITY)
+            }
+        }
+
+        impl Real for $float {
+            const COMPLEX: (&'static str, Leaf) =
+                (concat!("Complex<", stringify!($float), ">"), Leaf::$complex);
+
+            #[inline]
+            fn from_f32(value: f32) -> Self {
+                value.into()
+            }
+
+            #[inline(always)]
+            fn negated(self) -> Self {
+                -self
+            }
+        }
+    )*};
+}
+
+floats! {
+    f32 => F32, ComplexF32, i32;
+    f64 => F64, ComplexF64, i64;
+}
+
+// SAFETY: `Complex` is `repr(C)` with two equal floats, so it has no padding and admits any bits.
+unsafe impl<F: Real> Reducible for Complex<F> {
+    const SHAPE: &'static Shape = &Shape::new::<Self>(F::COMPLEX.0, Kind::Leaf(F::COMPLEX.1));
+
+    #[inline(always)]
+    unsafe fn visit_fields(visitor: &mut impl FieldVisitor) {
+        // SAFETY: these are the two fields.
+        unsafe {
+            visitor.field::<F>(offset_of!(Self, re));
+            visitor.field::<F>(offset_of!(Self, im));
+        }
+    }
 }

@@ -1,15 +1,32 @@
 //! Elements: the values that ranks exchange and reduce.
 
+mod containers;
+mod cpu;
 mod erased;
+mod fields;
 mod fingerprint;
 mod leaves;
+mod order;
 pub(crate) mod quad;
 mod shape;
 
+use std::mem::MaybeUninit;
+
+pub use containers::Loc;
+pub use cpu::Level;
+pub(crate) use cpu::at_every_level;
 pub(crate) use erased::ElementType;
+pub use fields::{ElementsMustNotImplementDeref, FieldVisitor};
+pub(crate) use fields::{read_field, write_field};
 pub use fingerprint::Fingerprint;
+pub(crate) use leaves::Real;
+pub(crate) use order::{Contest, Loser};
+pub use order::{End, KeyVisitor, Outcome};
 pub use quad::Quad;
 pub use shape::{Field, Kind, Leaf, Shape};
+
+use fields::{CopyLeaves, Validate};
+use order::Toward;
 
 /// A value that ranks can exchange and reduce. Implement it with `#[derive(Reducible)]`.
 ///
@@ -26,27 +43,79 @@ pub unsafe trait Reducible: Copy + Send + Sync + 'static {
     #[doc(hidden)]
     const SHAPE: &'static Shape;
 
-    /// Copies every leaf, and leaves the padding of `to` as it was. The default suits a type with
-    /// no padding.
+    /// Every value of `bool` or of a fieldless enum. Empty for other types.
+    #[doc(hidden)]
+    const VARIANTS: &'static [Self] = &[];
+
+    /// Visits every field of a struct or item of an array, in order. The other methods' defaults
+    /// rest on this one.
     ///
     /// # Safety
     ///
-    /// Both are aligned and do not overlap; `from` holds a value and `to` is writable.
+    /// The visitor was made for elements of this type.
+    #[doc(hidden)]
+    #[inline(always)]
+    unsafe fn visit_fields(_visitor: &mut impl FieldVisitor) {}
+
+    /// Copies every leaf, and leaves the padding of `to` as it was.
+    ///
+    /// # Safety
+    ///
+    /// They do not overlap; `from` holds a value and `to` is writable. Neither need be aligned.
     #[doc(hidden)]
     #[inline(always)]
     unsafe fn copy_leaves(from: *const Self, to: *mut Self) {
-        // SAFETY: the caller's promise.
-        unsafe { to.write(from.read()) }
+        if const { Self::SHAPE.padded } {
+            // SAFETY: both point to elements of this type.
+            unsafe { Self::visit_fields(&mut CopyLeaves { from: from.cast(), to: to.cast() }) }
+        } else {
+            // SAFETY: the caller's promise.
+            unsafe { to.cast::<u8>().copy_from_nonoverlapping(from.cast(), size_of::<Self>()) }
+        }
     }
 
-    /// Whether the bytes are a value of this type. The default suits a type that admits any bits.
+    /// Whether the bytes are a value of this type.
     ///
     /// # Safety
     ///
-    /// `bytes` is aligned, and every byte outside the padding is initialised.
+    /// Every byte outside the padding is initialised. `bytes` need not be aligned.
     #[doc(hidden)]
     #[inline(always)]
-    unsafe fn is_valid(_bytes: *const Self) -> bool {
-        true
+    unsafe fn is_valid(bytes: *const Self) -> bool {
+        if const { Self::SHAPE.any_bits } {
+            true
+        } else if const { Self::VARIANTS.is_empty() } {
+            let mut check = Validate { bytes: bytes.cast(), valid: true };
+            // SAFETY: `bytes` points to an element of this type.
+            unsafe { Self::visit_fields(&mut check) };
+            check.valid
+        } else {
+            // SAFETY: only `bool` and fieldless enums have variants, and they have no padding.
+            unsafe { fields::is_variant(bytes) }
+        }
+    }
+
+    /// Compares two elements in the total order in which `end` wins. A leaf overrides this.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn contest(earlier: &Self, later: &Self, end: End) -> Outcome {
+        let mut contest = Contest::new(earlier, later);
+        // SAFETY: the contest is between elements of this type.
+        unsafe { Self::visit_fields(&mut Toward(&mut contest, end)) };
+        contest.outcome
+    }
+
+    /// The value that beats no other when `end` wins. A leaf without variants overrides this.
+    #[doc(hidden)]
+    fn loser(end: End) -> Self {
+        let worse = |a: Self, b: Self| if Self::contest(&a, &b, end).later_wins { a } else { b };
+        Self::VARIANTS.iter().copied().reduce(worse).unwrap_or_else(|| {
+            let mut loser = Loser(MaybeUninit::<Self>::uninit());
+            // SAFETY: the type is made of its fields, and the visit writes every one.
+            unsafe {
+                Self::visit_fields(&mut Toward(&mut loser, end));
+                loser.0.assume_init()
+            }
+        })
     }
 }

@@ -1,6 +1,6 @@
 //! The layout of an element, as a constant tree.
 
-use super::Fingerprint;
+use super::{Fingerprint, Reducible};
 
 /// An element that has no fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +21,13 @@ pub struct Field {
     pub name: &'static str,
     pub offset: usize,
     pub shape: &'static Shape,
+}
+
+impl Field {
+    /// A field of type `F`.
+    pub const fn of<F: Reducible>(name: &'static str, offset: usize) -> Self {
+        Self { name, offset, shape: F::SHAPE }
+    }
 }
 
 /// What an element is made of.
@@ -49,6 +56,8 @@ pub struct Shape {
     pub padded: bool,
     /// Every bit pattern is a value.
     pub any_bits: bool,
+    /// Some leaf is in quad precision, whose arithmetic is done in software.
+    pub has_quad: bool,
 }
 
 impl Shape {
@@ -56,13 +65,18 @@ impl Shape {
     pub const fn new<T>(name: &'static str, kind: Kind) -> Self {
         let size = size_of::<T>();
         let mut fingerprint = Fingerprint::of(name).number(size as u64);
-        let (mut padded, mut any_bits) = (false, true);
+        let (mut padded, mut any_bits, mut has_quad) = (false, true, false);
         let mut index = 0;
         match kind {
-            Kind::Leaf(leaf) => any_bits = !matches!(leaf, Leaf::Bool),
+            Kind::Leaf(leaf) => {
+                any_bits = !matches!(leaf, Leaf::Bool);
+                has_quad = matches!(leaf, Leaf::Quad | Leaf::ComplexQuad);
+            }
             Kind::Array { item, len } => {
                 fingerprint = fingerprint.part(item.fingerprint).number(len as u64);
-                (padded, any_bits) = (item.padded, item.any_bits);
+                if size > 0 {
+                    (padded, any_bits, has_quad) = (item.padded, item.any_bits, item.has_quad);
+                }
             }
             Kind::Struct(fields) => {
                 let mut covered = 0;
@@ -73,6 +87,7 @@ impl Shape {
                     covered += shape.size;
                     padded |= shape.padded;
                     any_bits &= shape.any_bits;
+                    has_quad |= shape.has_quad;
                     index += 1;
                 }
                 padded |= covered != size;
@@ -86,6 +101,6 @@ impl Shape {
                 }
             }
         }
-        Self { name, size, kind, fingerprint, padded, any_bits }
+        Self { name, size, kind, fingerprint, padded, any_bits, has_quad }
     }
 }

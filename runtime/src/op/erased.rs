@@ -26,11 +26,22 @@ impl Reduction {
                 name: std::any::type_name::<O>,
                 laws: O::LAWS,
                 costly: O::COSTLY,
-                // SAFETY: the caller of the table's kernel keeps the contract of `Op::kernel`.
-                kernel: |out, earlier, later, count| unsafe {
-                    O::kernel(out.cast(), earlier.cast(), later.cast(), count)
-                },
+                kernel: kernel::<T, O>,
             }
         }
     }
+}
+
+/// # Safety
+///
+/// As for [`Op::kernel`].
+#[inline]
+pub(super) unsafe fn kernel<T: Reducible, O: Op<T>>(
+    out: *mut u8,
+    earlier: *const u8,
+    later: *const u8,
+    count: usize,
+) {
+    // SAFETY: the same contract.
+    unsafe { O::kernel(out.cast(), earlier.cast(), later.cast(), count) }
 }

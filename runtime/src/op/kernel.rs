@@ -1,21 +1,94 @@
-//! The loop that applies an op to slices.
+//! The loop that applies an op to runs of elements, which the compiler vectorises.
+//!
+//! It is compiled for each level of vector instructions, and for each way that the output can
+//! coincide with an input. Given three pointers that might overlap, the compiler would test them at
+//! run time and take a scalar loop for every reduction in place.
+
+use std::mem::MaybeUninit;
+use std::slice;
 
 use super::Op;
-use crate::element::Reducible;
+use crate::element::{Reducible, at_every_level};
+
+/// Up to this size in bytes, a lone element gains less from wide vectors than dispatch costs.
+const SMALL_ELEMENT: usize = 64;
+
+// Where the output is.
+const APART: u8 = 0;
+const ON_EARLIER: u8 = 1;
+const ON_LATER: u8 = 2;
 
 /// # Safety
 ///
 /// As for [`Op::kernel`].
+#[inline]
 pub unsafe fn elementwise<T: Reducible, O: Op<T>>(
     out: *mut T,
-    a: *const T,
-    b: *const T,
+    earlier: *const T,
+    later: *const T,
     count: usize,
 ) {
-    for index in 0..count {
-        // SAFETY: `index` is inside all three runs, and both reads precede the write.
-        unsafe {
-            T::copy_leaves(&O::apply(a.add(index).read(), b.add(index).read()), out.add(index))
+    if const { size_of::<T>() == 0 } || count == 0 {
+        return;
+    }
+    // SAFETY: the runs hold `count` elements, and an input becomes a slice only if it is not `out`.
+    unsafe {
+        if count == 1 && size_of::<T>() <= SMALL_ELEMENT {
+            return step::<T, O>(out, earlier, later);
+        }
+        let inputs_are_out = (earlier == out, later == out);
+        let out = slice::from_raw_parts_mut(out.cast(), count);
+        let input = |start| slice::from_raw_parts(start, count);
+        match inputs_are_out {
+            (false, false) => run::<T, O, APART>(out, input(earlier), input(later)),
+            (true, false) => run::<T, O, ON_EARLIER>(out, &[], input(later)),
+            (false, true) => run::<T, O, ON_LATER>(out, input(earlier), &[]),
+            (true, true) => with_itself::<T, O>(out),
         }
     }
+}
+
+at_every_level! {
+    /// The slices tell the compiler that nothing overlaps.
+    ///
+    /// # Safety
+    ///
+    /// `out` holds the input that `OUT` names, if any. Each other input is as long as `out`.
+    unsafe fn run[T: Reducible, O: Op<T>, const OUT: u8][T, O, OUT](
+        out: &mut [MaybeUninit<T>],
+        earlier: &[T],
+        later: &[T],
+    ) {
+        let (count, out) = (out.len(), out.as_mut_ptr().cast::<T>());
+        let earlier = if OUT == ON_EARLIER { out } else { earlier.as_ptr() };
+        let later = if OUT == ON_LATER { out } else { later.as_ptr() };
+        let mut index = 0;
+        while index < count {
+            // SAFETY: `index` is inside all three runs.
+            unsafe { step::<T, O>(out.add(index), earlier.add(index), later.add(index)) };
+            index += 1;
+        }
+    }
+}
+
+/// # Safety
+///
+/// `values` is initialised.
+#[cold]
+unsafe fn with_itself<T: Reducible, O: Op<T>>(values: &mut [MaybeUninit<T>]) {
+    for value in values {
+        let value = value.as_mut_ptr();
+        // SAFETY: the caller's promise.
+        unsafe { step::<T, O>(value, value, value) }
+    }
+}
+
+/// # Safety
+///
+/// As for [`Op::kernel`], with a count of 1.
+#[cfg_attr(debug_assertions, inline)]
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(super) unsafe fn step<T: Reducible, O: Op<T>>(out: *mut T, earlier: *const T, later: *const T) {
+    // SAFETY: the caller's promise, and both reads precede the write.
+    unsafe { T::copy_leaves(&O::apply(*earlier, *later), out) }
 }

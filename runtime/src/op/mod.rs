@@ -1,11 +1,23 @@
 //! Ops: pure functions that combine two elements, and the kernels that run them over slices.
 
+mod arithmetic;
+mod builtin;
+mod choose;
+mod columns;
+pub mod derive_checks;
 mod erased;
 mod kernel;
 mod laws;
+mod moves;
+mod parts;
+mod plan;
 
+pub use builtin::*;
+pub use choose::{Choose, Keys};
 pub(crate) use erased::Reduction;
 pub use laws::{Law, Laws};
+pub use parts::{Each, PartVisitor, Parts};
+pub use plan::{Lanes, Plan};
 
 use crate::element::{Fingerprint, Reducible};
 
@@ -29,7 +41,15 @@ pub unsafe trait Op<T: Reducible>: Copy + Send + Sync + 'static {
 
     /// A step costs much more than moving its operands, so ranks should share the work early.
     #[doc(hidden)]
-    const COSTLY: bool = false;
+    const COSTLY: bool = T::SHAPE.has_quad;
+
+    /// The op does the same to each of a row of equal leaves, so a run is one long row.
+    #[doc(hidden)]
+    const LANES: Option<Lanes> = None;
+
+    /// `kernel` is far faster than a loop over `apply`, so a struct's kernel should call it.
+    #[doc(hidden)]
+    const BATCHED: bool = false;
 
     #[doc(hidden)]
     fn apply(earlier: T, later: T) -> T;

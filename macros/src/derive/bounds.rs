@@ -1,0 +1,61 @@
+//! The `where` clauses of the impls, and the checks that make rustc report each mistake once.
+//!
+//! Every fact that an impl needs is a bound on it, so its body can't fail to compile. Behind
+//! `for<'a>`, a false bound is no error, even on a concrete type. A separate check then states each
+//! fact that involves no parameter, spanned on the field's type or on its rule.
+
+use proc_macro2::{TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::{Generics, Type, parse_quote};
+
+use super::model::Element;
+
+/// The generics of an impl that needs these bounds, as well as the type's own.
+pub fn generics_with(element: &Element, bounds: impl IntoIterator<Item = TokenStream>) -> Generics {
+    let mut generics = element.generics.clone();
+    let mut seen = std::collections::HashSet::new();
+    for bound in bounds.into_iter().filter(|bound| seen.insert(bound.to_string())) {
+        generics.make_where_clause().predicates.push(parse_quote!(for<'reducible> #bound));
+    }
+    generics
+}
+
+/// The bounds under which a type with these fields is an element.
+pub fn of_element<'a>(
+    element: &Element,
+    types: impl Iterator<Item = &'a Type>,
+) -> Vec<TokenStream> {
+    let library = &element.library;
+    let marker = quote!(::core::marker);
+    let mut bounds: Vec<_> = types.map(|ty| quote!(#ty: #library::Reducible)).collect();
+    bounds.push(quote!(Self: #marker::Copy + #marker::Send + #marker::Sync + 'static));
+    bounds
+}
+
+/// Checks the facts that are the same for every instance: that the type is `Copy`, that each field
+/// is an element, and that its op, if it has one, suits it.
+pub fn checks(element: &Element, fields: &[(&Type, Option<&TokenStream>)]) -> TokenStream {
+    let Element { name, library, generics, .. } = element;
+    let copy = generics.params.is_empty().then(|| quote!(#library::__private::is_copy::<#name>();));
+    let concrete = fields.iter().filter(|(ty, _)| !varies(ty.to_token_stream(), generics));
+    let fields = concrete.map(|(ty, op)| match op {
+        Some(op) if !varies((*op).clone(), generics) => {
+            quote!(#library::__private::rule_suits_field::<#ty, #op>();)
+        }
+        _ => quote!(#library::__private::field_is_element::<#ty>();),
+    });
+    quote!(const _: () = { #copy #(#fields)* };)
+}
+
+/// Whether the tokens name `Self` or a parameter.
+fn varies(tokens: TokenStream, generics: &Generics) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Group(group) => varies(group.stream(), generics),
+        TokenTree::Ident(word) => {
+            word == "Self"
+                || generics.type_params().any(|it| it.ident == word)
+                || generics.const_params().any(|it| it.ident == word)
+        }
+        _ => false,
+    })
+}

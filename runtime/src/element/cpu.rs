@@ -1,0 +1,111 @@
+//! Which vector instructions the kernels may use, found once at run time.
+
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+
+/// A set of vector instructions. Each includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    /// What the compiler's target guarantees: SSE2 on x86-64, NEON on Arm.
+    Baseline = 1,
+    /// AVX2, FMA, BMI1, BMI2, LZCNT and POPCNT.
+    Avx2,
+    /// AVX-512 F, BW, CD, DQ and VL.
+    Avx512,
+}
+
+/// Zero until the first kernel runs. Never above what the CPU has.
+static CURRENT: AtomicU8 = AtomicU8::new(0);
+
+impl Level {
+    /// The level at which kernels run. The CPU supports it.
+    #[inline(always)]
+    pub fn current() -> Self {
+        match CURRENT.load(Relaxed) {
+            3 => Self::Avx512,
+            2 => Self::Avx2,
+            1 => Self::Baseline,
+            _ => Self::Avx512.select(),
+        }
+    }
+
+    /// Runs all later kernels at this level, or at the CPU's best if that is lower, and returns
+    /// the level chosen. Results are the same at every level, so this is for tests and benchmarks.
+    #[cold]
+    pub fn select(self) -> Self {
+        let level = self.min(Self::best());
+        CURRENT.store(level as u8, Relaxed);
+        level
+    }
+
+    /// The levels that this CPU can run, lowest first.
+    pub fn supported() -> impl Iterator<Item = Self> {
+        [Self::Baseline, Self::Avx2, Self::Avx512].into_iter().filter(|&it| it <= Self::best())
+    }
+
+    fn best() -> Self {
+        #[cfg(target_arch = "x86_64")]
+        {
+            macro_rules! has {
+                ($($feature:tt)*) => { $(is_x86_feature_detected!($feature))&&* };
+            }
+            if has!("avx2" "fma" "bmi1" "bmi2" "lzcnt" "popcnt") {
+                let wide = has!("avx512f" "avx512bw" "avx512cd" "avx512dq" "avx512vl");
+                return if wide { Self::Avx512 } else { Self::Avx2 };
+            }
+        }
+        Self::Baseline
+    }
+}
+
+/// Defines an `unsafe fn` whose body is compiled once for each [`Level`], and which runs the copy
+/// for the current one. Only code that is inlined into the body gets the wider instructions.
+macro_rules! at_every_level {
+    (
+        $(#[$attribute:meta])*
+        $visibility:vis unsafe fn $name:ident[$($parameters:tt)*][$($arguments:tt)*]
+            ($($input:ident: $type:ty),* $(,)?) $body:block
+    ) => {
+        $(#[$attribute])*
+        #[inline]
+        $visibility unsafe fn $name<$($parameters)*>($($input: $type),*) {
+            // An unoptimised build keeps one copy of the body, since more would be no faster.
+            #[cfg_attr(debug_assertions, inline)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            unsafe fn body<$($parameters)*>($($input: $type),*) $body
+
+            #[inline(never)]
+            unsafe fn baseline<$($parameters)*>($($input: $type),*) {
+                // SAFETY: the caller's promise.
+                unsafe { body::<$($arguments)*>($($input),*) }
+            }
+
+            #[cfg(target_arch = "x86_64")]
+            #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
+            unsafe fn avx2<$($parameters)*>($($input: $type),*) {
+                // SAFETY: the caller's promise.
+                unsafe { body::<$($arguments)*>($($input),*) }
+            }
+
+            #[cfg(target_arch = "x86_64")]
+            #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
+            #[target_feature(enable = "avx512f,avx512bw,avx512cd,avx512dq,avx512vl")]
+            unsafe fn avx512<$($parameters)*>($($input: $type),*) {
+                // SAFETY: the caller's promise.
+                unsafe { body::<$($arguments)*>($($input),*) }
+            }
+
+            // SAFETY: the CPU has every feature of the current level; the rest is the caller's.
+            unsafe {
+                match $crate::element::Level::current() {
+                    #[cfg(target_arch = "x86_64")]
+                    $crate::element::Level::Avx512 => avx512::<$($arguments)*>($($input),*),
+                    #[cfg(target_arch = "x86_64")]
+                    $crate::element::Level::Avx2 => avx2::<$($arguments)*>($($input),*),
+                    _ => baseline::<$($arguments)*>($($input),*),
+                }
+            }
+        }
+    };
+}
+
+pub(crate) use at_every_level;

@@ -1,0 +1,13 @@
+//! What the derive asks rustc to check. The names show in its errors.
+
+use super::Op;
+use crate::element::Reducible;
+
+/// Compiles if the derived type is `Copy`.
+pub const fn is_copy<T: Copy>() {}
+
+/// Compiles if a field is an element.
+pub const fn field_is_element<F: Reducible>() {}
+
+/// Compiles if a field is an element, and its rule is an op on it.
+pub const fn rule_suits_field<F: Reducible, O: Op<F>>() {}
