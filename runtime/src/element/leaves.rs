@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use num_complex::Complex;
 
-use super::{End, FieldVisitor, Kind, Leaf, Outcome, Reducible, Shape};
+use super::{End, FieldVisitor, Kind, Leaf, Outcome, Quad, Reducible, Shape};
 
 macro_rules! shape {
     ($type:ty, $leaf:ident) => {
@@ -107,6 +107,62 @@ macro_rules! floats {
 floats! {
     f32 => F32, ComplexF32, i32;
     f64 => F64, ComplexF64, i64;
+}
+
+/// Each type is a binary128 that converts to and from `Quad`.
+macro_rules! quads {
+    ($($(#[$attribute:meta])* $quad:ty => $name:ident;)*) => {$(
+        $(#[$attribute])*
+        // SAFETY: sixteen bytes with no padding and no pointers, which admit any bits.
+        unsafe impl Reducible for $quad {
+            const SHAPE: &'static Shape = shape!($name, Quad);
+
+            #[inline(always)]
+            fn contest(earlier: &Self, later: &Self, end: End) -> Outcome {
+                let key = |value: Self| quad_key(value.into(), end);
+                let (earlier, later) = (key(*earlier), key(*later));
+                end.contest(earlier.0, later.0).then(end.contest(earlier.1, later.1))
+            }
+
+            #[inline]
+            fn loser(end: End) -> Self {
+                end.pick(Quad::INFINITY, Quad::NEG_INFINITY).into()
+            }
+        }
+
+        $(#[$attribute])*
+        impl Real for $quad {
+            const COMPLEX: (&'static str, Leaf) =
+                (concat!("Complex<", stringify!($name), ">"), Leaf::ComplexQuad);
+
+            #[inline]
+            fn from_f32(value: f32) -> Self {
+                Quad::from_f32(value).into()
+            }
+
+            #[inline(always)]
+            fn negated(self) -> Self {
+                Quad::neg(self.into()).into()
+            }
+        }
+    )*};
+}
+
+quads! {
+    Quad => Quad;
+}
+
+/// The key of a float, as above, in two halves: vectors have no lanes of 128 bits.
+#[inline(always)]
+fn quad_key(value: Quad, end: End) -> (i64, u64) {
+    const INFINITY: i64 = (Quad::INFINITY.to_bits() >> 64) as i64;
+    let (high, low) = ((value.to_bits() >> 64) as i64, value.to_bits() as u64);
+    let is_nan = (high & i64::MAX) | i64::from(low != 0) > INFINITY;
+    let negative = high >> 63;
+    (
+        if is_nan { end.pick(i64::MIN, i64::MAX) } else { high ^ (negative & i64::MAX) },
+        if is_nan { 0 } else { low ^ negative.cast_unsigned() },
+    )
 }
 
 // SAFETY: `Complex` is `repr(C)` with two equal floats, so it has no padding and admits any bits.

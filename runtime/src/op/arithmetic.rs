@@ -40,6 +40,8 @@ macro_rules! leaf_ops {
     )*};
 }
 
+pub(super) use leaf_ops;
+
 macro_rules! integers {
     ($($integer:ty)*) => {$(
         leaf_ops!($integer {

@@ -11,6 +11,7 @@ mod laws;
 mod moves;
 mod parts;
 mod plan;
+mod quads;
 
 pub use builtin::*;
 pub use choose::{Choose, Keys};

@@ -11,7 +11,6 @@ mod wide;
 
 use std::num::FpCategory;
 
-use super::{Kind, Leaf, Reducible, Shape};
 use parts::{BIAS, FRACTION_BITS, IMPLICIT_BIT, INFINITY, QUIET_BIT, SIGN};
 
 /// A quad-precision number: IEEE 754 binary128, with 113 significant bits (about 34 digits).
@@ -29,11 +28,6 @@ use parts::{BIAS, FRACTION_BITS, IMPLICIT_BIT, INFINITY, QUIET_BIT, SIGN};
 #[repr(C, align(16))]
 #[doc(alias = "f128", alias = "__float128", alias = "MPI_REAL16")]
 pub struct Quad(u128);
-
-// SAFETY: one `u128`: no padding, no pointers, and any bits are a value.
-unsafe impl Reducible for Quad {
-    const SHAPE: &'static Shape = &Shape::new::<Self>("Quad", Kind::Leaf(Leaf::Quad));
-}
 
 impl Quad {
     /// Positive zero.
