@@ -6,8 +6,11 @@ use std::mem::{MaybeUninit, offset_of};
 
 use num_complex::Complex;
 
+use super::plan::LARGE_FIELD;
 use super::{Each, Law, Laws, Max, MaxLoc, Min, MinLoc, Op, PartVisitor, Parts, Plan};
-use crate::element::{Contest, End, Fingerprint, KeyVisitor, Loc, Loser, Real, Reducible};
+use crate::element::{
+    Contest, End, Fingerprint, KeyVisitor, Loc, Loser, Real, Reducible, at_every_level,
+};
 
 /// The keys by which the op `By` chooses between two elements.
 ///
@@ -33,7 +36,7 @@ pub unsafe trait Keys<By>: Reducible {
 #[derive(Clone, Copy)]
 pub struct Choose<By>(PhantomData<By>);
 
-// SAFETY: comparing and selecting are pure and total.
+// SAFETY: comparing and selecting are pure and total, and the kernel keeps the same operand.
 unsafe impl<T: Keys<By>, By: Copy + Send + Sync + 'static> Op<T> for Choose<By> {
     // When all keys tie, the operands' order decides which payload survives.
     const LAWS: Laws = Laws {
@@ -44,10 +47,7 @@ unsafe impl<T: Keys<By>, By: Copy + Send + Sync + 'static> Op<T> for Choose<By> 
 
     #[inline(always)]
     fn apply(earlier: T, later: T) -> T {
-        let mut contest = Contest::new(&earlier, &later);
-        // SAFETY: the contest is between elements of this type.
-        unsafe { T::visit_keys(&mut contest) };
-        select_unpredictable(contest.outcome.later_wins, later, earlier)
+        *select_unpredictable(later_wins::<T, By>(&earlier, &later), &later, &earlier)
     }
 
     fn identity() -> Option<T> {
@@ -57,6 +57,77 @@ unsafe impl<T: Keys<By>, By: Copy + Send + Sync + 'static> Op<T> for Choose<By> 
             T::visit_keys(&mut loser);
             loser.0.assume_init()
         })
+    }
+
+    #[inline]
+    unsafe fn kernel(out: *mut T, earlier: *const T, later: *const T, count: usize) {
+        // SAFETY: the same contract.
+        unsafe {
+            if count == 1 {
+                keep(out, earlier, later, later_wins::<T, By>(&*earlier, &*later));
+            } else if const { size_of::<T>() > 0 } {
+                compare_then_copy::<T, By>(out, earlier, later, count);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn later_wins<T: Keys<By>, By>(earlier: &T, later: &T) -> bool {
+    let mut contest = Contest::new(earlier, later);
+    // SAFETY: the contest is between elements of this type.
+    unsafe { T::visit_keys(&mut contest) };
+    contest.outcome.later_wins
+}
+
+/// Copies the winner to `out`.
+///
+/// # Safety
+///
+/// As for [`Op::kernel`], with a count of 1.
+#[inline(always)]
+unsafe fn keep<T: Reducible>(out: *mut T, earlier: *const T, later: *const T, later_wins: bool) {
+    let winner = select_unpredictable(later_wins, later, earlier);
+    // SAFETY: the winner is copied to a local first, or else it is not `out`.
+    unsafe {
+        if const { size_of::<T>() < LARGE_FIELD } {
+            T::copy_leaves(&winner.read(), out);
+        } else if winner != out {
+            T::copy_leaves(winner, out);
+        }
+    }
+}
+
+at_every_level! {
+    /// Two loops for each block, because the comparisons vectorise only when they are alone: the
+    /// compiler gives up on stores to fields of mixed widths. Neither loop branches on the data.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Op::kernel`].
+    unsafe fn compare_then_copy[T: Keys<By>, By][T, By](
+        out: *mut T,
+        earlier: *const T,
+        later: *const T,
+        count: usize,
+    ) {
+        let mut wins = [MaybeUninit::<bool>::uninit(); 256];
+        let mut start = 0;
+        while start < count {
+            let wins = &mut wins[..(count - start).min(256)];
+            // SAFETY: each `at` is inside the runs, and the first loop fills `wins`.
+            unsafe {
+                for (index, win) in wins.iter_mut().enumerate() {
+                    let at = start + index;
+                    win.write(later_wins::<T, By>(&*earlier.add(at), &*later.add(at)));
+                }
+                for (index, win) in wins.iter().enumerate() {
+                    let at = start + index;
+                    keep(out.add(at), earlier.add(at), later.add(at), win.assume_init());
+                }
+            }
+            start += wins.len();
+        }
     }
 }
 
@@ -99,7 +170,7 @@ macro_rules! chosen_whole {
     ([$($parameters:tt)*] $element:ty, $op:ident) => {
         // SAFETY: the one part is the whole element.
         unsafe impl<$($parameters)*> Parts<Each<$op>> for $element {
-            const PLAN: Plan = Plan::of::<Self, Choose<$op>>();
+            const PLAN: Plan = Plan::join::<Self>(&[Plan::of::<Self, Choose<$op>>()]);
 
             #[inline(always)]
             unsafe fn visit_parts(visitor: &mut impl PartVisitor) {

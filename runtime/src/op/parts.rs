@@ -60,6 +60,8 @@ pub unsafe trait Parts<Rules>: Reducible {
                     let lanes = count * (size_of::<Self>() / size);
                     kernel(out.cast(), earlier.cast(), later.cast(), lanes);
                 }
+            } else if const { Self::PLAN.one_part } {
+                Self::visit_parts(&mut Delegate { out, earlier, later, count });
             } else if const { Self::PLAN.batched } {
                 columns::by_column::<Self, Rules>(out, earlier, later, count);
             } else {
@@ -108,6 +110,26 @@ macro_rules! ops_by_parts {
 ops_by_parts!(Sum Product Min Max MinLoc MaxLoc);
 ops_by_parts!(LogicalAnd LogicalOr LogicalXor BitAnd BitOr BitXor);
 ops_by_parts!(Fieldwise => Fieldwise,);
+
+/// Passes whole runs to the kernel of the one part that has any bytes.
+struct Delegate<T> {
+    out: *mut T,
+    earlier: *const T,
+    later: *const T,
+    count: usize,
+}
+
+impl<T> PartVisitor for Delegate<T> {
+    #[inline(always)]
+    unsafe fn part<F: Reducible, O: Op<F>>(&mut self, _offset: usize) {
+        if const { size_of::<F>() > 0 } {
+            // SAFETY: the plan says that a run of `T` is an aligned run of `F`.
+            unsafe {
+                O::kernel(self.out.cast(), self.earlier.cast(), self.later.cast(), self.count)
+            }
+        }
+    }
+}
 
 struct Apply<T> {
     so_far: T,

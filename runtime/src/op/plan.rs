@@ -34,7 +34,10 @@ pub struct Plan {
     pub(super) costly: bool,
     pub(super) lanes: Option<Lanes>,
     pub(super) batched: bool,
+    /// One aligned part fills the element, so that part's kernel is the element's.
+    pub(super) one_part: bool,
     size: usize,
+    align: usize,
 }
 
 impl Plan {
@@ -46,7 +49,9 @@ impl Plan {
             costly: O::COSTLY,
             lanes: O::LANES,
             batched: O::BATCHED || size_of::<F>() >= LARGE_FIELD,
+            one_part: false,
             size: size_of::<F>(),
+            align: align_of::<F>(),
         }
     }
 
@@ -58,8 +63,11 @@ impl Plan {
             costly: false,
             lanes: None,
             batched: false,
+            one_part: false,
             size: size_of::<T>(),
+            align: align_of::<T>(),
         };
+        // A packed struct may be less aligned than the kernels of its fields need.
         let mut flat = !T::SHAPE.padded;
         while let [part, rest @ ..] = parts {
             parts = rest;
@@ -70,10 +78,10 @@ impl Plan {
             }
             whole.costly |= part.costly;
             whole.batched |= part.batched;
+            whole.one_part = part.size == whole.size && part.align <= whole.align;
             flat &= match (whole.lanes, part.lanes) {
                 (_, None) => false,
-                // A packed struct may be less aligned than its leaves' kernel needs.
-                (None, Some(first)) => first.align <= align_of::<T>(),
+                (None, Some(first)) => first.align <= whole.align,
                 (Some(last), Some(next)) => last.fingerprint.0 == next.fingerprint.0,
             };
             whole.lanes = part.lanes;
