@@ -20,7 +20,11 @@ macro_rules! integers {
 
             #[inline(always)]
             fn contest(earlier: &Self, later: &Self, end: End) -> Outcome {
-                end.contest(*earlier, *later)
+                if Self::BITS <= 32 {
+                    end.narrow_contest(*earlier as i64, *later as i64)
+                } else {
+                    end.contest(*earlier, *later)
+                }
             }
 
             #[inline]
@@ -43,7 +47,7 @@ unsafe impl Reducible for bool {
 
     #[inline(always)]
     fn contest(earlier: &Self, later: &Self, end: End) -> Outcome {
-        end.contest(*earlier, *later)
+        end.narrow_contest((*earlier).into(), (*later).into())
     }
 }
 
@@ -78,7 +82,7 @@ macro_rules! floats {
                     let key = bits ^ ((bits >> (<$signed>::BITS - 1)) & <$signed>::MAX);
                     if value.is_nan() { end.pick(<$signed>::MIN, <$signed>::MAX) } else { key }
                 };
-                end.contest(key(*earlier), key(*later))
+                <$signed>::contest(&key(*earlier), &key(*later), end)
             }
 
             #[inline]

@@ -108,7 +108,7 @@ pub unsafe trait Reducible: Copy + Send + Sync + 'static {
     /// The value that beats no other when `end` wins. A leaf without variants overrides this.
     #[doc(hidden)]
     fn loser(end: End) -> Self {
-        let worse = |a: Self, b: Self| if Self::contest(&a, &b, end).later_wins { a } else { b };
+        let worse = |a: Self, b: Self| if Self::contest(&a, &b, end).later_wins() { a } else { b };
         Self::VARIANTS.iter().copied().reduce(worse).unwrap_or_else(|| {
             let mut loser = Loser(MaybeUninit::<Self>::uninit());
             // SAFETY: the type is made of its fields, and the visit writes every one.

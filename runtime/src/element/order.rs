@@ -3,6 +3,7 @@
 //! It agrees with `Min` and `Max`: -0 is below +0, and NaN wins at both ends. All NaNs tie. Arrays,
 //! structs and complex numbers compare by their first field, then by the next.
 
+use std::hint::select_unpredictable;
 use std::mem::MaybeUninit;
 
 use super::Reducible;
@@ -21,7 +22,20 @@ impl End {
     /// Compares two keys.
     #[inline(always)]
     pub fn contest<K: Ord>(self, earlier: K, later: K) -> Outcome {
-        Outcome { later_wins: self.pick(later < earlier, later > earlier), tie: earlier == later }
+        let later_wins = self.pick(later < earlier, later > earlier);
+        Outcome(if earlier == later {
+            0
+        } else if later_wins {
+            -1
+        } else {
+            1
+        })
+    }
+
+    /// Compares two keys of at most 32 bits. In vectors, subtracting beats comparing narrow lanes.
+    #[inline(always)]
+    pub(crate) fn narrow_contest(self, earlier: i64, later: i64) -> Outcome {
+        Outcome(self.pick(later - earlier, earlier - later))
     }
 
     /// The value that goes with this end.
@@ -34,21 +48,20 @@ impl End {
     }
 }
 
-/// The result of a comparison. It is two flags, so that a chain of keys needs no branch.
+/// The result of a comparison: negative if the later operand wins, and zero for a tie.
 #[derive(Clone, Copy, Debug)]
-pub struct Outcome {
-    pub(crate) later_wins: bool,
-    pub(crate) tie: bool,
-}
+pub struct Outcome(i64);
 
 impl Outcome {
+    #[inline(always)]
+    pub(crate) fn later_wins(self) -> bool {
+        self.0 < 0
+    }
+
     /// Breaks a tie by `next`.
     #[inline(always)]
     pub(crate) fn then(self, next: Self) -> Self {
-        Self {
-            later_wins: self.later_wins | (self.tie & next.later_wins),
-            tie: self.tie & next.tie,
-        }
+        select_unpredictable(self.0 == 0, next, self)
     }
 }
 
@@ -83,7 +96,7 @@ pub(crate) struct Contest<'a, T> {
 impl<'a, T> Contest<'a, T> {
     #[inline(always)]
     pub fn new(earlier: &'a T, later: &'a T) -> Self {
-        Self { earlier, later, outcome: Outcome { later_wins: false, tie: true } }
+        Self { earlier, later, outcome: Outcome(0) }
     }
 }
 

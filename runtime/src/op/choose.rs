@@ -9,8 +9,11 @@ use num_complex::Complex;
 use super::plan::LARGE_FIELD;
 use super::{Each, Law, Laws, Max, MaxLoc, Min, MinLoc, Op, PartVisitor, Parts, Plan};
 use crate::element::{
-    Contest, End, Fingerprint, KeyVisitor, Loc, Loser, Real, Reducible, at_every_level,
+    Contest, End, Fingerprint, KeyVisitor, Loc, Loser, Outcome, Real, Reducible, at_every_level,
 };
+
+/// How many comparisons are made before their winners are copied.
+const OUTCOMES: usize = 256;
 
 /// The keys by which the op `By` chooses between two elements.
 ///
@@ -47,7 +50,7 @@ unsafe impl<T: Keys<By>, By: Copy + Send + Sync + 'static> Op<T> for Choose<By> 
 
     #[inline(always)]
     fn apply(earlier: T, later: T) -> T {
-        *select_unpredictable(later_wins::<T, By>(&earlier, &later), &later, &earlier)
+        *select_unpredictable(contest::<T, By>(&earlier, &later).later_wins(), &later, &earlier)
     }
 
     fn identity() -> Option<T> {
@@ -64,7 +67,7 @@ unsafe impl<T: Keys<By>, By: Copy + Send + Sync + 'static> Op<T> for Choose<By> 
         // SAFETY: the same contract.
         unsafe {
             if count == 1 {
-                keep(out, earlier, later, later_wins::<T, By>(&*earlier, &*later));
+                keep(out, earlier, later, contest::<T, By>(&*earlier, &*later));
             } else if const { size_of::<T>() > 0 } {
                 compare_then_copy::<T, By>(out, earlier, later, count);
             }
@@ -73,11 +76,11 @@ unsafe impl<T: Keys<By>, By: Copy + Send + Sync + 'static> Op<T> for Choose<By> 
 }
 
 #[inline(always)]
-fn later_wins<T: Keys<By>, By>(earlier: &T, later: &T) -> bool {
+fn contest<T: Keys<By>, By>(earlier: &T, later: &T) -> Outcome {
     let mut contest = Contest::new(earlier, later);
     // SAFETY: the contest is between elements of this type.
     unsafe { T::visit_keys(&mut contest) };
-    contest.outcome.later_wins
+    contest.outcome
 }
 
 /// Copies the winner to `out`.
@@ -86,8 +89,8 @@ fn later_wins<T: Keys<By>, By>(earlier: &T, later: &T) -> bool {
 ///
 /// As for [`Op::kernel`], with a count of 1.
 #[inline(always)]
-unsafe fn keep<T: Reducible>(out: *mut T, earlier: *const T, later: *const T, later_wins: bool) {
-    let winner = select_unpredictable(later_wins, later, earlier);
+unsafe fn keep<T: Reducible>(out: *mut T, earlier: *const T, later: *const T, outcome: Outcome) {
+    let winner = select_unpredictable(outcome.later_wins(), later, earlier);
     // SAFETY: the winner is copied to a local first, or else it is not `out`.
     unsafe {
         if const { size_of::<T>() < LARGE_FIELD } {
@@ -111,22 +114,22 @@ at_every_level! {
         later: *const T,
         count: usize,
     ) {
-        let mut wins = [MaybeUninit::<bool>::uninit(); 256];
+        let mut outcomes = [MaybeUninit::<Outcome>::uninit(); OUTCOMES];
         let mut start = 0;
         while start < count {
-            let wins = &mut wins[..(count - start).min(256)];
-            // SAFETY: each `at` is inside the runs, and the first loop fills `wins`.
+            let outcomes = &mut outcomes[..(count - start).min(OUTCOMES)];
+            // SAFETY: each `at` is inside the runs, and the first loop fills `outcomes`.
             unsafe {
-                for (index, win) in wins.iter_mut().enumerate() {
+                for (index, outcome) in outcomes.iter_mut().enumerate() {
                     let at = start + index;
-                    win.write(later_wins::<T, By>(&*earlier.add(at), &*later.add(at)));
+                    outcome.write(contest::<T, By>(&*earlier.add(at), &*later.add(at)));
                 }
-                for (index, win) in wins.iter().enumerate() {
+                for (index, outcome) in outcomes.iter().enumerate() {
                     let at = start + index;
-                    keep(out.add(at), earlier.add(at), later.add(at), win.assume_init());
+                    keep(out.add(at), earlier.add(at), later.add(at), outcome.assume_init());
                 }
             }
-            start += wins.len();
+            start += outcomes.len();
         }
     }
 }
