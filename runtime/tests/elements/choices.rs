@@ -45,7 +45,7 @@ structs! {
 }
 
 macro_rules! located {
-    (floats: $($float:ty, $index:ty;)* others: $($value:ty, $other_index:ty;)*) => {
+    (floats { $($float:ty, $index:ty;)* } others { $($value:ty, $other_index:ty;)* }) => {
         $(
             let by = |better| first(move |a: Loc<$float, $index>, b| {
                 a.value.rank(b.value, better).then(a.index.cmp(&b.index))
@@ -64,8 +64,11 @@ macro_rules! located {
 #[test]
 fn minloc_and_maxloc_take_any_value_and_index() {
     located! {
-        floats: f64, i32; f32, usize; Quad, u8;
-        others: i16, i32; u32, u32; u64, i64; i128, u128; bool, [u8; 2]; [i8; 3], u16; Status, Status;
+        floats { f64, i32; f32, usize; Quad, u8; }
+        others {
+            i16, i32; u32, u32; u64, i64; i128, u128;
+            bool, [u8; 2]; [i8; 3], u16; Status, Status;
+        }
     }
     let least = first(|a: Loc<u8, u32>, b| (a.value, a.index).cmp(&(b.value, b.index)));
     check_all(MinLoc, |a: [_; 3], b| zip(a, b, &least));

@@ -1,0 +1,6 @@
+use reducible::Reducible;
+
+#[derive(Clone, Copy, Reducible)]
+enum Never {}
+
+fn main() {}
