@@ -52,11 +52,6 @@ unsafe impl Reducible for bool {
 }
 
 /// A float, and so a part of a complex element.
-#[diagnostic::on_unimplemented(
-    message = "`Complex<{Self}>` is not an element",
-    label = "not an element",
-    note = "the parts of a complex element are `f32`, `f64` or `Quad`"
-)]
 pub trait Real: Reducible {
     /// The name and the kind of `Complex<Self>`.
     const COMPLEX: (&'static str, Leaf);
@@ -170,6 +165,7 @@ fn quad_key(value: Quad, end: End) -> (i64, u64) {
 }
 
 // SAFETY: `Complex` is `repr(C)` with two equal floats, so it has no padding and admits any bits.
+#[diagnostic::do_not_recommend]
 unsafe impl<F: Real> Reducible for Complex<F> {
     const SHAPE: &'static Shape = &Shape::new::<Self>(F::COMPLEX.0, Kind::Leaf(F::COMPLEX.1));
 

@@ -37,7 +37,8 @@ use order::Toward;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an element",
     label = "not an element",
-    note = "elements are numbers, `bool`, arrays of elements, and types with `#[derive(Reducible)]`"
+    note = "elements are integers, floats, `Complex` of a float, `bool`, and arrays of elements",
+    note = "add `#[derive(Reducible)]` to a fieldless enum, or to a struct whose fields are elements"
 )]
 pub unsafe trait Reducible: Copy + Send + Sync + 'static {
     #[doc(hidden)]

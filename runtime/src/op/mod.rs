@@ -30,7 +30,8 @@ use crate::element::{Fingerprint, Reducible};
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an op on `{T}`",
     label = "can't reduce `{T}`",
-    note = "use a built-in op that suits every field, or define one with `reduce_op!`"
+    note = "use an op that suits every field, or define one with `reduce_op!`",
+    note = "`Sum` and `Product` need numbers, and the bit and logical ops integers or `bool`"
 )]
 pub unsafe trait Op<T: Reducible>: Copy + Send + Sync + 'static {
     /// The laws that the op claims. They decide how a collective may group its operands.

@@ -24,7 +24,7 @@ fn packed_structs_are_read_unaligned() {
     structs! {
         #[repr(C, packed)]
         #[reduce(sum)]
-        struct Packed { odd: u8, wide: u128, quad: Quad, #[reduce(max)] long: [f64; 40] }
+        struct Packed { odd: u8, wide: u128, quad: [Quad; 1], #[reduce(max)] long: [f64; 40] }
 
         #[repr(C, packed)]
         struct Lanes { a: u128, b: u128 }
@@ -39,7 +39,7 @@ fn packed_structs_are_read_unaligned() {
     check_all(Fieldwise, |a: Packed, b| Packed {
         odd: a.odd.wrapping_add(b.odd),
         wide: a.wide.wrapping_add(b.wide),
-        quad: { a.quad } + { b.quad },
+        quad: zip(a.quad, b.quad, |a, b| a + b),
         long: zip(a.long, b.long, f64::greatest),
     });
     check_all(BitXor, |a: Lanes, b| Lanes { a: a.a ^ b.a, b: a.b ^ b.b });
