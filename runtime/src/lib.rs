@@ -8,6 +8,7 @@ extern crate self as reducible;
 mod element;
 pub use element::{Loc, Reducible};
 pub use num_complex::Complex;
+#[doc = include_str!("element/derive.md")]
 pub use reducible_macros::Reducible;
 
 pub use element::Quad;

@@ -48,7 +48,6 @@ pub enum Setting {
 }
 
 /// The op that reduces a field.
-#[derive(Clone)]
 pub enum Rule {
     BuiltIn(Ident),
     Named(Path),

@@ -8,6 +8,8 @@ mod bounds;
 mod check;
 mod expand;
 mod model;
+#[cfg(test)]
+mod tests;
 
 use proc_macro2::TokenStream;
 use quote::ToTokens;

@@ -5,7 +5,7 @@ use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::{Data, DeriveInput, Generics, Ident, Member, Path, Type, parse_quote};
 
-use super::attributes::{self, Item, Key, Rule, Setting};
+use super::attributes::{self, Item, Key, Setting};
 use super::{Errors, check};
 
 pub struct Element<'a> {
@@ -135,7 +135,7 @@ fn read_struct<'a>(
 /// Anything but a rule has had its error, and will not be expanded.
 fn op_of(setting: &Setting, library: &Path) -> TokenStream {
     match setting {
-        Setting::Rule(rule) => Rule::op(rule, library),
+        Setting::Rule(rule) => rule.op(library),
         _ => TokenStream::new(),
     }
 }

@@ -124,21 +124,19 @@ impl<T> PartVisitor for Block<T> {
     unsafe fn part<F: Reducible, O: Op<F>>(&mut self, offset: usize) {
         let Self { out, earlier, later, count, .. } = *self;
         let fields = (0..count).map(|index| index * size_of::<T>() + offset);
-        // SAFETY: each element has this field. A kernel runs in place only on an aligned field.
+        // SAFETY: each element has this field. Only a packed struct is less aligned than a field,
+        // so in any other the field is aligned, as a kernel needs.
         unsafe {
-            if const { size_of::<F>() >= LARGE_FIELD } {
-                if align_of::<F>() <= align_of::<T>() && offset.is_multiple_of(align_of::<F>()) {
-                    for at in fields {
-                        let (earlier, later) = (earlier.add(at).cast(), later.add(at).cast());
-                        O::kernel(out.add(at).cast(), earlier, later, 1);
-                    }
-                    return;
+            if const { size_of::<F>() >= LARGE_FIELD && align_of::<F>() <= align_of::<T>() } {
+                for at in fields {
+                    O::kernel(out.add(at).cast(), earlier.add(at).cast(), later.add(at).cast(), 1);
                 }
-            } else if const { O::BATCHED } && count > 1 {
-                return self.staged::<F, O>(offset);
-            }
-            for at in fields {
-                write_field(out, at, O::apply(read_field(earlier, at), read_field(later, at)));
+            } else if const { size_of::<F>() < LARGE_FIELD && O::BATCHED } && count > 1 {
+                self.staged::<F, O>(offset);
+            } else {
+                for at in fields {
+                    write_field(out, at, O::apply(read_field(earlier, at), read_field(later, at)));
+                }
             }
         }
     }

@@ -130,6 +130,43 @@ fn elements_may_be_large() {
 }
 
 #[test]
+fn kernels_keep_huge_elements_off_the_stack() {
+    const N: usize = 1 << 17;
+
+    #[derive(Clone, Copy, Reducible)]
+    struct Grid(#[reduce(sum)] [f64; N], #[reduce(max)] u8);
+
+    #[derive(Clone, Copy, Reducible)]
+    #[reduce(choose(max(1)))]
+    struct Finest([f64; N], u8);
+
+    fn reduce<T: Reducible, O: Op<T>>(_: O, fill: impl Fn(&mut T, u8)) -> Box<[T]> {
+        let [mut a, b] = [1, 2].map(|value| {
+            // SAFETY: both types admit zeros.
+            let mut run = unsafe { Box::<[T]>::new_zeroed_slice(2).assume_init() };
+            run.iter_mut().for_each(|it| fill(it, value));
+            run
+        });
+        let out = a.as_mut_ptr();
+        // SAFETY: two runs of two.
+        unsafe { O::kernel(out, out, b.as_ptr(), 2) };
+        a
+    }
+
+    let on_a_small_stack = || {
+        let grid = |it: &mut Grid, value: u8| (it.0[N - 1], it.1) = (value.into(), value);
+        let last = |run: Box<[Grid]>| (run[1].0[N - 1], run[1].1);
+        assert_eq!(last(reduce(Fieldwise, grid)), (3.0, 2));
+        assert_eq!(last(reduce(Min, grid)), (1.0, 1));
+        assert_eq!(last(reduce(Replace, grid)), (2.0, 2));
+        let finest = |it: &mut Finest, value: u8| (it.0[N - 1], it.1) = (value.into(), value);
+        assert_eq!(reduce(Fieldwise, finest)[1].0[N - 1], 2.0);
+    };
+    let thread = std::thread::Builder::new().stack_size(256 << 10);
+    thread.spawn(on_a_small_stack).unwrap().join().unwrap();
+}
+
+#[test]
 fn structs_may_be_generic() {
     #[derive(Clone, Copy, Debug, Reducible)]
     struct Span<T, const N: usize = 2>(#[reduce(min)] [T; N], #[reduce(sum)] T)

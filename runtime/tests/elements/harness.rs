@@ -60,7 +60,7 @@ struct Image {
 impl Image {
     fn of<T: Reducible>(values: &[T]) -> Self {
         let size = size_of::<T>();
-        let mut image = Self { bytes: vec![UNTOUCHED; size * values.len()], size, scalars: vec![] };
+        let mut image = Self { bytes: vec![UNTOUCHED; size_of_val(values)], size, scalars: vec![] };
         scalars(T::SHAPE, 0, &mut image.scalars);
         for start in (0..values.len()).map(|index| index * size) {
             for (scalar, _) in &image.scalars {
