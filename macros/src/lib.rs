@@ -7,7 +7,7 @@ mod op;
 
 use proc_macro::TokenStream;
 
-/// Makes a struct or a fieldless enum an element.
+/// Import this derive as `reducible::Reducible`, together with the trait.
 #[proc_macro_derive(Reducible, attributes(reduce))]
 pub fn derive_reducible(input: TokenStream) -> TokenStream {
     derive::expand(input.into()).into()

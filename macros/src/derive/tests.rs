@@ -3,8 +3,32 @@
 use proc_macro2::TokenStream;
 
 const WORDS: [&str; 26] = [
-    "sum", "min", "max", "choose", "crate", "Ordered", "Op", "a", "b", "r#type", "0", "1", "1u8",
-    "99999999999", "1.5", "\"x::y\"", "\"\"", "'a", "self", "=", "::", "<", ">", "_", ",", ",",
+    "sum",
+    "min",
+    "max",
+    "choose",
+    "crate",
+    "Ordered",
+    "Op",
+    "a",
+    "b",
+    "r#type",
+    "0",
+    "1",
+    "1u8",
+    "99999999999",
+    "1.5",
+    "\"x::y\"",
+    "\"\"",
+    "'a",
+    "self",
+    "=",
+    "::",
+    "<",
+    ">",
+    "_",
+    ",",
+    ",",
 ];
 
 const VALID: [&str; 6] =
