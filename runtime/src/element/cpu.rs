@@ -20,11 +20,17 @@ impl Level {
     /// The level at which kernels run. The CPU supports it.
     #[inline(always)]
     pub fn current() -> Self {
+        Self::known().unwrap_or_else(|| Self::Avx512.select())
+    }
+
+    /// The current level, unless nothing has asked for it yet.
+    #[inline(always)]
+    pub(crate) fn known() -> Option<Self> {
         match CURRENT.load(Relaxed) {
-            3 => Self::Avx512,
-            2 => Self::Avx2,
-            1 => Self::Baseline,
-            _ => Self::Avx512.select(),
+            3 => Some(Self::Avx512),
+            2 => Some(Self::Avx2),
+            1 => Some(Self::Baseline),
+            _ => None,
         }
     }
 
@@ -94,14 +100,24 @@ macro_rules! at_every_level {
                 unsafe { body::<$($arguments)*>($($input),*) }
             }
 
+            // Apart, so that every arm below is a jump and no call saves registers for this one.
+            #[cold]
+            #[inline(never)]
+            unsafe fn first_call<$($parameters)*>($($input: $type),*) {
+                $crate::element::Level::current();
+                // SAFETY: the caller's promise.
+                unsafe { $name::<$($arguments)*>($($input),*) }
+            }
+
             // SAFETY: the CPU has every feature of the current level; the rest is the caller's.
             unsafe {
-                match $crate::element::Level::current() {
+                match $crate::element::Level::known() {
                     #[cfg(target_arch = "x86_64")]
-                    $crate::element::Level::Avx512 => avx512::<$($arguments)*>($($input),*),
+                    Some($crate::element::Level::Avx512) => avx512::<$($arguments)*>($($input),*),
                     #[cfg(target_arch = "x86_64")]
-                    $crate::element::Level::Avx2 => avx2::<$($arguments)*>($($input),*),
-                    _ => baseline::<$($arguments)*>($($input),*),
+                    Some($crate::element::Level::Avx2) => avx2::<$($arguments)*>($($input),*),
+                    Some(_) => baseline::<$($arguments)*>($($input),*),
+                    None => first_call::<$($arguments)*>($($input),*),
                 }
             }
         }

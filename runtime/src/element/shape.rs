@@ -61,6 +61,23 @@ pub struct Shape {
 }
 
 impl Shape {
+    /// The size of the largest number, flag or tag in the element.
+    pub(crate) const fn widest_scalar(&self) -> usize {
+        match self.kind {
+            Kind::Leaf(Leaf::ComplexF32 | Leaf::ComplexF64 | Leaf::ComplexQuad) => self.size / 2,
+            Kind::Leaf(_) | Kind::Enum(_) => self.size,
+            Kind::Array { item, .. } => item.widest_scalar(),
+            Kind::Struct(mut fields) => {
+                let mut widest = 0;
+                while let [field, rest @ ..] = fields {
+                    let width = field.shape.widest_scalar();
+                    (widest, fields) = (if width > widest { width } else { widest }, rest);
+                }
+                widest
+            }
+        }
+    }
+
     /// The shape of `T`, which is made as `kind` says.
     pub const fn new<T>(name: &'static str, kind: Kind) -> Self {
         let size = size_of::<T>();

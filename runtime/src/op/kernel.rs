@@ -6,12 +6,17 @@
 
 use std::mem::MaybeUninit;
 use std::slice;
+use std::sync::atomic::{Ordering, compiler_fence};
 
 use super::Op;
 use crate::element::{Reducible, at_every_level};
 
 /// Up to this size in bytes, a lone element gains less from wide vectors than dispatch costs.
-const SMALL_ELEMENT: usize = 64;
+const SMALL_ELEMENT: usize = 32;
+
+/// The most scalars in an element that LLVM sorts into vectors by shuffling. From eight `f64`s on it
+/// gathers and scatters them, which measures six to ten times slower than one element at a time.
+const MOST_INTERLEAVED: usize = 7;
 
 // Where the output is.
 const APART: u8 = 0;
@@ -28,13 +33,13 @@ pub unsafe fn elementwise<T: Reducible, O: Op<T>>(
     later: *const T,
     count: usize,
 ) {
-    if const { size_of::<T>() == 0 } || count == 0 {
-        return;
-    }
     // SAFETY: the runs hold `count` elements, and an input becomes a slice only if it is not `out`.
     unsafe {
         if count == 1 && size_of::<T>() <= SMALL_ELEMENT {
             return step::<T, O>(out, earlier, later);
+        }
+        if const { size_of::<T>() == 0 } || count == 0 {
+            return;
         }
         let inputs_are_out = (earlier == out, later == out);
         let out = slice::from_raw_parts_mut(out.cast(), count);
@@ -67,6 +72,10 @@ at_every_level! {
             // SAFETY: `index` is inside all three runs.
             unsafe { step::<T, O>(out.add(index), earlier.add(index), later.add(index)) };
             index += 1;
+            if const { size_of::<T>() > MOST_INTERLEAVED * T::SHAPE.widest_scalar() } {
+                // Emits nothing, but keeps the vectors inside one element and not across several.
+                compiler_fence(Ordering::SeqCst);
+            }
         }
     }
 }
@@ -75,6 +84,7 @@ at_every_level! {
 ///
 /// `values` is initialised.
 #[cold]
+#[inline(never)]
 unsafe fn with_itself<T: Reducible, O: Op<T>>(values: &mut [MaybeUninit<T>]) {
     for value in values {
         let value = value.as_mut_ptr();
