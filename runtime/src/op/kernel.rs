@@ -18,6 +18,13 @@ const SMALL_ELEMENT: usize = 32;
 /// gathers and scatters them, which measures six to ten times slower than one element at a time.
 const MOST_INTERLEAVED: usize = 7;
 
+/// The bytes in a cache line, and in the widest vector.
+const LINE: usize = 64;
+
+/// From this many bytes, a reduction in place starts its vector loop where a line of the output
+/// starts. That measures 10 to 30% faster; into a third buffer it measures no faster.
+const WORTH_ALIGNING: usize = 2048;
+
 // Where the output is.
 const APART: u8 = 0;
 const ON_EARLIER: u8 = 1;
@@ -41,6 +48,15 @@ pub unsafe fn elementwise<T: Reducible, O: Op<T>>(
         if const { size_of::<T>() == 0 } || count == 0 {
             return;
         }
+        if const { size_of::<T>().is_power_of_two() && size_of::<T>() < LINE }
+            && count >= WORTH_ALIGNING / size_of::<T>()
+            && (earlier == out || later == out)
+        {
+            let head = out.addr().wrapping_neg() % LINE / size_of::<T>();
+            if head > 0 {
+                return in_two::<T, O>(out, earlier, later, count, head);
+            }
+        }
         let inputs_are_out = (earlier == out, later == out);
         let out = slice::from_raw_parts_mut(out.cast(), count);
         let input = |start| slice::from_raw_parts(start, count);
@@ -50,6 +66,25 @@ pub unsafe fn elementwise<T: Reducible, O: Op<T>>(
             (false, true) => run::<T, O, ON_LATER>(out, input(earlier), &[]),
             (true, true) => with_itself::<T, O>(out),
         }
+    }
+}
+
+/// Reduces the first `head` elements, and then the rest.
+///
+/// # Safety
+///
+/// As for [`Op::kernel`], and `head` is at most `count`.
+#[inline(never)]
+unsafe fn in_two<T: Reducible, O: Op<T>>(
+    out: *mut T,
+    earlier: *const T,
+    later: *const T,
+    count: usize,
+    head: usize,
+) {
+    for (start, count) in [(0, head), (head, count - head)] {
+        // SAFETY: both parts are inside the runs.
+        unsafe { elementwise::<T, O>(out.add(start), earlier.add(start), later.add(start), count) }
     }
 }
 

@@ -9,10 +9,10 @@ use fastrand::Rng;
 use reducible::__private::{Kind, Leaf, Level, Shape};
 use reducible::{Op, Quad, Reducible};
 
-/// Around each vector width and unrolled width, for lanes of 1 to 16 bytes, and each block size.
-const LENGTHS: [usize; 27] = [
+/// Around each vector width and unrolled width, for lanes of 1 to 16 bytes, and each threshold.
+const LENGTHS: [usize; 28] = [
     0, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 67, 127, 128, 129, 255, 256,
-    257, 513, 577,
+    257, 513, 577, 2115,
 ];
 
 /// Longer runs of large elements would only be slow.
