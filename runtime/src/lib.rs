@@ -18,6 +18,8 @@ pub use op::{BitAnd, BitOr, BitXor, LogicalAnd, LogicalOr, LogicalXor};
 pub use op::{Fieldwise, Max, MaxLoc, Min, MinLoc, NoOp, Ordered, Product, Replace, Sum};
 pub use op::{Law, Laws, Op};
 
+pub use op::lang::{Fractional, Integer, Number, Real, Scalar, Transcendental};
+
 /// What the macros' expansions name. Not part of the public interface.
 #[doc(hidden)]
 pub mod __private {
@@ -28,4 +30,7 @@ pub mod __private {
     pub use crate::op::{Choose, Each, Keys, Lanes, PartVisitor, Parts, Plan};
 
     pub use reducible_macros::reduce_op_in;
+    pub mod lang {
+        pub use crate::op::lang::*;
+    }
 }

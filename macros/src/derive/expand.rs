@@ -224,6 +224,15 @@ fn of_enum(element: &Element, variants: &[&Ident], integer: &TokenStream) -> Tok
     for by in [quote!(#library::Min), quote!(#library::Max)] {
         impls.extend(parts(element, &generics, quote!(#private::Each<#by>), &whole(element, &by)));
     }
+    let name = &element.name;
+    impls.extend(quote! {
+        unsafe impl #private::lang::Enum for #name {
+            #[inline(always)]
+            fn discriminant(reducible_value: Self) -> ::core::primitive::i128 {
+                reducible_value as ::core::primitive::i128
+            }
+        }
+    });
     impls.extend(bounds::checks(element, &[]));
     impls
 }

@@ -7,6 +7,7 @@ mod columns;
 pub mod derive_checks;
 mod erased;
 mod kernel;
+pub(crate) mod lang;
 mod laws;
 mod moves;
 mod parts;

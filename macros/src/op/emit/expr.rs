@@ -1,0 +1,322 @@
+//! Expressions. Every operator and method becomes a call into the runtime's sealed traits.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::{Path, Type};
+
+use super::facts::Facts;
+use super::literals::Literals;
+use super::term::Term;
+use crate::op::ir::UnaryOp;
+use crate::op::ir::{BinaryOp, Body, Conversion, Expr, ExprKind, Function, LocalId, Method, Param};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Run,
+    /// The copy in the summary, which is only type-checked.
+    InferCallees,
+}
+
+/// A call, as a variable of the summary.
+pub struct Site {
+    pub name: Ident,
+    pub value: TokenStream,
+    /// The method of `Summary` that takes it.
+    pub adder: TokenStream,
+}
+
+/// The state of generating one body, in the order of evaluation.
+pub struct Emitter<'a> {
+    pub(super) body: &'a Body,
+    params: &'a [Param],
+    pub(super) purpose: Purpose,
+    pub(super) literals: Literals,
+    pub(super) facts: Facts<'a>,
+    /// The ends of the loops around this point.
+    pub(super) open_loops: Vec<TokenStream>,
+    /// The same list, for each loop of the body.
+    pub loop_nests: Vec<TokenStream>,
+    pub sites: Vec<Site>,
+}
+
+impl<'a> Emitter<'a> {
+    pub fn new(body: &'a Body, params: &'a [Param], output: &Type, purpose: Purpose) -> Self {
+        Self {
+            body,
+            params,
+            purpose,
+            literals: Literals::infer(body, params, output),
+            facts: Facts::new(body, params),
+            open_loops: Vec::new(),
+            loop_nests: Vec::new(),
+            sites: Vec::new(),
+        }
+    }
+
+    pub fn of(function: &'a Function, purpose: Purpose) -> Self {
+        Self::new(&function.body, &function.params, &function.output, purpose)
+    }
+
+    pub fn value(&mut self) -> TokenStream {
+        self.expr(&self.body.value)
+    }
+
+    /// Binds the parameters to `inputs`, and computes the value.
+    pub fn function(&mut self, inputs: &[Ident]) -> TokenStream {
+        let params = self.params.iter().zip(inputs);
+        let bindings: TokenStream =
+            params.map(|(param, input)| self.binding(&param.pat, None, &quote!(#input))).collect();
+        let value = self.value();
+        quote!(#bindings #value)
+    }
+
+    pub(super) fn expr(&mut self, expr: &'a Expr) -> TokenStream {
+        let span = expr.span;
+        match &expr.kind {
+            ExprKind::Literal(literal) => self.literal(expr, literal),
+            ExprKind::Local(local) => self.local(*local, span),
+            ExprKind::Constant(path) => constant(path, span),
+            ExprKind::Unary(op, x) => {
+                let x = self.expr(x);
+                match op {
+                    UnaryOp::Neg => quote_spanned!(span=> __lang::Number::neg(#x)),
+                    UnaryOp::Not => quote_spanned!(span=> __lang::Bits::not(#x)),
+                }
+            }
+            ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), x, y) => {
+                // These take only `bool`s, and can't be overloaded.
+                let left = self.expr(x);
+                let right = self.given(x, *op == BinaryOp::And, |this| this.expr(y));
+                match op {
+                    BinaryOp::And => quote_spanned!(span=> (#left && #right)),
+                    _ => quote_spanned!(span=> (#left || #right)),
+                }
+            }
+            ExprKind::Binary(op, x, y) => {
+                let (left, right) = (self.expr(x), self.right_operand(*op, y));
+                operator(*op, &left, &right, span)
+            }
+            ExprKind::Method(method, args) => self.method(*method, args, span),
+            ExprKind::Convert(conversion, x, ty) => {
+                let x = self.expr(x);
+                match conversion {
+                    Conversion::As => quote_spanned!(span=> __lang::cast::<#ty, _>(#x)),
+                    Conversion::From => quote_spanned!(span=> __lang::convert::<#ty, _>(#x)),
+                    Conversion::FromBits => {
+                        quote_spanned!(span=> <#ty as __lang::Real>::from_bits(#x))
+                    }
+                }
+            }
+            ExprKind::Field(base, member) => {
+                let base = self.operand(base);
+                quote_spanned!(span=> #base.#member)
+            }
+            ExprKind::Index(array, at) => {
+                let (array, index) = (self.operand(array), self.expr(at));
+                let proof = self.in_range(at);
+                quote_spanned!(span=> (*__lang::index(&#array, #index, #proof)))
+            }
+            ExprKind::Tuple(parts) => {
+                let parts = self.all(parts);
+                quote_spanned!(span=> (#(#parts,)*))
+            }
+            ExprKind::Array(items) => {
+                let items = self.all(items);
+                quote_spanned!(span=> [#(#items),*])
+            }
+            ExprKind::Repeat(item, len) => {
+                let (item, len) = (self.expr(item), length(len));
+                let proof = self.at_compile_time(span, &quote_spanned!(span=> __lang::small()));
+                quote_spanned!(span=> __lang::repeat([#item; #len], #proof))
+            }
+            ExprKind::Struct { path, fields, rest } => {
+                let members = fields.iter().map(|(member, _)| member);
+                let values: Vec<_> = fields.iter().map(|(_, value)| self.expr(value)).collect();
+                let rest = rest.iter().map(|rest| self.expr(rest));
+                quote_spanned!(span=> __lang::element(#path { #(#members: #values,)* #(..#rest)* }))
+            }
+            ExprKind::Call(path, args) => {
+                let (site, args) = (self.site(marker(path, span), quote!(helper)), self.all(args));
+                quote_spanned!(span=> __lang::call(&#site, (#(#args,)*)))
+            }
+            ExprKind::Combine(path, x, y) => {
+                let site = quote_spanned!(span=> __lang::Site::of(const { #path }));
+                let (site, x, y) = (self.site(site, quote!(op)), self.expr(x), self.expr(y));
+                quote_spanned!(span=> __lang::combine(&#site, #x, #y))
+            }
+            _ => self.control(expr),
+        }
+    }
+
+    /// An expression that binds tightly wherever it stands.
+    pub(super) fn operand(&mut self, expr: &'a Expr) -> TokenStream {
+        let code = self.expr(expr);
+        match &expr.kind {
+            ExprKind::Local(_) | ExprKind::Field(..) | ExprKind::Index(..) => code,
+            // By reference, a table is a static and is not copied.
+            ExprKind::Constant(_) => quote_spanned!(expr.span=> (*const { &#code })),
+            _ => quote_spanned!(expr.span=> (#code)),
+        }
+    }
+
+    fn all(&mut self, exprs: &'a [Expr]) -> Vec<TokenStream> {
+        exprs.iter().map(|expr| self.expr(expr)).collect()
+    }
+
+    /// The variable as it was declared, so that hygiene can't resolve it another way than we did.
+    pub(super) fn local(&self, local: LocalId, at: Span) -> TokenStream {
+        let mut name = self.body.locals[local.0].name.clone();
+        name.set_span(name.span().located_at(at));
+        quote!(#name)
+    }
+
+    fn method(&mut self, method: Method, args: &'a [Expr], span: Span) -> TokenStream {
+        let args = args.iter().enumerate().map(|(position, arg)| match (method, position) {
+            (Method::GetOr | Method::Len, 0) => {
+                let array = self.operand(arg);
+                quote_spanned!(arg.span=> &#array)
+            }
+            (Method::RemEuclid | Method::DivEuclid | Method::DivCeil, 1) => self.divisor(arg),
+            _ => self.expr(arg),
+        });
+        let owner = method_owner(method).into_iter().map(|owner| Ident::new(owner, span));
+        let name = Ident::new(method.name(), span);
+        quote_spanned!(span=> __lang::#(#owner::)*#name(#(#args),*))
+    }
+
+    pub(super) fn right_operand(&mut self, op: BinaryOp, y: &'a Expr) -> TokenStream {
+        if matches!(op, BinaryOp::Div | BinaryOp::Rem) { self.divisor(y) } else { self.expr(y) }
+    }
+
+    fn divisor(&mut self, divisor: &'a Expr) -> TokenStream {
+        let (value, span) = (self.expr(divisor), divisor.span);
+        if self.facts.is_nonzero(divisor) {
+            return value;
+        }
+        match self.facts.term(divisor) {
+            Term::Any => quote_spanned!(span=> __lang::any_divisor(#value)),
+            _ => {
+                let proof = self.nonzero(divisor);
+                quote_spanned!(span=> __lang::divisor(#value, #proof))
+            }
+        }
+    }
+
+    pub(super) fn nonzero(&self, value: &'a Expr) -> TokenStream {
+        let term = self.facts.reached_term(value);
+        self.at_compile_time(value.span, &quote_spanned!(value.span=> __lang::nonzero(&#term)))
+    }
+
+    pub(super) fn in_range(&self, index: &'a Expr) -> TokenStream {
+        let term = self.facts.reached_term(index);
+        self.at_compile_time(index.span, &quote_spanned!(index.span=> __lang::in_range(&#term)))
+    }
+
+    /// Makes a call a constant, so that its failure is a compile error.
+    pub(super) fn at_compile_time(&self, span: Span, call: &TokenStream) -> TokenStream {
+        match self.purpose {
+            Purpose::Run => quote_spanned!(span=> const { #call }),
+            Purpose::InferCallees => call.clone(),
+        }
+    }
+
+    /// Generates code that runs only if `condition` came out as `outcome`.
+    pub(super) fn given<T>(
+        &mut self,
+        condition: &'a Expr,
+        outcome: bool,
+        generate: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let mark = self.facts.mark();
+        self.facts.assume(condition, outcome);
+        let code = generate(self);
+        self.facts.rewind(mark);
+        code
+    }
+
+    fn site(&mut self, value: TokenStream, adder: TokenStream) -> TokenStream {
+        if self.purpose == Purpose::Run {
+            return value;
+        }
+        let mut name = format_ident!("__site{}", self.sites.len());
+        let at = value.clone().into_iter().last().map_or_else(Span::call_site, |last| last.span());
+        name.set_span(at);
+        self.sites.push(Site { name: name.clone(), value, adder });
+        quote!(#name)
+    }
+}
+
+/// A `const` block refuses a variable or a mutable static, and `element` refuses a cell.
+pub(super) fn constant(path: &Path, span: Span) -> TokenStream {
+    quote_spanned!(span=> __lang::element(const { #path }))
+}
+
+/// The marker struct of a helper. As a literal, it has its generic arguments inferred.
+pub(super) fn marker(path: &Path, span: Span) -> TokenStream {
+    quote_spanned!(span=> #path { checked_helper: __lang::PhantomData })
+}
+
+pub(super) fn operator(op: BinaryOp, x: &TokenStream, y: &TokenStream, span: Span) -> TokenStream {
+    use BinaryOp::*;
+    let (owner, name) = match op {
+        Add => ("Number", "add"),
+        Sub => ("Number", "sub"),
+        Mul => ("Number", "mul"),
+        Div => ("Number", "div"),
+        Rem => ("Scalar", "rem"),
+        BitAnd | And => ("Bits", "and"),
+        BitOr | Or => ("Bits", "or"),
+        BitXor => ("Bits", "xor"),
+        Shl => ("Integer", "shl"),
+        Shr => ("Integer", "shr"),
+        Eq => ("Equal", "equal"),
+        Ne => ("Equal", "unequal"),
+        Lt => ("Number", "lt"),
+        Le => ("Number", "le"),
+        Gt => ("Number", "gt"),
+        Ge => ("Number", "ge"),
+    };
+    let [owner, name] = [owner, name].map(|word| Ident::new(word, span));
+    quote_spanned!(span=> __lang::#owner::#name(#x, #y))
+}
+
+/// The trait that holds a method, or `None` for a free function.
+pub(super) fn method_owner(method: Method) -> Option<&'static str> {
+    use Method::*;
+    Some(match method {
+        Conj | NormSqr | Scale | Len | GetOr => return None,
+        Min | Max | Clamp | DivOr => "Number",
+        Recip | Powi => "Fractional",
+        Abs | Signum | RemOr | RemEuclid | DivEuclid | TotalLt | TotalLe | TotalGt | TotalGe
+        | TotalEq | TotalNe => "Scalar",
+        SaturatingAdd | SaturatingSub | SaturatingMul | OverflowingAdd | OverflowingSub
+        | OverflowingMul | DivCeil | Pow | AbsDiff | UnsignedAbs | SwapBytes | ReverseBits
+        | CountOnes | CountZeros | LeadingZeros | TrailingZeros | RotateLeft | RotateRight
+        | UnboundedShl | UnboundedShr => "Integer",
+        Sqrt | MulAdd | Copysign | Floor | Ceil | Trunc | Fract | Round | RoundTiesEven | IsNan
+        | IsFinite | IsInfinite | IsSignNegative | IsSignPositive | ToBits => "Real",
+        Powf | Hypot | Atan2 | Exp | Exp2 | ExpM1 | Ln | Ln1p | Log2 | Log10 | Cbrt | Sin | Cos
+        | Tan | Asin | Acos | Atan | Sinh | Cosh | Tanh | Asinh | Acosh | Atanh => "Transcendental",
+    })
+}
+
+/// An array's length. rustc evaluates it, so it keeps Rust's own operators.
+fn length(len: &Expr) -> TokenStream {
+    match &len.kind {
+        ExprKind::Literal(literal) => super::literals::native(literal, len.span),
+        ExprKind::Constant(path) => quote!(#path),
+        ExprKind::Binary(op, x, y) => {
+            let (x, y) = (length(x), length(y));
+            let op = match op {
+                BinaryOp::Add => quote!(+),
+                BinaryOp::Sub => quote!(-),
+                BinaryOp::Mul => quote!(*),
+                BinaryOp::Div => quote!(/),
+                BinaryOp::Shl => quote!(<<),
+                _ => quote!(>>),
+            };
+            quote_spanned!(len.span=> (#x #op #y))
+        }
+        _ => quote!(0),
+    }
+}

@@ -1,0 +1,65 @@
+//! The constant that sums an item up: its source, constants, loops and callees.
+
+use std::collections::HashSet;
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+
+use super::expr::{Emitter, Purpose, Site, marker, method_owner};
+use crate::op::ir::{Block, ExprKind, Function};
+use crate::op::owner;
+
+pub fn of(
+    function: &Function,
+    block: &Block,
+    inputs: &[Ident],
+    loop_nests: &[TokenStream],
+) -> TokenStream {
+    // FNV-1a, which stays the same between compilers. As a constant it would be slow to evaluate.
+    let source = function.source.bytes().fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
+    });
+    let mut parts: Vec<_> = loop_nests.iter().map(|nest| quote!(loops(&[#nest]))).collect();
+    let (mut helpers, mut needs_types) = (Vec::new(), false);
+    function.body.value.walk(&mut |expr| match &expr.kind {
+        // `Type::NAME` may have type arguments that only the body can infer.
+        ExprKind::Constant(path) if owner(path).is_none() => {
+            parts.push(quote_spanned!(expr.span=> constant(#path)));
+        }
+        ExprKind::Method(method, _) if method_owner(*method) == Some("Transcendental") => {
+            parts.push(quote!(slow()));
+        }
+        ExprKind::Call(path, _)
+            if block.helper(path).is_some_and(|callee| callee.generics.params.is_empty()) =>
+        {
+            let marker = marker(path, expr.span);
+            helpers.push(quote!(helper(&#marker)));
+        }
+        ExprKind::Call(..) | ExprKind::Combine(..) => needs_types = true,
+        _ => {}
+    });
+
+    // A generic callee's summary depends on types that rustc infers at the call. So the constant
+    // holds a copy of the body, which is never run, and whose calls name the constant's variables.
+    let mut inference = TokenStream::new();
+    if needs_types {
+        let mut emitter = Emitter::of(function, Purpose::InferCallees);
+        let (body, output) = (emitter.function(inputs), &function.output);
+        let types = function.params.iter().map(|param| &param.ty);
+        helpers.clear();
+        for Site { name, value, adder } in &emitter.sites {
+            inference.extend(quote!(let #name = #value;));
+            helpers.push(quote!(#adder(&#name)));
+        }
+        inference.extend(quote!(let _ = |#(#inputs: #types),*| -> #output { #body };));
+    }
+    let mut seen = HashSet::new();
+    parts.retain(|part| seen.insert(part.to_token_stream().to_string()));
+    parts.extend(helpers);
+    quote!({
+        #inference
+        let __summary = __lang::Summary::new(#source);
+        #(let __summary = __summary.#parts;)*
+        __summary
+    })
+}

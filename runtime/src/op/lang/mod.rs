@@ -1,0 +1,45 @@
+//! What `reduce_op!` expands to.
+//!
+//! An expansion calls nothing but the items here, and each of them is pure and total. Their traits
+//! are sealed or `unsafe`, so no safe code of a user can run inside an op.
+
+/// Declares functions that only expansions call.
+macro_rules! hidden {
+    ($(fn $name:ident $params:tt -> $output:ty;)*) => {
+        $(#[doc(hidden)] fn $name $params -> $output;)*
+    };
+}
+
+/// Defines such functions. A kernel's wide instructions reach only code that is inlined into it.
+macro_rules! inlined {
+    ($(fn $name:ident $params:tt -> $output:ty $body:block)*) => {
+        $(#[doc(hidden)] #[inline(always)] fn $name $params -> $output $body)*
+    };
+}
+
+mod array;
+mod bounds;
+mod call;
+mod complex;
+mod float;
+mod integer;
+mod literal;
+mod proof;
+mod range;
+mod reduce_op;
+mod value;
+
+pub use array::{get_or, index, index_mut, items, len, repeat, set_or_skip};
+pub use bounds::{Fractional, Integer, Number, Real, Scalar, Transcendental};
+pub use call::{Defined, Helper, Site, Summary, call, combine};
+pub use complex::{conj, norm_sqr, scale};
+pub use literal::{decimal, integer};
+pub use proof::{any_divisor, bounded, divisor, in_range, nonzero, range, small};
+pub use proof::{reversed, stepped};
+pub use range::{Rule, Term};
+pub use value::{Bits, Cast, Enum, Equal, any, cast, convert, element, is_element};
+
+// A user may shadow any of these, even `core`.
+pub use core::marker::PhantomData;
+pub use core::option::Option;
+pub use core::primitive::bool as Bool;

@@ -1,0 +1,166 @@
+//! The compile-time checks that make an op total. An expansion runs each `const fn` in a `const`
+//! block, so its panic is a compile error, and hands the token to the operation that needs it.
+
+use std::iter::{Rev, StepBy};
+use std::marker::PhantomData;
+
+use super::range::{Range, Term};
+use super::{Fractional, Integer, Number};
+use crate::element::Reducible;
+
+/// The most turns of one loop.
+const MAX_TURNS: i128 = 1 << 24;
+/// The most bytes in an array that an op makes, because it lives on the stack.
+const MAX_ARRAY_BYTES: usize = 1 << 18;
+
+/// An index is below `N`.
+#[derive(Clone, Copy)]
+pub struct InRange<const N: usize>(());
+
+/// Proves an index.
+#[track_caller]
+pub const fn in_range<const N: usize>(index: &Term) -> InRange<N> {
+    const FIX: &str = ": test it first with `if`, or use `get_or(index, fallback)` to read and \
+                       `set_or_skip(index, value)` to write";
+    let range = index.range(Range::of_type(usize::SHAPE));
+    if range.is_empty() || (range.low >= 0 && range.high < N as i128) {
+        return InRange(());
+    }
+    let message = Message::new("the array's length is ").number(N as u128);
+    if range.high >= isize::MAX as i128 {
+        message.text(", and this index may be out of range").text(FIX).fail()
+    }
+    message.text(", and this index may reach ").number(range.high as u128).text(FIX).fail()
+}
+
+/// A divisor is not an integer zero.
+pub struct NonZero<T>(PhantomData<T>);
+
+/// Proves a divisor.
+#[track_caller]
+pub const fn nonzero<T: Number>(divisor: &Term) -> NonZero<T> {
+    if let all @ Some(_) = Range::of_type(T::SHAPE) {
+        let range = divisor.range(all);
+        assert!(
+            range.low > 0 || range.high < 0 || range.is_empty(),
+            "this integer divisor may be zero: use `div_or(divisor, fallback)` or `rem_or`"
+        );
+    }
+    NonZero(PhantomData)
+}
+
+/// Admits a divisor that is proved.
+#[inline(always)]
+pub fn divisor<T>(value: T, _: NonZero<T>) -> T {
+    value
+}
+
+/// A type whose division needs no proof.
+#[diagnostic::on_unimplemented(
+    message = "dividing by this `{Self}` could panic, if it is an integer zero",
+    label = "may be zero",
+    note = "write `x.div_or(y, fallback)` or `x.rem_or(y, fallback)`, or test `y != 0` first"
+)]
+pub trait AnyDivisor {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Fractional> AnyDivisor for T {}
+
+/// Admits a divisor of which nothing is known.
+#[inline(always)]
+pub fn any_divisor<T: AnyDivisor>(value: T) -> T {
+    value
+}
+
+/// A loop over `T`s ends soon enough.
+pub struct Bounded<T>(PhantomData<T>);
+
+/// Proves a loop's ends.
+#[track_caller]
+pub const fn bounded<T: Integer>(start: &Term, end: &Term) -> Bounded<T> {
+    if turns(start, end, Range::of_type(T::SHAPE)) > MAX_TURNS {
+        Message::new("a loop needs a constant bound of at most ")
+            .number(MAX_TURNS as u128)
+            .text(" turns: write `0..LIMIT` and `break` when done, or `0..n.min(LIMIT)`")
+            .fail()
+    }
+    Bounded(PhantomData)
+}
+
+/// The most that `end` can exceed `start`.
+pub(super) const fn turns(start: &Term, end: &Term, all: Option<Range>) -> i128 {
+    let (start, end) = (start.range(all), end.range(all));
+    match end.high {
+        _ if start.is_empty() || end.is_empty() || end.high < start.low => 0,
+        i128::MAX => i128::MAX,
+        high => high.saturating_sub(start.low),
+    }
+}
+
+/// `start..end` and `start..=end`
+#[inline(always)]
+pub fn range<T, R: std::ops::RangeBounds<T>>(range: R, _: Bounded<T>) -> R {
+    range
+}
+
+/// `source.step_by(step)`
+#[inline(always)]
+pub fn stepped<I: Iterator>(source: I, step: usize, _: NonZero<usize>) -> StepBy<I> {
+    source.step_by(Ord::max(step, 1))
+}
+
+/// `source.rev()`
+#[inline(always)]
+pub fn reversed<I: DoubleEndedIterator>(source: I) -> Rev<I> {
+    source.rev()
+}
+
+/// An array fits on the stack.
+pub struct Small<A>(PhantomData<A>);
+
+/// Proves an array's size.
+#[track_caller]
+pub const fn small<A>() -> Small<A> {
+    if size_of::<A>() > MAX_ARRAY_BYTES {
+        Message::new("this array of ")
+            .number(size_of::<A>() as u128)
+            .text(" bytes could overflow the stack: an op's arrays have at most ")
+            .number(MAX_ARRAY_BYTES as u128)
+            .fail()
+    }
+    Small(PhantomData)
+}
+
+/// A constant can't use `format!`.
+struct Message {
+    bytes: [u8; 256],
+    len: usize,
+}
+
+impl Message {
+    const fn new(text: &str) -> Self {
+        Self { bytes: [0; 256], len: 0 }.text(text)
+    }
+
+    const fn text(mut self, text: &str) -> Self {
+        let free = self.bytes.split_at_mut(self.len).1;
+        free.split_at_mut(text.len()).0.copy_from_slice(text.as_bytes());
+        self.len += text.len();
+        self
+    }
+
+    const fn number(self, number: u128) -> Self {
+        let mut message = if number < 10 { self } else { self.number(number / 10) };
+        message.bytes[message.len] = b'0' + (number % 10) as u8;
+        message.len += 1;
+        message
+    }
+
+    #[track_caller]
+    const fn fail(self) -> ! {
+        match std::str::from_utf8(self.bytes.split_at(self.len).0) {
+            Ok(text) => panic!("{}", text),
+            Err(_) => unreachable!(),
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! What the language does with values that need not be numbers: equality, logic and casts.
+
+use super::Number;
+use crate::element::Reducible;
+
+pub(super) mod seal {
+    /// Numbers and `bool`.
+    pub trait Primitive: Copy {}
+    /// Those, and enums, arrays and tuples.
+    pub trait BuiltIn: Copy {}
+}
+
+/// A fieldless enum. The derive implements this.
+///
+/// # Safety
+///
+/// `discriminant` is `x as i128`.
+pub unsafe trait Enum: Reducible {
+    hidden! { fn discriminant(x: Self) -> i128; }
+}
+
+/// The operands of `==` and `!=`.
+#[diagnostic::on_unimplemented(
+    message = "an op can't compare `{Self}` with `==` or `!=`",
+    label = "not a number, a `bool` or a fieldless enum",
+    note = "an op never runs a type's own `PartialEq`: compare its fields, as in \
+            `(a.x, a.y) == (b.x, b.y)`",
+    note = "a type parameter needs a bound, such as `Number`"
+)]
+pub trait Equal: seal::BuiltIn {
+    hidden! { fn equal(x: Self, y: Self) -> bool; }
+    inlined! { fn unequal(x: Self, y: Self) -> bool { !Self::equal(x, y) } }
+}
+
+/// The operands of `& | ^ !`.
+#[diagnostic::on_unimplemented(
+    message = "this needs an integer or a `bool`, and `{Self}` is neither",
+    label = "not an integer or a `bool`",
+    note = "use the fields of a struct, or take a float's bits with `to_bits()`",
+    note = "a type parameter needs the bound `Integer`"
+)]
+pub trait Bits: seal::Primitive {
+    hidden! {
+        fn and(x: Self, y: Self) -> Self;
+        fn or(x: Self, y: Self) -> Self;
+        fn xor(x: Self, y: Self) -> Self;
+        fn not(x: Self) -> Self;
+    }
+}
+
+/// The operand of `as`.
+#[diagnostic::on_unimplemented(
+    message = "an op can't convert `{Self}` with `as`",
+    label = "not an integer, a real number, a `bool` or a fieldless enum",
+    note = "convert its fields; a type parameter needs the bound `Scalar`, `Integer` or `Real`"
+)]
+pub trait Cast: seal::BuiltIn {
+    #[doc(hidden)]
+    fn cast<T: Number>(x: Self) -> T;
+}
+
+impl seal::Primitive for bool {}
+impl seal::BuiltIn for bool {}
+
+#[diagnostic::do_not_recommend]
+impl Equal for bool {
+    inlined! { fn equal(x: Self, y: Self) -> bool { x == y } }
+}
+
+#[diagnostic::do_not_recommend]
+impl Cast for bool {
+    #[inline(always)]
+    fn cast<T: Number>(x: Self) -> T {
+        T::cast_u64(x.into())
+    }
+}
+
+impl<E: Enum> seal::BuiltIn for E {}
+
+#[diagnostic::do_not_recommend]
+impl<E: Enum> Equal for E {
+    inlined! { fn equal(x: Self, y: Self) -> bool { E::discriminant(x) == E::discriminant(y) } }
+}
+
+#[diagnostic::do_not_recommend]
+impl<E: Enum> Cast for E {
+    #[inline(always)]
+    fn cast<T: Number>(x: Self) -> T {
+        T::cast_i128(E::discriminant(x))
+    }
+}
+
+impl<T: Equal, const N: usize> seal::BuiltIn for [T; N] {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Equal, const N: usize> Equal for [T; N] {
+    inlined! {
+        fn equal(x: Self, y: Self) -> bool {
+            x.iter().zip(&y).fold(true, |all, (&x, &y)| all & T::equal(x, y))
+        }
+    }
+}
+
+macro_rules! tuples {
+    ($(($($part:ident $index:tt),*))*) => {$(
+        impl<$($part: Equal),*> seal::BuiltIn for ($($part,)*) {}
+
+        #[diagnostic::do_not_recommend]
+        impl<$($part: Equal),*> Equal for ($($part,)*) {
+            inlined! { fn equal(x: Self, y: Self) -> bool { $($part::equal(x.$index, y.$index))&* } }
+        }
+    )*};
+}
+
+tuples! {
+    (A 0, B 1)
+    (A 0, B 1, C 2)
+    (A 0, B 1, C 2, D 3)
+    (A 0, B 1, C 2, D 3, E 4)
+    (A 0, B 1, C 2, D 3, E 4, F 5)
+}
+
+/// `x as T`
+#[inline(always)]
+pub fn cast<T: Number, S: Cast>(x: S) -> T {
+    S::cast(x)
+}
+
+/// `T::from(x)`. The bound shows that nothing is lost; the impl itself is never run.
+#[inline(always)]
+pub fn convert<T: Number + From<S>, S: Cast>(x: S) -> T {
+    S::cast(x)
+}
+
+/// Admits a constant or a struct literal. An element has no `Drop`, no `Deref` and no cell.
+#[inline(always)]
+pub const fn element<T: Reducible>(x: T) -> T {
+    x
+}
+
+/// Admits the type of a parameter.
+#[inline(always)]
+pub const fn is_element<T: Reducible>() {}
+
+/// Stands for a value, in code that only names types and never runs.
+pub fn any<T>() -> T {
+    unreachable!("this code is only type-checked")
+}

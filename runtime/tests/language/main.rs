@@ -1,0 +1,4 @@
+//! The op language, against ordinary Rust and other independent oracles.
+
+mod cases;
+mod routes;
