@@ -19,6 +19,8 @@ pub use op::{Fieldwise, Max, MaxLoc, Min, MinLoc, NoOp, Ordered, Product, Replac
 pub use op::{Law, Laws, Op};
 
 pub use op::lang::{Fractional, Integer, Number, Real, Scalar, Transcendental};
+pub use op::library as ops;
+pub use op::proof::{Draw, LawFailure, LawTest, assert_laws};
 
 /// What the macros' expansions name. Not part of the public interface.
 #[doc(hidden)]
@@ -27,6 +29,7 @@ pub mod __private {
     pub use crate::element::{End, KeyVisitor, Outcome};
     pub use crate::element::{Field, Fingerprint, Kind, Leaf, Shape};
     pub use crate::op::derive_checks::*;
+    pub use crate::op::proof::facts as proof;
     pub use crate::op::{Choose, Each, Keys, Lanes, PartVisitor, Parts, Plan};
 
     pub use reducible_macros::reduce_op_in;

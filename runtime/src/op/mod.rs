@@ -9,9 +9,11 @@ mod erased;
 mod kernel;
 pub(crate) mod lang;
 mod laws;
+pub mod library;
 mod moves;
 mod parts;
 mod plan;
+pub mod proof;
 mod quads;
 
 pub use builtin::*;

@@ -31,6 +31,12 @@ impl Attempt<'_> {
                 _ => None,
             });
         }
+        if function == Function::Method(OverflowingAdd) {
+            return Ok([x, y]
+                .iter()
+                .any(|&term| self.terms.whole(term) == Some(0))
+                .then_some(false));
+        }
         let compares = matches!(
             function,
             Function::Binary(Eq | Lt | Le)

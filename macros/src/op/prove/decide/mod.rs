@@ -104,7 +104,7 @@ impl Decider<'_> {
         for term in reachable {
             match self.terms.node(term) {
                 Node::Number(Number::Whole(whole)) => {
-                    drop(literals.insert((self.terms.ty(term), *whole)))
+                    literals.insert((self.terms.ty(term), *whole));
                 }
                 Node::Apply(function, arguments) if is_ieee(*function) => {
                     has_extremes |= matches!(function, Function::Method(Method::Min | Method::Max));

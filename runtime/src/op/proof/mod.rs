@@ -1,0 +1,6 @@
+//! The run-time crate's share of laws: the facts that proofs rest on, and tests of assumed laws.
+
+pub mod facts;
+mod test;
+
+pub use test::{Draw, LawFailure, LawTest, assert_laws};
