@@ -1,4 +1,4 @@
-//! The elements and ops that are timed. `peer.c` has the same ones, under the same names.
+//! The derived and built-in ops that are timed. `peer.c` has the same ones, under the same names.
 
 use std::array::from_fn;
 
@@ -15,6 +15,8 @@ macro_rules! elements {
         $item
     )*};
 }
+
+pub(crate) use elements;
 
 elements! {
     struct Cell {
@@ -34,7 +36,7 @@ elements! {
 }
 
 /// Either sign, and a size within a factor of 256 of one.
-fn real(rng: &mut Rng) -> f64 {
+pub fn real(rng: &mut Rng) -> f64 {
     (rng.f64() - 0.5) * 2f64.powi(rng.i32(-6..8))
 }
 

@@ -3,6 +3,7 @@
 //! `cargo run --release -p reducible-bench --bin kernels [-- PART_OF_A_NAME]`
 
 mod cases;
+mod user_ops;
 
 use std::error::Error;
 use std::hint::black_box;
@@ -39,6 +40,7 @@ fn main() -> Outcome {
     println!("first in place, then into a third buffer.\n");
     println!("| Op | {} |", SIZES.map(|(label, _)| label).join(" | "));
     println!("|---|{}", "---|".repeat(SIZES.len()));
+    user_ops::all(&bench)?;
     cases::all(&bench)
 }
 

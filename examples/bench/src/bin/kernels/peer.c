@@ -1,5 +1,5 @@
 /* The loops of the kernel benchmark, as a C programmer would write them. Each op gives the bits of
- * the Rust op of the same name in cases.rs, and the benchmark checks that it does. */
+ * the Rust op of the same name in cases.rs or user_ops.rs, which the benchmark checks. */
 
 #include <math.h>
 #include <stddef.h>
@@ -35,11 +35,14 @@ EXTREMES(double, uint64_t)
 typedef struct { uint64_t scale, shift; } affine;
 OP(affine_maps, affine) { return (affine){b.scale * a.scale, b.scale * a.shift + b.shift}; }
 
-typedef struct { double at[3]; } triple;
-OP(norms, triple) {
-    for (int i = 0; i < 3; i++) a.at[i] = sqrt(a.at[i] * a.at[i] + b.at[i] * b.at[i]);
-    return a;
-}
+#define NORMS(name, N)                                                                             \
+    typedef struct { double at[N]; } row##N;                                                       \
+    OP(name, row##N) {                                                                             \
+        for (int i = 0; i < N; i++) a.at[i] = sqrt(a.at[i] * a.at[i] + b.at[i] * b.at[i]);         \
+        return a;                                                                                  \
+    }
+NORMS(norms, 3)
+NORMS(long_norms, 1000)
 
 typedef struct { double count, mean, m2; } moments;
 OP(mean_variance, moments) {
