@@ -14,6 +14,10 @@ use crate::element::{Reducible, at_every_level};
 /// Up to this size in bytes, a lone element gains less from wide vectors than dispatch costs.
 const SMALL_ELEMENT: usize = 32;
 
+/// From this size in bytes, each element gets a call of its own. The compiler then reads the
+/// operands where they lie; in a loop it would first copy each to the stack.
+const LARGE_ELEMENT: usize = 512;
+
 /// The most scalars in an element that LLVM sorts into vectors by shuffling. From eight `f64`s on it
 /// gathers and scatters them, which measures six to ten times slower than one element at a time.
 const MOST_INTERLEAVED: usize = 7;
@@ -40,7 +44,7 @@ pub unsafe fn elementwise<T: Reducible, O: Op<T>>(
     later: *const T,
     count: usize,
 ) {
-    // SAFETY: the runs hold `count` elements, and an input becomes a slice only if it is not `out`.
+    // SAFETY: each call gets the caller's runs, and is told which of them are the same.
     unsafe {
         if count == 1 && size_of::<T>() <= SMALL_ELEMENT {
             return step::<T, O>(out, earlier, later);
@@ -57,14 +61,39 @@ pub unsafe fn elementwise<T: Reducible, O: Op<T>>(
                 return in_two::<T, O>(out, earlier, later, count, head);
             }
         }
-        let inputs_are_out = (earlier == out, later == out);
-        let out = slice::from_raw_parts_mut(out.cast(), count);
-        let input = |start| slice::from_raw_parts(start, count);
-        match inputs_are_out {
-            (false, false) => run::<T, O, APART>(out, input(earlier), input(later)),
-            (true, false) => run::<T, O, ON_EARLIER>(out, &[], input(later)),
-            (false, true) => run::<T, O, ON_LATER>(out, input(earlier), &[]),
-            (true, true) => with_itself::<T, O>(out),
+        match (earlier == out, later == out) {
+            (false, false) => reduce::<T, O, APART>(out, earlier, later, count),
+            (true, false) => reduce::<T, O, ON_EARLIER>(out, later, later, count),
+            (false, true) => reduce::<T, O, ON_LATER>(out, earlier, earlier, count),
+            (true, true) => with_itself::<T, O>(out, count),
+        }
+    }
+}
+
+/// Turns the pointers into references, which tell the compiler that nothing overlaps.
+///
+/// # Safety
+///
+/// As for [`Op::kernel`], but neither input is `out`: the one that `OUT` names is a stand-in, and
+/// `out` holds its values.
+#[inline(always)]
+unsafe fn reduce<T: Reducible, O: Op<T>, const OUT: u8>(
+    out: *mut T,
+    earlier: *const T,
+    later: *const T,
+    count: usize,
+) {
+    let out = out.cast::<MaybeUninit<T>>();
+    // SAFETY: the caller's promise.
+    unsafe {
+        if const { size_of::<T>() >= LARGE_ELEMENT } {
+            for at in 0..count {
+                one::<T, O, OUT>(&mut *out.add(at), &*earlier.add(at), &*later.add(at));
+            }
+        } else {
+            let out = slice::from_raw_parts_mut(out, count);
+            let earlier = slice::from_raw_parts(earlier, count);
+            run::<T, O, OUT>(out, earlier, slice::from_raw_parts(later, count));
         }
     }
 }
@@ -89,11 +118,9 @@ unsafe fn in_two<T: Reducible, O: Op<T>>(
 }
 
 at_every_level! {
-    /// The slices tell the compiler that nothing overlaps.
-    ///
     /// # Safety
     ///
-    /// `out` holds the input that `OUT` names, if any. Each other input is as long as `out`.
+    /// `out` holds the input that `OUT` names, if any. The inputs are as long as `out`.
     unsafe fn run[T: Reducible, O: Op<T>, const OUT: u8][T, O, OUT](
         out: &mut [MaybeUninit<T>],
         earlier: &[T],
@@ -115,16 +142,32 @@ at_every_level! {
     }
 }
 
+at_every_level! {
+    /// # Safety
+    ///
+    /// `out` holds the input that `OUT` names, if any.
+    unsafe fn one[T: Reducible, O: Op<T>, const OUT: u8][T, O, OUT](
+        out: &mut MaybeUninit<T>,
+        earlier: &T,
+        later: &T,
+    ) {
+        let out = out.as_mut_ptr();
+        let earlier: *const T = if OUT == ON_EARLIER { out } else { earlier };
+        let later: *const T = if OUT == ON_LATER { out } else { later };
+        // SAFETY: the caller's promise.
+        unsafe { step::<T, O>(out, earlier, later) }
+    }
+}
+
 /// # Safety
 ///
-/// `values` is initialised.
+/// `values` is an aligned, writable run of `count` values.
 #[cold]
 #[inline(never)]
-unsafe fn with_itself<T: Reducible, O: Op<T>>(values: &mut [MaybeUninit<T>]) {
-    for value in values {
-        let value = value.as_mut_ptr();
+unsafe fn with_itself<T: Reducible, O: Op<T>>(values: *mut T, count: usize) {
+    for at in 0..count {
         // SAFETY: the caller's promise.
-        unsafe { step::<T, O>(value, value, value) }
+        unsafe { step::<T, O>(values.add(at), values.add(at), values.add(at)) }
     }
 }
 
@@ -133,7 +176,13 @@ unsafe fn with_itself<T: Reducible, O: Op<T>>(values: &mut [MaybeUninit<T>]) {
 /// As for [`Op::kernel`], with a count of 1.
 #[cfg_attr(debug_assertions, inline)]
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(super) unsafe fn step<T: Reducible, O: Op<T>>(out: *mut T, earlier: *const T, later: *const T) {
+unsafe fn step<T: Reducible, O: Op<T>>(out: *mut T, earlier: *const T, later: *const T) {
     // SAFETY: the caller's promise, and both reads precede the write.
-    unsafe { T::copy_leaves(&O::apply(*earlier, *later), out) }
+    unsafe {
+        if const { T::SHAPE.padded } {
+            T::copy_leaves(&O::apply(*earlier, *later), out);
+        } else {
+            *out = O::apply(*earlier, *later);
+        }
+    }
 }
