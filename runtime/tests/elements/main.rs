@@ -9,3 +9,4 @@ mod harness;
 mod hygiene;
 mod layouts;
 mod random;
+mod user_ops;
