@@ -12,6 +12,7 @@ pub use num_complex::Complex;
 pub use reducible_macros::Reducible;
 
 pub use element::Quad;
+pub use element::quad::ParseQuadError;
 
 mod op;
 pub use op::{BitAnd, BitOr, BitXor, LogicalAnd, LogicalOr, LogicalXor};
@@ -27,6 +28,8 @@ pub use op::proof::{Draw, LawFailure, LawTest, assert_laws};
 pub mod __private {
     pub use crate::element::{ElementsMustNotImplementDeref, FieldVisitor, Level};
     pub use crate::element::{End, KeyVisitor, Outcome};
+    pub use crate::element::quad::{literal as quad_literal, slices::Form as QuadForm};
+
     pub use crate::element::{Field, Fingerprint, Kind, Leaf, Shape};
     pub use crate::op::derive_checks::*;
     pub use crate::op::proof::facts as proof;

@@ -2,16 +2,22 @@
 
 mod arithmetic;
 mod compare;
+mod constants;
 mod convert;
 mod integral;
+mod numeric;
 mod operators;
 mod parts;
+#[cfg(feature = "f128")]
+mod quadmath;
 pub(crate) mod slices;
+mod text;
 mod wide;
 
 use std::num::FpCategory;
 
 use parts::{BIAS, FRACTION_BITS, IMPLICIT_BIT, INFINITY, QUIET_BIT, SIGN};
+pub use text::{ParseQuadError, literal};
 
 /// A quad-precision number: IEEE 754 binary128, with 113 significant bits (about 34 digits).
 ///
@@ -207,10 +213,4 @@ byte_orders! {
     "little-endian" to_le_bytes from_le_bytes,
     "big-endian" to_be_bytes from_be_bytes,
     "this machine's" to_ne_bytes from_ne_bytes,
-}
-
-impl std::fmt::Debug for Quad {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "Quad({:#034x})", self.0)
-    }
 }

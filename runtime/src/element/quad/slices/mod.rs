@@ -1,6 +1,48 @@
 //! Kernels on runs of numbers: `out[i] = a[i] op b[i]`.
+//!
+//! Each algorithm is written once, in `algorithms`, over the `Lanes` trait. A form runs it on one
+//! instruction set. Every form gives the bits of the scalar method.
+
+mod algorithms;
+mod lanes;
+mod portable;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+use std::sync::LazyLock;
 
 use super::Quad;
+use algorithms::Operation;
+
+/// # Safety
+///
+/// Each pointer is valid for `count` elements, at any alignment. `out` equals an input or does
+/// not overlap it.
+pub type Kernel = unsafe fn(out: *mut Quad, a: *const Quad, b: *const Quad, count: usize);
+
+/// The kernels for one instruction set.
+#[derive(Clone, Copy)]
+#[allow(missing_docs)]
+pub struct Form {
+    pub name: &'static str,
+    pub add: Kernel,
+    pub mul: Kernel,
+    pub minimum: Kernel,
+    pub maximum: Kernel,
+}
+
+impl Form {
+    /// Every form that this CPU can run, slowest first.
+    pub fn available() -> impl Iterator<Item = Self> {
+        let forms = std::iter::once(portable::FORM);
+        #[cfg(target_arch = "x86_64")]
+        let forms = forms.chain(x86::available());
+        forms
+    }
+}
+
+static FASTEST: LazyLock<Form> =
+    LazyLock::new(|| Form::available().last().unwrap_or(portable::FORM));
 
 macro_rules! kernels {
     ($($name:ident),*) => {$(
@@ -8,18 +50,29 @@ macro_rules! kernels {
         ///
         /// # Safety
         ///
-        /// Each pointer is valid for `count` elements, at any alignment. `out` equals an input or
-        /// does not overlap it.
+        /// As for [`Kernel`].
+        #[inline]
         pub unsafe fn $name(out: *mut Quad, a: *const Quad, b: *const Quad, count: usize) {
-            for index in 0..count {
-                // SAFETY: `index` is inside all three runs.
-                unsafe {
-                    let (a, b) = (a.add(index).read_unaligned(), b.add(index).read_unaligned());
-                    out.add(index).write_unaligned(a.$name(b));
-                }
-            }
+            // SAFETY: the caller's promise.
+            unsafe { (FASTEST.$name)(out, a, b, count) }
         }
     )*};
 }
 
 kernels!(add, mul, minimum, maximum);
+
+/// The scalar form, for short runs and for groups with a rare lane.
+///
+/// # Safety
+///
+/// As for [`Kernel`].
+#[inline(always)]
+unsafe fn one_by_one<O: Operation>(out: *mut Quad, a: *const Quad, b: *const Quad, count: usize) {
+    for index in 0..count {
+        // SAFETY: `index` is inside all three runs.
+        unsafe {
+            let (a, b) = (a.add(index).read_unaligned(), b.add(index).read_unaligned());
+            out.add(index).write_unaligned(O::scalar(a, b));
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! Quad arithmetic without branches, on any `Lanes`.
+//!
+//! Zeros, exact cancellation and any gap between exponents stay on the vector path, as do
+//! infinities in a minimum or maximum. The other unusual lanes are flagged as rare.
+
+use super::super::Quad;
+use super::super::parts::{BIAS, SPECIAL_EXPONENT};
+use super::lanes::{Lanes, Words};
+
+/// The fraction bits in the high word.
+const HIGH_FRACTION: usize = 48;
+const SPECIAL: u64 = SPECIAL_EXPONENT as u64;
+
+pub trait Operation {
+    fn scalar(a: Quad, b: Quad) -> Quad;
+
+    /// The results, and a word whose top bit marks the rare lanes, where the result is wrong.
+    fn lanes<V: Lanes>(a: Words<V>, b: Words<V>) -> (Words<V>, V);
+}
+
+impl<V: Lanes> Words<V> {
+    #[inline(always)]
+    fn magnitude(self) -> V {
+        self.high.low_bits(63)
+    }
+
+    #[inline(always)]
+    fn exponent(self) -> V {
+        self.magnitude() >> HIGH_FRACTION
+    }
+
+    /// These where `mask` is set, and `other` elsewhere.
+    #[inline(always)]
+    fn kept_if(self, mask: V, other: Self) -> Self {
+        Self { high: mask.select(self.high, other.high), low: mask.select(self.low, other.low) }
+    }
+
+    /// Rounds a significand that has its leading one at bit 53 of `high` and bit 0 of `low`
+    /// clear. `exponent` is one less than the biased exponent. The result has no sign.
+    #[inline(always)]
+    fn round(self, exponent: V) -> Self {
+        let low = self.low >> 1;
+        let low = low + V::splat(7) + (low >> 4).low_bits(1);
+        let high = self.high + (low >> 63);
+        Self {
+            high: (exponent << HIGH_FRACTION) + (high >> 5),
+            low: (high << 59) | (low.low_bits(63) >> 4),
+        }
+    }
+}
+
+#[inline(always)]
+fn sign<V: Lanes>(word: V) -> V {
+    word & V::splat(1 << 63)
+}
+
+/// Negative where `round` would need a subnormal or an infinite exponent.
+#[inline(always)]
+fn out_of_range<V: Lanes>(exponent: V) -> V {
+    exponent | (V::splat(SPECIAL - 2) - exponent)
+}
+
+pub struct Sum;
+
+impl Sum {
+    /// One less than the effective exponent, and the significand with three guard bits, as limbs
+    /// of 53 and 63 bits. A carry then fits in the low limb's top bit.
+    #[inline(always)]
+    fn unpack<V: Lanes>(number: Words<V>) -> (V, Words<V>) {
+        let exponent = number.exponent().excess_over(V::splat(1));
+        let top = number.magnitude() - (exponent << HIGH_FRACTION);
+        let limbs =
+            Words { high: (top << 4) | (number.low >> 60), low: (number.low << 3).low_bits(63) };
+        (exponent, limbs)
+    }
+
+    /// Shifts the limbs right, with a sticky end. The low limb's top bit is left unspecified.
+    #[inline(always)]
+    fn align<V: Lanes>(limbs: Words<V>, gap: V) -> Words<V> {
+        let (width, ones) = (V::splat(63), V::splat(u64::MAX));
+        let beyond = gap.excess_over(width);
+        let lost = (limbs.low & !ones.shift_left(gap)) | (limbs.high & !ones.shift_left(beyond));
+        let moved_down = limbs.high.shift_right(beyond).shift_left(width.excess_over(gap));
+        Words {
+            high: limbs.high.shift_right(gap),
+            low: limbs.low.shift_right(gap) | moved_down | lost.sticky(),
+        }
+    }
+}
+
+impl Operation for Sum {
+    #[inline(always)]
+    fn scalar(a: Quad, b: Quad) -> Quad {
+        a + b
+    }
+
+    #[inline(always)]
+    fn lanes<V: Lanes>(a: Words<V>, b: Words<V>) -> (Words<V>, V) {
+        // Only the high words are compared. If they tie, a difference cancels deeply anyway.
+        let swap = b.magnitude().exceeds(a.magnitude());
+        let (large, small) = (b.kept_if(swap, a), a.kept_if(swap, b));
+        let (large_exponent, fixed) = Self::unpack(large);
+        let (small_exponent, shifted) = Self::unpack(small);
+        let aligned = Self::align(shifted, large_exponent - small_exponent);
+
+        let subtract = (a.high ^ b.high).is_negative();
+        let low = fixed.low - subtract + (aligned.low ^ subtract).low_bits(63);
+        let high = fixed.high + (aligned.high ^ subtract) + (low >> 63);
+        let low = low << 1;
+
+        let shift = high.leading_zeros() - V::splat(10);
+        let exponent = large_exponent + V::splat(1) - shift;
+        let high_part = high.shift_left(shift) | low.shift_right(V::splat(64) - shift);
+        let sum = Words { high: high_part, low: low.shift_left(shift) }.round(exponent);
+
+        let zero = (high | low).is_zero();
+        let cancelled_deeply = high - V::splat(4);
+        let special = V::splat(SPECIAL - 2) - large_exponent;
+        let high = zero.select(sign(a.high & b.high), sum.high | sign(large.high));
+        (
+            Words { high, low: sum.low },
+            special | (!zero & (cancelled_deeply | out_of_range(exponent))),
+        )
+    }
+}
+
+pub struct Product;
+
+impl Product {
+    const LIMB: usize = 28;
+
+    /// A normal number's significand, lowest limb first. The top limb has 29 bits.
+    #[inline(always)]
+    fn limbs<V: Lanes>(Words { high, low }: Words<V>) -> [V; 4] {
+        [
+            low.low_bits(28),
+            (low >> 28).low_bits(28),
+            ((low >> 56) | (high << 8)).low_bits(28),
+            (high >> 20).low_bits(28) | V::splat(1 << 28),
+        ]
+    }
+
+    /// The product of the significands, with its leading one at bit 52 or 53 of `high`, and a
+    /// sticky bit 1 in `low`.
+    #[inline(always)]
+    fn significand<V: Lanes>(a: Words<V>, b: Words<V>) -> Words<V> {
+        let ([a0, a1, a2, a3], [b0, b1, b2, b3]) = (Self::limbs(a), Self::limbs(b));
+        let c0 = a0.times(b0);
+        let c1 = a0.times(b1) + a1.times(b0) + (c0 >> Self::LIMB);
+        let c2 = a0.times(b2) + a1.times(b1) + a2.times(b0) + (c1 >> Self::LIMB);
+        let c3 = a0.times(b3) + a1.times(b2) + a2.times(b1) + a3.times(b0) + (c2 >> Self::LIMB);
+        let c4 = a1.times(b3) + a2.times(b2) + a3.times(b1) + (c3 >> Self::LIMB);
+        let c5 = a2.times(b3) + a3.times(b2) + (c4 >> Self::LIMB);
+        let c6 = a3.times(b3) + (c5 >> Self::LIMB);
+        let lost = (c0 | c1 | c2).low_bits(28) | c3.low_bits(25);
+        let end = ((c3 >> 25).low_bits(3) | lost.sticky()) << 1;
+        let low = (c6 << 60) | (c5.low_bits(28) << 32) | (c4.low_bits(28) << 4) | end;
+        Words { high: c6 >> 4, low }
+    }
+}
+
+impl Operation for Product {
+    #[inline(always)]
+    fn scalar(a: Quad, b: Quad) -> Quad {
+        a * b
+    }
+
+    #[inline(always)]
+    fn lanes<V: Lanes>(a: Words<V>, b: Words<V>) -> (Words<V>, V) {
+        let Words { high, low } = Self::significand(a, b);
+        let one = V::splat(1);
+        let shift = (high >> 53) ^ one;
+        let exponent = a.exponent() + b.exponent() - V::splat(BIAS as u64) - shift;
+        let high = high.shift_left(shift) | ((low >> 63) & shift);
+        let product = Words { high, low: low.shift_left(shift) }.round(exponent);
+
+        let nonzero = !((a.magnitude() | a.low).is_zero() | (b.magnitude() | b.low).is_zero());
+        let subnormal = (a.exponent() - one) | (b.exponent() - one);
+        let greatest = V::splat(SPECIAL - 1);
+        let special = (greatest - a.exponent()) | (greatest - b.exponent());
+        let high = (product.high & nonzero) | sign(a.high ^ b.high);
+        let rare = special | (nonzero & (subnormal | out_of_range(exponent)));
+        (Words { high, low: product.low & nonzero }, rare)
+    }
+}
+
+/// A mask of the lanes where `a` follows `b` in the total order (either way if they are the
+/// same), and a word that is negative where one is NaN.
+#[inline(always)]
+fn compare<V: Lanes>(a: Words<V>, b: Words<V>) -> (V, V) {
+    let top = V::splat(1 << 63);
+    let by_low = a.high.equals(b.high) & (a.low ^ top).exceeds(b.low ^ top);
+    let follows = (a.high.exceeds(b.high) | by_low) ^ (a.high & b.high).is_negative();
+    // Adding the mask takes one off where the low word is zero: only then is infinity not NaN.
+    let below_infinity = V::splat((SPECIAL << HIGH_FRACTION) - 1);
+    let a_nan = below_infinity - a.magnitude() - a.low.is_zero();
+    let b_nan = below_infinity - b.magnitude() - b.low.is_zero();
+    (follows, a_nan | b_nan)
+}
+
+pub struct Minimum;
+
+impl Operation for Minimum {
+    #[inline(always)]
+    fn scalar(a: Quad, b: Quad) -> Quad {
+        a.minimum(b)
+    }
+
+    #[inline(always)]
+    fn lanes<V: Lanes>(a: Words<V>, b: Words<V>) -> (Words<V>, V) {
+        let (follows, nan) = compare(a, b);
+        (b.kept_if(follows, a), nan)
+    }
+}
+
+pub struct Maximum;
+
+impl Operation for Maximum {
+    #[inline(always)]
+    fn scalar(a: Quad, b: Quad) -> Quad {
+        a.maximum(b)
+    }
+
+    #[inline(always)]
+    fn lanes<V: Lanes>(a: Words<V>, b: Words<V>) -> (Words<V>, V) {
+        let (follows, nan) = compare(a, b);
+        (a.kept_if(follows, b), nan)
+    }
+}
