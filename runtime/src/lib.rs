@@ -26,9 +26,9 @@ pub use op::proof::{Draw, LawFailure, LawTest, assert_laws};
 /// What the macros' expansions name. Not part of the public interface.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::element::quad::{literal as quad_literal, slices::Form as QuadForm};
     pub use crate::element::{ElementsMustNotImplementDeref, FieldVisitor, Level};
     pub use crate::element::{End, KeyVisitor, Outcome};
-    pub use crate::element::quad::{literal as quad_literal, slices::Form as QuadForm};
 
     pub use crate::element::{Field, Fingerprint, Kind, Leaf, Shape};
     pub use crate::op::derive_checks::*;

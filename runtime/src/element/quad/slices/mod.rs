@@ -9,9 +9,8 @@ mod portable;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-use std::sync::LazyLock;
-
 use super::Quad;
+use crate::element::Level;
 use algorithms::Operation;
 
 /// # Safety
@@ -33,16 +32,22 @@ pub struct Form {
 
 impl Form {
     /// Every form that this CPU can run, slowest first.
-    pub fn available() -> impl Iterator<Item = Self> {
-        let forms = std::iter::once(portable::FORM);
-        #[cfg(target_arch = "x86_64")]
-        let forms = forms.chain(x86::available());
-        forms
+    pub fn available() -> impl Iterator<Item = &'static Self> {
+        Level::supported().map(Self::at)
+    }
+
+    /// The CPU must support `level` for the kernels to be called.
+    #[inline(always)]
+    fn at(level: Level) -> &'static Self {
+        match level {
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => &x86::AVX512,
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => &x86::AVX2,
+            _ => &portable::FORM,
+        }
     }
 }
-
-static FASTEST: LazyLock<Form> =
-    LazyLock::new(|| Form::available().last().unwrap_or(portable::FORM));
 
 macro_rules! kernels {
     ($($name:ident),*) => {$(
@@ -54,7 +59,7 @@ macro_rules! kernels {
         #[inline]
         pub unsafe fn $name(out: *mut Quad, a: *const Quad, b: *const Quad, count: usize) {
             // SAFETY: the caller's promise.
-            unsafe { (FASTEST.$name)(out, a, b, count) }
+            unsafe { (Form::at(Level::current()).$name)(out, a, b, count) }
         }
     )*};
 }

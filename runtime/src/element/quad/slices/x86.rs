@@ -1,7 +1,7 @@
 //! The AVX2 and AVX-512 forms.
 //!
 //! The lane types' safe methods use instructions that a CPU may lack. That is sound because the
-//! types are private, and only the kernels that `available` hands out after its checks use them.
+//! types are private, and used only by kernels that are chosen for a level that the CPU has.
 
 use std::arch::x86_64::*;
 use std::ops;
@@ -10,23 +10,20 @@ use super::algorithms::{Maximum, Minimum, Operation, Product, Sum};
 use super::lanes::{Lanes, Words};
 use super::{Form, Quad, one_by_one};
 
-pub fn available() -> impl Iterator<Item = Form> {
-    macro_rules! form {
-        ($name:literal, $kernel:ident, $($feature:tt),*) => {
-            ($(is_x86_feature_detected!($feature))&&*).then_some(Form {
-                name: $name,
-                add: $kernel::<Sum>,
-                mul: $kernel::<Product>,
-                minimum: $kernel::<Minimum>,
-                maximum: $kernel::<Maximum>,
-            })
-        };
-    }
-    let avx2 = form!("AVX2", avx2, "avx2", "bmi1", "bmi2", "lzcnt");
-    let avx512 =
-        form!("AVX-512", avx512, "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl");
-    avx2.into_iter().chain(avx2.and(avx512))
+macro_rules! form {
+    ($name:literal, $kernel:ident) => {
+        Form {
+            name: $name,
+            add: $kernel::<Sum>,
+            mul: $kernel::<Product>,
+            minimum: $kernel::<Minimum>,
+            maximum: $kernel::<Maximum>,
+        }
+    };
 }
+
+pub const AVX2: Form = form!("AVX2", avx2);
+pub const AVX512: Form = form!("AVX-512", avx512);
 
 /// # Safety
 ///
@@ -129,7 +126,7 @@ macro_rules! vector {
     (
         $name:ident($register:ty),
         unpack: $unpack_high:ident $unpack_low:ident,
-        signs: $signs:expr,
+        signs: |$lanes:ident| $signs:expr,
         $($operator:ident $method:ident $intrinsic:ident,)*
     ) => {
         #[derive(Clone, Copy)]
@@ -189,7 +186,7 @@ macro_rules! vector {
                 }
             }
 
-            intrinsics! { fn any_negative(self) -> bool = $signs(self.0) != 0; }
+            intrinsics! { fn any_negative(self) -> bool = { let $lanes = self.0; $signs != 0 }; }
         }
     };
 }
@@ -197,16 +194,12 @@ macro_rules! vector {
 vector! {
     Avx2(__m256i),
     unpack: _mm256_unpackhi_epi64 _mm256_unpacklo_epi64,
-    signs: avx2_signs,
+    signs: |lanes| _mm256_movemask_pd(_mm256_castsi256_pd(lanes)),
     Add add _mm256_add_epi64,
     Sub sub _mm256_sub_epi64,
     BitAnd bitand _mm256_and_si256,
     BitOr bitor _mm256_or_si256,
     BitXor bitxor _mm256_xor_si256,
-}
-
-intrinsics! {
-    fn avx2_signs(lanes: __m256i) -> i32 = _mm256_movemask_pd(_mm256_castsi256_pd(lanes));
 }
 
 impl Lanes for Avx2 {
@@ -227,7 +220,7 @@ impl Lanes for Avx2 {
 vector! {
     Avx512(__m512i),
     unpack: _mm512_unpackhi_epi64 _mm512_unpacklo_epi64,
-    signs: _mm512_movepi64_mask,
+    signs: |lanes| _mm512_movepi64_mask(lanes),
     Add add _mm512_add_epi64,
     Sub sub _mm512_sub_epi64,
     BitAnd bitand _mm512_and_si512,

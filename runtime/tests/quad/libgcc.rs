@@ -1,0 +1,176 @@
+//! Bit-for-bit comparison with libgcc and glibc, through `oracle.c`.
+
+use std::ffi::{CStr, CString, c_char};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use fastrand::Rng;
+use libloading::Library;
+use reducible::__private::QuadForm;
+use reducible::{Quad, quad};
+
+use crate::operands::{self, same};
+
+static ORACLE: LazyLock<Library> = LazyLock::new(|| {
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/quad/oracle.c");
+    let path = format!("{}/quad-oracle-{}.so", env!("CARGO_TARGET_TMPDIR"), std::process::id());
+    let flags = ["-O1", "-shared", "-fPIC", source, "-lm", "-o", &path];
+    assert!(Command::new("cc").args(flags).status().expect("a C compiler").success());
+    // SAFETY: the oracle has no initialisers.
+    let library = unsafe { Library::new(&path) }.unwrap();
+    std::fs::remove_file(path).unwrap();
+    library
+});
+
+fn expected(name: &str, [a, b, c]: [&[Quad]; 3]) -> Vec<Quad> {
+    type Map = unsafe extern "C" fn(*mut Quad, *const Quad, *const Quad, *const Quad, usize);
+    let mut out = a.to_vec();
+    // SAFETY: that is the signature of each map, and all four runs have one length.
+    unsafe {
+        let map = ORACLE.get::<Map>(format!("oracle_{name}").as_bytes()).unwrap();
+        map(out.as_mut_ptr(), a.as_ptr(), b.as_ptr(), c.as_ptr(), a.len());
+    }
+    out
+}
+
+fn parse(text: &str) -> Quad {
+    type Parse = unsafe extern "C" fn(&mut Quad, *const c_char);
+    let (mut out, text) = (Quad::ZERO, CString::new(text).unwrap());
+    // SAFETY: that is its signature.
+    unsafe { ORACLE.get::<Parse>(b"oracle_parse").unwrap()(&mut out, text.as_ptr()) };
+    out
+}
+
+/// As `{:.decimals$e}`.
+fn print(number: Quad, decimals: usize) -> String {
+    type Print = unsafe extern "C" fn(*mut u8, usize, *const c_char, &Quad);
+    let (mut out, format) =
+        (vec![0; decimals + 16], CString::new(format!("%.{decimals}e")).unwrap());
+    // SAFETY: that is its signature, and it is told the buffer's size.
+    unsafe {
+        let print = ORACLE.get::<Print>(b"oracle_print").unwrap();
+        print(out.as_mut_ptr(), out.len(), format.as_ptr(), &number);
+    }
+    let text = CStr::from_bytes_until_nul(&out).unwrap().to_str().unwrap();
+    let (digits, exponent) = text.split_once('e').unwrap();
+    format!("{digits}e{}", exponent.parse::<i32>().unwrap())
+}
+
+type Scalar = fn(Quad, Quad, Quad) -> Quad;
+
+fn compare(a: Quad, b: Quad, _: Quad) -> Quad {
+    let answers = [a >= b, a > b, a == b, a <= b, a < b];
+    answers.iter().fold(0, |bits, &answer| 2 * bits + u8::from(answer)).into()
+}
+
+const ARITHMETIC: &[(&str, Scalar)] = &[
+    ("add", |a, b, _| a + b),
+    ("sub", |a, b, _| a - b),
+    ("mul", |a, b, _| a * b),
+    ("div", |a, b, _| a / b),
+    ("minimum", |a, b, _| a.minimum(b)),
+    ("maximum", |a, b, _| a.maximum(b)),
+    ("compare", compare),
+    ("sqrt", |a, _, _| a.sqrt()),
+    ("mul_add", Quad::mul_add),
+];
+
+const OTHERS: &[(&str, Scalar)] = &[
+    ("rem", |a, b, _| a % b),
+    ("sqrt_of_square", |a, _, _| (a * a).sqrt()),
+    ("floor", |a, _, _| a.floor()),
+    ("ceil", |a, _, _| a.ceil()),
+    ("trunc", |a, _, _| a.trunc()),
+    ("round", |a, _, _| a.round()),
+    ("round_ties_even", |a, _, _| a.round_ties_even()),
+    ("next_up", |a, _, _| a.next_up()),
+    ("via_f64", |a, _, _| a.to_f64().into()),
+    ("via_f32", |a, _, _| a.to_f32().into()),
+    ("via_i64", |a, _, _| if a.abs() < Quad::from(1u64 << 63) { a.to_i64() } else { 0 }.into()),
+    ("via_i128", |a, _, _| {
+        Quad::from_i128(if a.abs() < Quad::from_u128(1 << 127) { a.to_i128() } else { 0 })
+    }),
+    ("from_u128", |a, _, _| Quad::from_u128(a.to_bits())),
+    ("from_i128", |a, _, _| Quad::from_i128(a.to_bits() as i128)),
+];
+
+fn check(operations: &[(&str, Scalar)]) {
+    const BATCH: usize = 4000;
+    let count = std::env::var("QUAD_OPERANDS").map_or(200_000, |count| {
+        count.replace('_', "").parse::<f64>().expect("QUAD_OPERANDS must be a number") as usize
+    });
+    let rng = &mut Rng::with_seed(128);
+    for _ in 0..count.div_ceil(BATCH) {
+        let (a, b) = operands::pairs(rng, BATCH);
+        let c: Vec<_> = (0..BATCH).map(|at| operands::partner(rng, a[at] * b[at])).collect();
+        for &(name, scalar) in operations {
+            let want = expected(name, [&a, &b, &c]);
+            let verify = |form: &str, at: usize, got: Quad| {
+                let shown = [a[at], b[at], c[at], got, want[at]].map(Quad::to_bits);
+                assert!(same(got, want[at]), "{form} {name}: a, b, c, got, want = {shown:032x?}");
+            };
+            (0..BATCH).for_each(|at| verify("scalar", at, scalar(a[at], b[at], c[at])));
+            for form in QuadForm::available() {
+                let kernel = match name {
+                    "add" => form.add,
+                    "mul" => form.mul,
+                    "minimum" => form.minimum,
+                    "maximum" => form.maximum,
+                    _ => break,
+                };
+                let mut out = a.clone();
+                // SAFETY: three separate runs of `BATCH` elements.
+                unsafe { kernel(out.as_mut_ptr(), a.as_ptr(), b.as_ptr(), BATCH) };
+                (0..BATCH).for_each(|at| verify(form.name, at, out[at]));
+            }
+        }
+    }
+}
+
+#[test]
+fn arithmetic_in_every_form() {
+    check(ARITHMETIC);
+}
+
+#[test]
+fn remainders_rounding_and_conversions() {
+    check(OTHERS);
+}
+
+#[test]
+fn text_is_exact_and_shortest() {
+    let rng = &mut Rng::with_seed(10);
+    let ends = [Quad::MAX, Quad::MIN_POSITIVE, Quad::from_bits(1)];
+    let random: Vec<_> = (0..3000).map(|_| operands::any(rng)).collect();
+    for number in ends.into_iter().chain(random).filter(|number| number.is_finite()) {
+        let shortest = format!("{number:e}");
+        assert!(
+            same(parse(&shortest), number) && same(shortest.parse().unwrap(), number),
+            "{shortest}"
+        );
+        let digits = shortest.split('e').next().unwrap().matches(char::is_numeric).count();
+        assert!(digits == 1 || parse(&print(number, digits - 2)) != number, "{shortest}");
+        let decimals = rng.usize(..60);
+        let rounded = print(number, decimals);
+        assert_eq!(format!("{number:.decimals$e}"), rounded);
+        assert!(same(rounded.parse().unwrap(), parse(&rounded)), "{rounded}");
+    }
+}
+
+#[test]
+fn long_and_extreme_text_reads_exactly() {
+    let nines = "9".repeat(20_000);
+    let tie = "10384593717069655257060992658440193"; // 2^113 + 1
+    let mut texts = vec![tie.to_owned(), format!("{tie}.{}1", "0".repeat(20_000))];
+    for exponent in
+        ["-4967", "-4966", "-4965", "-4932", "0", "4932", "4933", "99999999999999999999"]
+    {
+        texts.extend(["9", "3.2", "3.3", "1.1"].map(|head| format!("{head}e{exponent}")));
+        texts.push(format!("0.{nines}e{exponent}"));
+    }
+    for (index, text) in texts.iter().enumerate() {
+        assert!(same(text.parse().unwrap(), parse(text)), "case {index}");
+    }
+    assert_eq!(quad!(-1_0.1e-4940), parse("-10.1e-4940"));
+    assert_eq!(Quad::PI.to_bits(), 0x4000_921f_b544_42d1_8469_898c_c517_01b8);
+}
