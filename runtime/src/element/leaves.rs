@@ -149,6 +149,8 @@ macro_rules! quads {
 
 quads! {
     Quad => Quad;
+    #[cfg(feature = "f128")]
+    f128::f128 => f128;
 }
 
 /// The key of a float, as above, in two halves: vectors have no lanes of 128 bits.

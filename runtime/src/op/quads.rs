@@ -48,6 +48,8 @@ macro_rules! quads {
 }
 
 quads!(Quad);
+#[cfg(feature = "f128")]
+quads!(f128::f128);
 
 /// The steps of [`complex_product`], each on a whole column.
 ///

@@ -5,6 +5,8 @@
 mod built_in;
 mod choices;
 mod derived;
+#[cfg(feature = "f128")]
+mod foreign_quad;
 mod harness;
 mod hygiene;
 mod layouts;

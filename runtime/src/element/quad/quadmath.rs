@@ -5,13 +5,6 @@ use num_traits::{Float, Signed};
 
 use super::Quad;
 use super::numeric::{float_core_methods, forward};
-use crate::element::{Kind, Leaf, Reducible, Shape};
-
-// SAFETY: the sixteen bytes of a binary128: no padding, no pointers, and any bits are a value.
-// Its alignment is 1, which the quad kernels allow.
-unsafe impl Reducible for f128 {
-    const SHAPE: &'static Shape = &Shape::new::<Self>("f128", Kind::Leaf(Leaf::Quad));
-}
 
 impl From<f128> for Quad {
     #[inline]
