@@ -19,3 +19,10 @@ pub fn derive_reducible(input: TokenStream) -> TokenStream {
 pub fn reduce_op_in(input: TokenStream) -> TokenStream {
     op::expand(input.into()).into()
 }
+
+/// Repeats a helper's path. If it names an ordinary function, rustc's error quotes this name.
+#[doc(hidden)]
+#[proc_macro]
+pub fn an_op_can_call_only_a_fn_that_is_inside_reduce_op(marker: TokenStream) -> TokenStream {
+    op::adopt(marker.into()).into()
+}

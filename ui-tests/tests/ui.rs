@@ -1,6 +1,7 @@
 //! Each program in a folder beside this file must fail to compile, with the errors in its
 //! `.stderr`; those in `pass` must compile and run. `TRYBUILD=overwrite` rewrites the snapshots,
-//! and `cargo test --test ui -- ui trybuild=TEXT` runs only the cases whose path holds `TEXT`.
+//! and `cargo test --test ui -- ui trybuild=pass/ trybuild=TEXT` runs only the cases whose path holds
+//! `TEXT`, and the passing ones.
 
 use std::{fs, path::Path};
 

@@ -1,6 +1,6 @@
 //! Refuses input that is too large or too deep, before any recursive pass sees it.
 
-use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Spacing, TokenStream, TokenTree};
 use syn::{Error, Result};
 
 /// The most tokens in one op or helper.
@@ -13,12 +13,22 @@ const PARSER_DEPTH: usize = 400;
 const BRACKET_DEPTH: usize = 6;
 /// The keywords after which syn may recurse.
 const NESTING_WORDS: &[&str] = &[
-    "as", "become", "box", "break", "dyn", "fn", "for", "if", "impl", "let", "match", "return",
-    "while", "yield",
+    "as", "become", "box", "break", "dyn", "fn", "for", "if", "impl", "let", "match", "move",
+    "return", "while", "yield",
 ];
 
 pub const TOO_DEEP: &str =
     "this is nested too deeply for an op: name its parts with `let`, or move them into helpers";
+
+#[derive(Clone, Copy, PartialEq)]
+enum After {
+    /// A value, so `<` and `|` are plain operators.
+    Value,
+    /// A name, so `<` may open generic arguments.
+    Name,
+    Dot,
+    Other,
+}
 
 /// One bracket's tokens, as far as they are read.
 struct Level {
@@ -29,6 +39,8 @@ struct Level {
     run: usize,
     /// The part of `run` that a comma doesn't end, as in `A<B, C<..` and `|x, y| ..`.
     open: usize,
+    /// What the last token was.
+    after: After,
 }
 
 pub fn check(input: &TokenStream) -> Result<()> {
@@ -37,6 +49,7 @@ pub fn check(input: &TokenStream) -> Result<()> {
         base,
         run: 0,
         open: 0,
+        after: After::Other,
     };
     let mut levels = vec![level(input.clone(), 0)];
     let mut item_tokens = 0;
@@ -72,6 +85,7 @@ impl Level {
     /// Reads a token, and returns a bound on the parser's depth there.
     fn step(&mut self, token: &TokenTree) -> usize {
         let mut ends_statement = false;
+        let before = std::mem::replace(&mut self.after, After::Other);
         match token {
             TokenTree::Punct(punct) => match (punct.as_char(), self.tokens.peek()) {
                 (';', _) => ends_statement = true,
@@ -79,15 +93,34 @@ impl Level {
                     ends_statement = true;
                 }
                 (',', _) => self.run = self.open,
+                ('.', _) => {
+                    (self.run, self.after) =
+                        (self.run + 1, if before == After::Dot { After::Other } else { After::Dot })
+                }
+                (symbol @ ('<' | '|'), next)
+                    if before == After::Value || (before, symbol) == (After::Name, '|') =>
+                {
+                    self.run += 1;
+                    if matches!(next, Some(TokenTree::Punct(next)) if next.as_char() == symbol)
+                        && punct.spacing() == Spacing::Joint
+                        && self.open == 0
+                    {
+                        self.after = After::Value;
+                    }
+                }
                 ('<' | '|', _) => {
-                    self.run += 2;
+                    self.run += BRACKET_DEPTH;
                     self.open = self.run;
                 }
                 ('#' | ':', _) => {}
                 _ => self.run += 1,
             },
             TokenTree::Ident(word) => {
-                self.run += 2 * usize::from(NESTING_WORDS.contains(&&*word.to_string()));
+                if NESTING_WORDS.contains(&&*word.to_string()) {
+                    self.run += 2;
+                } else {
+                    self.after = if before == After::Dot { After::Value } else { After::Name };
+                }
             }
             TokenTree::Group(group) => match (group.delimiter(), self.tokens.peek()) {
                 (Delimiter::Brace, Some(TokenTree::Ident(next))) => {
@@ -98,9 +131,11 @@ impl Level {
                 }
                 // Calls and indices chain with nothing between them.
                 (_, Some(TokenTree::Group(_))) => self.run += 1,
+                (Delimiter::Parenthesis, _) => self.after = After::Value,
+                (Delimiter::Bracket, _) if before != After::Other => self.after = After::Value,
                 _ => {}
             },
-            TokenTree::Literal(_) => {}
+            TokenTree::Literal(_) => self.after = After::Value,
         }
         let depth = self.base + self.run;
         if ends_statement {

@@ -100,3 +100,16 @@ methods! {
         GetOr "get_or"
     }
 }
+
+impl Method {
+    /// Whether it is a call into `libm`.
+    #[rustfmt::skip]
+    pub fn is_transcendental(self) -> bool {
+        use Method::*;
+        matches!(
+            self,
+            Powf | Hypot | Atan2 | Exp | Exp2 | ExpM1 | Ln | Ln1p | Log2 | Log10 | Cbrt | Sin | Cos
+                | Tan | Asin | Acos | Atan | Sinh | Cosh | Tanh | Asinh | Acosh | Atanh
+        )
+    }
+}

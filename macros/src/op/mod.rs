@@ -44,6 +44,18 @@ pub fn expand(input: TokenStream) -> TokenStream {
     output
 }
 
+/// The same tokens, as the output of the macro that is running.
+pub fn adopt(tokens: TokenStream) -> TokenStream {
+    let adopt = |mut token: proc_macro2::TokenTree| {
+        // `$crate` means nothing without its own span.
+        if token.to_string() != "$crate" {
+            token.set_span(Span::call_site().located_at(token.span()));
+        }
+        token
+    };
+    tokens.into_iter().map(adopt).collect()
+}
+
 /// Whether a name is spelt as a type, a variant or a constant is.
 fn is_capitalised(name: &proc_macro2::Ident) -> bool {
     name.to_string().trim_start_matches('_').starts_with(char::is_uppercase)

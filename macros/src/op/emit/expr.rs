@@ -14,15 +14,17 @@ use crate::op::ir::{BinaryOp, Body, Conversion, Expr, ExprKind, Function, LocalI
 pub enum Purpose {
     Run,
     /// The copy in the summary, which is only type-checked.
-    InferCallees,
+    Summary,
+    /// An identity, which has no summary.
+    Identity,
 }
 
-/// A call, as a variable of the summary.
+/// A call or a check, as a variable of the summary.
 pub struct Site {
     pub name: Ident,
     pub value: TokenStream,
-    /// The method of `Summary` that takes it.
-    pub adder: TokenStream,
+    /// The method of `Summary` that takes a call.
+    pub adder: Option<TokenStream>,
 }
 
 /// The state of generating one body, in the order of evaluation.
@@ -37,6 +39,8 @@ pub struct Emitter<'a> {
     /// The same list, for each loop of the body.
     pub loop_nests: Vec<TokenStream>,
     pub sites: Vec<Site>,
+    /// Some check or literal can fail at compile time.
+    pub has_checks: bool,
 }
 
 impl<'a> Emitter<'a> {
@@ -50,6 +54,7 @@ impl<'a> Emitter<'a> {
             open_loops: Vec::new(),
             loop_nests: Vec::new(),
             sites: Vec::new(),
+            has_checks: false,
         }
     }
 
@@ -79,8 +84,8 @@ impl<'a> Emitter<'a> {
             ExprKind::Unary(op, x) => {
                 let x = self.expr(x);
                 match op {
-                    UnaryOp::Neg => quote_spanned!(span=> __lang::Number::neg(#x)),
-                    UnaryOp::Not => quote_spanned!(span=> __lang::Bits::not(#x)),
+                    UnaryOp::Neg => quote_spanned!(span=> __lang::neg(#x)),
+                    UnaryOp::Not => quote_spanned!(span=> __lang::not(#x)),
                 }
             }
             ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), x, y) => {
@@ -98,12 +103,17 @@ impl<'a> Emitter<'a> {
             }
             ExprKind::Method(method, args) => self.method(*method, args, span),
             ExprKind::Convert(conversion, x, ty) => {
+                let from = if self.literals.is_converted(x) {
+                    quote!(#ty)
+                } else {
+                    quote_spanned!(span=> _)
+                };
                 let x = self.expr(x);
                 match conversion {
-                    Conversion::As => quote_spanned!(span=> __lang::cast::<#ty, _>(#x)),
-                    Conversion::From => quote_spanned!(span=> __lang::convert::<#ty, _>(#x)),
+                    Conversion::As => quote_spanned!(span=> __lang::cast::<#ty, #from>(#x)),
+                    Conversion::From => quote_spanned!(span=> __lang::convert::<#ty, #from>(#x)),
                     Conversion::FromBits => {
-                        quote_spanned!(span=> <#ty as __lang::Real>::from_bits(#x))
+                        quote_spanned!(span=> __lang::from_bits::<#ty>(#x))
                     }
                 }
             }
@@ -113,7 +123,7 @@ impl<'a> Emitter<'a> {
             }
             ExprKind::Index(array, at) => {
                 let (array, index) = (self.operand(array), self.expr(at));
-                let proof = self.in_range(at);
+                let proof = self.prove("in_range", at);
                 quote_spanned!(span=> (*__lang::index(&#array, #index, #proof)))
             }
             ExprKind::Tuple(parts) => {
@@ -126,22 +136,24 @@ impl<'a> Emitter<'a> {
             }
             ExprKind::Repeat(item, len) => {
                 let (item, len) = (self.expr(item), length(len));
-                let proof = self.at_compile_time(span, &quote_spanned!(span=> __lang::small()));
+                let proof = self.proof(span, quote_spanned!(span=> __lang::small()));
                 quote_spanned!(span=> __lang::repeat([#item; #len], #proof))
             }
             ExprKind::Struct { path, fields, rest } => {
                 let members = fields.iter().map(|(member, _)| member);
                 let values: Vec<_> = fields.iter().map(|(_, value)| self.expr(value)).collect();
                 let rest = rest.iter().map(|rest| self.expr(rest));
-                quote_spanned!(span=> __lang::element(#path { #(#members: #values,)* #(..#rest)* }))
+                quote_spanned!(span=> __lang::element(#path { #(#members: #values,)* #(..#rest)* }).value)
             }
             ExprKind::Call(path, args) => {
-                let (site, args) = (self.site(marker(path, span), quote!(helper)), self.all(args));
+                let (site, args) =
+                    (self.site(marker(path, span), Some(quote!(helper)), span), self.all(args));
                 quote_spanned!(span=> __lang::call(&#site, (#(#args,)*)))
             }
             ExprKind::Combine(path, x, y) => {
                 let site = quote_spanned!(span=> __lang::Site::of(const { #path }));
-                let (site, x, y) = (self.site(site, quote!(op)), self.expr(x), self.expr(y));
+                let (site, x, y) =
+                    (self.site(site, Some(quote!(op)), span), self.expr(x), self.expr(y));
                 quote_spanned!(span=> __lang::combine(&#site, #x, #y))
             }
             _ => self.control(expr),
@@ -179,9 +191,9 @@ impl<'a> Emitter<'a> {
             (Method::RemEuclid | Method::DivEuclid | Method::DivCeil, 1) => self.divisor(arg),
             _ => self.expr(arg),
         });
-        let owner = method_owner(method).into_iter().map(|owner| Ident::new(owner, span));
+
         let name = Ident::new(method.name(), span);
-        quote_spanned!(span=> __lang::#(#owner::)*#name(#(#args),*))
+        quote_spanned!(span=> __lang::#name(#(#args),*))
     }
 
     pub(super) fn right_operand(&mut self, op: BinaryOp, y: &'a Expr) -> TokenStream {
@@ -196,27 +208,25 @@ impl<'a> Emitter<'a> {
         match self.facts.term(divisor) {
             Term::Any => quote_spanned!(span=> __lang::any_divisor(#value)),
             _ => {
-                let proof = self.nonzero(divisor);
+                let proof = self.prove("nonzero", divisor);
                 quote_spanned!(span=> __lang::divisor(#value, #proof))
             }
         }
     }
 
-    pub(super) fn nonzero(&self, value: &'a Expr) -> TokenStream {
-        let term = self.facts.reached_term(value);
-        self.at_compile_time(value.span, &quote_spanned!(value.span=> __lang::nonzero(&#term)))
-    }
+/// Runs the runtime's check of that name on what is known of `value`.
+pub(super) fn prove(&mut self, check: &str, value: &'a Expr) -> TokenStream {
+let (check, term) = (Ident::new(check, value.span), self.facts.reached_term(value));
+self.proof(value.span, quote_spanned!(value.span=> __lang::#check(&#term)))
+}
 
-    pub(super) fn in_range(&self, index: &'a Expr) -> TokenStream {
-        let term = self.facts.reached_term(index);
-        self.at_compile_time(index.span, &quote_spanned!(index.span=> __lang::in_range(&#term)))
-    }
-
-    /// Makes a call a constant, so that its failure is a compile error.
-    pub(super) fn at_compile_time(&self, span: Span, call: &TokenStream) -> TokenStream {
+    /// The token of a check that rustc must pass at compile time.
+    pub(super) fn proof(&mut self, span: Span, check: TokenStream) -> TokenStream {
+        self.has_checks = true;
         match self.purpose {
-            Purpose::Run => quote_spanned!(span=> const { #call }),
-            Purpose::InferCallees => call.clone(),
+            Purpose::Run => quote_spanned!(span=> __lang::Proof::IN_SUMMARY),
+            Purpose::Summary => self.site(check, None, span),
+            Purpose::Identity => quote_spanned!(span=> const { #check }),
         }
     }
 
@@ -234,13 +244,17 @@ impl<'a> Emitter<'a> {
         code
     }
 
-    fn site(&mut self, value: TokenStream, adder: TokenStream) -> TokenStream {
-        if self.purpose == Purpose::Run {
+    /// In the summary, makes `value` a variable of the constant, with a type that this use infers.
+    pub(super) fn site(
+        &mut self,
+        value: TokenStream,
+        adder: Option<TokenStream>,
+        span: Span,
+    ) -> TokenStream {
+        if self.purpose != Purpose::Summary {
             return value;
         }
-        let mut name = format_ident!("__site{}", self.sites.len());
-        let at = value.clone().into_iter().last().map_or_else(Span::call_site, |last| last.span());
-        name.set_span(at);
+        let name = format_ident!("__site{}", self.sites.len(), span = span);
         self.sites.push(Site { name: name.clone(), value, adder });
         quote!(#name)
     }
@@ -248,56 +262,38 @@ impl<'a> Emitter<'a> {
 
 /// A `const` block refuses a variable or a mutable static, and `element` refuses a cell.
 pub(super) fn constant(path: &Path, span: Span) -> TokenStream {
-    quote_spanned!(span=> __lang::element(const { #path }))
+    quote_spanned!(span=> __lang::element(const { #path }).value)
 }
 
 /// The marker struct of a helper. As a literal, it has its generic arguments inferred.
 pub(super) fn marker(path: &Path, span: Span) -> TokenStream {
-    quote_spanned!(span=> #path { checked_helper: __lang::PhantomData })
+    quote_spanned!(span=> __lang::an_op_can_call_only_a_fn_that_is_inside_reduce_op! {
+        #path { checked_helper: __lang::PhantomData }
+    })
 }
 
 pub(super) fn operator(op: BinaryOp, x: &TokenStream, y: &TokenStream, span: Span) -> TokenStream {
     use BinaryOp::*;
-    let (owner, name) = match op {
-        Add => ("Number", "add"),
-        Sub => ("Number", "sub"),
-        Mul => ("Number", "mul"),
-        Div => ("Number", "div"),
-        Rem => ("Scalar", "rem"),
-        BitAnd | And => ("Bits", "and"),
-        BitOr | Or => ("Bits", "or"),
-        BitXor => ("Bits", "xor"),
-        Shl => ("Integer", "shl"),
-        Shr => ("Integer", "shr"),
-        Eq => ("Equal", "equal"),
-        Ne => ("Equal", "unequal"),
-        Lt => ("Number", "lt"),
-        Le => ("Number", "le"),
-        Gt => ("Number", "gt"),
-        Ge => ("Number", "ge"),
+    let name = match op {
+        Add => "add",
+        Sub => "sub",
+        Mul => "mul",
+        Div => "div",
+        Rem => "rem",
+        BitAnd | And => "and",
+        BitOr | Or => "or",
+        BitXor => "xor",
+        Shl => "shl",
+        Shr => "shr",
+        Eq => "equal",
+        Ne => "unequal",
+        Lt => "lt",
+        Le => "le",
+        Gt => "gt",
+        Ge => "ge",
     };
-    let [owner, name] = [owner, name].map(|word| Ident::new(word, span));
-    quote_spanned!(span=> __lang::#owner::#name(#x, #y))
-}
-
-/// The trait that holds a method, or `None` for a free function.
-pub(super) fn method_owner(method: Method) -> Option<&'static str> {
-    use Method::*;
-    Some(match method {
-        Conj | NormSqr | Scale | Len | GetOr => return None,
-        Min | Max | Clamp | DivOr => "Number",
-        Recip | Powi => "Fractional",
-        Abs | Signum | RemOr | RemEuclid | DivEuclid | TotalLt | TotalLe | TotalGt | TotalGe
-        | TotalEq | TotalNe => "Scalar",
-        SaturatingAdd | SaturatingSub | SaturatingMul | OverflowingAdd | OverflowingSub
-        | OverflowingMul | DivCeil | Pow | AbsDiff | UnsignedAbs | SwapBytes | ReverseBits
-        | CountOnes | CountZeros | LeadingZeros | TrailingZeros | RotateLeft | RotateRight
-        | UnboundedShl | UnboundedShr => "Integer",
-        Sqrt | MulAdd | Copysign | Floor | Ceil | Trunc | Fract | Round | RoundTiesEven | IsNan
-        | IsFinite | IsInfinite | IsSignNegative | IsSignPositive | ToBits => "Real",
-        Powf | Hypot | Atan2 | Exp | Exp2 | ExpM1 | Ln | Ln1p | Log2 | Log10 | Cbrt | Sin | Cos
-        | Tan | Asin | Acos | Atan | Sinh | Cosh | Tanh | Asinh | Acosh | Atanh => "Transcendental",
-    })
+    let name = Ident::new(name, span);
+    quote_spanned!(span=> __lang::#name(#x, #y))
 }
 
 /// An array's length. rustc evaluates it, so it keeps Rust's own operators.

@@ -3,7 +3,7 @@
 //! It yields the terms by which rustc proves indices, divisors and loop bounds.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::Type;
 
 use super::term::Term;
@@ -43,6 +43,7 @@ pub struct Facts<'a> {
     facts: Vec<Fact>,
     /// For each local that can't change, its value.
     terms: Vec<Term>,
+    counters: Vec<LocalId>,
     pub(super) witnesses: Vec<Option<Witness>>,
 }
 
@@ -50,7 +51,7 @@ impl<'a> Facts<'a> {
     pub fn new(body: &'a Body, params: &[Param]) -> Self {
         let count = body.locals.len();
         let (terms, witnesses) = (vec![Term::Any; count], vec![None; count]);
-        let mut facts = Self { body, facts: Vec::new(), terms, witnesses };
+        let mut facts = Self { body, facts: Vec::new(), terms, counters: Vec::new(), witnesses };
         for param in params {
             facts.destructure(&param.pat, Witness::of_type(&param.ty));
         }
@@ -161,6 +162,7 @@ impl<'a> Facts<'a> {
                 let rule = if *inclusive { "AtMost" } else { "Below" };
                 self.relate(&first, rule, &last);
                 if let PatKind::Bind(local, _) = each.pat.kind {
+                    self.counters.push(local);
                     self.witnesses[local.0] = self.witness(start).or_else(|| self.witness(end));
                     self.facts.extend(
                         [("AtLeast", first), (rule, last)].map(|(rule, bound)| Fact {
@@ -226,7 +228,9 @@ impl<'a> Facts<'a> {
                     Term::exactly(if *negative { -value } else { value })
                 })
             }
-            ExprKind::Constant(path) => Term::leaf(quote!(__lang::Term::of(#path))),
+            ExprKind::Constant(path) => Term::leaf(
+                quote_spanned!(expr.span=> __lang::Term::of(__lang::element(const { #path }))),
+            ),
             ExprKind::Local(local) => self.terms[local.0].clone(),
             ExprKind::Binary(op, x, y) => {
                 let rule = match op {
@@ -253,7 +257,15 @@ impl<'a> Facts<'a> {
                 _ => Term::Any,
             },
             ExprKind::Convert(Conversion::As | Conversion::From, x, _) => {
-                self.term(x).cast(self.like(x))
+                let source = match (self.like(x), &x.kind) {
+                    (Some(like), _) => Some(quote!(__lang::Term::source(|| #like))),
+                    // Whichever integer type it has, a counter is between its bounds.
+                    (None, ExprKind::Local(local)) if self.counters.contains(local) => {
+                        Some(quote!(__lang::Term::source(|| 0_i128)))
+                    }
+                    _ => None,
+                };
+                self.term(x).cast(source)
             }
             ExprKind::If(_, x, y) if !changes(expr) => pair("Either", x, y),
             ExprKind::Block(stmts, last) if stmts.is_empty() => self.term(last),
@@ -345,7 +357,8 @@ fn changed(expr: &Expr) -> Vec<LocalId> {
     locals
 }
 
-fn changes(expr: &Expr) -> bool {
+/// Whether `expr` may assign to anything.
+pub fn changes(expr: &Expr) -> bool {
     !changed(expr).is_empty()
 }
 

@@ -10,33 +10,42 @@ use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::{Member, Type};
 
-use super::expr::Emitter;
+use super::expr::{Emitter, Purpose};
 use crate::op::ir::{BinaryOp, Body, Conversion, Expr, ExprKind, Literal, Method, Param};
 use crate::op::ir::{Pat, PatKind, Source, Stmt};
 use crate::op::method::Slot;
 use crate::op::{FLOATS, INTEGERS};
 
-/// The literals of a body that must be generic, by address.
-pub struct Literals(HashSet<*const Expr>);
+/// What inference found about the literals of a body, which are known by their addresses.
+pub struct Literals {
+    generic: HashSet<*const Expr>,
+    /// Those that are converted, and take the new type at once.
+    converted: HashSet<*const Expr>,
+}
 
 impl Emitter<'_> {
-    pub(super) fn literal(&self, expr: &Expr, literal: &Literal) -> TokenStream {
+    pub(super) fn literal(&mut self, expr: &Expr, literal: &Literal) -> TokenStream {
         let span = expr.span;
         let call = match literal {
-            _ if !self.literals.0.contains(&std::ptr::from_ref(expr)) => {
+            _ if !self.literals.generic.contains(&std::ptr::from_ref(expr)) => {
                 return native(literal, span);
             }
             Literal::Bool(_) => return native(literal, span),
             Literal::Int { negative, magnitude, .. } => {
+                self.has_checks |= *negative || *magnitude > i8::MAX as u128;
                 quote_spanned!(span=> __lang::integer(#negative, #magnitude))
             }
             Literal::Float { negative, digits, .. } => {
                 let single = digits.parse().map_or(0, f32::to_bits);
                 let double = digits.parse().map_or(0, f64::to_bits);
+                self.has_checks |= f32::from_bits(single).is_infinite();
                 quote_spanned!(span=> __lang::decimal(#negative, #digits, #single, #double))
             }
         };
-        self.at_compile_time(span, &call)
+        match self.purpose {
+            Purpose::Summary => self.site(call, None, span),
+            _ => quote_spanned!(span=> const { #call }),
+        }
     }
 }
 
@@ -79,12 +88,14 @@ struct Inference<'a> {
     vars: Vec<Known>,
     output: Var,
     literals: Vec<(&'a Expr, Var)>,
+    converted: HashSet<*const Expr>,
 }
 
 impl Literals {
     pub fn infer(body: &Body, params: &[Param], output: &Type) -> Self {
         let vars = vec![Known::Nothing; body.locals.len()];
-        let mut inference = Inference { vars, output: 0, literals: Vec::new() };
+        let mut inference =
+            Inference { vars, output: 0, literals: Vec::new(), converted: HashSet::new() };
         inference.output = inference.declared(output);
         for param in params {
             let ty = inference.declared(&param.ty);
@@ -100,7 +111,12 @@ impl Literals {
                 (known, _) => matches!(known, Known::Opaque),
             }
         });
-        Self(generic.map(|(expr, _)| std::ptr::from_ref(expr)).collect())
+        let generic = generic.map(|(expr, _)| std::ptr::from_ref(expr)).collect();
+        Self { generic, converted: inference.converted }
+    }
+
+    pub fn is_converted(&self, expr: &Expr) -> bool {
+        self.converted.contains(&std::ptr::from_ref(expr))
     }
 }
 
@@ -294,6 +310,9 @@ impl<'a> Inference<'a> {
                     }
                     _ => from,
                 };
+                if wanted == to {
+                    self.converted.insert(&raw const **x);
+                }
                 self.unify(wanted, from);
                 return to;
             }

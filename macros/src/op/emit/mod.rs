@@ -42,10 +42,12 @@ impl Items<'_> {
         let (params, _, bounds) = generics.split_for_impl();
         let operands @ [earlier, later] = &ir::operand_names();
         let (body, summary) = self.body_and_summary(function, operands);
-        let own_summary = quote!(<#name as __lang::Defined<#element>>::SUMMARY);
+        let span = Span::call_site().located_at(name.span());
+        let own_summary =
+            quote_spanned!(span=> <#name as __lang::Defined<#element>>::CHECKED);
         let identity = op.claims.identity.as_ref().filter(|_| self.bodies == Bodies::Real);
         let identity = identity.map(|(_, body)| {
-            let value = Emitter::new(body, &[], element, Purpose::Run).value();
+            let value = Emitter::new(body, &[], element, Purpose::Identity).value();
             quote! {
                 #[inline]
                 fn identity() -> __lang::Option<#element> {
@@ -53,9 +55,9 @@ impl Items<'_> {
                 }
             }
         });
-        let impls = quote! {
+        let impls = quote_spanned! {span=>
             impl #params __lang::Defined<#element> for #name #bounds {
-                const SUMMARY: __lang::Summary = #summary;
+                const CHECKED: __lang::Summary = #summary;
             }
 
             unsafe impl #params #krate::Op<#element> for #name #bounds {
@@ -95,14 +97,16 @@ impl Items<'_> {
             .map(|n| format_ident!("__input{n}", span = Span::mixed_site()))
             .collect();
         let (body, summary) = self.body_and_summary(function, &inputs);
-        let own_summary = quote!(<#name #arguments as __lang::Helper>::SUMMARY);
+        let span = Span::call_site().located_at(name.span());
+        let own_summary =
+            quote_spanned!(span=> <#name #arguments as __lang::Helper>::CHECKED);
         let leaves = types.iter().flat_map(|ty| leaf_types(ty));
         let elements = leaves.map(|ty| quote_spanned!(ty.span()=> __lang::is_element::<#ty>();));
-        let impls = quote! {
+        let impls = quote_spanned! {span=>
             unsafe impl #params __lang::Helper for #name #arguments #bounds {
                 type Inputs = (#(#types,)*);
                 type Output = #output;
-                const SUMMARY: __lang::Summary = #summary;
+                const CHECKED: __lang::Summary = #summary;
 
                 #[inline(always)]
                 fn call((#(#inputs,)*): (#(#types,)*)) -> #output {
@@ -161,14 +165,14 @@ impl Items<'_> {
         }
         let mut emitter = Emitter::of(function, Purpose::Run);
         let body = emitter.function(inputs);
-        (body, summary::of(function, self.block, inputs, &emitter.loop_nests))
+        (body, summary::of(function, self.block, inputs, &emitter))
     }
 
     /// The item's generics, where every type is an element.
     fn generics(&self, function: &Function) -> Generics {
         let (krate, mut generics) = (self.krate, function.generics.clone());
-        for param in generics.type_params_mut() {
-            param.bounds.push(parse_quote!(#krate::Reducible));
+        for syn::TypeParam { ident, .. } in function.generics.type_params() {
+            generics.make_where_clause().predicates.push(parse_quote!(#ident: #krate::Reducible));
         }
         generics
     }
@@ -183,11 +187,12 @@ impl Items<'_> {
     ) -> TokenStream {
         let krate = self.krate;
         let attrs = function.attrs.iter().filter(|attr| !attr.path().is_ident("doc"));
+        let span = Span::call_site().located_at(function.name.span());
         let evaluated = function
             .generics
             .params
             .is_empty()
-            .then(|| quote!(const _: __lang::Summary = #summary;));
+            .then(|| quote_spanned!(span=> const _: __lang::Summary = #summary;));
         quote! {
             #[allow(unused_parens, unused_braces, unused_labels, non_shorthand_field_patterns)]
             #[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]

@@ -5,6 +5,7 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::{Lifetime, Type};
 
 use super::expr::{Emitter, operator};
+use super::facts::changes;
 use super::pattern::constant_checks;
 use super::term::Term;
 use crate::op::ir::{Arm, Expr, ExprKind, Loop, LoopId, Pat, Source, Stmt};
@@ -96,9 +97,12 @@ impl<'a> Emitter<'a> {
     fn match_arms(&mut self, value: &'a Expr, arms: &'a [Arm], span: Span) -> TokenStream {
         let (checks, code) =
             (constant_checks(arms.iter().map(|arm| &arm.pat)), self.operand(value));
+        let steady = !arms.iter().flat_map(|arm| &arm.guard).any(changes);
         let arms = arms.iter().map(|Arm { pat, guard, value: result }| {
             let (mark, pattern) = (self.facts.mark(), self.pattern(pat));
-            self.facts.assume_matched(value, pat);
+            if steady {
+                self.facts.assume_matched(value, pat);
+            }
             let guard = guard.as_ref().map(|guard| {
                 let test = self.expr(guard);
                 self.facts.assume(guard, true);
@@ -122,13 +126,13 @@ impl<'a> Emitter<'a> {
                 let (from, to, at) = (self.operand(start), self.operand(end), end.span);
                 let ends @ [first, last] = &[self.facts.term(start), self.facts.reached_term(end)];
                 let proof = quote_spanned!(at=> __lang::bounded(&#first, &#last));
-                let proof = self.at_compile_time(at, &proof);
+                let proof = self.proof(at, proof);
                 let dots = if *inclusive { quote!(..=) } else { quote!(..) };
                 (quote_spanned!(at=> __lang::range(#from #dots #to, #proof)), ends.clone())
             }
         };
         if let Some(step) = &each.step {
-            let (stride, proof) = (self.expr(step), self.nonzero(step));
+            let (stride, proof) = (self.expr(step), self.prove("step", step));
             source = quote_spanned!(step.span=> __lang::stepped(#source, #stride, #proof));
         }
         if each.reversed {
@@ -157,7 +161,7 @@ impl<'a> Emitter<'a> {
             }
             ExprKind::Index(base, at) => {
                 let (mut indices, base) = self.place(base);
-                let (index, proof) = (self.expr(at), self.in_range(at));
+                let (index, proof) = (self.expr(at), self.prove("in_range", at));
                 let held = format_ident!("__index{}", indices.len(), span = at.span);
                 indices.push(quote_spanned!(span=> let #held = (#index, #proof);));
                 (indices, quote_spanned!(span=> (*__lang::index_mut(&mut #base, #held.0, #held.1))))

@@ -1,32 +1,28 @@
-//! The constant that sums an item up: its source, constants, loops and callees.
+//! The constant that sums an item up: its source, constants, loops and callees. It also runs the
+//! item's checks, because unlike a `const` block in a function it is evaluated by `cargo check`.
 
 use std::collections::HashSet;
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 
-use super::expr::{Emitter, Purpose, Site, marker, method_owner};
+use super::expr::{Emitter, Purpose, Site, marker};
 use crate::op::ir::{Block, ExprKind, Function};
 use crate::op::owner;
 
-pub fn of(
-    function: &Function,
-    block: &Block,
-    inputs: &[Ident],
-    loop_nests: &[TokenStream],
-) -> TokenStream {
+pub fn of(function: &Function, block: &Block, inputs: &[Ident], run: &Emitter) -> TokenStream {
     // FNV-1a, which stays the same between compilers. As a constant it would be slow to evaluate.
     let source = function.source.bytes().fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| {
         (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
     });
-    let mut parts: Vec<_> = loop_nests.iter().map(|nest| quote!(loops(&[#nest]))).collect();
-    let (mut helpers, mut needs_types) = (Vec::new(), false);
+    let mut parts: Vec<_> = run.loop_nests.iter().map(|nest| quote!(loops(&[#nest]))).collect();
+    let (mut helpers, mut needs_types) = (Vec::new(), run.has_checks);
     function.body.value.walk(&mut |expr| match &expr.kind {
         // `Type::NAME` may have type arguments that only the body can infer.
         ExprKind::Constant(path) if owner(path).is_none() => {
-            parts.push(quote_spanned!(expr.span=> constant(#path)));
+            parts.push(quote_spanned!(expr.span=> constant(__lang::element(const { #path }))));
         }
-        ExprKind::Method(method, _) if method_owner(*method) == Some("Transcendental") => {
+        ExprKind::Method(method, _) if method.is_transcendental() => {
             parts.push(quote!(slow()));
         }
         ExprKind::Call(path, _)
@@ -39,17 +35,17 @@ pub fn of(
         _ => {}
     });
 
-    // A generic callee's summary depends on types that rustc infers at the call. So the constant
-    // holds a copy of the body, which is never run, and whose calls name the constant's variables.
+    // Checks, and the summaries of generic callees, depend on types that rustc infers in the body. So
+    // the constant holds a copy of the body, which is never run, and which uses its variables.
     let mut inference = TokenStream::new();
     if needs_types {
-        let mut emitter = Emitter::of(function, Purpose::InferCallees);
+        let mut emitter = Emitter::of(function, Purpose::Summary);
         let (body, output) = (emitter.function(inputs), &function.output);
         let types = function.params.iter().map(|param| &param.ty);
         helpers.clear();
         for Site { name, value, adder } in &emitter.sites {
             inference.extend(quote!(let #name = #value;));
-            helpers.push(quote!(#adder(&#name)));
+            helpers.extend(adder.iter().map(|adder| quote!(#adder(&#name))));
         }
         inference.extend(quote!(let _ = |#(#inputs: #types),*| -> #output { #body };));
     }

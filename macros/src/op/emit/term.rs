@@ -17,7 +17,7 @@ pub enum Term {
 pub struct Node {
     code: Code,
     nodes: usize,
-    /// It holds no `Any`.
+    /// It is plain arithmetic on constants, so its range is right even if it is a float.
     closed: bool,
 }
 
@@ -37,10 +37,10 @@ impl Term {
         Self::Known(Rc::new(Node { code: Code::Leaf(code), nodes: 1, closed: true }))
     }
 
-    /// This value, converted from a type that the expression `like` has.
-    pub fn cast(self, like: Option<TokenStream>) -> Self {
-        let source = match (like, &self) {
-            (Some(like), _) => quote!(__lang::Term::source(|| #like)),
+    /// This value, converted from a type whose range is the constant `source`.
+    pub fn cast(self, source: Option<TokenStream>) -> Self {
+        let source = match (source, &self) {
+            (Some(source), _) => source,
             (None, Self::Any) => return Self::Any,
             (None, _) => quote!(__lang::Option::None),
         };
@@ -53,8 +53,12 @@ impl Term {
         if let (Self::Any, Self::Any) = (&self, &other) {
             return Self::Any;
         }
-        let (nodes, closed) =
-            (self.nodes() + other.nodes() + 1, self.is_closed() && other.is_closed());
+        let (nodes, closed) = (
+            self.nodes() + other.nodes() + 1,
+            self.is_closed()
+                && other.is_closed()
+                && matches!(rule, "Add" | "Sub" | "Mul" | "Shl" | "Shr"),
+        );
         Self::node(Node { code: Code::Pair(rule, self, other), nodes, closed })
     }
 

@@ -74,8 +74,16 @@ impl Facts<'_> {
             ExprKind::Index(array, _) => self.witness(array)?.item(),
             ExprKind::Array(items) => Some(Witness::Array(Term::exactly(items.len() as i128))),
             ExprKind::Repeat(_, len) => Some(Witness::Array(self.term(len))),
+            ExprKind::Method(Method::Len, _) => like(quote!(0_usize)),
+            ExprKind::Method(
+                Method::CountOnes
+                | Method::CountZeros
+                | Method::LeadingZeros
+                | Method::TrailingZeros,
+                _,
+            ) => like(quote!(0_u32)),
             ExprKind::Method(Method::ToBits, args) => {
-                self.witness(&args[0])?.step(|x| quote!(__lang::Real::to_bits(#x)))
+                self.witness(&args[0])?.step(|x| quote!(__lang::to_bits(#x)))
             }
             ExprKind::Method(method, args) => match method.signature().1 {
                 Slot::Same => self.witness(&args[0]),

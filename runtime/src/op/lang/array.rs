@@ -1,6 +1,6 @@
 //! The language's arrays.
 
-use super::proof::{InRange, Small};
+use super::proof::{InRange, Proof};
 
 /// `array[at]`
 #[inline(always)]
@@ -43,7 +43,7 @@ pub fn len<T, const N: usize>(_: &[T; N]) -> usize {
 
 /// `[value; N]`
 #[inline(always)]
-pub fn repeat<T, const N: usize>(array: [T; N], _: Small<[T; N]>) -> [T; N] {
+pub fn repeat<T, const N: usize>(array: [T; N], _: Proof<[T; N]>) -> [T; N] {
     array
 }
 

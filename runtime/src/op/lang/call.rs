@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 
 use super::proof::turns;
 use super::range::{Range, Term};
+use super::value::Element;
 use crate::element::{Fingerprint, Kind, Reducible, Shape};
 use crate::op::Op;
 
@@ -11,7 +12,7 @@ use crate::op::Op;
 ///
 /// # Safety
 ///
-/// `call` is pure and total, and `SUMMARY` depends on the summary of each callee.
+/// `call` is pure and total, and the summary depends on the summary of each callee.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a checked helper",
     note = "an op calls only functions that are written inside `reduce_op!`"
@@ -21,8 +22,8 @@ pub unsafe trait Helper {
     type Inputs;
     /// The result.
     type Output;
-    /// What callers fold into their own summaries.
-    const SUMMARY: Summary;
+    /// The summary. Evaluating it runs the item's checks.
+    const CHECKED: Summary;
 
     hidden! { fn call(inputs: Self::Inputs) -> Self::Output; }
 }
@@ -35,8 +36,8 @@ pub fn call<H: Helper>(_: &H, inputs: H::Inputs) -> H::Output {
 
 /// Holds the summary of an op from `reduce_op!`.
 pub trait Defined<T> {
-    /// The source of the op's fingerprint and cost.
-    const SUMMARY: Summary;
+    /// The summary. Evaluating it runs the item's checks.
+    const CHECKED: Summary;
 }
 
 /// A call of the op `O` on elements `T`.
@@ -93,21 +94,21 @@ impl Summary {
     }
 
     /// Adds the value of a constant.
-    pub const fn constant<T: Reducible>(mut self, value: T) -> Self {
+    pub const fn constant<T: Copy>(mut self, Element { value, shape }: Element<T>) -> Self {
         // SAFETY: `value` has this shape.
-        self.fingerprint = unsafe { hash(self.fingerprint, (&raw const value).cast(), T::SHAPE) };
+        self.fingerprint = unsafe { hash(self.fingerprint, (&raw const value).cast(), shape) };
         self
     }
 
     /// Adds a helper that is called.
     pub const fn helper<H: Helper>(self, _: &H) -> Self {
-        self.and(H::SUMMARY)
+        self.and(H::CHECKED) // A cycle through here is recursion, which an op may not use.
     }
 
     /// Adds an op that is called.
     pub const fn op<O: Op<T>, T: Reducible>(self, _: &Site<O, T>) -> Self {
-        let work = if O::COSTLY { Self::SLOW } else { 0 };
-        self.and(Self { fingerprint: O::FINGERPRINT, work })
+        let costly = O::COSTLY; // A cycle through here is recursion, which an op may not use.
+self.and(Self { fingerprint: O::FINGERPRINT, work: if costly { Self::SLOW } else { 0 } })
     }
 
     /// Whether a step on `T`s costs much more than moving them: over a loop turn for each byte.

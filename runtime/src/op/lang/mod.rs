@@ -24,6 +24,8 @@ mod complex;
 mod float;
 mod integer;
 mod literal;
+#[rustfmt::skip]
+mod operators;
 mod proof;
 mod range;
 mod reduce_op;
@@ -34,10 +36,12 @@ pub use bounds::{Fractional, Integer, Number, Real, Scalar, Transcendental};
 pub use call::{Defined, Helper, Site, Summary, call, combine};
 pub use complex::{conj, norm_sqr, scale};
 pub use literal::{decimal, integer};
-pub use proof::{any_divisor, bounded, divisor, in_range, nonzero, range, small};
-pub use proof::{reversed, stepped};
+pub use operators::*;
+pub use proof::{Proof, any_divisor, bounded, divisor, in_range, nonzero, range, small};
+pub use proof::{reversed, step, stepped};
 pub use range::{Rule, Term};
-pub use value::{Bits, Cast, Enum, Equal, any, cast, convert, element, is_element};
+pub use reducible_macros::an_op_can_call_only_a_fn_that_is_inside_reduce_op;
+pub use value::{Enum, any, cast, convert, element, is_element};
 
 // A user may shadow any of these, even `core`.
 pub use core::marker::PhantomData;

@@ -1,5 +1,5 @@
-//! The compile-time checks that make an op total. An expansion runs each `const fn` in a `const`
-//! block, so its panic is a compile error, and hands the token to the operation that needs it.
+//! The compile-time checks that make an op total. Each `const fn` runs in the op's summary, so its
+//! panic is a compile error. Its token ties the check to the type of the operation that needs it.
 
 use std::iter::{Rev, StepBy};
 use std::marker::PhantomData;
@@ -13,9 +13,17 @@ const MAX_TURNS: i128 = 1 << 24;
 /// The most bytes in an array that an op makes, because it lives on the stack.
 const MAX_ARRAY_BYTES: usize = 1 << 18;
 
-/// An index is below `N`.
+/// A check has passed, for an array, a divisor or a counter of type `T`.
 #[derive(Clone, Copy)]
-pub struct InRange<const N: usize>(());
+pub struct Proof<T>(PhantomData<T>);
+
+impl<T> Proof<T> {
+    /// Stands in the code that runs, whose summary holds the real check.
+    pub const IN_SUMMARY: Self = Self(PhantomData);
+}
+
+/// An index is below `N`.
+pub(super) type InRange<const N: usize> = Proof<[(); N]>;
 
 /// Proves an index.
 #[track_caller]
@@ -24,7 +32,7 @@ pub const fn in_range<const N: usize>(index: &Term) -> InRange<N> {
                        `set_or_skip(index, value)` to write";
     let range = index.range(Range::of_type(usize::SHAPE));
     if range.is_empty() || (range.low >= 0 && range.high < N as i128) {
-        return InRange(());
+        return Proof(PhantomData);
     }
     let message = Message::new("the array's length is ").number(N as u128);
     if range.high >= isize::MAX as i128 {
@@ -33,12 +41,9 @@ pub const fn in_range<const N: usize>(index: &Term) -> InRange<N> {
     message.text(", and this index may reach ").number(range.high as u128).text(FIX).fail()
 }
 
-/// A divisor is not an integer zero.
-pub struct NonZero<T>(PhantomData<T>);
-
 /// Proves a divisor.
 #[track_caller]
-pub const fn nonzero<T: Number>(divisor: &Term) -> NonZero<T> {
+pub const fn nonzero<T: Number>(divisor: &Term) -> Proof<T> {
     if let all @ Some(_) = Range::of_type(T::SHAPE) {
         let range = divisor.range(all);
         assert!(
@@ -46,12 +51,12 @@ pub const fn nonzero<T: Number>(divisor: &Term) -> NonZero<T> {
             "this integer divisor may be zero: use `div_or(divisor, fallback)` or `rem_or`"
         );
     }
-    NonZero(PhantomData)
+    Proof(PhantomData)
 }
 
 /// Admits a divisor that is proved.
 #[inline(always)]
-pub fn divisor<T>(value: T, _: NonZero<T>) -> T {
+pub fn divisor<T>(value: T, _: Proof<T>) -> T {
     value
 }
 
@@ -72,19 +77,16 @@ pub fn any_divisor<T: AnyDivisor>(value: T) -> T {
     value
 }
 
-/// A loop over `T`s ends soon enough.
-pub struct Bounded<T>(PhantomData<T>);
-
 /// Proves a loop's ends.
 #[track_caller]
-pub const fn bounded<T: Integer>(start: &Term, end: &Term) -> Bounded<T> {
+pub const fn bounded<T: Integer>(start: &Term, end: &Term) -> Proof<T> {
     if turns(start, end, Range::of_type(T::SHAPE)) > MAX_TURNS {
         Message::new("a loop needs a constant bound of at most ")
             .number(MAX_TURNS as u128)
             .text(" turns: write `0..LIMIT` and `break` when done, or `0..n.min(LIMIT)`")
             .fail()
     }
-    Bounded(PhantomData)
+    Proof(PhantomData)
 }
 
 /// The most that `end` can exceed `start`.
@@ -99,13 +101,21 @@ pub(super) const fn turns(start: &Term, end: &Term, all: Option<Range>) -> i128 
 
 /// `start..end` and `start..=end`
 #[inline(always)]
-pub fn range<T, R: std::ops::RangeBounds<T>>(range: R, _: Bounded<T>) -> R {
+pub fn range<T, R: std::ops::RangeBounds<T>>(range: R, _: Proof<T>) -> R {
     range
+}
+
+/// Proves a loop's step.
+#[track_caller]
+pub const fn step(step: &Term) -> Proof<usize> {
+    let least = step.range(Range::of_type(usize::SHAPE)).low;
+    assert!(least > 0, "this step may be zero: use a positive constant, or `step.max(1)`");
+    Proof(PhantomData)
 }
 
 /// `source.step_by(step)`
 #[inline(always)]
-pub fn stepped<I: Iterator>(source: I, step: usize, _: NonZero<usize>) -> StepBy<I> {
+pub fn stepped<I: Iterator>(source: I, step: usize, _: Proof<usize>) -> StepBy<I> {
     source.step_by(Ord::max(step, 1))
 }
 
@@ -115,12 +125,9 @@ pub fn reversed<I: DoubleEndedIterator>(source: I) -> Rev<I> {
     source.rev()
 }
 
-/// An array fits on the stack.
-pub struct Small<A>(PhantomData<A>);
-
 /// Proves an array's size.
 #[track_caller]
-pub const fn small<A>() -> Small<A> {
+pub const fn small<A>() -> Proof<A> {
     if size_of::<A>() > MAX_ARRAY_BYTES {
         Message::new("this array of ")
             .number(size_of::<A>() as u128)
@@ -128,7 +135,7 @@ pub const fn small<A>() -> Small<A> {
             .number(MAX_ARRAY_BYTES as u128)
             .fail()
     }
-    Small(PhantomData)
+    Proof(PhantomData)
 }
 
 /// A constant can't use `format!`.

@@ -5,6 +5,7 @@
 
 use std::mem::transmute_copy;
 
+use super::value::Element;
 use crate::element::{Kind, Leaf, Reducible, Shape};
 
 /// The integers from `low` to `high`. An end at the limit of `i128` is no bound at all.
@@ -55,14 +56,14 @@ pub enum Rule {
     AtLeast,
     /// `x`, which is not `y`.
     Except,
-    /// `x`, in code that runs only if `y` has a value.
+    /// `x`, in code that runs only if the comparison `y` can hold.
     Provided,
 }
 
 impl Term<'_> {
     /// A constant.
-    pub const fn of<T: Reducible>(value: T) -> Self {
-        let (Some(range), Kind::Leaf(_)) = (Range::of_type(T::SHAPE), &T::SHAPE.kind) else {
+    pub const fn of<T: Copy>(Element { value, shape }: Element<T>) -> Self {
+        let (Some(range), Kind::Leaf(_)) = (Range::of_type(shape), &shape.kind) else {
             return Self::Any;
         };
         // SAFETY: `T` is an integer or a `bool`, of the size that each arm reads.
@@ -106,23 +107,31 @@ impl Term<'_> {
             Self::Cast(source @ Some(_), value) => value.range(source),
             // It may be a float, which turns into 0 if it is NaN or a fraction.
             Self::Cast(None, value) => value.range(None).hull(Range::new(0, 0)),
-            Self::Pair(Rule::Provided, x, y) => {
-                return if y.range(None).is_empty() { Range::EMPTY } else { x.range(all) };
+            Self::Pair(Rule::Provided, x, test) => {
+                let Self::Pair(rule, left, right) = *test else { return x.range(all) };
+                let passing = left.range(None).join(rule, right.range(None));
+                return if passing.is_empty() { Range::EMPTY } else { x.range(all) };
             }
             Self::Pair(rule, x, y) => {
-                let is_shift = matches!(rule, Rule::Shl | Rule::Shr);
+                use Rule::*;
+                // A type that is not known may be a float, where `x < 3` doesn't mean `x <= 2`.
+                let rule = match (rule, all) {
+                    (Div | Rem | RemEuclid, None) => return wrapped,
+                    (Except, None) => return x.range(all),
+                    (Below, None) => AtMost,
+                    (Above, None) => AtLeast,
+                    _ => rule,
+                };
+                let is_shift = matches!(rule, Shl | Shr);
                 let (x, y) = (x.range(all), y.range(if is_shift { None } else { all }));
+                // An amount is taken modulo the width, which is at least that of the safe range.
                 if is_shift && !y.is_empty() && (y.low < 0 || y.high >= safe.width()) {
                     return wrapped;
                 }
-                let result = x.join(rule, y);
-                if !matches!(
-                    rule,
-                    Rule::Add | Rule::Sub | Rule::Excess | Rule::Mul | Rule::Div | Rule::Shl
-                ) {
-                    return result;
+                match rule {
+                    Add | Sub | Excess | Mul | Div | Shl => x.join(rule, y),
+                    _ => return x.join(rule, y).within(wrapped),
                 }
-                result
             }
         };
         let bounded = result.low > i128::MIN && result.high < i128::MAX;
@@ -165,9 +174,13 @@ impl Range {
         self.low > self.high
     }
 
-    /// The bits of a type with this range, or one fewer.
+    /// The bits of a type with this range; for `u128`, one fewer.
     const fn width(self) -> i128 {
         128 - self.high.leading_zeros() as i128 + (self.low < 0) as i128
+    }
+
+    const fn within(self, other: Self) -> Self {
+        Self::new(max(self.low, other.low), min(self.high, other.high))
     }
 
     const fn hull(self, other: Self) -> Self {
@@ -279,7 +292,7 @@ mod tests {
     fn a_range_holds_every_value_of_its_term() {
         let rules = [
             Add, Sub, Excess, Mul, Div, Rem, RemEuclid, BitAnd, BitMix, Shl, Shr, Min, Max, Either,
-            Below, AtMost, Above, AtLeast, Except, Provided,
+            Below, AtMost, Above, AtLeast, Except,
         ];
         let mut random = fastrand::Rng::with_seed(3);
         for _ in 0..4000 {
@@ -288,7 +301,8 @@ mod tests {
                 let low = random.i8(..) >> random.u8(..8);
                 low..=low.saturating_add(random.i8(0..12))
             });
-            let ends = [xs.start(), xs.end(), ys.start(), ys.end()].map(|&end| Term::of(end));
+            let ends = [xs.start(), xs.end(), ys.start(), ys.end()]
+                .map(|&end| Term::of(super::super::element(end)));
             let x = Term::Pair(Either, &ends[0], &ends[1]);
             let y = Term::Pair(Either, &ends[2], &ends[3]);
             for all in [None, Range::of_type(i8::SHAPE)] {

@@ -1,7 +1,7 @@
 //! What the language does with values that need not be numbers: equality, logic and casts.
 
 use super::Number;
-use crate::element::Reducible;
+use crate::element::{Reducible, Shape};
 
 pub(super) mod seal {
     /// Numbers and `bool`.
@@ -132,10 +132,17 @@ pub fn convert<T: Number + From<S>, S: Cast>(x: S) -> T {
     S::cast(x)
 }
 
+/// A value that is known to be an element.
+pub struct Element<T> {
+    /// The value.
+    pub value: T,
+    pub(super) shape: &'static Shape,
+}
+
 /// Admits a constant or a struct literal. An element has no `Drop`, no `Deref` and no cell.
 #[inline(always)]
-pub const fn element<T: Reducible>(x: T) -> T {
-    x
+pub const fn element<T: Reducible>(value: T) -> Element<T> {
+    Element { value, shape: T::SHAPE }
 }
 
 /// Admits the type of a parameter.

@@ -1,0 +1,205 @@
+//! The language's operators and methods, as functions.
+//!
+//! A direct call of the trait's function would report a wrong type once for each supertrait. And
+//! rustc quotes these lines in its errors, so they are spelt out, not made by a macro.
+
+#![allow(missing_docs)]
+
+use super::value::{Bits, Equal};
+use super::{Fractional, Integer, Number, Real, Scalar, Transcendental};
+
+#[inline(always)]
+pub fn equal<T: Equal>(x: T, y: T) -> bool { T::equal(x, y) }
+#[inline(always)]
+pub fn unequal<T: Equal>(x: T, y: T) -> bool { T::unequal(x, y) }
+
+#[inline(always)]
+pub fn and<T: Bits>(x: T, y: T) -> T { T::and(x, y) }
+#[inline(always)]
+pub fn or<T: Bits>(x: T, y: T) -> T { T::or(x, y) }
+#[inline(always)]
+pub fn xor<T: Bits>(x: T, y: T) -> T { T::xor(x, y) }
+#[inline(always)]
+pub fn not<T: Bits>(x: T) -> T { T::not(x) }
+
+#[inline(always)]
+pub fn add<T: Number>(x: T, y: T) -> T { T::add(x, y) }
+#[inline(always)]
+pub fn sub<T: Number>(x: T, y: T) -> T { T::sub(x, y) }
+#[inline(always)]
+pub fn mul<T: Number>(x: T, y: T) -> T { T::mul(x, y) }
+#[inline(always)]
+pub fn div<T: Number>(x: T, y: T) -> T { T::div(x, y) }
+#[inline(always)]
+pub fn min<T: Number>(x: T, y: T) -> T { T::min(x, y) }
+#[inline(always)]
+pub fn max<T: Number>(x: T, y: T) -> T { T::max(x, y) }
+#[inline(always)]
+pub fn neg<T: Number>(x: T) -> T { T::neg(x) }
+#[inline(always)]
+pub fn lt<T: Number>(x: T, y: T) -> bool { T::lt(x, y) }
+#[inline(always)]
+pub fn le<T: Number>(x: T, y: T) -> bool { T::le(x, y) }
+#[inline(always)]
+pub fn gt<T: Number>(x: T, y: T) -> bool { T::gt(x, y) }
+#[inline(always)]
+pub fn ge<T: Number>(x: T, y: T) -> bool { T::ge(x, y) }
+#[inline(always)]
+pub fn clamp<T: Number>(x: T, y: T, z: T) -> T { T::clamp(x, y, z) }
+#[inline(always)]
+pub fn div_or<T: Number>(x: T, y: T, z: T) -> T { T::div_or(x, y, z) }
+
+#[inline(always)]
+pub fn abs<T: Scalar>(x: T) -> T { T::abs(x) }
+#[inline(always)]
+pub fn signum<T: Scalar>(x: T) -> T { T::signum(x) }
+#[inline(always)]
+pub fn rem<T: Scalar>(x: T, y: T) -> T { T::rem(x, y) }
+#[inline(always)]
+pub fn rem_euclid<T: Scalar>(x: T, y: T) -> T { T::rem_euclid(x, y) }
+#[inline(always)]
+pub fn div_euclid<T: Scalar>(x: T, y: T) -> T { T::div_euclid(x, y) }
+#[inline(always)]
+pub fn rem_or<T: Scalar>(x: T, y: T, fallback: T) -> T { T::rem_or(x, y, fallback) }
+#[inline(always)]
+pub fn total_lt<T: Scalar>(x: T, y: T) -> bool { T::total_lt(x, y) }
+#[inline(always)]
+pub fn total_le<T: Scalar>(x: T, y: T) -> bool { T::total_le(x, y) }
+#[inline(always)]
+pub fn total_gt<T: Scalar>(x: T, y: T) -> bool { T::total_gt(x, y) }
+#[inline(always)]
+pub fn total_ge<T: Scalar>(x: T, y: T) -> bool { T::total_ge(x, y) }
+#[inline(always)]
+pub fn total_eq<T: Scalar>(x: T, y: T) -> bool { T::total_eq(x, y) }
+#[inline(always)]
+pub fn total_ne<T: Scalar>(x: T, y: T) -> bool { T::total_ne(x, y) }
+
+#[inline(always)]
+pub fn saturating_add<T: Integer>(x: T, y: T) -> T { T::saturating_add(x, y) }
+#[inline(always)]
+pub fn saturating_sub<T: Integer>(x: T, y: T) -> T { T::saturating_sub(x, y) }
+#[inline(always)]
+pub fn saturating_mul<T: Integer>(x: T, y: T) -> T { T::saturating_mul(x, y) }
+#[inline(always)]
+pub fn div_ceil<T: Integer>(x: T, y: T) -> T { T::div_ceil(x, y) }
+#[inline(always)]
+pub fn overflowing_add<T: Integer>(x: T, y: T) -> (T, bool) { T::overflowing_add(x, y) }
+#[inline(always)]
+pub fn overflowing_sub<T: Integer>(x: T, y: T) -> (T, bool) { T::overflowing_sub(x, y) }
+#[inline(always)]
+pub fn overflowing_mul<T: Integer>(x: T, y: T) -> (T, bool) { T::overflowing_mul(x, y) }
+#[inline(always)]
+pub fn pow<T: Integer>(x: T, n: u32) -> T { T::pow(x, n) }
+#[inline(always)]
+pub fn rotate_left<T: Integer>(x: T, n: u32) -> T { T::rotate_left(x, n) }
+#[inline(always)]
+pub fn rotate_right<T: Integer>(x: T, n: u32) -> T { T::rotate_right(x, n) }
+#[inline(always)]
+pub fn unbounded_shl<T: Integer>(x: T, n: u32) -> T { T::unbounded_shl(x, n) }
+#[inline(always)]
+pub fn unbounded_shr<T: Integer>(x: T, n: u32) -> T { T::unbounded_shr(x, n) }
+#[inline(always)]
+pub fn shl<T: Integer>(x: T, bits: impl Integer) -> T { T::shl(x, bits) }
+#[inline(always)]
+pub fn shr<T: Integer>(x: T, bits: impl Integer) -> T { T::shr(x, bits) }
+#[inline(always)]
+pub fn abs_diff<T: Integer>(x: T, y: T) -> T::Unsigned { T::abs_diff(x, y) }
+#[inline(always)]
+pub fn unsigned_abs<T: Integer>(x: T) -> T::Unsigned { T::unsigned_abs(x) }
+#[inline(always)]
+pub fn count_ones<T: Integer>(x: T) -> u32 { T::count_ones(x) }
+#[inline(always)]
+pub fn count_zeros<T: Integer>(x: T) -> u32 { T::count_zeros(x) }
+#[inline(always)]
+pub fn leading_zeros<T: Integer>(x: T) -> u32 { T::leading_zeros(x) }
+#[inline(always)]
+pub fn trailing_zeros<T: Integer>(x: T) -> u32 { T::trailing_zeros(x) }
+#[inline(always)]
+pub fn swap_bytes<T: Integer>(x: T) -> T { T::swap_bytes(x) }
+#[inline(always)]
+pub fn reverse_bits<T: Integer>(x: T) -> T { T::reverse_bits(x) }
+
+#[inline(always)]
+pub fn recip<T: Fractional>(x: T) -> T { T::recip(x) }
+#[inline(always)]
+pub fn powi<T: Fractional>(x: T, exponent: i32) -> T { T::powi(x, exponent) }
+
+#[inline(always)]
+pub fn sqrt<T: Real>(x: T) -> T { T::sqrt(x) }
+#[inline(always)]
+pub fn floor<T: Real>(x: T) -> T { T::floor(x) }
+#[inline(always)]
+pub fn ceil<T: Real>(x: T) -> T { T::ceil(x) }
+#[inline(always)]
+pub fn trunc<T: Real>(x: T) -> T { T::trunc(x) }
+#[inline(always)]
+pub fn fract<T: Real>(x: T) -> T { T::fract(x) }
+#[inline(always)]
+pub fn round<T: Real>(x: T) -> T { T::round(x) }
+#[inline(always)]
+pub fn round_ties_even<T: Real>(x: T) -> T { T::round_ties_even(x) }
+#[inline(always)]
+pub fn copysign<T: Real>(x: T, sign: T) -> T { T::copysign(x, sign) }
+#[inline(always)]
+pub fn mul_add<T: Real>(x: T, y: T, z: T) -> T { T::mul_add(x, y, z) }
+#[inline(always)]
+pub fn is_nan<T: Real>(x: T) -> bool { T::is_nan(x) }
+#[inline(always)]
+pub fn is_finite<T: Real>(x: T) -> bool { T::is_finite(x) }
+#[inline(always)]
+pub fn is_infinite<T: Real>(x: T) -> bool { T::is_infinite(x) }
+#[inline(always)]
+pub fn is_sign_negative<T: Real>(x: T) -> bool { T::is_sign_negative(x) }
+#[inline(always)]
+pub fn is_sign_positive<T: Real>(x: T) -> bool { T::is_sign_positive(x) }
+#[inline(always)]
+pub fn to_bits<T: Real>(x: T) -> T::Bits { T::to_bits(x) }
+#[inline(always)]
+pub fn from_bits<T: Real>(bits: T::Bits) -> T { T::from_bits(bits) }
+
+#[inline(always)]
+pub fn exp<T: Transcendental>(x: T) -> T { T::exp(x) }
+#[inline(always)]
+pub fn exp2<T: Transcendental>(x: T) -> T { T::exp2(x) }
+#[inline(always)]
+pub fn exp_m1<T: Transcendental>(x: T) -> T { T::exp_m1(x) }
+#[inline(always)]
+pub fn ln<T: Transcendental>(x: T) -> T { T::ln(x) }
+#[inline(always)]
+pub fn ln_1p<T: Transcendental>(x: T) -> T { T::ln_1p(x) }
+#[inline(always)]
+pub fn log2<T: Transcendental>(x: T) -> T { T::log2(x) }
+#[inline(always)]
+pub fn log10<T: Transcendental>(x: T) -> T { T::log10(x) }
+#[inline(always)]
+pub fn cbrt<T: Transcendental>(x: T) -> T { T::cbrt(x) }
+#[inline(always)]
+pub fn sin<T: Transcendental>(x: T) -> T { T::sin(x) }
+#[inline(always)]
+pub fn cos<T: Transcendental>(x: T) -> T { T::cos(x) }
+#[inline(always)]
+pub fn tan<T: Transcendental>(x: T) -> T { T::tan(x) }
+#[inline(always)]
+pub fn asin<T: Transcendental>(x: T) -> T { T::asin(x) }
+#[inline(always)]
+pub fn acos<T: Transcendental>(x: T) -> T { T::acos(x) }
+#[inline(always)]
+pub fn atan<T: Transcendental>(x: T) -> T { T::atan(x) }
+#[inline(always)]
+pub fn sinh<T: Transcendental>(x: T) -> T { T::sinh(x) }
+#[inline(always)]
+pub fn cosh<T: Transcendental>(x: T) -> T { T::cosh(x) }
+#[inline(always)]
+pub fn tanh<T: Transcendental>(x: T) -> T { T::tanh(x) }
+#[inline(always)]
+pub fn asinh<T: Transcendental>(x: T) -> T { T::asinh(x) }
+#[inline(always)]
+pub fn acosh<T: Transcendental>(x: T) -> T { T::acosh(x) }
+#[inline(always)]
+pub fn atanh<T: Transcendental>(x: T) -> T { T::atanh(x) }
+#[inline(always)]
+pub fn powf<T: Transcendental>(x: T, y: T) -> T { T::powf(x, y) }
+#[inline(always)]
+pub fn hypot<T: Transcendental>(x: T, y: T) -> T { T::hypot(x, y) }
+#[inline(always)]
+pub fn atan2<T: Transcendental>(x: T, y: T) -> T { T::atan2(x, y) }

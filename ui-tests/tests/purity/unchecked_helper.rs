@@ -1,0 +1,14 @@
+use reducible::reduce_op;
+
+fn logged(x: f64) -> f64 {
+    println!("{x}");
+    x
+}
+
+reduce_op! {
+    op Merge(a: f64, b: f64) {
+        logged(a + b)
+    }
+}
+
+fn main() {}
