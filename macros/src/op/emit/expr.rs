@@ -214,11 +214,11 @@ impl<'a> Emitter<'a> {
         }
     }
 
-/// Runs the runtime's check of that name on what is known of `value`.
-pub(super) fn prove(&mut self, check: &str, value: &'a Expr) -> TokenStream {
-let (check, term) = (Ident::new(check, value.span), self.facts.reached_term(value));
-self.proof(value.span, quote_spanned!(value.span=> __lang::#check(&#term)))
-}
+    /// Runs the runtime's check of that name on what is known of `value`.
+    pub(super) fn prove(&mut self, check: &str, value: &'a Expr) -> TokenStream {
+        let (check, term) = (Ident::new(check, value.span), self.facts.reached_term(value));
+        self.proof(value.span, quote_spanned!(value.span=> __lang::#check(&#term)))
+    }
 
     /// The token of a check that rustc must pass at compile time.
     pub(super) fn proof(&mut self, span: Span, check: TokenStream) -> TokenStream {

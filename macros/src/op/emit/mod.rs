@@ -43,8 +43,7 @@ impl Items<'_> {
         let operands @ [earlier, later] = &ir::operand_names();
         let (body, summary) = self.body_and_summary(function, operands);
         let span = Span::call_site().located_at(name.span());
-        let own_summary =
-            quote_spanned!(span=> <#name as __lang::Defined<#element>>::CHECKED);
+        let own_summary = quote_spanned!(span=> <#name as __lang::Defined<#element>>::CHECKED);
         let identity = op.claims.identity.as_ref().filter(|_| self.bodies == Bodies::Real);
         let identity = identity.map(|(_, body)| {
             let value = Emitter::new(body, &[], element, Purpose::Identity).value();
@@ -98,8 +97,7 @@ impl Items<'_> {
             .collect();
         let (body, summary) = self.body_and_summary(function, &inputs);
         let span = Span::call_site().located_at(name.span());
-        let own_summary =
-            quote_spanned!(span=> <#name #arguments as __lang::Helper>::CHECKED);
+        let own_summary = quote_spanned!(span=> <#name #arguments as __lang::Helper>::CHECKED);
         let leaves = types.iter().flat_map(|ty| leaf_types(ty));
         let elements = leaves.map(|ty| quote_spanned!(ty.span()=> __lang::is_element::<#ty>();));
         let impls = quote_spanned! {span=>

@@ -108,7 +108,7 @@ impl Summary {
     /// Adds an op that is called.
     pub const fn op<O: Op<T>, T: Reducible>(self, _: &Site<O, T>) -> Self {
         let costly = O::COSTLY; // A cycle through here is recursion, which an op may not use.
-self.and(Self { fingerprint: O::FINGERPRINT, work: if costly { Self::SLOW } else { 0 } })
+        self.and(Self { fingerprint: O::FINGERPRINT, work: if costly { Self::SLOW } else { 0 } })
     }
 
     /// Whether a step on `T`s costs much more than moving them: over a loop turn for each byte.
