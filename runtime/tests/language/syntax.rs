@@ -43,7 +43,7 @@ macro_rules! same_as_rust {
 
 same_as_rust! {
     precedence(a, b) -> [i32; 4] {
-        [a - b - 3 * -a, (a - (b - 3)) * 2 << 1 & 0xff ^ !b | 0b100, -a / 2 % 3, - -1 - -a >> 1]
+        [a - b - 3 * -a, (a - (b - 3)) * 2 << 1 & 0xff ^ !b | 0b100, -a / 2 % 3, -(-1) - -a >> 1]
     }
 
     compound_assignment(a, b) -> i32 {

@@ -4,7 +4,7 @@ use std::mem::transmute_copy;
 
 use super::range::Range;
 use super::{Fractional, Number};
-use crate::element::{Kind, Leaf, Quad};
+use crate::element::{Kind, Leaf, Quad, quad};
 
 /// An integer literal.
 #[track_caller]
@@ -34,8 +34,8 @@ pub const fn integer<T: Number>(negative: bool, magnitude: u128) -> T {
 
 /// A float literal, as text and as the bits of the nearest `f32` and `f64`.
 #[track_caller]
-pub const fn decimal<T: Fractional>(negative: bool, _digits: &str, single: u32, double: u64) -> T {
-    let quad = if T::SHAPE.has_quad { Quad::from_f64(f64::from_bits(double)) } else { Quad::ZERO };
+pub const fn decimal<T: Fractional>(negative: bool, digits: &str, single: u32, double: u64) -> T {
+    let quad = if T::SHAPE.has_quad { quad::literal(digits) } else { Quad::ZERO };
     float(negative, f32::from_bits(single), f64::from_bits(double), quad)
 }
 
