@@ -6,6 +6,7 @@ use std::mem::{MaybeUninit, offset_of};
 
 use num_complex::Complex;
 
+use super::moves::copy;
 use super::plan::LARGE_FIELD;
 use super::{Each, Law, Laws, Max, MaxLoc, Min, MinLoc, Op, PartVisitor, Parts, Plan};
 use crate::element::{
@@ -67,7 +68,12 @@ unsafe impl<T: Keys<By>, By: Copy + Send + Sync + 'static> Op<T> for Choose<By> 
         // SAFETY: the same contract.
         unsafe {
             if count == 1 {
-                keep(out, earlier, later, contest::<T, By>(&*earlier, &*later));
+                // In a fold the holder usually stays, and a branch then skips the store.
+                if contest::<T, By>(&*earlier, &*later).later_wins() {
+                    copy(out, later, 1);
+                } else {
+                    copy(out, earlier, 1);
+                }
             } else if const { size_of::<T>() > 0 } {
                 compare_then_copy::<T, By>(out, earlier, later, count);
             }
@@ -91,12 +97,12 @@ fn contest<T: Keys<By>, By>(earlier: &T, later: &T) -> Outcome {
 #[inline(always)]
 unsafe fn keep<T: Reducible>(out: *mut T, earlier: *const T, later: *const T, outcome: Outcome) {
     let winner = select_unpredictable(outcome.later_wins(), later, earlier);
-    // SAFETY: the winner is copied to a local first, or else it is not `out`.
+    // SAFETY: the caller's promise. A small winner, which may be `out`, goes through a local.
     unsafe {
         if const { size_of::<T>() < LARGE_FIELD } {
             T::copy_leaves(&winner.read(), out);
-        } else if winner != out {
-            T::copy_leaves(winner, out);
+        } else {
+            copy(out, winner, 1);
         }
     }
 }

@@ -30,11 +30,13 @@ keep_one! {
     NoOp: |earlier, _| earlier;
 }
 
+/// Copies a run, but not its padding.
+///
 /// # Safety
 ///
 /// As for [`Op::kernel`], with `from` as an input.
 #[inline]
-unsafe fn copy<T: Reducible>(out: *mut T, from: *const T, count: usize) {
+pub(super) unsafe fn copy<T: Reducible>(out: *mut T, from: *const T, count: usize) {
     if from == out {
         return;
     }
