@@ -34,10 +34,10 @@ const SHAPES: [[&str; 4]; 5] = [
          S { count, mean: a.mean + gap * share, m2: a.m2 + b.m2 + gap * gap * share * a.count as f64 }",
     ],
     [
-        "m: [[f32; 3]; 3]",
-        "m: [[1.0; 3]; 3]",
+        "m: [[i32; 3]; 3]",
+        "m: [[1; 3]; 3]",
         "associative",
-        "let mut m = [[0.0; 3]; 3];
+        "let mut m = [[0; 3]; 3];
          for i in 0..3 { for j in 0..3 { for k in 0..3 { m[i][j] += a.m[i][k] * b.m[k][j]; } } }
          S { m }",
     ],

@@ -35,9 +35,9 @@ pub struct Emitter<'a> {
     pub(super) literals: Literals,
     pub(super) facts: Facts<'a>,
     /// The ends of the loops around this point.
-    pub(super) open_loops: Vec<TokenStream>,
+    pub(super) open_loops: Vec<[Term; 2]>,
     /// The same list, for each loop of the body.
-    pub loop_nests: Vec<TokenStream>,
+    pub loop_nests: Vec<Vec<[Term; 2]>>,
     pub sites: Vec<Site>,
     /// Some check or literal can fail at compile time.
     pub has_checks: bool,
@@ -136,7 +136,7 @@ impl<'a> Emitter<'a> {
             }
             ExprKind::Repeat(item, len) => {
                 let (item, len) = (self.expr(item), length(len));
-                let proof = self.proof(span, quote_spanned!(span=> __lang::small()));
+                let proof = self.proof("small", &[], span);
                 quote_spanned!(span=> __lang::repeat([#item; #len], #proof))
             }
             ExprKind::Struct { path, fields, rest } => {
@@ -216,17 +216,21 @@ impl<'a> Emitter<'a> {
 
     /// Runs the runtime's check of that name on what is known of `value`.
     pub(super) fn prove(&mut self, check: &str, value: &'a Expr) -> TokenStream {
-        let (check, term) = (Ident::new(check, value.span), self.facts.reached_term(value));
-        self.proof(value.span, quote_spanned!(value.span=> __lang::#check(&#term)))
+        self.proof(check, &[self.facts.reached_term(value)], value.span)
     }
 
     /// The token of a check that rustc must pass at compile time.
-    pub(super) fn proof(&mut self, span: Span, check: TokenStream) -> TokenStream {
+    pub(super) fn proof(&mut self, check: &str, terms: &[Term], span: Span) -> TokenStream {
         self.has_checks = true;
+        let name = Ident::new(check, span);
+        let check = || quote_spanned!(span=> __lang::#name(#(&#terms),*));
         match self.purpose {
             Purpose::Run => quote_spanned!(span=> __lang::Proof::IN_SUMMARY),
-            Purpose::Summary => self.site(check, None, span),
-            Purpose::Identity => quote_spanned!(span=> const { #check }),
+            Purpose::Summary => self.site(check(), None, span),
+            Purpose::Identity => {
+                let check = check();
+                quote_spanned!(span=> const { #check })
+            }
         }
     }
 

@@ -289,6 +289,13 @@ impl<'a> Facts<'a> {
 
     /// Records a comparison, from the view of each side.
     fn relate(&mut self, x: &Side, rule: &'static str, y: &Side) {
+        // The usual loop over literals says nothing, and would only make each term longer.
+        if let (Some(low), "Below" | "AtMost", Some(high)) =
+            (x.term.literal(), rule, y.term.literal())
+            && low < high
+        {
+            return;
+        }
         let mirrored = match rule {
             "Below" => "Above",
             "AtMost" => "AtLeast",
@@ -297,7 +304,9 @@ impl<'a> Facts<'a> {
             symmetric => symmetric,
         };
         self.facts.push(Fact { subject: x.clone(), rule, bound: y.clone() });
-        self.facts.push(Fact { subject: y.clone(), rule: mirrored, bound: x.clone() });
+        if y.key.as_ref().is_some_and(|key| !key.locals.is_empty()) {
+            self.facts.push(Fact { subject: y.clone(), rule: mirrored, bound: x.clone() });
+        }
     }
 
     fn recent(&self) -> impl Iterator<Item = &Fact> {

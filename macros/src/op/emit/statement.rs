@@ -116,7 +116,7 @@ impl<'a> Emitter<'a> {
     }
 
     fn for_loop(&mut self, each: &'a Loop, span: Span) -> TokenStream {
-        let (mut source, [first, last]) = match &each.source {
+        let (mut source, ends) = match &each.source {
             Source::Array(array) => {
                 let items = self.expr(array);
                 let ends = [Term::exactly(0), self.facts.length(array)];
@@ -124,11 +124,10 @@ impl<'a> Emitter<'a> {
             }
             Source::Range { start, end, inclusive } => {
                 let (from, to, at) = (self.operand(start), self.operand(end), end.span);
-                let ends @ [first, last] = &[self.facts.term(start), self.facts.reached_term(end)];
-                let proof = quote_spanned!(at=> __lang::bounded(&#first, &#last));
-                let proof = self.proof(at, proof);
+                let ends = [self.facts.term(start), self.facts.reached_term(end)];
+                let proof = self.proof("bounded", &ends, at);
                 let dots = if *inclusive { quote!(..=) } else { quote!(..) };
-                (quote_spanned!(at=> __lang::range(#from #dots #to, #proof)), ends.clone())
+                (quote_spanned!(at=> __lang::range(#from #dots #to, #proof)), ends)
             }
         };
         if let Some(step) = &each.step {
@@ -141,8 +140,8 @@ impl<'a> Emitter<'a> {
 
         let mark = self.facts.mark();
         self.facts.enter_loop(each);
-        self.open_loops.push(quote!([#first, #last],));
-        self.loop_nests.push(self.open_loops.iter().cloned().collect());
+        self.open_loops.push(ends);
+        self.loop_nests.push(self.open_loops.clone());
         let body = self.expr(&each.body);
         self.open_loops.pop();
         self.facts.rewind(mark);

@@ -15,7 +15,11 @@ pub fn of(function: &Function, block: &Block, inputs: &[Ident], run: &Emitter) -
     let source = function.source.bytes().fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| {
         (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
     });
-    let mut parts: Vec<_> = run.loop_nests.iter().map(|nest| quote!(loops(&[#nest]))).collect();
+    let loops = run.loop_nests.iter().map(|nest| {
+        let ends = nest.iter().map(|[start, end]| quote!([#start, #end]));
+        quote!(loops(&[#(#ends),*]))
+    });
+    let mut parts = Vec::new();
     let (mut helpers, mut needs_types) = (Vec::new(), run.has_checks);
     function.body.value.walk(&mut |expr| match &expr.kind {
         // `Type::NAME` may have type arguments that only the body can infer.
@@ -51,7 +55,7 @@ pub fn of(function: &Function, block: &Block, inputs: &[Ident], run: &Emitter) -
     }
     let mut seen = HashSet::new();
     parts.retain(|part| seen.insert(part.to_token_stream().to_string()));
-    parts.extend(helpers);
+    parts.extend(loops.chain(helpers));
     quote!({
         #inference
         let __summary = __lang::Summary::new(#source);

@@ -22,6 +22,7 @@ pub struct Node {
 }
 
 enum Code {
+    Literal(i128),
     Leaf(TokenStream),
     /// The range of the source type, and the source.
     Cast(TokenStream, Term),
@@ -30,7 +31,7 @@ enum Code {
 
 impl Term {
     pub fn exactly(value: i128) -> Self {
-        Self::leaf(quote!(__lang::Term::Exactly(#value)))
+        Self::node(Node { code: Code::Literal(value), nodes: 1, closed: true })
     }
 
     pub fn leaf(code: TokenStream) -> Self {
@@ -67,6 +68,13 @@ impl Term {
         if self.nodes() + other.nodes() < MAX_NODES { self.join(rule, other) } else { self }
     }
 
+    pub fn literal(&self) -> Option<i128> {
+        match self {
+            Self::Known(node) if let Code::Literal(value) = node.code => Some(value),
+            _ => None,
+        }
+    }
+
     pub fn is_closed(&self) -> bool {
         matches!(self, Self::Known(node) if node.closed)
     }
@@ -84,6 +92,7 @@ impl ToTokens for Term {
     fn to_tokens(&self, tokens: &mut TokenStream) {
         let Self::Known(node) = self else { return tokens.extend(quote!(__lang::Term::Any)) };
         tokens.extend(match &node.code {
+            Code::Literal(value) => quote!(__lang::Term::Exactly(#value)),
             Code::Leaf(code) => code.clone(),
             Code::Cast(source, x) => quote!(__lang::Term::Cast(#source, &#x)),
             Code::Pair(rule, x, y) => {
