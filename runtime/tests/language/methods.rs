@@ -122,7 +122,7 @@ fn complex_arithmetic_is_num_complexs() {
     let values = [(0.0, 0.0), (1.0, -0.0), (0.3, 0.7), (0.3, -2.0), (-1e9, 4.1)];
     agree!(Complex<f64>, values.map(|(re, im)| Complex::new(re, im)), |x, y| {
         Complex<f64>: [
-            x + y, x - y, x * y, x / y, -x, x.conj(), x.scale(y.im),
+            x + y, x - y, x * y, x / y, -x, x.conj(), x.scale(y.im), Complex::from(y.re),
             x.max(y) => if (x.re, x.im) < (y.re, y.im) { y } else { x },
             x.min(y) => if (x.re, x.im) < (y.re, y.im) { x } else { y },
         ]

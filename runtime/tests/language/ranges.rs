@@ -102,6 +102,10 @@ reduce_op! {
         total
     }
 
+    fn by_width(byte: u8) -> i32 {
+        [8, 7, 6, 5, 4, 3, 2, 1, 0][byte.leading_zeros() as usize]
+    }
+
     fn quotients(x: i64, y: i64, count: u8) -> [i64; 4] {
         let mut harmonic = 0;
         for k in 0..count {
@@ -130,6 +134,7 @@ fn loop_counters_and_guards_bound_an_index() {
 fn masks_remainders_clamps_and_types_bound_an_index() {
     assert_eq!(lookups(-3, 99), [50, 50, 0, 70, 70, 10, -1, -1]);
     assert_eq!(lookups(6, 3), [60, 60, 60, 0, 30, 20, 60, 20]);
+    assert_eq!([0, 5, 255].map(by_width), [0, 3, 8]);
     for (phase, expected) in [(Phase::Solid, 123), (Phase::Liquid, 223), (Phase::Gas, 323)] {
         assert_eq!(by_type(Sample { phase, byte: 255, bins: [1, 2, 3, 4, 5] }), expected);
     }

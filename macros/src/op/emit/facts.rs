@@ -250,6 +250,16 @@ impl<'a> Facts<'a> {
             }
             ExprKind::Method(method, args) => match (method, &args[..]) {
                 (Method::Len, [array]) => self.length(array),
+                (
+                    Method::CountOnes
+                    | Method::CountZeros
+                    | Method::LeadingZeros
+                    | Method::TrailingZeros,
+                    [x],
+                ) => {
+                    let width = self.like(x).map(|like| quote!(__lang::Term::width(|| #like)));
+                    Term::exactly(0).join("Either", width.map_or(Term::exactly(128), Term::leaf))
+                }
                 (Method::Min, [x, y]) => pair("Min", x, y),
                 (Method::Max, [x, y]) => pair("Max", x, y),
                 (Method::RemEuclid, [x, y]) => pair("RemEuclid", x, y),

@@ -45,14 +45,22 @@ impl Lowering {
         ty.segments.pop();
         ty.segments.pop_punct();
         let conversion = match name.to_string().as_str() {
-            "from" => Conversion::From,
-            "from_bits" => Conversion::FromBits,
-            "new" if owner(path).is_some_and(|ty| ty.to_string().starts_with("Complex")) => {
+            text @ ("new" | "from")
+                if owner(path).is_some_and(|ty| ty.to_string().starts_with("Complex")) =>
+            {
                 let members = ["re", "im"].map(|part| Member::Named(Ident::new(part, name.span())));
-                let parts: [Expr; 2] = exactly(self.all(&call.args), name)?;
+                let parts: [Expr; 2] = if text == "new" {
+                    exactly(self.all(&call.args), name)?
+                } else {
+                    let [re] = exactly(self.all(&call.args), name)?;
+                    let zero = Literal::Int { negative: false, magnitude: 0, suffix: None };
+                    [re, Expr { kind: ExprKind::Literal(zero), span: name.span() }]
+                };
                 let fields = members.into_iter().zip(parts).collect();
                 return Ok(ExprKind::Struct { path: ty, fields, rest: None });
             }
+            "from" => Conversion::From,
+            "from_bits" => Conversion::FromBits,
             text if !call.args.is_empty() && Method::ALL.iter().any(|m| m.name() == text) => {
                 let mut args = self.all(&call.args);
                 // The path names the receiver's type, so the conversion changes nothing.

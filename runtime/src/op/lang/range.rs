@@ -89,6 +89,11 @@ impl Term<'_> {
         Self::Exactly(N as i128)
     }
 
+    /// The bits in the type that `_value` would return.
+    pub const fn width<T>(_value: fn() -> T) -> Self {
+        Self::Exactly(8 * size_of::<T>() as i128)
+    }
+
     /// The range of the type that `_value` would return.
     pub const fn source<T: Reducible>(_value: fn() -> T) -> Option<Range> {
         Range::of_type(T::SHAPE)
