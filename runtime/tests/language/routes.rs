@@ -1,4 +1,4 @@
-//! Runs an op through every route that reduces.
+//! The one function through which the tests run an op.
 
 use std::fmt::Debug;
 
@@ -9,11 +9,15 @@ const COPIES: usize = 67;
 
 /// Checks that the inputs, one for each rank, reduce to `expected`.
 #[track_caller]
-pub fn check<T: Reducible + PartialEq + Debug>(op: impl Op<T>, inputs: &[T], expected: T) {
-    let expected = vec![expected; COPIES];
-    let mut folded = vec![inputs[0]; COPIES];
+pub fn check<T: Reducible + PartialEq + Debug, O: Op<T>>(op: O, inputs: &[T], expected: T) {
+    let one_by_one = inputs.iter().copied().reduce(|a, b| op.combine(a, b));
+    assert_eq!(one_by_one, Some(expected), "fold of {inputs:?}");
+
+    let mut folded = [inputs[0]; COPIES];
     for &input in &inputs[1..] {
-        folded.iter_mut().for_each(|each| *each = op.combine(*each, input));
+        let out = folded.as_mut_ptr();
+        // SAFETY: both are runs of `COPIES` values, and `out` is the first of them.
+        unsafe { O::kernel(out, out, [input; COPIES].as_ptr(), COPIES) };
     }
-    assert_eq!(folded, expected, "local fold of {inputs:?}");
+    assert_eq!(folded, [expected; COPIES], "kernel on {inputs:?}");
 }
