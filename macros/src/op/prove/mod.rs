@@ -12,6 +12,8 @@ mod law;
 mod polynomial;
 mod refute;
 mod term;
+#[cfg(test)]
+mod tests;
 mod types;
 mod value;
 
@@ -34,41 +36,46 @@ pub struct Proof {
 /// Proves the claims of `op`, an item of `block`. `krate` is the path of the runtime crate.
 pub fn laws(op: &ir::Op, block: &ir::Block, krate: &TokenStream) -> syn::Result<Proof> {
     let ir::Claims { associative, commutative, identity } = &op.claims;
+    let ir::Function { name, output: element, generics, .. } = &op.function;
     let claims = [
         associative.map(|claim| (claim, Law::Associative)),
         commutative.map(|claim| (claim, Law::Commutative)),
         identity.as_ref().map(|(claim, body)| (*claim, Law::Identity(body))),
     ];
-    let (mut checks, mut errors) = (TokenStream::new(), Vec::new());
+    let (mut checks, mut asserts, mut errors) = (TokenStream::new(), Vec::new(), Vec::new());
     let [associative, commutative, _] = claims.map(|claim| {
         let Some((claim, law)) = claim else { return quote!(#krate::Law::Unclaimed) };
-        let message = |failure| message(&op.function.name, law, failure);
         match (!claim.assumed).then(|| attempt(law, &op.function, block)) {
             Some(Ok((machine, proved))) => {
-                let writer =
-                    facts::Writer { machine: &machine, element: &op.function.output, krate };
+                let writer = facts::Writer { machine: &machine, element, krate };
                 checks.extend(writer.meanings());
-                let facts = proved.facts.iter().map(|(fact, failure)| {
-                    let (holds, message) = (writer.holds(fact), message(failure));
+                asserts.extend(proved.facts.iter().map(|(fact, failure)| {
+                    let (holds, message) = (writer.holds(fact), message(name, law, failure));
                     quote_spanned!(claim.span=> ::core::assert!(#holds, "{}", #message);)
-                });
-                if !proved.facts.is_empty() {
-                    checks.extend(quote!(const { #(#facts)* };));
-                }
+                }));
                 return writer.strength(&proved);
             }
-            Some(Err(failure)) => errors
-                .push(syn::Error::new(claim.span, self::message(&op.function.name, law, &failure))),
+            Some(Err(failure)) => {
+                errors.push(syn::Error::new(claim.span, message(name, law, &failure)))
+            }
             None => {}
         }
         quote!(#krate::Law::Assumed)
     });
-    let laws = quote!(#krate::Laws { associative: #associative, commutative: #commutative });
-    let combined = errors.into_iter().reduce(|mut all, error| {
-        all.combine(error);
-        all
+    if let Some(mut first) = errors.first().cloned() {
+        first.extend(errors.split_off(1));
+        return Err(first);
+    }
+    // The facts are checked with `LAWS`: where the op is defined, or for each use of a generic one.
+    let binding = if generics.params.is_empty() { quote!(const _) } else { quote!(let _laws) };
+    if !asserts.is_empty() {
+        checks.extend(quote!(#binding: #krate::Laws = <#name as #krate::Op<#element>>::LAWS;));
+    }
+    let laws = quote!({
+        #(#asserts)*
+        #krate::Laws { associative: #associative, commutative: #commutative }
     });
-    combined.map_or(Ok(Proof { laws, checks }), Err)
+    Ok(Proof { laws, checks })
 }
 
 /// Looks inside the other ops of the block first, and else relies on their laws.

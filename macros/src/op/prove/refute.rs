@@ -10,6 +10,7 @@ use super::value::{self, Value};
 
 /// Evaluations of a term that one search may make.
 const STEPS: usize = 60_000;
+const MAX_TRIALS: usize = 900;
 
 const SMALL: [f64; 4] = [0.0, 1.0, 2.0, 3.0];
 const FLOATS: [f64; 9] =
@@ -27,15 +28,25 @@ impl Search<'_> {
     /// Inputs on which the sides differ, with both results, as lines of text.
     pub fn counterexample(&self, sides: [Term; 2], labels: &[String; 2]) -> Option<String> {
         let (inputs, steps) = self.inputs_and_steps(sides);
-        let trials = STEPS / (steps.len() + inputs.len());
+        // A value that is compared whole has parts which could not be chosen apart from it.
+        if inputs.keys().any(|&input| !self.terms.types.info(self.terms.ty(input)).parts.is_empty())
+        {
+            return None;
+        }
+        let trials = (STEPS / (steps.len() + inputs.len())).min(MAX_TRIALS);
+        let stages = [0, 1, 2].map(|stage| {
+            inputs
+                .keys()
+                .map(|&input| (input, self.choices(input, &steps, stage)))
+                .collect::<Vec<_>>()
+        });
         let mut random = 0x9e37_79b9_7f4a_7c15_u64;
         let mut found = None;
         for trial in 0..trials {
             let mut values = BTreeMap::new();
-            for &input in inputs.keys() {
+            for (input, choices) in &stages[trial * stages.len() / trials] {
                 random = random.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-                let choices = self.choices(input, &steps, trial * 3 / trials);
-                values.insert(input, choices[(random >> 33) as usize % choices.len()]);
+                values.insert(*input, choices[(random >> 33) as usize % choices.len()]);
             }
             if self.differ(sides, &steps, &mut values)? {
                 found = Some(values);

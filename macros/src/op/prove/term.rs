@@ -124,6 +124,7 @@ pub struct Terms {
     entries: Vec<(Node, Ty, usize)>,
     known: HashMap<(Node, Ty), Term>,
     parts: HashMap<(Term, Key), Term>,
+    retyped: BTreeMap<Term, (Term, Ty)>,
     boolean: Ty,
     /// The height of the tallest term, which bounds the prover's recursion.
     pub height: usize,
@@ -134,12 +135,9 @@ impl Terms {
         let mut types = Types::default();
         let boolean = types.fresh();
         types.learn_primitive(boolean, "bool");
-        let (known, parts) = Default::default();
-        Self { types, entries: Vec::new(), known, parts, boolean, height: 0 }
-    }
-
-    pub fn len(&self) -> usize {
-        self.entries.len()
+        let (known, parts, retyped) = Default::default();
+        let entries = [false, true].map(|value| (Node::Bool(value), boolean, 0)).into();
+        Self { types, entries, known, parts, retyped, boolean, height: 0 }
     }
 
     pub fn node(&self, term: Term) -> &Node {
@@ -160,6 +158,20 @@ impl Terms {
         })
     }
 
+    /// The same node, under the type that it was since found to have.
+    pub fn retyped(&mut self, term: Term) -> Term {
+        let ty = self.ty(term);
+        if ty == self.entries[term.0].1 {
+            return term;
+        }
+        if let Some(&(known, _)) = self.retyped.get(&term).filter(|(_, known)| *known == ty) {
+            return known;
+        }
+        let retyped = self.make(self.node(term).clone(), ty);
+        self.retyped.insert(term, (retyped, ty));
+        retyped
+    }
+
     pub fn unify(&mut self, first: Term, second: Term) {
         self.types.unify(self.ty(first), self.ty(second));
     }
@@ -168,8 +180,8 @@ impl Terms {
         self.types.learn(self.ty(term), kind);
     }
 
-    pub fn boolean(&mut self, value: bool) -> Term {
-        self.make(Node::Bool(value), self.boolean)
+    pub fn boolean(&self, value: bool) -> Term {
+        Term(value.into())
     }
 
     pub fn number(&mut self, number: Number, ty: Ty) -> Term {

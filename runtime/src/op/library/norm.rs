@@ -56,7 +56,7 @@ impl<T: Real> ScaledNorm<T> {
 
 impl<T: Real> From<T> for ScaledNorm<T> {
     fn from(value: T) -> Self {
-        Self { scale: T::abs(value), squares: T::ONE }
+        Self { scale: T::abs(value), squares: if T::is_nan(value) { value } else { T::ONE } }
     }
 }
 

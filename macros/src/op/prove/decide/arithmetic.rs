@@ -78,7 +78,7 @@ impl Attempt<'_> {
         }
         // A constant that may have wrapped must not be compared as the number that it seems.
         let fits = |whole: &i128| {
-            Number::UNIVERSAL.contains(whole) || self.literals.contains(&(ty, *whole))
+            Number::UNIVERSAL.contains(whole) || self.survey.literals.contains(&(ty, *whole))
         };
         match polynomial.as_constant().filter(fits) {
             Some(whole) => self.terms.number(Number::Whole(whole), ty),

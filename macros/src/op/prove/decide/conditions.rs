@@ -105,7 +105,7 @@ impl Attempt<'_> {
 
     /// Whether only a total order is ever asked about, in which equal values are the same value.
     fn is_plainly_ordered(&self, term: Term) -> bool {
-        self.kind(term).is_discrete() || !self.ieee.contains(&self.terms.ty(term))
+        self.kind(term).is_discrete() || !self.survey.ieee.contains(&self.terms.ty(term))
     }
 
     fn without_abs(&self, term: Term) -> Term {

@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use case::{Case, Split};
 
 use super::execute::Name;
-use super::term::{Function, Node, Number, Symbol, Term, Terms};
+use super::term::{Function, Node, Symbol, Term, Terms};
 use super::types::{Kind, Ty};
 use crate::op::ir::{BinaryOp, Method};
 
@@ -83,14 +83,13 @@ struct Attempt<'a> {
     names: &'a [Name],
     checkable: &'a BTreeSet<Ty>,
     premises: &'a Premises,
-    /// `min` and `max` are choices by comparison, and not sets of their operands.
-    compare_extremes: bool,
-    /// Types that meet IEEE comparisons, for which NaN and the zeros are cases of their own.
-    ieee: BTreeSet<Ty>,
-    /// Whole numbers written in the op, which therefore fit their types.
-    literals: BTreeSet<(Ty, i128)>,
+    /// Types whose `min` and `max` are choices by comparison, and not sets of their operands.
+    compared_extremes: &'a BTreeSet<Ty>,
+    survey: &'a Survey,
     case: Case,
-    normal_forms: BTreeMap<(Term, Precision), Term>,
+    /// For each term and precision, its normal form and the number of the case in which it holds.
+    normal_forms: Vec<[(Term, usize); 3]>,
+    case_number: usize,
     reliance: Reliance,
     steps_left: usize,
 }
@@ -98,34 +97,23 @@ struct Attempt<'a> {
 impl Decider<'_> {
     /// What a proof that the sides are equal relies on, if one is found.
     pub fn prove(&mut self, sides: [Term; 2], premises: &Premises) -> Option<Reliance> {
-        let (mut ieee, mut literals, mut has_extremes) = (BTreeSet::new(), BTreeSet::new(), false);
         let reachable = self.terms.reachable(&sides);
         self.steps_left = self.steps_left.saturating_sub(reachable.len());
-        for term in reachable {
-            match self.terms.node(term) {
-                Node::Number(Number::Whole(whole)) => {
-                    literals.insert((self.terms.ty(term), *whole));
-                }
-                Node::Apply(function, arguments) if is_ieee(*function) => {
-                    has_extremes |= matches!(function, Function::Method(Method::Min | Method::Max));
-                    ieee.insert(self.terms.ty(arguments[0]));
-                }
-                _ => {}
-            }
-        }
-        let strategies: &[bool] = if has_extremes { &[false, true] } else { &[false] };
-        strategies.iter().find_map(|&compare_extremes| {
+        let survey = Survey::of(self.terms, reachable);
+        let (none, mixed) = (BTreeSet::new(), &survey.extremes & &survey.other_uses);
+        let strategies: &[_] = if mixed.is_empty() { &[&none] } else { &[&none, &mixed] };
+        strategies.iter().find_map(|&compared_extremes| {
             let steps = self.steps_left.min(STEPS_PER_ATTEMPT);
             let mut attempt = Attempt {
                 terms: self.terms,
                 names: self.names,
                 checkable: &self.checkable,
                 premises,
-                compare_extremes,
-                ieee: ieee.clone(),
-                literals: literals.clone(),
+                compared_extremes,
+                survey: &survey,
                 case: Case::default(),
-                normal_forms: BTreeMap::new(),
+                normal_forms: vec![[(sides[0], 0); 3]; sides[0].max(sides[1]).0 + 1],
+                case_number: 0,
                 reliance: Reliance::default(),
                 steps_left: steps,
             };
@@ -137,13 +125,46 @@ impl Decider<'_> {
     }
 }
 
-fn is_ieee(function: Function) -> bool {
-    use Method::*;
-    matches!(
-        function,
-        Function::Binary(BinaryOp::Eq | BinaryOp::Lt | BinaryOp::Le)
-            | Function::Method(Min | Max | IsNan | IsFinite | IsInfinite)
-    )
+/// How the two sides use each type.
+#[derive(Default)]
+struct Survey {
+    /// Types that meet IEEE comparisons, for which NaN and the zeros are cases of their own.
+    ieee: BTreeSet<Ty>,
+    /// Types that meet `min` or `max`.
+    extremes: BTreeSet<Ty>,
+    /// Types that meet any other function, or a literal.
+    other_uses: BTreeSet<Ty>,
+    /// Whole numbers written in the op, which therefore fit their types.
+    literals: BTreeSet<(Ty, i128)>,
+}
+
+impl Survey {
+    fn of(terms: &Terms, reachable: BTreeSet<Term>) -> Self {
+        use Method::*;
+        let mut survey = Self::default();
+        for term in reachable {
+            let (function, ty) = match terms.node(term) {
+                Node::Apply(function, arguments) if !arguments.is_empty() => {
+                    (Some(*function), terms.ty(arguments[0]))
+                }
+                Node::Number(_) => (None, terms.ty(term)),
+                _ => continue,
+            };
+            survey.literals.extend(terms.whole(term).map(|whole| (ty, whole)));
+            match function {
+                Some(Function::Method(Min | Max)) => survey.extremes.insert(ty),
+                _ => survey.other_uses.insert(ty),
+            };
+            if let Some(
+                Function::Binary(BinaryOp::Eq | BinaryOp::Lt | BinaryOp::Le)
+                | Function::Method(Min | Max | IsNan | IsFinite | IsInfinite),
+            ) = function
+            {
+                survey.ieee.insert(ty);
+            }
+        }
+        survey
+    }
 }
 
 impl Attempt<'_> {
@@ -152,7 +173,7 @@ impl Attempt<'_> {
         let mut cases = vec![Case::default()];
         while let Some(case) = cases.pop() {
             self.case = case;
-            self.normal_forms.clear();
+            self.case_number += 1;
             let precision = self.premises.precision;
             let equal = self
                 .normal(left, precision)

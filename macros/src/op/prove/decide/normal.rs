@@ -8,27 +8,33 @@ use crate::op::prove::types::Kind;
 
 impl Attempt<'_> {
     pub(super) fn normal(&mut self, term: Term, precision: Precision) -> Step {
-        if let Some(&known) = self.normal_forms.get(&(term, precision)) {
+        let (known, case_number) = self.normal_forms[term.0][precision as usize];
+        if case_number == self.case_number {
             return Ok(known);
         }
         self.spend(1)?;
         let mut form = self.rewrite(term, precision)?;
-        if self.kind(form) != Kind::Bool {
-            form = self.representative(form, precision);
-        } else if !matches!(self.terms.node(form), Node::Bool(_)) {
-            let answer = self.ask(Question::IsTrue(form))?;
-            form = self.terms.boolean(answer);
+        if !matches!(self.terms.node(form), Node::Bool(_)) {
+            form = match self.kind(form) {
+                Kind::Bool => self.terms.boolean(self.ask(Question::IsTrue(form))?),
+                _ => self.representative(form, precision),
+            };
         }
-        self.normal_forms.insert((term, precision), form);
+        self.normal_forms[term.0][precision as usize] = (form, self.case_number);
         Ok(form)
     }
 
     pub(super) fn holds(&mut self, condition: Term, precision: Precision) -> Step<bool> {
         let form = self.normal(condition, precision.max(Precision::Exact))?;
-        Ok(*self.terms.node(form) == Node::Bool(true))
+        Ok(form == self.terms.boolean(true))
     }
 
     fn rewrite(&mut self, term: Term, precision: Precision) -> Step {
+        if let Node::Part(whole, _) = *self.terms.node(term)
+            && self.normal(whole, precision)? == whole
+        {
+            return Ok(self.terms.retyped(term));
+        }
         let node = match self.terms.node(term).clone() {
             Node::If(condition, yes, no) => {
                 let taken = if self.holds(condition, precision)? { yes } else { no };
@@ -50,7 +56,7 @@ impl Attempt<'_> {
             Node::Number(Number::Least) if self.kind(term) == Kind::Unsigned => {
                 Node::Number(Number::Whole(0))
             }
-            leaf => leaf,
+            _ => return Ok(self.terms.retyped(term)),
         };
         Ok(self.terms.make(node, self.terms.ty(term)))
     }
@@ -77,6 +83,15 @@ impl Attempt<'_> {
         if let Some(value) = self.arithmetic(function, &arguments, precision)? {
             return Ok(value);
         }
+        if function == Function::Method(Method::Copysign) {
+            for (position, argument) in arguments.iter_mut().enumerate() {
+                if let Node::Apply(Function::Method(Method::Copysign), inner) =
+                    self.terms.node(*argument)
+                {
+                    *argument = inner[position];
+                }
+            }
+        }
         // Which NaN comes out of a float operation may depend on the order of its operands.
         if precision > Precision::Bits || self.kind(first).is_discrete() {
             if let Some(value) = self.regroup(function, &arguments)? {
@@ -99,7 +114,9 @@ impl Attempt<'_> {
                     || matches!(self.terms.node(x), Node::Number(Number::Nan | Number::Whole(0)));
                 return Ok(settled.then_some(x));
             }
-            Method::Min | Method::Max if self.compare_extremes && self.is_ordered(x) => {
+            Method::Min | Method::Max
+                if self.compared_extremes.contains(&self.terms.ty(x)) && self.is_ordered(x) =>
+            {
                 return self.extreme(method, x, arguments[1]).map(Some);
             }
             Method::Min | Method::Max => None,

@@ -108,7 +108,7 @@ impl<'a> Machine<'a> {
     pub fn new(op: &'a ir::Function, block: &'a ir::Block, inner_ops: InnerOps) -> Self {
         let mut terms = Terms::new();
         let element = terms.types.fresh();
-        let frame = Frame::new(&op.generics, 0, 0, &mut terms);
+        let frame = Frame::new(&op.generics, 0, 0, &terms);
         Self {
             terms,
             element,
@@ -163,7 +163,7 @@ impl<'a> Machine<'a> {
         call: usize,
         arguments: &[Term],
     ) -> Flow {
-        let frame = Frame::new(&function.generics, call, body.locals.len(), &mut self.terms);
+        let frame = Frame::new(&function.generics, call, body.locals.len(), &self.terms);
         let caller = std::mem::replace(&mut self.frame, frame);
         let value = self.catch(Exit::Return, |machine| {
             for (param, &argument) in function.params.iter().zip(arguments) {
@@ -341,7 +341,7 @@ impl<'a> Machine<'a> {
 }
 
 impl<'a> Frame<'a> {
-    fn new(generics: &'a syn::Generics, call: usize, locals: usize, terms: &mut Terms) -> Self {
+    fn new(generics: &'a syn::Generics, call: usize, locals: usize, terms: &Terms) -> Self {
         let state = State { reached: terms.boolean(true), locals: vec![None; locals] };
         Self { generics, call, lengths: BTreeMap::new(), state, exits: Vec::new() }
     }

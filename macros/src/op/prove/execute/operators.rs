@@ -152,9 +152,6 @@ impl Machine<'_> {
     pub(super) fn convert(&mut self, site: &Expr, how: Conversion, x: Term, to: &Type) -> Term {
         let ty = self.site(site);
         self.annotate(ty, to);
-        if how == Conversion::As {
-            self.terms.types.learn(ty, Kind::Scalar);
-        }
         match self.terms.whole(x).filter(|whole| Number::UNIVERSAL.contains(whole)) {
             Some(whole) if how != Conversion::FromBits => {
                 self.terms.number(Number::Whole(whole), ty)
