@@ -354,10 +354,23 @@ impl Prover<'_> {
     }
 
     fn search(&mut self, goal: &Goal, guesses: BTreeMap<Ty, Primitive>) -> Option<String> {
-        self.searches += 1;
-        if self.searches > MAX_SEARCHES {
+        if self.searches >= MAX_SEARCHES || goal.path.len() > MAX_PART_DEPTH {
             return None;
         }
+        let info = self.decider.terms.types.info(self.decider.terms.ty(goal.sides[0]));
+        if !info.parts.is_empty() {
+            let mut keys: BTreeSet<_> = info.parts.keys().cloned().collect();
+            keys.extend((!info.complete).then_some(Key::Rest));
+            if let Some(&Access::Constant(index)) = info.accesses.first() {
+                keys = BTreeSet::from([Key::Index(index)]);
+            }
+            self.searches += usize::from(goal.path.len() == MAX_PART_DEPTH);
+            return keys.iter().find_map(|key| {
+                let part = self.part(goal, key);
+                self.search(&part, guesses.clone())
+            });
+        }
+        self.searches += 1;
         let path: String = goal.path.iter().map(Key::to_string).collect();
         let labels = goal.names.map(|name| format!("{name}{path}"));
         let search = Search {

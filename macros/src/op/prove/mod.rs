@@ -113,15 +113,10 @@ fn message(op: &syn::Ident, law: Law<'_>, failure: &Failure) -> String {
         Law::Identity(_) => ("has this identity", "does not have this identity", "identity = ..."),
     };
     match failure {
-        Failure::Refuted(example) => {
-            let mut text = format!("`{op}` {fails}:{example}\n");
-            if example.contains("NaN") || example.contains("-0.0") {
-                text += "floats include NaN, infinities and -0.0; `min`, `max` and `total_cmp` order them all\n";
-            }
-            format!(
-                "{text}correct the op or drop the claim; if such values never occur, write `assume({claim})`"
-            )
-        }
+        Failure::Refuted(example) => format!(
+            "`{op}` {fails}:{example}\n\
+             correct the op or drop the claim; if such values never occur, write `assume({claim})`"
+        ),
         Failure::Undecided(reason) => format!(
             "can't prove that `{op}` {holds}: {reason}\n\
              if you are sure of it, write `assume({claim})` and test it with `assert_laws`"

@@ -1,12 +1,13 @@
 //! Looks for a counterexample, by running both sides of a law on a few telling values.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use super::execute::Name;
-use super::term::{Key, Node, Term, Terms};
+use super::term::{Function, Key, Node, Number, Term, Terms};
 use super::types::{Kind, Primitive, Ty};
 use super::value::{self, Value};
+use crate::op::ir::BinaryOp;
 
 /// Evaluations of a term that one search may make.
 const STEPS: usize = 60_000;
@@ -69,15 +70,15 @@ impl Search<'_> {
                 let _ = write!(text, "\n  {}", own.join(", "));
             }
         }
-        for (label, side) in labels.iter().zip(sides) {
+        for (label, side) in labels.iter().zip(sides).filter(|(label, _)| label.starts_with("op")) {
             let _ = write!(text, "\n  {label} = {}", self.show(values[&side]));
         }
-        Some(text + &self.caveat(&values))
+        Some(text + &self.caveat(&values) + self.hint(&values))
     }
 
     /// The parts of the operands that the sides read, with their names; then the other terms.
     fn inputs_and_steps(&self, sides: [Term; 2]) -> (BTreeMap<Term, String>, Vec<Term>) {
-        let (mut inputs, mut steps) = (BTreeMap::new(), std::collections::BTreeSet::new());
+        let (mut inputs, mut steps) = (BTreeMap::new(), BTreeSet::new());
         let mut pending = sides.to_vec();
         while let Some(term) = pending.pop() {
             if let Some(name) = self.input_name(term) {
@@ -111,6 +112,9 @@ impl Search<'_> {
             Kind::Float if stage > 0 => FLOATS.map(Value::Float).into(),
             _ => SMALL.map(|small| value::number(small as i128, primitive)).into(),
         };
+        if stage > 0 && primitive.kind == Kind::Integer {
+            choices.push(Value::Integer(-1));
+        }
         if stage > 1 {
             let literals = steps.iter().filter(|&&term| self.terms.ty(term) == ty);
             choices.extend(literals.filter_map(|&term| self.leaf(term)));
@@ -195,6 +199,22 @@ impl Search<'_> {
         }
     }
 
+    /// The way out of the commonest mistake with floats.
+    fn hint(&self, values: &BTreeMap<Term, Value>) -> &'static str {
+        let unordered = |term: &Term| matches!(values[term], Value::Float(x) if x.is_nan() || x == 0.0 && x.is_sign_negative());
+        let misleads = |term: &Term| match self.terms.node(*term) {
+            Node::Apply(Function::Binary(BinaryOp::Lt | BinaryOp::Le), compared) => {
+                compared.iter().any(unordered)
+            }
+            _ => false,
+        };
+        if values.keys().any(misleads) {
+            "\n`<` and `>` do not order NaN and -0.0; `min`, `max` and `total_cmp` do"
+        } else {
+            ""
+        }
+    }
+
     /// Names the guessed types, where the figures depend on them.
     fn caveat(&self, values: &BTreeMap<Term, Value>) -> String {
         let mut guessed = BTreeMap::new();
@@ -204,7 +224,7 @@ impl Search<'_> {
                 (Value::Integer(_), Node::Apply(function, _)) if value::truncates(*function) => {
                     false
                 }
-                (Value::Integer(whole), _) => super::term::Number::UNIVERSAL.contains(whole),
+                (Value::Integer(whole), _) => Number::UNIVERSAL.contains(whole),
                 _ => true,
             };
             if let Some(path) = self.paths.get(&ty)

@@ -184,14 +184,14 @@ impl<'a, T: Reducible + Debug> LawTest<'a, T> {
                 failure: "has a wrong identity",
                 strength: identity_law,
                 operands: 1,
-                names: ["op(identity, a)", "a"],
+                names: ["op(identity, a)", "expected"],
                 evaluate: &|x| vec![with_identity(x[0])[0], x[0]],
             },
             Equation {
                 failure: "has a wrong identity",
                 strength: identity_law,
                 operands: 1,
-                names: ["op(a, identity)", "a"],
+                names: ["op(a, identity)", "expected"],
                 evaluate: &|x| vec![with_identity(x[0])[1], x[0]],
             },
         ];
