@@ -144,10 +144,17 @@ fn double_double_sums_have_twice_the_digits() {
         assert!(error.abs() <= 2f64.powi(-100) * values.iter().map(|x| x.abs()).sum::<f64>());
         assert_eq!(sum.value(), sum.high + sum.low);
     }
-    assert_eq!(DoubleDouble::of(&[1e16, 1.0, -1e16, 1.0]).value(), 2.0);
-    assert_eq!(DoubleDouble::of(&[1.0, -INFINITY, 1.0]), DoubleDouble::from(-INFINITY));
-    assert_eq!(DoubleDouble::of(&[f64::MAX, f64::MAX]).value(), INFINITY);
-    assert!(DoubleDouble::of(&[INFINITY, -INFINITY]).value().is_nan());
+    let sum = |terms: &[f64]| {
+        terms
+            .iter()
+            .fold(DoubleDouble::ZERO, |sum, &term| DoubleDoubleSum.combine(sum, term.into()))
+    };
+    for sum in [sum, DoubleDouble::of] {
+        assert_eq!(sum(&[1e16, 1.0, -1e16, 1.0]).value(), 2.0);
+        assert_eq!(sum(&[1.0, -INFINITY, 1.0]), DoubleDouble::from(-INFINITY));
+        assert_eq!(sum(&[f64::MAX, f64::MAX]).value(), INFINITY);
+        assert!(sum(&[INFINITY, -INFINITY]).value().is_nan());
+    }
     LawTest::new()
         .values(|draw| DoubleDouble::of(&few(draw, |draw| draw.uniform(-1.0..1.0).powi(9))))
         .agree_by(|x, y| ((x.high - y.high) + (x.low - y.low)).abs() < 1e-30)

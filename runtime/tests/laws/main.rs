@@ -5,3 +5,4 @@ mod exact;
 mod library;
 mod oracle;
 mod proved;
+mod ranks;

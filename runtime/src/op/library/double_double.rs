@@ -1,11 +1,12 @@
 //! Sums with about twice the digits of an `f64`.
 
+use super::ExactSum;
 use crate::{Reducible, reduce_op};
 
 /// A number held as the unevaluated sum of two `f64`s. Reduce it with [`DoubleDoubleSum`].
 ///
 /// It has about 106 bits, but the last of them depend on the order of the terms. For a sum that does
-/// not, see [`ExactSum`](super::ExactSum).
+/// not, see [`ExactSum`].
 ///
 /// ```
 /// use reducible::Op;
@@ -49,9 +50,13 @@ impl DoubleDouble {
     /// Zero.
     pub const ZERO: Self = Self { high: 0.0, low: 0.0 };
 
-    /// The sum of a slice.
+    /// The sum of a slice, rounded to two `f64`s.
     pub fn of(values: &[f64]) -> Self {
-        super::merge_pairwise(values, Self::ZERO, DoubleDoubleSum)
+        // Summing exactly is faster than a double-double addition for each value.
+        let mut exact = ExactSum::of(values);
+        let high = exact.value();
+        exact += -high;
+        Self { high, low: if high.is_finite() { exact.value() } else { 0.0 } }
     }
 
     /// The nearest `f64`.

@@ -6,6 +6,7 @@ mod generate;
 mod limits;
 mod program;
 mod soundness;
+mod traps;
 
 use crate::op::{ir, lower, syntax};
 
