@@ -1,0 +1,161 @@
+//! The one error type of the crate.
+
+use std::any::Any;
+use std::fmt;
+
+/// The result of a call that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong. It prints as a plain message, also when `main` returns it.
+///
+/// After [`InvalidArgument`](Self::InvalidArgument), [`WrongMessage`](Self::WrongMessage) or
+/// [`Limit`](Self::Limit) from a call's own checks, the job can go on. The others end it: every
+/// later call on every rank fails too.
+#[non_exhaustive]
+pub enum Error {
+    /// A wrong length, rank, offset or setting. Nothing was sent or written.
+    InvalidArgument(Report),
+    /// A message was longer than the buffer, or of another type. The buffer is untouched.
+    WrongMessage(Report),
+    /// A size overflows, can't be allocated, or is past a stated limit.
+    Limit(Report),
+    /// Ranks disagree about a collective call.
+    Mismatch(Report),
+    /// Every rank waits for another.
+    Deadlock(Report),
+    /// The job ended with a message that was never received.
+    Unfinished(Report),
+    /// A rank panicked.
+    Panicked(Report),
+    /// Another rank failed. The report gives its cause.
+    PeerFailed(Report),
+    /// The job could not start, or its transport broke.
+    Transport(Report),
+    /// The program's own error.
+    User(Box<dyn std::error::Error + Send + Sync>),
+}
+
+/// The message of an [`Error`].
+pub struct Report(Box<Details>);
+
+struct Details {
+    message: String,
+    buffers: Vec<Box<dyn Any + Send + Sync>>,
+}
+
+impl Error {
+    /// Wraps the program's own error, or a message.
+    pub fn user(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::User(error.into())
+    }
+
+    /// Takes back a buffer of type `B` that a failed nonblocking call owned. Of two, the send buffer
+    /// comes first.
+    pub fn take_buffer<B: 'static>(&mut self) -> Option<B> {
+        let buffers = self.buffers_mut()?;
+        let buffer = buffers.remove(buffers.iter().position(|buffer| buffer.is::<B>())?);
+        buffer.downcast().ok().map(|buffer| *buffer)
+    }
+
+    pub(crate) fn buffers_mut(&mut self) -> Option<&mut Vec<Box<dyn Any + Send + Sync>>> {
+        match self {
+            reported!(report) => Some(&mut report.0.buffers),
+            Self::User(_) => None,
+        }
+    }
+}
+
+/// A pattern for every variant that holds a [`Report`].
+macro_rules! reported {
+    ($report:ident) => {
+        Error::InvalidArgument($report)
+            | Error::WrongMessage($report)
+            | Error::Limit($report)
+            | Error::Mismatch($report)
+            | Error::Deadlock($report)
+            | Error::Unfinished($report)
+            | Error::Panicked($report)
+            | Error::PeerFailed($report)
+            | Error::Transport($report)
+    };
+}
+use reported;
+
+/// Makes an error of one kind from a format string: `error!(Limit, "{bytes} bytes")`.
+macro_rules! error {
+    ($kind:ident, $($message:tt)*) => {
+        $crate::Error::$kind($crate::Report::new(format_args!($($message)*)))
+    };
+}
+pub(crate) use error;
+
+impl Report {
+    #[cold]
+    pub(crate) fn new(message: fmt::Arguments<'_>) -> Self {
+        Self(Box::new(Details { message: message.to_string(), buffers: Vec::new() }))
+    }
+
+    /// The message.
+    pub fn as_str(&self) -> &str {
+        &self.0.message
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+impl fmt::Debug for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_str().fmt(f)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            reported!(report) => f.write_str(report.as_str()),
+            Self::User(error) => write!(f, "{error}"),
+        }
+    }
+}
+
+// `main` prints its error with `Debug`.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self}")
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        match self {
+            Self::User(error) => error.source(),
+            _ => None,
+        }
+    }
+}
+
+macro_rules! user_errors {
+    ($($source:ty),*) => {$(
+        impl From<$source> for Error {
+            fn from(error: $source) -> Self {
+                Self::user(error)
+            }
+        }
+    )*};
+}
+
+user_errors!(
+    Box<dyn std::error::Error + Send + Sync>,
+    String,
+    &str,
+    std::io::Error,
+    fmt::Error,
+    std::num::ParseIntError,
+    std::num::ParseFloatError,
+    std::num::TryFromIntError,
+    crate::ParseQuadError
+);

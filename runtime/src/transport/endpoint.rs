@@ -1,0 +1,310 @@
+//! One rank's end of the transport.
+
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::bell::Bell;
+use super::placement::Seat;
+use super::ring::Ring;
+use super::sync::{Ordering::*, fence};
+use super::{Failure, Frame, FrameKind, Header, Host, Network, Placement};
+use crate::Result;
+
+/// With more rings than this to poll, the empty ones are dropped from the list.
+const MAX_WATCHED: usize = 16;
+/// Pushes and pops that may share one fence.
+const MAX_UNRUNG: usize = 8;
+
+/// A ring that has changed, and whose other side may be asleep.
+#[derive(Clone, Copy)]
+enum Unrung {
+    PushedTo(u32),
+    PoppedFrom(u32),
+}
+
+/// A sleep that has begun. See [`Endpoint::lie_down`].
+#[derive(Clone, Copy)]
+pub struct Sleep(u32);
+
+/// Sends and receives one rank's frames. Peers are world ranks.
+pub struct Endpoint {
+    host: Arc<Host>,
+    placement: Arc<Placement>,
+    network: Option<Box<dyn Network>>,
+    rank: usize,
+    seat: Seat,
+    watched: RefCell<Vec<u32>>,
+    unrung: [Cell<Unrung>; MAX_UNRUNG],
+    unrung_len: Cell<usize>,
+}
+
+impl Endpoint {
+    /// The end of world rank `rank`, for the calling thread.
+    pub fn new(
+        host: Arc<Host>,
+        placement: Arc<Placement>,
+        rank: usize,
+        network: Option<Box<dyn Network>>,
+    ) -> Self {
+        let seat = placement.seat(rank);
+        assert_eq!(placement.ranks_on(seat.host).len(), host.ranks());
+        assert_eq!(network.is_some(), placement.host_count() > 1);
+        host.take_seat(seat.index as usize);
+        let unrung = [const { Cell::new(Unrung::PushedTo(0)) }; MAX_UNRUNG];
+        Self {
+            host,
+            placement,
+            network,
+            rank,
+            seat,
+            watched: RefCell::default(),
+            unrung,
+            unrung_len: Cell::new(0),
+        }
+    }
+
+    #[inline(always)]
+    pub fn rank(&self) -> usize {
+        self.rank
+    }
+
+    #[inline(always)]
+    pub fn host(&self) -> &Arc<Host> {
+        &self.host
+    }
+
+    #[inline(always)]
+    pub fn placement(&self) -> &Placement {
+        &self.placement
+    }
+
+    #[inline(always)]
+    pub fn network(&self) -> Option<&dyn Network> {
+        self.network.as_deref()
+    }
+
+    /// The index of `peer` on this host, if it runs here.
+    #[inline(always)]
+    pub fn index_of(&self, peer: usize) -> Option<u32> {
+        let seat = self.placement.seat(peer);
+        (seat.host == self.seat.host).then_some(seat.index)
+    }
+
+    /// The longest payload of a frame to `peer`.
+    #[inline(always)]
+    pub fn max_payload(&self, peer: usize) -> usize {
+        match self.network() {
+            Some(network) if self.index_of(peer).is_none() => network.max_payload(),
+            _ => self.host.max_payload(),
+        }
+    }
+
+    #[inline(always)]
+    fn ring_to(&self, index: u32) -> Ring<'_> {
+        // SAFETY: indices come from the placement, which `new` checked. This endpoint is the only
+        // one of its seat, is not `Sync`, and only pushes to this ring.
+        unsafe { self.host.ring(self.seat.index as usize, index as usize) }
+    }
+
+    #[inline(always)]
+    fn ring_from(&self, index: u32) -> Ring<'_> {
+        // SAFETY: as in `ring_to`; this endpoint only pops this ring.
+        unsafe { self.host.ring(index as usize, self.seat.index as usize) }
+    }
+
+    /// Sends a frame, unless there is no room. `fill` initialises the `len` bytes that it is given.
+    /// The peer may not notice until [`flush`](Self::flush).
+    #[inline(always)]
+    pub fn try_push(
+        &self,
+        peer: usize,
+        kind: FrameKind,
+        header: Header,
+        len: usize,
+        mut fill: impl FnMut(*mut u8),
+    ) -> bool {
+        let Some(index) = self.index_of(peer) else {
+            return self
+                .network()
+                .is_some_and(|network| network.try_push(peer, kind, header, len, &mut fill));
+        };
+        let pushed = self.ring_to(index).try_push(kind, header, len, fill);
+        if pushed {
+            self.ring_later(Unrung::PushedTo(index));
+        }
+        pushed
+    }
+
+    /// Spins up to `spins` times for a frame from the rank at `index` on this host, and shows it to
+    /// `take`, which removes it by returning `Some`.
+    #[inline(always)]
+    pub fn try_pop<R>(
+        &self,
+        index: u32,
+        spins: u32,
+        take: impl FnOnce(Frame<'_>) -> Option<R>,
+    ) -> Option<R> {
+        let ring = self.ring_from(index);
+        for _ in 0..spins {
+            if !ring.is_empty() {
+                break;
+            }
+            std::hint::spin_loop();
+        }
+        let taken = ring.try_pop(take)?;
+        self.ring_later(Unrung::PoppedFrom(index));
+        Some(taken)
+    }
+
+    /// Visits the index and the world rank of each sender on this host whose ring holds a frame.
+    #[inline]
+    pub fn each_sender(&self, mut visit: impl FnMut(u32, usize) -> Result<()>) -> Result<()> {
+        let mut watched = self.watched.borrow_mut();
+        self.watch_callers(&mut watched);
+        for &index in watched.iter() {
+            if !self.ring_from(index).is_empty() {
+                visit(index, self.placement.ranks_on(self.seat.host)[index as usize] as usize)?;
+            }
+        }
+        if watched.len() > MAX_WATCHED {
+            self.unwatch_idle(&mut watched);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn watch_callers(&self, watched: &mut Vec<u32>) {
+        self.bell().take_callers(|index| {
+            if !watched.contains(&(index as u32)) {
+                watched.push(index as u32);
+            }
+        });
+    }
+
+    fn unwatch_idle(&self, watched: &mut Vec<u32>) {
+        watched.retain(|&index| !Bell::try_unwatch(self.ring_from(index)));
+    }
+
+    /// The fence that waking needs would stall the exchange that follows a push, so it is put off.
+    #[inline(always)]
+    fn ring_later(&self, change: Unrung) {
+        if self.unrung_len.get() == MAX_UNRUNG {
+            self.flush();
+        }
+        let len = self.unrung_len.get();
+        self.unrung[len % MAX_UNRUNG].set(change);
+        self.unrung_len.set(len + 1);
+    }
+
+    /// Wakes the ranks that wait for what this one has pushed or popped. Every call must end with it.
+    #[inline]
+    pub fn flush(&self) {
+        let len = self.unrung_len.replace(0);
+        if len == 0 {
+            return;
+        }
+        fence(SeqCst);
+        for change in self.unrung.iter().take(len) {
+            match change.get() {
+                Unrung::PushedTo(index) => {
+                    let ring = self.ring_to(index);
+                    if ring.control.flags.watched.load(Relaxed) == 0 {
+                        self.announce(ring, index as usize);
+                    }
+                }
+                Unrung::PoppedFrom(index) => {
+                    let wants_room = &self.ring_from(index).control.flags.wants_room;
+                    if wants_room.load(Relaxed) != 0 && wants_room.swap(0, SeqCst) != 0 {
+                        self.host.wake(index as usize);
+                    }
+                }
+            }
+        }
+    }
+
+    #[cold]
+    fn announce(&self, ring: Ring<'_>, index: usize) {
+        if self.host.bell(index).announce(ring, self.seat.index as usize) {
+            self.host.unblock(index);
+        }
+    }
+
+    /// Makes `peer` look again at what it waits for, if it is on this host.
+    pub fn wake(&self, peer: usize) {
+        if let Some(index) = self.index_of(peer) {
+            self.host.wake(index as usize);
+        }
+    }
+
+    #[inline(always)]
+    fn bell(&self) -> Bell<'_> {
+        self.host.bell(self.seat.index as usize)
+    }
+
+    /// Begins a sleep that any new frame, or room in the ring to one of `full`, will end. The caller
+    /// looks for work once more, then calls [`sleep`](Self::sleep) or [`get_up`](Self::get_up).
+    pub fn lie_down(&self, full: impl Iterator<Item = usize>) -> Sleep {
+        // The sleep begins first, so that whoever clears a flag set below also ends this sleep.
+        let sleep = Sleep(self.bell().lie_down());
+        for index in full.filter_map(|peer| self.index_of(peer)) {
+            self.ring_to(index).control.flags.wants_room.swap(1, SeqCst);
+        }
+        let mut watched = self.watched.borrow_mut();
+        self.watch_callers(&mut watched);
+        self.unwatch_idle(&mut watched);
+        fence(SeqCst);
+        sleep
+    }
+
+    pub fn get_up(&self) {
+        self.bell().rouse();
+    }
+
+    /// Blocks for `time` at most. Returns whether the sleep has ended.
+    pub fn sleep(&self, Sleep(word): Sleep, time: Duration) -> bool {
+        let start = Instant::now();
+        while self.bell().state.load(SeqCst) == word {
+            let Some(left) = time.checked_sub(start.elapsed()) else { return false };
+            self.host.block(self.seat.index as usize, word, left);
+        }
+        true
+    }
+
+    /// Publishes what this rank waits for, unless its sleep has ended.
+    pub fn get_stuck(&self, Sleep(word): Sleep, note: &str) -> Option<Sleep> {
+        self.host.desk(self.seat.index as usize).note.write(note);
+        self.bell().get_stuck(word).map(Sleep)
+    }
+
+    /// Each rank's note, if at one moment every rank of the host was stuck.
+    pub fn notes_if_all_stuck(&self) -> Option<Vec<String>> {
+        let indices = || 0..self.host.ranks();
+        let words =
+            || indices().map(|index| self.host.bell(index).stuck_in()).collect::<Option<Vec<_>>>();
+        let before = words()?;
+        let notes = indices().map(|index| self.host.desk(index).note.read()).collect();
+        (words()? == before).then_some(notes)
+    }
+
+    /// Runs `work` on memory that other ranks have lent, unless the job has failed.
+    #[inline]
+    pub fn visit<R>(&self, work: impl FnOnce() -> R) -> Option<R> {
+        let visiting = &self.host.desk(self.seat.index as usize).visiting;
+        visiting.swap(1, SeqCst);
+        let outcome = (!self.host.board().has_failed()).then(work);
+        visiting.store(0, Release);
+        outcome
+    }
+
+    /// The job's failure. Once it returns one, no rank touches the memory that this one has lent.
+    pub fn failure(&self) -> Option<Failure> {
+        let failure = self.host.board().read()?;
+        for index in (0..self.host.ranks()).filter(|&index| index != self.seat.index as usize) {
+            while self.host.desk(index).visiting.load(SeqCst) != 0 {
+                std::thread::yield_now();
+            }
+        }
+        Some(failure)
+    }
+}

@@ -1,0 +1,74 @@
+//! The unit that a transport carries.
+
+/// A payload is aligned to this, or to half of it if it is no longer than that half.
+pub const PAYLOAD_ALIGN: usize = 64;
+
+/// What a frame is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum FrameKind {
+    /// A whole message.
+    Eager,
+    /// A message whose data waits with the sender until a receive matches.
+    Offer,
+    /// Asks the sender of an offer for its data.
+    Accept,
+    /// A piece of an accepted offer's data.
+    Fragment,
+    /// The receiver needs nothing more of an offer.
+    Done,
+    /// Asks to take back an offer.
+    Retract,
+    /// The offer was taken back before it matched.
+    Retracted,
+    /// Says what a call site's number stands for.
+    Site,
+    /// The receiver holds too many early messages, or no longer does.
+    Throttle,
+    /// Asks the sender of an offer to move part of the data itself.
+    Share,
+    /// The sender has moved its part.
+    Shared,
+    /// The job failed on the sender's host.
+    Abort,
+}
+
+impl FrameKind {
+    #[inline(always)]
+    pub fn from_code(code: u8) -> Option<Self> {
+        use FrameKind::*;
+        [
+            Eager, Offer, Accept, Fragment, Done, Retract, Retracted, Site, Throttle, Share,
+            Shared, Abort,
+        ]
+        .get(usize::from(code))
+        .copied()
+    }
+}
+
+/// A message's envelope. Frames that answer an offer use `tag` and `count` for transfer numbers.
+///
+/// It is packed so that it shares one cache line with a stamp and 32 bytes of payload.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C, packed(4))]
+pub struct Header {
+    /// The user's tag, or a collective's sequence number.
+    pub tag: u64,
+    /// The count that the call gave.
+    pub count: u64,
+    /// The communicator, and whether this is a collective's traffic.
+    pub context: u32,
+    /// The sender's rank in the communicator, or a collective's root.
+    pub rank: u32,
+    /// The sender's number for the call site.
+    pub site: u32,
+}
+
+/// A received frame. The payload lies in the transport's memory.
+#[derive(Clone, Copy)]
+pub struct Frame<'a> {
+    pub kind: FrameKind,
+    pub header: Header,
+    /// Initialised bytes, aligned as [`PAYLOAD_ALIGN`] says.
+    pub payload: &'a [u8],
+}

@@ -1,0 +1,199 @@
+//! The memory that the ranks of one host share, and how it is laid out.
+
+use std::sync::OnceLock;
+use std::thread::Thread;
+use std::time::Duration;
+
+use memmap2::{MmapOptions, MmapRaw};
+
+use super::bell::Bell;
+use super::board::{FailureBoard, Note};
+use super::heap::Address;
+use super::ring::{Control, Ring, Slot};
+use super::sync::{AtomicU32, AtomicU64, Ordering::*, OwnLine};
+use crate::Result;
+use crate::error::error;
+
+/// The most ranks on one host. Their rings take 160 GiB of address space, untouched until used.
+pub const MAX_RANKS: usize = 4096;
+/// The ring memory that one rank may fill with its messages, if the smallest ring allows.
+const RING_BYTES_PER_RANK: usize = 4 << 20;
+/// The largest ring streams at full speed and stays in a core's L2 cache.
+const RING_BYTES: std::ops::RangeInclusive<usize> = 8 << 10..=256 << 10;
+const RING_BYTES_PER_SLOT: usize = 512;
+
+/// One rank's words. All zeros is a rank that is awake.
+#[repr(C)]
+pub struct Desk {
+    sleep: OwnLine<AtomicU32>,
+    /// The rank is reading or writing memory that another has lent it.
+    pub visiting: OwnLine<AtomicU32>,
+    callers: OwnLine<[AtomicU64; MAX_RANKS / 64]>,
+    /// What the rank waits for, once it is stuck.
+    pub note: Note<1020>,
+}
+
+/// Offsets in the shared memory: the failure board, then a desk for each rank, then a ring for each
+/// pair of ranks.
+#[derive(Clone, Copy)]
+struct Plan {
+    ranks: usize,
+    slots: usize,
+    data_len: usize,
+    ring_len: usize,
+    rings_at: usize,
+}
+
+impl Plan {
+    const DESKS_AT: usize = size_of::<OwnLine<FailureBoard>>();
+
+    fn new(ranks: usize) -> Result<Self> {
+        if !(1..=MAX_RANKS).contains(&ranks) {
+            return Err(error!(Limit, "a host runs 1 to {MAX_RANKS} ranks, not {ranks}"));
+        }
+        let share = RING_BYTES_PER_RANK / ranks.next_power_of_two();
+        let data_len = share.clamp(*RING_BYTES.start(), *RING_BYTES.end());
+        let slots = data_len / RING_BYTES_PER_SLOT;
+        let ring_len = size_of::<Control>() + slots * size_of::<Slot>() + data_len;
+        Ok(Self {
+            ranks,
+            slots,
+            data_len,
+            ring_len,
+            rings_at: Self::DESKS_AT + ranks * size_of::<Desk>(),
+        })
+    }
+
+    fn len(self) -> usize {
+        self.rings_at + self.ranks * self.ranks * self.ring_len
+    }
+}
+
+/// The shared memory of one host, as one process sees it. Ranks go by their index on the host.
+pub struct Host {
+    memory: MmapRaw,
+    plan: Plan,
+    threads: Box<[OnceLock<Thread>]>,
+    crowded: bool,
+}
+
+impl Host {
+    /// The memory for `ranks` threads of this process.
+    pub fn for_threads(ranks: usize) -> Result<Self> {
+        let plan = Plan::new(ranks)?;
+        let memory = MmapOptions::new().len(plan.len()).no_reserve_swap().map_anon();
+        let memory = memory
+            .map_err(|cause| error!(Limit, "can't map the rings of {ranks} ranks: {cause}"))?;
+        let threads = (0..ranks).map(|_| OnceLock::new()).collect();
+        let crowded = ranks > std::thread::available_parallelism().map_or(1, usize::from);
+        Ok(Self { memory: memory.into(), plan, threads, crowded })
+    }
+
+    pub fn ranks(&self) -> usize {
+        self.plan.ranks
+    }
+
+    /// Whether there are more ranks than cores, so that spinning only delays the awaited rank.
+    #[inline(always)]
+    pub fn is_crowded(&self) -> bool {
+        self.crowded
+    }
+
+    /// Whether the ranks are threads, which can follow each other's pointers and call each other's
+    /// kernels.
+    #[inline(always)]
+    pub fn is_one_process(&self) -> bool {
+        !self.threads.is_empty()
+    }
+
+    #[inline(always)]
+    pub fn max_payload(&self) -> usize {
+        Ring::max_payload(self.plan.data_len)
+    }
+
+    /// The address of `len` bytes, if the host's other ranks can reach them.
+    #[inline]
+    pub fn address_of(&self, start: *const u8, _len: usize) -> Option<Address> {
+        Some(Address(start.expose_provenance() as u64))
+    }
+
+    /// This rank's pointer to `len` bytes at an address that another rank gave.
+    #[inline]
+    pub fn resolve(&self, address: Address, _len: usize) -> Option<*mut u8> {
+        Some(std::ptr::with_exposed_provenance_mut(address.0 as usize))
+    }
+
+    #[inline(always)]
+    pub fn board(&self) -> &FailureBoard {
+        // SAFETY: the board is at the start of the mapping; it is atomics, valid when zero.
+        unsafe { &*self.memory.as_ptr().cast() }
+    }
+
+    #[inline(always)]
+    pub(super) fn desk(&self, index: usize) -> &Desk {
+        assert!(index < self.plan.ranks);
+        // SAFETY: the plan has an aligned desk for each rank; it is atomics, valid when zero.
+        unsafe { &*self.memory.as_ptr().add(Plan::DESKS_AT).cast::<Desk>().add(index) }
+    }
+
+    #[inline(always)]
+    pub(super) fn bell(&self, index: usize) -> Bell<'_> {
+        let desk = self.desk(index);
+        Bell { state: &desk.sleep, callers: &desk.callers[..self.plan.ranks.div_ceil(64)] }
+    }
+
+    /// # Safety
+    ///
+    /// Both indices are below `ranks()`. Only the thread of `from` pushes, and only that of `to` pops.
+    #[inline(always)]
+    pub(super) unsafe fn ring(&self, from: usize, to: usize) -> Ring<'_> {
+        let Plan { ranks, slots, data_len, ring_len, rings_at } = self.plan;
+        // SAFETY: the plan gives each pair its own control words, slots and data, all multiples of
+        // 128 bytes and valid when zero.
+        unsafe {
+            let control = self
+                .memory
+                .as_mut_ptr()
+                .add(rings_at + (to * ranks + from) * ring_len)
+                .cast::<Control>();
+            let first_slot = control.add(1).cast::<Slot>();
+            let data = first_slot.add(slots).cast();
+            Ring::new(&*control, std::slice::from_raw_parts(first_slot, slots), data, data_len)
+        }
+    }
+
+    /// Makes the calling thread the rank at `index`. Each index is taken once.
+    pub(super) fn take_seat(&self, index: usize) {
+        self.threads[index].set(std::thread::current()).expect("each rank has one endpoint");
+    }
+
+    /// Blocks the rank at `index` while its sleep word is `word`, for `timeout` at most.
+    pub(super) fn block(&self, index: usize, word: u32, timeout: Duration) {
+        if self.desk(index).sleep.load(SeqCst) == word {
+            std::thread::park_timeout(timeout);
+        }
+    }
+
+    #[cold]
+    pub(super) fn unblock(&self, index: usize) {
+        if let Some(thread) = self.threads[index].get() {
+            thread.unpark();
+        }
+    }
+
+    /// Makes the rank at `index` look again at what it waits for. Call it after the change.
+    pub fn wake(&self, index: usize) {
+        if self.bell(index).rouse() {
+            self.unblock(index);
+        }
+    }
+
+    /// Records the job's failure unless another came first, and wakes every rank.
+    pub fn fail(&self, failure: &super::Failure) -> bool {
+        let first = self.board().post(failure);
+        if first {
+            (0..self.ranks()).for_each(|index| self.wake(index));
+        }
+        first
+    }
+}
