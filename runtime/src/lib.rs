@@ -23,6 +23,24 @@ pub use op::lang::{Fractional, Integer, Number, Real, Scalar, Transcendental};
 pub use op::library as ops;
 pub use op::proof::{Draw, LawFailure, LawTest, assert_laws};
 
+mod error;
+pub use error::{Error, Report, Result};
+
+mod transport;
+
+mod engine;
+pub use engine::{Buffer, BufferMut, Lent, Owned, Scope};
+pub use engine::{Cancellation, Persistent, Request, Started, Status, Traffic, Wait, kind};
+
+mod collective;
+
+mod comm;
+pub use comm::{Any, Destination, Source, Tag, TagPattern};
+pub use comm::{Comm, Message, Messenger, reduce_local};
+
+mod launch;
+pub use launch::{Job, run, threads};
+
 /// What the macros' expansions name. Not part of the public interface.
 #[doc(hidden)]
 pub mod __private {

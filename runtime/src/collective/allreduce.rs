@@ -1,0 +1,102 @@
+//! Allreduce: the choice of algorithm. All of them give the bits of the one tree, or of the left fold.
+//!
+//! | Case | Algorithm | Steps a rank |
+//! |---|---|---|
+//! | Short, P a power of two | Recursive doubling: swap with the rank 1, 2, 4, ... away | log2 P |
+//! | Short, otherwise | Up the tree and down again | 2 ⌈log2 P⌉ at most |
+//! | Long | [`halving`] | 2 log2 P |
+//! | No laws | [`chain`], and a chain back | 2 for each chunk |
+
+use super::broadcast::down_the_tree;
+use super::chunks::{CHUNK_BYTES, chunks, elements_in};
+use super::reduce::up_the_tree;
+use super::{Tiers, chain, halving, pair};
+use crate::Result;
+use crate::engine::{InOut, Link};
+use crate::op::Reduction;
+
+/// When ranks share cores, the tree's few waits win until the buffer is this long.
+const CROWDED_TREE_BYTES: usize = 64 << 10;
+
+#[inline(always)]
+pub(crate) async fn allreduce(
+    link: &Link<'_>,
+    tiers: &Tiers,
+    buffer: InOut<'_>,
+    op: &'static Reduction,
+) -> Result<()> {
+    if link.size() == 2 && pair::is_short(buffer.bytes(), op) {
+        return pair::swap(link, 1 - link.rank(), buffer, op).await;
+    }
+    by_tiers(link, tiers, buffer, op).await
+}
+
+async fn by_tiers(
+    link: &Link<'_>,
+    tiers: &Tiers,
+    mut buffer: InOut<'_>,
+    op: &'static Reduction,
+) -> Result<()> {
+    let Some(tier) = tiers.allowed_by(op.laws) else { return flat(link, buffer, op).await };
+    let group = tier.group(link);
+    // A long buffer is shared out, so that every rank of the group works on it.
+    let is_shared = group.size() > 1 && !pair::is_short(buffer.bytes(), op);
+    if is_shared {
+        flat(&group, buffer.reborrow(), op).await?;
+        buffer.advance();
+    } else {
+        up_the_tree(&group, &mut buffer, op).await?;
+    }
+    if let Some(leaders) = tier.leaders(link) {
+        flat(&leaders, buffer.reborrow(), op).await?;
+    }
+    down_the_tree(&group, buffer.output(), 0).await
+}
+
+async fn flat(link: &Link<'_>, mut buffer: InOut<'_>, op: &'static Reduction) -> Result<()> {
+    let (rank, size) = (link.rank(), link.size());
+    let is_short = if link.is_crowded() {
+        buffer.bytes() <= CROWDED_TREE_BYTES
+    } else {
+        pair::is_short(buffer.bytes(), op)
+    };
+    if size == 1 {
+        buffer.pass_through();
+        Ok(())
+    } else if size == 2 {
+        pair::reduce_both(link, 1 - rank, buffer, op).await
+    } else if !op.laws.associative.is_claimed() {
+        left_fold(link, buffer, op).await
+    } else if !is_short {
+        halving::allreduce(link, buffer, op).await
+    } else if size.is_power_of_two() && !link.is_crowded() {
+        for level in 0..size.ilog2() {
+            pair::swap(link, rank ^ 1 << level, buffer.reborrow(), op).await?;
+            buffer.advance();
+        }
+        Ok(())
+    } else {
+        up_the_tree(link, &mut buffer, op).await?;
+        down_the_tree(link, buffer.output(), 0).await
+    }
+}
+
+async fn left_fold(link: &Link<'_>, mut buffer: InOut<'_>, op: &'static Reduction) -> Result<()> {
+    let (rank, last) = (link.rank(), link.size() - 1);
+    let pieces = chunks(buffer.len(), elements_in(CHUNK_BYTES, op.element));
+    for piece in pieces.clone() {
+        chain::step(link, &mut buffer.part(piece), op).await?;
+    }
+    if buffer.bytes() <= CHUNK_BYTES {
+        return down_the_tree(link, buffer.output(), last).await;
+    }
+    for piece in pieces {
+        if rank < last {
+            link.recv(rank + 1, buffer.output().part(piece.clone())).await?;
+        }
+        if rank > 0 {
+            link.send(rank - 1, buffer.output().shared().part(piece)).await?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,30 @@
+//! The collective algorithms, each written once as a future over erased elements.
+//!
+//! # The tree
+//!
+//! Every algorithm groups the operands of an associative op alike. The ranks `0..n` split at the
+//! largest power of two below `n`, and each side splits again in the same way:
+//!
+//! ```text
+//! 7 ranks:  ((0 1) (2 3)) ((4 5) 6)
+//! ```
+//!
+//! On several hosts, each group of [`Tiers`] is reduced by that tree, and then the groups are.
+
+#![forbid(unsafe_code)]
+
+mod allreduce;
+mod barrier;
+mod broadcast;
+mod chain;
+mod chunks;
+mod halving;
+mod pair;
+mod reduce;
+mod tiers;
+
+pub(crate) use allreduce::allreduce;
+pub(crate) use barrier::barrier;
+pub(crate) use broadcast::broadcast;
+pub(crate) use reduce::{Role, reduce};
+pub(crate) use tiers::Tiers;

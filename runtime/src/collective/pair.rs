@@ -1,0 +1,103 @@
+//! Allreduce between two ranks, which is also the last step of the larger algorithms.
+
+use super::chunks::{chunks, elements_in};
+use crate::Result;
+use crate::engine::{InOut, Link, Sink};
+use crate::op::Reduction;
+
+/// Up to this size, swapping whole buffers beats the second meeting that sharing the work needs.
+const SWAPPED_BYTES: usize = 4 << 10;
+const SWAPPED_BYTES_IF_COSTLY: usize = 256;
+/// The pieces of a longer swap: a rank copies one out while its peer reduces another.
+const PIECE_BYTES: std::ops::RangeInclusive<usize> = 4 << 10..=16 << 10;
+/// How many pieces a rank sends ahead of the one that it reduces.
+const PIECES_AHEAD: usize = 2;
+/// Between hosts, sharing the work costs a round trip, which only a long buffer repays.
+const SWAPPED_BYTES_BETWEEN_HOSTS: usize = 32 << 10;
+
+/// Whether both ranks should do all the work, for the sake of meeting only once.
+#[inline(always)]
+pub(super) fn is_short(bytes: usize, op: &Reduction) -> bool {
+    bytes <= if op.costly { SWAPPED_BYTES_IF_COSTLY } else { SWAPPED_BYTES }
+}
+
+/// Swaps short buffers, and reduces on both sides.
+#[inline(always)]
+pub(super) async fn swap(
+    link: &Link<'_>,
+    peer: usize,
+    buffer: InOut<'_>,
+    op: &'static Reduction,
+) -> Result<()> {
+    link.send_copy(peer, buffer.input())?;
+    link.recv_reduce(peer, buffer, op).await.map(drop)
+}
+
+/// Gives both ranks `op(lower rank's input, higher rank's input)`.
+pub(super) async fn reduce_both(
+    link: &Link<'_>,
+    peer: usize,
+    mut buffer: InOut<'_>,
+    op: &'static Reduction,
+) -> Result<()> {
+    let on_host = link.is_on_host(peer);
+    if is_short(buffer.bytes(), op) || !on_host && buffer.bytes() <= SWAPPED_BYTES_BETWEEN_HOSTS {
+        swap(link, peer, buffer, op).await
+    } else if on_host && link.try_reduce_in_one_pass(peer, buffer.reborrow(), op).await? {
+        Ok(())
+    } else if on_host && !op.costly && op.element.size <= *PIECE_BYTES.start() {
+        swap_in_pieces(link, peer, buffer, op).await
+    } else {
+        halve(link, peer, buffer.reborrow(), op).await?;
+        join(link, peer, buffer).await
+    }
+}
+
+async fn swap_in_pieces(
+    link: &Link<'_>,
+    peer: usize,
+    mut buffer: InOut<'_>,
+    op: &'static Reduction,
+) -> Result<()> {
+    let bytes = (buffer.bytes() / 8)
+        .clamp(*PIECE_BYTES.start(), *PIECE_BYTES.end())
+        .min(link.frame_bytes(peer));
+    let pieces = chunks(buffer.len(), elements_in(bytes, op.element));
+    let mut to_send = pieces.clone();
+    for (index, piece) in pieces.enumerate() {
+        for ahead in to_send.by_ref().take(if index == 0 { PIECES_AHEAD } else { 1 }) {
+            link.send_copy(peer, buffer.input().part(ahead))?;
+        }
+        link.recv_reduce(peer, buffer.part(piece), op).await?;
+    }
+    Ok(())
+}
+
+/// The half that this rank keeps, and the half that `peer` does. The lower rank has the lower half.
+fn halves<'a>(link: &Link<'_>, peer: usize, buffer: InOut<'a>) -> (InOut<'a>, InOut<'a>) {
+    let middle = buffer.len() / 2;
+    let (low, high) = buffer.split_at(middle);
+    if link.rank() < peer { (low, high) } else { (high, low) }
+}
+
+/// Leaves in each rank's output its half of the result.
+pub(super) async fn halve(
+    link: &Link<'_>,
+    peer: usize,
+    buffer: InOut<'_>,
+    op: &'static Reduction,
+) -> Result<()> {
+    let (kept, given) = halves(link, peer, buffer);
+    let send = link.send(peer, given.into_input());
+    link.recv_reduce(peer, kept, op).await?;
+    send.await.map(drop)
+}
+
+/// Swaps the halves of the output that [`halve`] left.
+pub(super) async fn join(link: &Link<'_>, peer: usize, buffer: InOut<'_>) -> Result<()> {
+    let (mut kept, mut given) = halves(link, peer, buffer);
+    let kept = kept.output();
+    let send = link.send(peer, kept.shared());
+    link.post(peer, Sink::copy(given.output())).await?;
+    send.await.map(drop)
+}

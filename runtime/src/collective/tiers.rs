@@ -1,0 +1,86 @@
+//! How a communicator's ranks lie on hosts.
+
+use crate::engine::Link;
+use crate::op::Laws;
+use crate::transport::Placement;
+
+/// The groupings that let a collective cross between hosts only through one leader in each group.
+#[derive(Default)]
+pub(crate) struct Tiers {
+    by_host: Option<Tier>,
+    /// A group is a run of consecutive ranks on one host, so rank order is kept.
+    by_run: Option<Tier>,
+}
+
+/// Ranks in groups. A group's leader is its lowest rank, and groups go in their leaders' order.
+pub(super) struct Tier {
+    groups: Placement,
+    /// The world ranks of this rank's group.
+    members: Vec<u32>,
+    /// The world rank of each leader.
+    leaders: Vec<u32>,
+    rank: usize,
+}
+
+impl Tiers {
+    pub fn new(placement: &Placement, members: &[u32], rank: usize) -> Self {
+        if placement.host_count() == 1 {
+            return Self::default();
+        }
+        let hosts: Vec<u32> =
+            members.iter().map(|&member| placement.seat(member as usize).host).collect();
+        let runs = hosts
+            .chunk_by(|a, b| a == b)
+            .enumerate()
+            .flat_map(|(run, ranks)| ranks.iter().map(move |_| run));
+        Self {
+            by_host: Tier::new(Placement::new(&hosts), members, rank),
+            by_run: Tier::new(Placement::new(runs), members, rank),
+        }
+    }
+
+    /// The grouping for data that only moves.
+    #[inline(always)]
+    pub(super) fn by_host(&self) -> Option<&Tier> {
+        self.by_host.as_ref()
+    }
+
+    /// The grouping that an op's laws allow.
+    #[inline(always)]
+    pub(super) fn allowed_by(&self, laws: Laws) -> Option<&Tier> {
+        let tier = if laws.commutative.is_claimed() { &self.by_host } else { &self.by_run };
+        tier.as_ref().filter(|_| laws.associative.is_claimed())
+    }
+}
+
+impl Tier {
+    /// `None` if the grouping is flat: one group, or one rank in each.
+    fn new(groups: Placement, members: &[u32], rank: usize) -> Option<Self> {
+        let world_rank = |rank: &u32| members[*rank as usize];
+        (2..members.len()).contains(&groups.host_count()).then(|| Self {
+            members: groups.ranks_on(groups.seat(rank).host).iter().map(world_rank).collect(),
+            leaders: (0..groups.host_count() as u32)
+                .map(|group| world_rank(&groups.ranks_on(group)[0]))
+                .collect(),
+            groups,
+            rank,
+        })
+    }
+
+    /// The group of a rank, and its index there.
+    pub fn seat(&self, rank: usize) -> (usize, usize) {
+        let seat = self.groups.seat(rank);
+        (seat.host as usize, seat.index as usize)
+    }
+
+    /// The call among this rank's group.
+    pub fn group<'a>(&'a self, link: &Link<'a>) -> Link<'a> {
+        link.among(&self.members, self.seat(self.rank).1)
+    }
+
+    /// The call among the leaders, if this rank is one.
+    pub fn leaders<'a>(&'a self, link: &Link<'a>) -> Option<Link<'a>> {
+        let (group, index) = self.seat(self.rank);
+        (index == 0).then(|| link.among(&self.leaders, group))
+    }
+}

@@ -1,0 +1,59 @@
+//! Broadcast.
+
+use super::Comm;
+use super::forms::Deferred;
+use crate::engine::{Call, SliceMut, Terms};
+use crate::{BufferMut, Persistent, Reducible, Request, Result, collective};
+
+impl Comm {
+    /// Copies the buffer of `root` into every other rank's, which has the same length.
+    #[doc(alias = "MPI_Bcast")]
+    #[track_caller]
+    pub fn broadcast<T: Reducible>(&self, buffer: &mut [T], root: usize) -> Result<()> {
+        self.broadcast_erased(Call::moving::<T>("broadcast"), SliceMut::new(buffer), root)
+    }
+
+    /// Gives every rank the value of `root`.
+    #[track_caller]
+    pub fn broadcast_one<T: Reducible>(&self, mut value: T, root: usize) -> Result<T> {
+        let buffer = SliceMut::new(std::slice::from_mut(&mut value));
+        self.broadcast_erased(Call::moving::<T>("broadcast_one"), buffer, root)?;
+        Ok(value)
+    }
+
+    /// The nonblocking form of [`broadcast`](Self::broadcast).
+    #[doc(alias = "MPI_Ibcast")]
+    #[track_caller]
+    pub fn ibroadcast<B: BufferMut>(&self, buffer: B, root: usize) -> Result<Request<B>> {
+        self.defer_broadcast(Call::moving::<B::Element>("ibroadcast"), buffer, root)
+    }
+
+    /// The persistent form of [`broadcast`](Self::broadcast).
+    #[doc(alias = "MPI_Bcast_init")]
+    #[track_caller]
+    pub fn broadcast_init<B: BufferMut>(&self, buffer: B, root: usize) -> Result<Persistent<B>> {
+        self.defer_broadcast(Call::moving::<B::Element>("broadcast_init"), buffer, root)
+    }
+
+    fn broadcast_erased(&self, call: Call, buffer: SliceMut<'_>, root: usize) -> Result<()> {
+        self.check_root(&call, root)?;
+        let terms = Terms::count(buffer.len()).root(root);
+        self.run(call, terms, async |link| {
+            collective::broadcast(link, self.tiers(), buffer, root).await
+        })
+    }
+
+    fn defer_broadcast<B: BufferMut, R: Deferred<B>>(
+        &self,
+        call: Call,
+        buffer: B,
+        root: usize,
+    ) -> Result<R> {
+        let checked =
+            self.check_root(&call, root).map(|()| Terms::count(buffer.elements().len()).root(root));
+        self.defer(call, checked, buffer, async move |comm, link, buffer| {
+            collective::broadcast(link, comm.tiers(), SliceMut::new(buffer.elements_mut()), root)
+                .await
+        })
+    }
+}

@@ -1,0 +1,133 @@
+//! What every point-to-point call goes through.
+
+use std::rc::Rc;
+
+use super::address::Origin;
+use super::forms::Deferred;
+use super::{Destination, Source, Tag, TagPattern};
+use crate::Result;
+use crate::engine::{
+    Call, Engine, Envelope, Owned, Pattern, SendMode, Sink, Site, Slice, Transfer,
+};
+use crate::error::error;
+
+/// The point-to-point calls of a communicator.
+///
+/// Messages from one sender match in the order of their starting calls, and receives in theirs. A
+/// message may be shorter than its buffer. One that is longer, or of another type, is dropped with
+/// an [`Error::WrongMessage`](crate::Error::WrongMessage), and the buffer is untouched.
+pub struct Messenger {
+    pub(crate) engine: Rc<Engine>,
+    /// The world rank of each rank that can be named.
+    pub(crate) peers: Rc<[u32]>,
+    pub(crate) rank: usize,
+    pub(crate) context: u32,
+}
+
+/// The checked address of a send.
+#[derive(Clone, Copy)]
+pub(super) struct Outgoing {
+    pub site: Site,
+    /// A world rank, or the null rank.
+    peer: Option<usize>,
+    context: u32,
+    from: usize,
+    tag: Tag,
+}
+
+/// The checked address of a receive.
+#[derive(Clone, Copy)]
+pub(super) struct Incoming {
+    pub site: Site,
+    /// `None` for the null rank.
+    pub pattern: Option<Pattern>,
+}
+
+impl Outgoing {
+    #[inline(always)]
+    pub fn send<'a>(self, engine: &'a Engine, data: Slice<'a>, mode: SendMode) -> Transfer<'a> {
+        let header = self.site.message_header(self.context, self.from, self.tag.into(), data.len());
+        match self.peer {
+            Some(peer) => engine.send(peer, header, data, mode).cancellable(),
+            None => Transfer::finished(engine, Envelope::default()),
+        }
+    }
+
+    pub fn send_buffered(self, engine: &Engine, data: Slice<'_>) -> Result<()> {
+        let header = self.site.message_header(self.context, self.from, self.tag.into(), data.len());
+        self.peer.map_or(Ok(()), |peer| engine.send_buffered(peer, header, data))
+    }
+}
+
+impl Incoming {
+    #[inline(always)]
+    pub fn receive<'a>(self, engine: &'a Engine, sink: Sink<'a>) -> Transfer<'a> {
+        match self.pattern {
+            Some(pattern) => engine.receive_message(pattern, self.site, sink).cancellable(),
+            None => Transfer::finished(engine, Envelope::NULL),
+        }
+    }
+}
+
+impl Messenger {
+    /// The world rank of a rank that a call names.
+    #[inline(always)]
+    pub(crate) fn world_rank(&self, call: &Call, rank: usize) -> Result<usize> {
+        match self.peers.get(rank) {
+            Some(&peer) => Ok(peer as usize),
+            None => Err(error!(
+                InvalidArgument,
+                "{call}: rank {rank} is not among the {} ranks",
+                self.peers.len()
+            )),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn outgoing(&self, call: &Call, to: Destination, tag: Tag) -> Result<Outgoing> {
+        let peer = to.0.map(|rank| self.world_rank(call, rank)).transpose()?;
+        Ok(Outgoing {
+            site: self.engine.site(call),
+            peer,
+            context: self.context,
+            from: self.rank,
+            tag,
+        })
+    }
+
+    #[inline(always)]
+    pub(super) fn incoming(&self, call: &Call, from: Source, tag: TagPattern) -> Result<Incoming> {
+        let pattern = |peer| Some(Pattern::new(self.context, peer, tag.0.map(u64::from)));
+        let pattern = match from.0 {
+            Origin::Rank(rank) => pattern(Some(self.world_rank(call, rank)?)),
+            Origin::Any => pattern(None),
+            Origin::Null => None,
+        };
+        Ok(Incoming { site: self.engine.site(call), pattern })
+    }
+
+    /// Makes a nonblocking or persistent request, if its address passed the checks. Otherwise the error
+    /// hands the buffers back.
+    pub(super) fn defer_message<A: Copy + 'static, B: Owned, R: Deferred<B>>(
+        &self,
+        call: &Call,
+        address: Result<A>,
+        buffers: B,
+        work: impl AsyncFn(&Engine, A, &mut B) -> Result<Envelope> + 'static,
+    ) -> Result<R> {
+        let address = match address {
+            Ok(address) => address,
+            Err(error) => return Err(error.returning(buffers)),
+        };
+        let engine = self.engine.clone();
+        R::defer(&self.engine, self.engine.site(call), buffers, async move |buffers: &mut B| {
+            work(&engine, address, buffers).await
+        })
+    }
+}
+
+impl std::fmt::Debug for Messenger {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Messenger(rank {}, {} peers)", self.rank, self.peers.len())
+    }
+}

@@ -1,0 +1,162 @@
+//! Communicators: the typed calls that programs make. Each checks its arguments, then hands erased
+//! buffers to the engine or to a collective algorithm.
+
+#![forbid(unsafe_code)]
+
+mod address;
+mod barrier;
+mod broadcast;
+mod completion;
+mod forms;
+mod messenger;
+mod probe;
+mod receive;
+mod reduce;
+mod send;
+
+use std::rc::Rc;
+
+pub use address::{Any, Destination, Source, Tag, TagPattern};
+pub use messenger::Messenger;
+pub use probe::Message;
+pub use reduce::reduce_local;
+
+use crate::collective::Tiers;
+use crate::engine::{Call, CallOrder, Engine, Terms, Traffic};
+use crate::error::error;
+use crate::{Result, Scope};
+
+/// A group of ranks that communicate, and this rank's place in it.
+///
+/// Collectives are its own methods. It derefs to a [`Messenger`] for point-to-point calls. A clone is
+/// another handle to the same communicator.
+///
+/// It is neither `Send` nor `Sync`: only the rank's own thread communicates, as with
+/// `MPI_THREAD_FUNNELED`. Threads that the rank starts may compute on any buffer that is not in flight.
+#[derive(Clone)]
+#[doc(alias = "MPI_Comm")]
+pub struct Comm(Rc<Members>);
+
+struct Members {
+    /// Its peers are the members themselves.
+    messenger: Messenger,
+    order: Rc<CallOrder>,
+    tiers: Tiers,
+}
+
+impl Comm {
+    /// The communicator of the world ranks `members`, in which this one is `rank`. It takes `context`
+    /// and the next, which no member has used.
+    pub(crate) fn new(engine: Rc<Engine>, members: Rc<[u32]>, rank: usize, context: u32) -> Self {
+        engine.free_context.set(engine.free_context.get().max(context + 2));
+        let tiers = Tiers::new(engine.endpoint.placement(), &members, rank);
+        let order = engine.call_order(context);
+        Self(Rc::new(Members {
+            messenger: Messenger { engine, peers: members, rank, context },
+            order,
+            tiers,
+        }))
+    }
+
+    /// The communicator of all ranks.
+    pub(crate) fn world(engine: Rc<Engine>) -> Self {
+        let (rank, size) = (engine.endpoint.rank(), engine.endpoint.placement().size());
+        Self::new(engine, (0..size as u32).collect(), rank, 0)
+    }
+
+    /// This rank's number, from 0.
+    #[doc(alias = "MPI_Comm_rank")]
+    #[inline]
+    pub fn rank(&self) -> usize {
+        self.rank
+    }
+
+    /// The number of ranks.
+    #[doc(alias = "MPI_Comm_size")]
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.peers.len()
+    }
+
+    /// What this rank has sent and received so far, on all communicators.
+    pub fn traffic(&self) -> Traffic {
+        self.engine.traffic()
+    }
+
+    /// Runs `body` with a [`Scope`], which lends borrowed buffers to nonblocking calls. At the end it
+    /// cancels the receives that have not matched, and waits for the other calls that hold a loan.
+    ///
+    /// If `body` returns an error while such a call is in flight, the job fails.
+    ///
+    /// ```
+    /// # reducible::threads(2, |world| {
+    /// let (mine, mut theirs) = ([world.rank()], [0]);
+    /// let other = 1 - world.rank();
+    /// world.scope(|scope| {
+    ///     let receive = world.irecv(scope.lend_mut(&mut theirs), other, 0)?;
+    ///     let send = world.isend(scope.lend(&mine), other, 0)?;
+    ///     receive.wait()?;
+    ///     send.wait()?;
+    ///     Ok(())
+    /// })?;
+    /// assert_eq!(theirs, [other]);
+    /// # Ok(()) }).unwrap();
+    /// ```
+    #[track_caller]
+    pub fn scope<'env, R>(
+        &self,
+        body: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> Result<R>,
+    ) -> Result<R> {
+        self.engine.scope(Call::bare("the end of a scope"), body)
+    }
+
+    #[inline(always)]
+    pub(crate) fn tiers(&self) -> &Tiers {
+        &self.0.tiers
+    }
+
+    /// Checks the root of a collective.
+    #[inline(always)]
+    pub(crate) fn check_root(&self, call: &Call, root: usize) -> Result<()> {
+        if root < self.size() {
+            return Ok(());
+        }
+        Err(error!(InvalidArgument, "{call}: root {root} is not among the {} ranks", self.size()))
+    }
+
+    /// Ends this rank's part in the job: finishes what is in flight, and checks that nothing is left.
+    pub(crate) fn finish(&self) -> Result<()> {
+        let call = Call::nowhere("the end of the job");
+        let barrier =
+            || self.run(call, Terms::NONE, async |link| crate::collective::barrier(link).await);
+        self.engine.drain(self.engine.site(&call))?;
+        barrier()?;
+        self.engine.check_nothing_is_left(&self.0.order)?;
+        barrier()?;
+        self.engine.drain(self.engine.site(&call))
+    }
+}
+
+/// Checks that a buffer has the length that a call needs.
+#[inline(always)]
+pub(crate) fn check_len(call: &Call, buffer: &str, len: usize, needed: usize) -> Result<()> {
+    if len == needed {
+        return Ok(());
+    }
+    Err(error!(InvalidArgument, "{call}: the {buffer} has {len} elements, but needs {needed}"))
+}
+
+impl std::ops::Deref for Comm {
+    type Target = Messenger;
+
+    #[inline(always)]
+    fn deref(&self) -> &Messenger {
+        &self.0.messenger
+    }
+}
+
+impl std::fmt::Debug for Comm {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Comm(rank {} of {})", self.rank(), self.size())
+    }
+}

@@ -1,0 +1,105 @@
+//! Sends, in MPI's four modes.
+
+use super::forms::Deferred;
+use super::messenger::Outgoing;
+use super::{Destination, Messenger, Tag};
+use crate::engine::{Call, Engine, Envelope, SendMode, Slice};
+use crate::{Buffer, Persistent, Reducible, Request, Result, kind};
+
+#[derive(Clone, Copy)]
+enum Mode {
+    Standard,
+    Synchronous,
+    Buffered,
+}
+
+#[inline(always)]
+async fn send(engine: &Engine, address: Outgoing, data: Slice<'_>, mode: Mode) -> Result<Envelope> {
+    match mode {
+        Mode::Standard => address.send(engine, data, SendMode::Standard).await,
+        Mode::Synchronous => address.send(engine, data, SendMode::Synchronous).await,
+        Mode::Buffered => address.send_buffered(engine, data).map(|()| Envelope::default()),
+    }
+}
+
+macro_rules! sends {
+    ($($(#[$doc:meta])* $mode:ident: $send:ident $mpi:literal, $isend:ident $impi:literal, $init:ident $init_mpi:literal;)*) => {$(
+        $(#[$doc])*
+        #[doc(alias = $mpi)]
+        #[track_caller]
+        #[inline]
+        pub fn $send<T: Reducible>(&self, data: &[T], to: impl Into<Destination>, tag: Tag) -> Result<()> {
+            self.send_erased(&Call::moving::<T>(stringify!($send)), Slice::new(data), to.into(), tag, Mode::$mode)
+        }
+
+        #[doc = concat!("The nonblocking form of [`", stringify!($send), "`](Self::", stringify!($send), ").")]
+        #[doc(alias = $impi)]
+        #[track_caller]
+        pub fn $isend<B: Buffer>(&self, data: B, to: impl Into<Destination>, tag: Tag) -> Result<Request<B, kind::Message>> {
+            self.defer_send(&Call::moving::<B::Element>(stringify!($isend)), data, to.into(), tag, Mode::$mode)
+        }
+
+        #[doc = concat!("The persistent form of [`", stringify!($send), "`](Self::", stringify!($send), ").")]
+        #[doc(alias = $init_mpi)]
+        #[track_caller]
+        pub fn $init<B: Buffer>(&self, data: B, to: impl Into<Destination>, tag: Tag) -> Result<Persistent<B, kind::Message>> {
+            self.defer_send(&Call::moving::<B::Element>(stringify!($init)), data, to.into(), tag, Mode::$mode)
+        }
+    )*};
+}
+
+impl Messenger {
+    sends! {
+        /// Sends `data`. It may wait until a receive has matched; a short message usually leaves at once.
+        ///
+        /// ```
+        /// # reducible::threads(2, |world| {
+        /// if world.rank() == 0 {
+        ///     world.send(&[1.5, 2.5], 1, 0)?;
+        /// } else {
+        ///     let mut buffer = [0.0; 8];
+        ///     let status = world.recv(&mut buffer, 0, 0)?;
+        ///     assert_eq!(buffer[..status.count], [1.5, 2.5]);
+        /// }
+        /// # Ok(()) }).unwrap();
+        /// ```
+        Standard: send "MPI_Send", isend "MPI_Isend", send_init "MPI_Send_init";
+        /// Sends `data`, and waits until a receive has matched.
+        Synchronous: ssend "MPI_Ssend", issend "MPI_Issend", ssend_init "MPI_Ssend_init";
+        /// Sends a copy of `data`, and never waits. There is no buffer to attach; a rank's copies may hold
+        /// 1 GiB together.
+        Buffered: bsend "MPI_Bsend", ibsend "MPI_Ibsend", bsend_init "MPI_Bsend_init";
+        /// The ready send. It is a standard send, so it is right even if the receive is not yet posted.
+        Standard: rsend "MPI_Rsend", irsend "MPI_Irsend", rsend_init "MPI_Rsend_init";
+    }
+
+    fn send_erased(
+        &self,
+        call: &Call,
+        data: Slice<'_>,
+        to: Destination,
+        tag: Tag,
+        mode: Mode,
+    ) -> Result<()> {
+        let address = self.outgoing(call, to, tag)?;
+        self.engine.block_on(address.site, send(&self.engine, address, data, mode)).map(drop)
+    }
+
+    fn defer_send<B: Buffer, R: Deferred<B>>(
+        &self,
+        call: &Call,
+        data: B,
+        to: Destination,
+        tag: Tag,
+        mode: Mode,
+    ) -> Result<R> {
+        self.defer_message(
+            call,
+            self.outgoing(call, to, tag),
+            data,
+            async move |engine, address, data| {
+                send(engine, address, Slice::new(data.elements()), mode).await
+            },
+        )
+    }
+}

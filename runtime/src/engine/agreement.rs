@@ -1,0 +1,278 @@
+//! The checks that a sender and a receiver, or the ranks of a collective, mean the same thing.
+
+use std::cell::Cell;
+use std::rc::{Rc, Weak};
+
+use rustc_hash::FxHashMap;
+
+use super::site::Description;
+use super::{Engine, Pattern, Sink, Site, State};
+use crate::error::error;
+use crate::transport::{Cause, Header, PAYLOAD_ALIGN};
+use crate::{Error, Result};
+
+/// How many of a communicator's calls are kept, to compare with frames that no receive expects.
+const REMEMBERED: usize = 32;
+
+/// A communicator has an even context for messages, and the next for collectives.
+#[inline(always)]
+pub(super) fn is_collective(context: u32) -> bool {
+    context & 1 != 0
+}
+
+/// The numbers on which the ranks of a collective must agree.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Terms {
+    pub(super) count: u64,
+    pub(super) root: u32,
+}
+
+impl Terms {
+    pub(crate) const NONE: Self = Self { count: u64::MAX, root: u32::MAX };
+
+    #[inline(always)]
+    pub(crate) const fn count(count: usize) -> Self {
+        Self { count: count as u64, ..Self::NONE }
+    }
+
+    #[inline(always)]
+    pub(crate) const fn root(self, root: usize) -> Self {
+        Self { root: root as u32, ..self }
+    }
+
+    #[inline(always)]
+    fn of(header: &Header) -> Self {
+        Self { count: header.count, root: header.rank }
+    }
+}
+
+impl std::fmt::Display for Terms {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if self.count != Self::NONE.count {
+            write!(f, ", count {}", self.count)?;
+        }
+        if self.root != Self::NONE.root {
+            write!(f, ", root {}", self.root)?;
+        }
+        Ok(())
+    }
+}
+
+/// What a receive requires of its message.
+#[derive(Clone, Copy)]
+pub(super) struct Expectation {
+    pub site: Site,
+    /// Set for a step of a collective, whose message must fill the buffer exactly.
+    pub terms: Option<Terms>,
+}
+
+impl Expectation {
+    #[inline(always)]
+    pub fn message(site: Site) -> Self {
+        Self { site, terms: None }
+    }
+
+    /// The elements in an eager frame, if it holds a whole number of them, aligned.
+    #[inline(always)]
+    pub fn eager_count(&self, header: &Header, len: usize, sink: &Sink<'_>) -> Option<usize> {
+        let element = sink.element();
+        let count = if self.terms.is_some() { sink.len() } else { header.count as usize };
+        (count.checked_mul(element.size) == Some(len) && element.align <= PAYLOAD_ALIGN)
+            .then_some(count)
+    }
+
+    #[inline(always)]
+    pub fn admits(
+        &self,
+        theirs: &Description,
+        header: &Header,
+        count: usize,
+        sink: &Sink<'_>,
+    ) -> bool {
+        match self.terms {
+            Some(terms) => {
+                theirs.signature == self.site.signature
+                    && terms == Terms::of(header)
+                    && count == sink.len()
+            }
+            None => theirs.element == sink.element().shape.fingerprint && count <= sink.len(),
+        }
+    }
+}
+
+/// The sequence of one communicator's collectives, on this rank.
+pub struct CallOrder {
+    pub(super) context: u32,
+    next: Cell<u64>,
+    recent: [Cell<Option<(Site, Terms)>>; REMEMBERED],
+}
+
+impl CallOrder {
+    /// Whether a frame belongs to the call that this rank will make next.
+    pub(super) fn is_next(&self, header: &Header) -> bool {
+        header.context == self.context && header.tag == self.next.get()
+    }
+}
+
+pub(super) type Orders = FxHashMap<u32, Weak<CallOrder>>;
+
+impl Engine {
+    /// The order of the communicator whose messages use `context`.
+    pub(crate) fn call_order(&self, context: u32) -> Rc<CallOrder> {
+        let order = Rc::new(CallOrder {
+            context: context | 1,
+            next: Cell::new(0),
+            recent: Default::default(),
+        });
+        let orders = &mut self.state.borrow_mut().orders;
+        if orders.len() == orders.capacity() {
+            orders.retain(|_, order| order.strong_count() > 0);
+        }
+        orders.insert(order.context, Rc::downgrade(&order));
+        order
+    }
+
+    /// Takes the next sequence number for a collective, and compares the call with the frames that
+    /// other ranks have already sent for it.
+    #[inline(always)]
+    pub(super) fn take_turn(&self, order: &CallOrder, site: Site, terms: Terms) -> Result<u64> {
+        let sequence = order.next.replace(order.next.get() + 1);
+        order.recent[sequence as usize % REMEMBERED].set(Some((site, terms)));
+        if !self.state.borrow().mailbox.early.is_empty() {
+            self.check_early_frames(
+                Pattern::new(order.context, None, Some(sequence)),
+                site,
+                terms,
+            )?;
+        }
+        Ok(sequence)
+    }
+
+    #[inline(never)]
+    fn check_early_frames(&self, pattern: Pattern, site: Site, terms: Terms) -> Result<()> {
+        let State { mailbox, peers, .. } = &mut *self.state.borrow_mut();
+        mailbox.all_early(pattern).try_for_each(|(_, early)| {
+            let theirs = peers.site(early.peer, &early.header);
+            theirs.map_or(Ok(()), |theirs| {
+                self.compare(site, terms, early.peer, theirs, &early.header)
+            })
+        })
+    }
+
+    /// Compares a collective's frame that no receive expects with the call of the same number.
+    pub(super) fn check_against_past_calls(
+        &self,
+        state: &State,
+        peer: usize,
+        header: &Header,
+    ) -> Result<()> {
+        let Some(order) = state.orders.get(&{ header.context }).and_then(Weak::upgrade) else {
+            return Ok(());
+        };
+        let is_remembered =
+            (1..=REMEMBERED as u64).contains(&order.next.get().wrapping_sub(header.tag));
+        let call = order.recent[header.tag as usize % REMEMBERED].get().filter(|_| is_remembered);
+        match call.zip(state.peers.site(peer, header)) {
+            Some(((site, terms), theirs)) => self.compare(site, terms, peer, theirs, header),
+            None => Ok(()),
+        }
+    }
+
+    fn compare(
+        &self,
+        site: Site,
+        terms: Terms,
+        peer: usize,
+        theirs: &Description,
+        header: &Header,
+    ) -> Result<()> {
+        if site.signature == theirs.signature && terms == Terms::of(header) {
+            return Ok(());
+        }
+        Err(self.mismatch(site, terms, peer, theirs, header, ""))
+    }
+
+    #[cold]
+    fn mismatch(
+        &self,
+        site: Site,
+        terms: Terms,
+        peer: usize,
+        theirs: &Description,
+        header: &Header,
+        detail: &str,
+    ) -> Error {
+        let ours = self.sites.description(site.number);
+        let mut calls = [(self.endpoint.rank(), &*ours, terms), (peer, theirs, Terms::of(header))];
+        calls.sort_by_key(|call| call.0);
+        let [first, second] =
+            calls.map(|(rank, call, terms)| format!("rank {rank} called {}{terms}", call.text));
+        let hint = if ours.text == theirs.text && ours.signature != theirs.signature {
+            DIFFERENT_BUILDS
+        } else {
+            ""
+        };
+        self.fail(
+            Cause::Mismatch,
+            format!("ranks disagree about a collective call:\n  {first}\n  {second}{detail}{hint}"),
+        )
+    }
+
+    /// The error for a message that its receive does not admit.
+    #[cold]
+    pub(super) fn refuse(
+        &self,
+        expected: &Expectation,
+        sink: &Sink<'_>,
+        peer: usize,
+        theirs: &Description,
+        header: &Header,
+        count: Option<usize>,
+    ) -> Error {
+        let (rank, room) = (self.endpoint.rank(), sink.len());
+        if let Some(terms) = expected.terms {
+            let same_call =
+                theirs.signature == expected.site.signature && terms == Terms::of(header);
+            let sent = count.map_or("another number".into(), |count| count.to_string());
+            let detail = format!(
+                "\n  rank {rank} expects {room} elements from rank {peer}, which sent {sent}"
+            );
+            return self.mismatch(
+                expected.site,
+                terms,
+                peer,
+                theirs,
+                header,
+                if same_call { &detail } else { "" },
+            );
+        }
+        let (ours, &Header { count, tag, .. }) =
+            (self.sites.description(expected.site.number), header);
+        let problem = if theirs.element == ours.element {
+            "is longer than its buffer"
+        } else {
+            "is of another type than its buffer"
+        };
+        let type_name = |text: &str| {
+            text.split(" of ")
+                .nth(1)?
+                .split(" with ")
+                .next()?
+                .split(" at ")
+                .next()
+                .map(str::to_owned)
+        };
+        let same_name =
+            theirs.element != ours.element && type_name(&ours.text) == type_name(&theirs.text);
+        let hint = if same_name { DIFFERENT_BUILDS } else { "" };
+        error!(
+            WrongMessage,
+            "a message {problem}:\n  rank {peer} called {}, count {count}, tag {tag}\n  rank {rank} called {}, with room for {room}{hint}",
+            theirs.text,
+            ours.text
+        )
+    }
+}
+
+const DIFFERENT_BUILDS: &str =
+    "\n  the names are equal, but the definitions of the type or the op differ";

@@ -1,0 +1,377 @@
+//! Receiving: frames are matched to receives, and their data goes straight into the buffers.
+
+use super::agreement::{Expectation, is_collective};
+use super::outbound::{Offer, fits_frames};
+use super::site::Description;
+use super::transfer::{Phase, Record};
+use super::{Engine, Envelope, Pattern, Scratch, Sink, State, Transfer};
+use crate::Result;
+use crate::transport::{Cause, Frame, FrameKind, Header};
+
+/// How long a blocking receive polls only its sender's ring, before the whole engine runs.
+const DIRECT_SPINS: u32 = 64;
+/// No real program has more call sites; a greater number is a garbled frame.
+const MAX_SITES: usize = 1 << 20;
+
+pub(super) struct Inbound {
+    pub pattern: Pattern,
+    pub expected: Expectation,
+    /// Borrowed from the [`Transfer`].
+    sink: Sink<'static>,
+    /// Set once an offer has matched.
+    stream: Option<Stream>,
+}
+
+struct Stream {
+    peer: usize,
+    envelope: Envelope,
+    received: usize,
+    /// For an element that does not fit frames.
+    staging: Option<Scratch>,
+}
+
+/// A message that a matched probe has set aside.
+#[derive(Debug)]
+pub struct Claimed(usize);
+
+/// What came of matching a frame with a receive.
+enum Delivery {
+    Done(Envelope),
+    Accept { offer: Offer, envelope: Envelope },
+}
+
+impl Engine {
+    /// Starts a receive. A blocking caller that will wait for it at once says so with `awaited`.
+    #[inline(always)]
+    pub(super) fn receive<'a>(
+        &'a self,
+        pattern: Pattern,
+        expected: Expectation,
+        mut sink: Sink<'a>,
+        awaited: bool,
+    ) -> Transfer<'a> {
+        let spins = if awaited && self.may_spin() { DIRECT_SPINS } else { 0 };
+        match self.receive_from_ring(pattern, &expected, &mut sink, spins) {
+            Some(envelope) => Transfer::finished(self, envelope),
+            None => self.post(pattern, expected, sink),
+        }
+    }
+
+    /// The short route: the next frame of the sender's ring is the whole, expected message.
+    #[inline(always)]
+    fn receive_from_ring(
+        &self,
+        pattern: Pattern,
+        expected: &Expectation,
+        sink: &mut Sink<'_>,
+        spins: u32,
+    ) -> Option<Envelope> {
+        let peer = pattern.peer().filter(|_| self.plain)?;
+        let index = self.endpoint.index_of(peer)?;
+        let state = &mut *self.state.borrow_mut();
+        if !state.mailbox.is_clear_for(pattern) {
+            return None;
+        }
+        let sites = &state.peers.get(peer)?.sites;
+        self.endpoint.try_pop(
+            index,
+            spins,
+            #[inline(always)]
+            |Frame { kind, header, payload }| {
+                if kind != FrameKind::Eager || Pattern::of(peer, &header) != pattern {
+                    return None;
+                }
+                let count = expected.eager_count(&header, payload.len(), sink)?;
+                let theirs = sites.get(header.site as usize)?.as_ref()?;
+                // SAFETY: the payload is `count` aligned elements of the sink's type, as `admits` found.
+                let absorbed = expected.admits(theirs, &header, count, sink)
+                    && unsafe { sink.absorb(0..count, payload.as_ptr()) };
+                absorbed.then(|| {
+                    self.meter.received(expected.site.number, payload.len());
+                    Envelope::of(&header, count)
+                })
+            },
+        )
+    }
+
+    #[inline(never)]
+    fn post<'a>(&'a self, pattern: Pattern, expected: Expectation, sink: Sink<'a>) -> Transfer<'a> {
+        let early = self.state.borrow_mut().mailbox.first_early(pattern);
+        self.start_receive(pattern, expected, sink, early)
+    }
+
+    /// Starts the receive of a message that a matched probe set aside.
+    pub(crate) fn receive_claimed<'a>(
+        &'a self,
+        message: Claimed,
+        site: super::Site,
+        sink: Sink<'a>,
+    ) -> Transfer<'a> {
+        let pattern = {
+            let early = &self.state.borrow().mailbox.early[message.0];
+            Pattern::of(early.peer, &early.header)
+        };
+        self.start_receive(pattern, Expectation::message(site), sink, Some(message.0))
+    }
+
+    /// Starts the receive of a point-to-point message.
+    #[inline(always)]
+    pub(crate) fn receive_message<'a>(
+        &'a self,
+        pattern: Pattern,
+        site: super::Site,
+        sink: Sink<'a>,
+    ) -> Transfer<'a> {
+        self.receive(pattern, Expectation::message(site), sink, true)
+    }
+
+    fn start_receive<'a>(
+        &'a self,
+        pattern: Pattern,
+        expected: Expectation,
+        sink: Sink<'a>,
+        early: Option<usize>,
+    ) -> Transfer<'a> {
+        let state = &mut *self.state.borrow_mut();
+        if let Err(error) = self.check_health() {
+            return self.refused(state, error);
+        }
+        // SAFETY: the `Transfer` keeps the borrow until the record is done, or the job has failed and
+        // no record is used again.
+        let sink = unsafe { std::mem::transmute::<Sink<'a>, Sink<'static>>(sink) };
+        let number =
+            self.record(state, Phase::Receiving(Inbound { pattern, expected, sink, stream: None }));
+        match early {
+            None => state.mailbox.post(pattern, number),
+            Some(early) => {
+                let early = state.mailbox.take_early(early);
+                self.deliver(state, number, early.peer, early.frame());
+                if !state.mailbox.throttled.is_empty() && state.mailbox.has_room_again() {
+                    while let Some(peer) = state.mailbox.throttled.pop() {
+                        self.signal(state, peer, FrameKind::Throttle, 0, 0);
+                    }
+                }
+            }
+        }
+        Transfer::in_flight(self, number)
+    }
+
+    /// Cancels a receive that has not matched.
+    pub(super) fn unpost(&self, state: &mut State, number: usize) {
+        if let Phase::Receiving(Inbound { pattern, stream: None, .. }) =
+            state.transfers[number].phase
+        {
+            state.mailbox.unpost(pattern, number);
+            self.finish(state, number, Ok(Envelope::CANCELLED));
+        }
+    }
+
+    /// The oldest message that `pattern` accepts, if one has arrived.
+    pub(crate) fn probe(&self, pattern: Pattern) -> Option<Envelope> {
+        let mailbox = &mut self.state.borrow_mut().mailbox;
+        let header = mailbox.first_early(pattern).map(|number| mailbox.early[number].header)?;
+        Some(Envelope::of(&header, header.count as usize))
+    }
+
+    /// Sets aside the message that `probe` finds.
+    pub(crate) fn claim(&self, pattern: Pattern) -> Option<Claimed> {
+        let mailbox = &mut self.state.borrow_mut().mailbox;
+        let number = mailbox.first_early(pattern)?;
+        mailbox.claim(number);
+        Some(Claimed(number))
+    }
+
+    /// Handles one frame. An error ends the job.
+    pub(super) fn on_frame(&self, state: &mut State, peer: usize, frame: Frame<'_>) -> Result<()> {
+        let header = frame.header;
+        self.meter.moved();
+        match frame.kind {
+            FrameKind::Eager | FrameKind::Offer => self.on_message(state, peer, frame)?,
+            FrameKind::Accept | FrameKind::Done | FrameKind::Retracted => {
+                self.on_answer(state, peer, frame.kind, header)?
+            }
+            FrameKind::Fragment => self.on_fragment(state, peer, frame)?,
+            FrameKind::Retract => self.on_retract(state, peer, header),
+            FrameKind::Throttle => state.peers.get_mut(peer).throttled = header.tag != 0,
+            FrameKind::Site => {
+                let number = header.site as usize;
+                let description = Description::decode(frame.payload).filter(|_| number < MAX_SITES);
+                let description =
+                    description.ok_or_else(|| self.garbled(peer, "a bad call site"))?;
+                let sites = &mut state.peers.get_mut(peer).sites;
+                sites.resize(sites.len().max(number + 1), None);
+                sites[number] = Some(description);
+            }
+            FrameKind::Abort => {
+                let cause = Cause::from_code(header.context).unwrap_or(Cause::Transport);
+                return Err(self.fail(cause, String::from_utf8_lossy(frame.payload).into_owned()));
+            }
+            FrameKind::Share | FrameKind::Shared => return Err(self.garbled(peer, "a stray frame")),
+        }
+        Ok(())
+    }
+
+    fn on_message(&self, state: &mut State, peer: usize, frame: Frame<'_>) -> Result<()> {
+        if state.peers.site(peer, &frame.header).is_none() {
+            return Err(self.garbled(peer, "a message from an unknown call site"));
+        }
+        if let Some(number) = state.mailbox.first_posted(Pattern::of(peer, &frame.header)) {
+            if let Phase::Receiving(inbound) = &state.transfers[number].phase {
+                state.mailbox.unpost(inbound.pattern, number);
+            }
+            self.deliver(state, number, peer, frame);
+            return Ok(());
+        }
+        if is_collective(frame.header.context) {
+            self.check_against_past_calls(state, peer, &frame.header)?;
+        }
+        state.mailbox.keep(peer, frame)?;
+        if state.mailbox.is_full() && !state.mailbox.throttled.contains(&peer) {
+            state.mailbox.throttled.push(peer);
+            self.signal(state, peer, FrameKind::Throttle, 1, 0);
+        }
+        Ok(())
+    }
+
+    /// Gives a message to the receive that matched it.
+    fn deliver(&self, state: &mut State, number: usize, peer: usize, frame: Frame<'_>) {
+        let offer = Offer::decode(frame.payload).filter(|_| frame.kind == FrameKind::Offer);
+        let (Phase::Receiving(inbound), Some(theirs)) =
+            (&mut state.transfers[number].phase, state.peers.site(peer, &frame.header))
+        else {
+            unreachable!("a receive matched a message from a known site")
+        };
+        let outcome = match self.take_in(inbound, theirs, peer, frame, offer) {
+            Ok(Delivery::Done(envelope)) => Ok(envelope),
+            Err(error) => Err(error),
+            Ok(Delivery::Accept { offer, envelope }) => {
+                let element = inbound.sink.element();
+                let staged = !fits_frames(element, self.endpoint.max_payload(peer));
+                match staged.then(|| Scratch::for_elements(element, 1)).transpose() {
+                    Err(error) => Err(error),
+                    Ok(staging) => {
+                        inbound.stream = Some(Stream { peer, envelope, received: 0, staging });
+                        return self.signal(
+                            state,
+                            peer,
+                            FrameKind::Accept,
+                            offer.transfer,
+                            number as u64,
+                        );
+                    }
+                }
+            }
+        };
+        if let Some(offer) = offer {
+            self.signal(state, peer, FrameKind::Done, offer.transfer, 0);
+        }
+        self.finish(state, number, outcome);
+    }
+
+    fn take_in(
+        &self,
+        inbound: &mut Inbound,
+        theirs: &Description,
+        peer: usize,
+        frame: Frame<'_>,
+        offer: Option<Offer>,
+    ) -> Result<Delivery> {
+        let Inbound { expected, sink, .. } = inbound;
+        let count = match (frame.kind, offer) {
+            (FrameKind::Eager, _) => expected.eager_count(&frame.header, frame.payload.len(), sink),
+            (_, offer) => offer.map(|offer| offer.count as usize),
+        };
+        let Some(count) =
+            count.filter(|&count| expected.admits(theirs, &frame.header, count, sink))
+        else {
+            return Err(self.refuse(expected, sink, peer, theirs, &frame.header, count));
+        };
+        let (envelope, bytes) = (Envelope::of(&frame.header, count), count * sink.element().size);
+        self.meter.received(expected.site.number, bytes);
+        let absorbed = match offer {
+            _ if bytes == 0 => true,
+            // SAFETY: the payload is `count` aligned elements of the sink's type, as `admits` found.
+            None => unsafe { sink.absorb(0..count, frame.payload.as_ptr()) },
+            Some(offer @ Offer { address: None, .. }) => {
+                return Ok(Delivery::Accept { offer, envelope });
+            }
+            Some(Offer { address: Some(address), .. }) => {
+                let from = self.resolve(peer, address, sink.element(), count)?;
+                // The peer may need this rank's answers or offers for its own half of an exchange.
+                self.endpoint.flush();
+                // SAFETY: the sender lends `count` values there until it hears that they are read.
+                self.visit(|| unsafe { sink.absorb(0..count, from) })?
+            }
+        };
+        if absorbed {
+            Ok(Delivery::Done(envelope))
+        } else {
+            Err(self.garbled(peer, "bytes that are no value of their type"))
+        }
+    }
+
+    fn on_fragment(&self, state: &mut State, peer: usize, frame: Frame<'_>) -> Result<()> {
+        let number = frame.header.tag as usize;
+        let Some(Record {
+            phase: Phase::Receiving(Inbound { sink, stream: Some(stream), .. }),
+            ..
+        }) = state.transfers.get_mut(number)
+        else {
+            return Err(self.garbled(peer, "a fragment of no message"));
+        };
+        let (size, len) = (sink.element().size, frame.payload.len());
+        let (first, offset) = (stream.received / size, stream.received % size);
+        let bytes = stream.envelope.count * size;
+        let in_bounds = stream.peer == peer && len <= bytes - stream.received;
+        // SAFETY: either route gives `absorb` whole, aligned elements that the message has room for.
+        // A piece is copied only if it ends inside the one element that the staging holds.
+        let absorbed = in_bounds
+            && unsafe {
+                match &stream.staging {
+                    None => {
+                        len % size == 0
+                            && sink.absorb(first..first + len / size, frame.payload.as_ptr())
+                    }
+                    Some(_) if offset + len > size => false,
+                    Some(staging) => {
+                        staging
+                            .start()
+                            .add(offset)
+                            .copy_from_nonoverlapping(frame.payload.as_ptr(), len);
+                        offset + len < size || sink.absorb(first..first + 1, staging.start())
+                    }
+                }
+            };
+        if !absorbed {
+            return Err(self.garbled(peer, "a fragment that does not fit its message"));
+        }
+        stream.received += len;
+        if stream.received == bytes {
+            let envelope = stream.envelope;
+            self.finish(state, number, Ok(envelope));
+        }
+        Ok(())
+    }
+
+    fn on_retract(&self, state: &mut State, peer: usize, header: Header) {
+        let is_the_offer = |frame: Frame<'_>| {
+            frame.kind == FrameKind::Offer
+                && Offer::decode(frame.payload).is_some_and(|offer| offer.transfer == header.count)
+        };
+        let early = state
+            .mailbox
+            .all_early(Pattern::of(peer, &header))
+            .find(|(_, early)| is_the_offer(early.frame()));
+        if let Some(number) = early.map(|(number, _)| number) {
+            state.mailbox.take_early(number);
+            self.signal(state, peer, FrameKind::Retracted, header.count, 0);
+        }
+    }
+}
+
+impl super::Peers {
+    /// The site that sent a message.
+    pub(super) fn site(&self, peer: usize, header: &Header) -> Option<&Description> {
+        self.get(peer)?.sites.get(header.site as usize)?.as_ref()
+    }
+}

@@ -1,0 +1,185 @@
+//! What a collective algorithm sees: the ranks that take part, and safe transfers between them.
+
+use super::agreement::Expectation;
+use super::{
+    Call, CallOrder, Engine, InOut, Pattern, SendMode, Side, Sink, Site, Slice, SliceMut, Terms,
+    Transfer,
+};
+use crate::Result;
+use crate::op::Reduction;
+use crate::transport::Header;
+
+/// One collective call's traffic among a team of ranks, who go by their index in the team. Messages
+/// between two ranks match in the order in which they were started.
+#[derive(Clone, Copy)]
+pub struct Link<'a> {
+    pub(super) engine: &'a Engine,
+    /// World ranks.
+    team: &'a [u32],
+    rank: usize,
+    pub(super) site: Site,
+    terms: Terms,
+    context: u32,
+    sequence: u64,
+}
+
+/// A collective call's place in its communicator's order.
+#[derive(Clone, Copy)]
+pub struct Turn {
+    pub(crate) site: Site,
+    terms: Terms,
+    context: u32,
+    sequence: u64,
+}
+
+impl Engine {
+    /// Gives a collective call the next place in `order`.
+    #[inline(always)]
+    pub(crate) fn turn(&self, order: &CallOrder, call: &Call, terms: Terms) -> Result<Turn> {
+        let site = self.site(call);
+        Ok(Turn {
+            site,
+            terms,
+            context: order.context,
+            sequence: self.take_turn(order, site, terms)?,
+        })
+    }
+
+    /// The link of a call among the world ranks `team`, in which this one has index `rank`.
+    #[inline(always)]
+    pub(crate) fn link<'a>(&'a self, turn: Turn, team: &'a [u32], rank: usize) -> Link<'a> {
+        let Turn { site, terms, context, sequence } = turn;
+        Link { engine: self, team, rank, site, terms, context, sequence }
+    }
+}
+
+impl<'a> Link<'a> {
+    #[inline(always)]
+    pub(crate) fn rank(&self) -> usize {
+        self.rank
+    }
+
+    #[inline(always)]
+    pub(crate) fn size(&self) -> usize {
+        self.team.len()
+    }
+
+    /// The same call among other world ranks.
+    #[inline(always)]
+    pub(crate) fn among<'b>(&self, team: &'b [u32], rank: usize) -> Link<'b>
+    where
+        'a: 'b,
+    {
+        Link { team, rank, ..*self }
+    }
+
+    #[inline(always)]
+    pub(crate) fn world_rank(&self, peer: usize) -> usize {
+        self.team[peer] as usize
+    }
+
+    /// Whether ranks outnumber cores, so that each wait costs a switch of threads. It is the same on
+    /// every rank of the job.
+    #[inline(always)]
+    pub(crate) fn is_crowded(&self) -> bool {
+        let Engine { endpoint, settings, .. } = self.engine;
+        endpoint.host().is_crowded() && endpoint.network().is_none() && !settings.assume_own_cores
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_on_host(&self, peer: usize) -> bool {
+        self.engine.endpoint.index_of(self.world_rank(peer)).is_some()
+    }
+
+    /// The most bytes that [`send_copy`](Self::send_copy) can put in one frame to `peer`.
+    #[inline(always)]
+    pub(crate) fn frame_bytes(&self, peer: usize) -> usize {
+        self.engine.endpoint.max_payload(self.world_rank(peer))
+    }
+
+    #[inline(always)]
+    fn header(&self) -> Header {
+        let Terms { count, root } = self.terms;
+        Header {
+            tag: self.sequence,
+            count,
+            context: self.context,
+            rank: root,
+            site: self.site.number,
+        }
+    }
+
+    /// Starts a send, which may not finish until the peer receives.
+    #[inline(always)]
+    pub(crate) fn send<'b>(&self, peer: usize, data: Slice<'b>) -> Transfer<'b>
+    where
+        'a: 'b,
+    {
+        self.engine.send(self.world_rank(peer), self.header(), data, SendMode::Standard)
+    }
+
+    /// Sends a copy of a small buffer, and never waits.
+    #[inline(always)]
+    pub(crate) fn send_copy(&self, peer: usize, data: Slice<'_>) -> Result<()> {
+        self.engine.send_buffered(self.world_rank(peer), self.header(), data)
+    }
+
+    #[inline(always)]
+    fn receive<'b>(&self, peer: usize, sink: Sink<'b>, awaited: bool) -> Transfer<'b>
+    where
+        'a: 'b,
+    {
+        let pattern = Pattern::new(self.context, Some(self.world_rank(peer)), Some(self.sequence));
+        self.engine.receive(
+            pattern,
+            Expectation { site: self.site, terms: Some(self.terms) },
+            sink,
+            awaited,
+        )
+    }
+
+    /// Starts a receive that the caller awaits at once. It may spin a moment for the message.
+    #[inline(always)]
+    pub(crate) fn recv<'b>(&self, peer: usize, buffer: SliceMut<'b>) -> Transfer<'b>
+    where
+        'a: 'b,
+    {
+        self.receive(peer, Sink::copy(buffer), true)
+    }
+
+    /// Starts a receive that the caller awaits later.
+    #[inline]
+    pub(crate) fn post<'b>(&self, peer: usize, sink: Sink<'b>) -> Transfer<'b>
+    where
+        'a: 'b,
+    {
+        self.receive(peer, sink, false)
+    }
+
+    /// As [`recv`](Self::recv), but computes `output = op(input, message)`, with the lower rank's
+    /// operand on the left.
+    #[inline(always)]
+    pub(crate) fn recv_reduce<'b>(
+        &self,
+        peer: usize,
+        buffer: InOut<'b>,
+        op: &'static Reduction,
+    ) -> Transfer<'b>
+    where
+        'a: 'b,
+    {
+        self.receive(peer, Sink::reduce(buffer, op, Side::of(peer, self.rank)), true)
+    }
+
+    /// Sends a message with no data.
+    #[inline(always)]
+    pub(crate) fn notify(&self, peer: usize) -> Result<()> {
+        self.send_copy(peer, Slice::new::<u8>(&[]))
+    }
+
+    /// Receives a message with no data.
+    #[inline(always)]
+    pub(crate) fn notified(&self, peer: usize) -> Transfer<'a> {
+        self.recv(peer, SliceMut::new::<u8>(&mut []))
+    }
+}

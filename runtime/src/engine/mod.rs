@@ -1,0 +1,134 @@
+//! One rank's matching, progress and requests. Everything here runs on the rank's own thread.
+//!
+//! A *transfer* is one send or receive. A *task* is a future that drives transfers for a nonblocking
+//! call; a blocking call polls its future on the stack. Every wait advances all of them.
+
+mod agreement;
+mod buffer;
+mod failure;
+mod fresh;
+mod inbound;
+mod link;
+mod mailbox;
+mod outbound;
+mod pair;
+mod payload;
+mod persistent;
+mod queues;
+mod request;
+mod scope;
+mod scratch;
+mod settings;
+mod site;
+mod slice;
+mod stats;
+mod task;
+mod transfer;
+mod wait;
+
+use std::cell::{Cell, RefCell};
+
+pub use agreement::{CallOrder, Terms};
+pub use buffer::{Buffer, BufferMut, Owned};
+pub use failure::Holding;
+pub(crate) use fresh::{filled_one, filled_vec};
+pub use inbound::Claimed;
+pub use link::{Link, Turn};
+pub use mailbox::Pattern;
+pub use outbound::SendMode;
+pub use payload::{Side, Sink};
+pub use persistent::{Persistent, Started};
+pub use request::{Cancellation, Request, Status, Wait, kind};
+pub use scope::{Lent, Scope};
+pub use scratch::Scratch;
+pub use settings::Settings;
+pub use site::{Call, Site};
+pub use slice::{InOut, Slice, SliceMut};
+pub use stats::Traffic;
+pub use transfer::{Envelope, Transfer};
+
+use crate::transport::Endpoint;
+
+/// The state of one rank.
+pub struct Engine {
+    pub(crate) endpoint: Endpoint,
+    settings: Settings,
+    /// Neither shuffling nor statistics are on, so a receive may read its ring directly.
+    plain: bool,
+    state: RefCell<State>,
+    sites: site::Sites,
+    tasks: task::Tasks,
+    holdings: failure::Holdings,
+    meter: stats::Meter,
+    shuffler: Option<RefCell<fastrand::Rng>>,
+    calls: Cell<u32>,
+    /// Contexts from this one up are unused on this rank.
+    pub(crate) free_context: Cell<u32>,
+}
+
+/// What frames change as they come and go.
+struct State {
+    transfers: slab::Slab<transfer::Record>,
+    mailbox: mailbox::Mailbox,
+    orders: agreement::Orders,
+    peers: Peers,
+    /// The peers whose outboxes are not empty.
+    backlogged: Vec<usize>,
+    /// The bytes of the copies that buffered sends hold.
+    buffered_bytes: usize,
+}
+
+/// What a rank keeps for each world rank, made at the first contact.
+struct Peers(Vec<Option<Box<Peer>>>);
+
+#[derive(Default)]
+struct Peer {
+    outbox: std::collections::VecDeque<outbound::Queued>,
+    /// Which of this rank's sites the peer has been told of.
+    told: Vec<bool>,
+    /// The peer's sites, by its numbers.
+    sites: Vec<Option<site::Description>>,
+    /// The peer has asked for offers in place of eager messages.
+    throttled: bool,
+}
+
+impl Peers {
+    #[inline(always)]
+    fn get(&self, peer: usize) -> Option<&Peer> {
+        self.0[peer].as_deref()
+    }
+
+    #[inline(always)]
+    fn get_mut(&mut self, peer: usize) -> &mut Peer {
+        self.0[peer].get_or_insert_default()
+    }
+}
+
+impl Engine {
+    pub(crate) fn new(endpoint: Endpoint, settings: Settings) -> Self {
+        let peers = Peers((0..endpoint.placement().size()).map(|_| None).collect());
+        let seed = |seed: u64| seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ endpoint.rank() as u64;
+        Self {
+            plain: settings.shuffle.is_none() && !settings.stats,
+            state: RefCell::new(State {
+                transfers: slab::Slab::new(),
+                mailbox: mailbox::Mailbox::default(),
+                orders: agreement::Orders::default(),
+                peers,
+                backlogged: Vec::new(),
+                buffered_bytes: 0,
+            }),
+            sites: site::Sites::new(),
+            tasks: task::Tasks::default(),
+            holdings: failure::Holdings::default(),
+            meter: stats::Meter::new(&settings),
+            shuffler: settings
+                .shuffle
+                .map(|user_seed| fastrand::Rng::with_seed(seed(user_seed)).into()),
+            calls: Cell::new(0),
+            free_context: Cell::new(0),
+            settings,
+            endpoint,
+        }
+    }
+}

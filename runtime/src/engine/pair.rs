@@ -1,0 +1,102 @@
+//! Two ranks reduce their buffers in one pass: each does half of the elements, reading both inputs
+//! and writing both outputs where they lie.
+
+use super::{Engine, InOut, Link, Side, Slice, SliceMut};
+use crate::Result;
+use crate::element::ElementType;
+use crate::op::Reduction;
+use crate::transport::{Address, Cause};
+
+/// A block's result is still in the L1 cache when it is copied to the peer.
+const BLOCK_BYTES: usize = 4 << 10;
+
+/// Ends the job if the buffer is dropped while the peer may still write to it.
+struct Loan<'a>(&'a Engine);
+
+impl Drop for Loan<'_> {
+    fn drop(&mut self) {
+        self.0.fail(
+            Cause::Rank,
+            format!("rank {} left a call in the middle", self.0.endpoint.rank()),
+        );
+    }
+}
+
+impl Link<'_> {
+    /// Gives both ranks `op(lower rank's input, higher rank's input)`, if each can address the other's
+    /// buffers. Otherwise both return false, and nothing has changed.
+    pub(crate) async fn try_reduce_in_one_pass(
+        &self,
+        peer: usize,
+        buffer: InOut<'_>,
+        op: &'static Reduction,
+    ) -> Result<bool> {
+        let (engine, world_peer) = (self.engine, self.world_rank(peer));
+        let (element, count) = (buffer.output.element(), buffer.len());
+        assert!(op.element.shape.fingerprint == element.shape.fingerprint);
+        let address = |data| engine.address_for(world_peer, data).map_or(0, |address| address.0);
+        let ours = [address(buffer.input()), address(buffer.output.shared()), count as u64];
+        let mut theirs = [0; 3];
+
+        let loan = Loan(engine);
+        self.send_copy(peer, Slice::new(&ours))?;
+        self.recv(peer, SliceMut::new(&mut theirs)).await?;
+        let possible = !ours.contains(&0) && !theirs.contains(&0) && theirs[2] == ours[2];
+        if possible {
+            let their_input = engine.resolve(world_peer, Address(theirs[0]), element, count)?;
+            let their_output = engine.resolve(world_peer, Address(theirs[1]), element, count)?;
+            let side = Side::of(peer, self.rank());
+            // The halves meet at a multiple of 64 elements, so that they share one cache line at most.
+            let middle = if count >= 256 { (count / 2).next_multiple_of(64) } else { count / 2 };
+            let half = if side == Side::Later { 0..middle } else { middle..count };
+            engine.meter.sent(self.site.number, half.len() * element.size * 2);
+            engine.endpoint.flush();
+            engine.visit(|| {
+                let block = (BLOCK_BYTES / element.size).max(1);
+                for first in half.clone().step_by(block) {
+                    let (offset, count) = (first * element.size, block.min(half.end - first));
+                    // SAFETY: both ranks made this call with the same op, type and count, and lend
+                    // their buffers until the notices below. The halves are disjoint.
+                    unsafe {
+                        let output = buffer.output.start().add(offset);
+                        let (earlier, later) =
+                            side.operands(buffer.input.add(offset), their_input.add(offset));
+                        (op.kernel)(output, earlier, later, count);
+                        their_output
+                            .add(offset)
+                            .copy_from_nonoverlapping(output, count * element.size);
+                    }
+                }
+            })?;
+            self.notify(peer)?;
+            self.notified(peer).await?;
+        }
+        std::mem::forget(loan);
+        Ok(possible)
+    }
+}
+
+impl Engine {
+    /// This rank's pointer to `count` elements that `peer` has lent.
+    pub(super) fn resolve(
+        &self,
+        peer: usize,
+        address: Address,
+        element: &ElementType,
+        count: usize,
+    ) -> Result<*mut u8> {
+        let start = self
+            .endpoint
+            .index_of(peer)
+            .and_then(|_| self.endpoint.host().resolve(address, count * element.size));
+        start
+            .filter(|start| start.addr() % element.align == 0)
+            .ok_or_else(|| self.garbled(peer, "a bad address"))
+    }
+
+    /// Runs `work` on memory that a peer has lent, unless the job has failed.
+    #[inline]
+    pub(super) fn visit<R>(&self, work: impl FnOnce() -> R) -> Result<R> {
+        self.endpoint.visit(work).ok_or_else(|| self.failure())
+    }
+}

@@ -1,0 +1,150 @@
+//! The futures of nonblocking calls, and who is ready to be polled.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::pin::Pin;
+use std::task::{Context, Waker};
+
+use slab::Slab;
+
+use super::Engine;
+
+/// Who waits for a transfer.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Waiter {
+    /// The blocking call that the rank is in.
+    #[default]
+    Caller,
+    Task(usize),
+}
+
+pub(super) type Work = Pin<Box<dyn Future<Output = ()>>>;
+
+#[derive(Default)]
+struct Task {
+    /// Taken out while it is polled.
+    work: Option<Work>,
+    is_ready: bool,
+    cancellable: Option<usize>,
+}
+
+#[derive(Default)]
+pub(super) struct Tasks {
+    all: RefCell<Slab<Task>>,
+    ready: RefCell<VecDeque<usize>>,
+    current: Cell<Waiter>,
+    /// Something that the blocking call waits for has happened.
+    pub caller_woken: Cell<bool>,
+    /// The requests that have started and not finished.
+    pub active: Cell<usize>,
+}
+
+impl Tasks {
+    #[inline(always)]
+    pub fn current(&self) -> Waiter {
+        self.current.get()
+    }
+
+    /// A spurious wake does no harm, so a task that has gone is ignored.
+    pub fn wake(&self, waiter: Waiter) {
+        let Waiter::Task(number) = waiter else { return self.caller_woken.set(true) };
+        if let Some(task) = self.all.borrow_mut().get_mut(number)
+            && !std::mem::replace(&mut task.is_ready, true)
+        {
+            self.ready.borrow_mut().push_back(number);
+        }
+    }
+
+    #[inline(always)]
+    pub fn has_woken(&self) -> bool {
+        self.caller_woken.get() || !self.ready.borrow().is_empty()
+    }
+
+    pub fn set_cancellable(&self, transfer: usize) {
+        if let Waiter::Task(number) = self.current() {
+            self.all.borrow_mut()[number].cancellable = Some(transfer);
+        }
+    }
+
+    /// Adds a task and polls it, so that its first transfers start now.
+    pub fn spawn(&self, work: Work) -> usize {
+        let number = self.all.borrow_mut().insert(Task { work: Some(work), ..Task::default() });
+        self.poll(number);
+        number
+    }
+
+    pub fn poll(&self, number: usize) {
+        let Some(mut work) =
+            self.all.borrow_mut().get_mut(number).and_then(|task| task.work.take())
+        else {
+            return;
+        };
+        let outer = self.current.replace(Waiter::Task(number));
+        let is_over = work.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_ready();
+        self.current.set(outer);
+        if is_over {
+            self.all.borrow_mut().remove(number);
+        } else {
+            self.all.borrow_mut()[number].work = Some(work);
+        }
+    }
+
+    /// Polls the tasks that are ready. Returns whether there were any.
+    #[inline]
+    pub fn run_ready(&self) -> bool {
+        let mut any = false;
+        while let Some(number) = { self.ready.borrow_mut().pop_front() } {
+            if let Some(task) = self.all.borrow_mut().get_mut(number) {
+                task.is_ready = false;
+            }
+            self.poll(number);
+            any = true;
+        }
+        any
+    }
+
+    /// Drops every task, and the buffers that they hold. The job has failed, or is over.
+    pub fn clear(&self) {
+        let work: Vec<_> =
+            self.all.borrow_mut().iter_mut().filter_map(|(_, task)| task.work.take()).collect();
+        drop(work);
+    }
+}
+
+impl Engine {
+    /// Cancels the transfer that a running task has marked, if it has not matched.
+    pub(super) fn cancel_task(&self, number: usize, what: Cancel) {
+        let Some(transfer) =
+            self.tasks.all.borrow_mut().get_mut(number).and_then(|task| task.cancellable.take())
+        else {
+            return;
+        };
+        let state = self.state.borrow();
+        let Some(record) = state
+            .transfers
+            .get(transfer)
+            .filter(|record| record.waiter == Some(Waiter::Task(number)))
+        else {
+            return;
+        };
+        let applies =
+            what == Cancel::Either || matches!(record.phase, super::transfer::Phase::Receiving(_));
+        drop(state);
+        if applies && self.check_health().is_ok() {
+            self.cancel_transfer(transfer);
+        }
+    }
+
+    /// Cancels every unmatched receive that a request stands for.
+    pub(super) fn cancel_receives(&self) {
+        let numbers: Vec<_> = self.tasks.all.borrow().iter().map(|(number, _)| number).collect();
+        numbers.into_iter().for_each(|number| self.cancel_task(number, Cancel::Receive));
+    }
+}
+
+/// Which transfers to cancel.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Cancel {
+    Receive,
+    Either,
+}

@@ -1,0 +1,243 @@
+//! Progress, and how a rank waits: it spins briefly, then yields, then sleeps.
+
+use std::pin::pin;
+use std::task::{Context, Poll, Waker};
+use std::time::{Duration, Instant};
+
+use super::task::Waiter;
+use super::{Engine, Site};
+use crate::Result;
+use crate::transport::{Cause, Sleep};
+
+/// Idle rounds before the first yield: some tens of microseconds, a few times the cost of a sleep.
+const SPINS: u32 = 1000;
+/// A rank with a core of its own polls this long before it sleeps; waking costs about 50 µs.
+const YIELD_TIME: Duration = Duration::from_millis(2);
+/// When ranks share cores, each yield runs others, so a few cover a whole collective.
+const CROWDED_YIELDS: u32 = 16;
+/// A sleep this long is worth the cost of looking for a deadlock.
+const STUCK_AFTER: Duration = Duration::from_millis(10);
+/// Nothing wakes a rank for the network, so it polls this often.
+const NETWORK_NAP: Duration = Duration::from_micros(100);
+/// A wait this long, in a job on several hosts, is reported.
+const STALL_TIME: Duration = Duration::from_secs(60);
+/// Calls that finish at once still run the whole engine this often, to see failures and signals.
+const CALLS_PER_PROGRESS: u32 = 64;
+/// One sender can't keep a rank from the others for longer than this.
+const FRAMES_PER_VISIT: usize = 64;
+
+/// How long a wait has gone without progress.
+#[derive(Default)]
+struct Idle {
+    rounds: u32,
+    since: Option<Instant>,
+    reported: bool,
+}
+
+impl Engine {
+    /// Runs a blocking call.
+    #[inline(always)]
+    pub(crate) fn block_on<R>(
+        &self,
+        site: Site,
+        work: impl Future<Output = Result<R>>,
+    ) -> Result<R> {
+        self.check_health()?;
+        let timer = self.meter.begin_call(site);
+        let mut work = pin!(work);
+        let context = &mut Context::from_waker(Waker::noop());
+        let outcome = loop {
+            self.tasks.caller_woken.set(false);
+            if let Poll::Ready(outcome) = work.as_mut().poll(context) {
+                break outcome;
+            }
+            if let Err(error) = self.progress_until(site, &mut || self.tasks.caller_woken.get()) {
+                break Err(error);
+            }
+        };
+        let calls = self.calls.get().wrapping_add(1);
+        self.calls.set(calls);
+        if calls.is_multiple_of(CALLS_PER_PROGRESS) || self.has_work_in_flight() {
+            // A failure found here is on the board for the next call.
+            let _ = self.progress();
+        }
+        self.endpoint.flush();
+        self.meter.end_call(site, timer);
+        outcome
+    }
+
+    #[inline(always)]
+    fn has_work_in_flight(&self) -> bool {
+        let state = self.state.borrow();
+        !state.transfers.is_empty() || !state.backlogged.is_empty()
+    }
+
+    /// Advances everything until `is_over` holds. If another rank makes it hold other than by a
+    /// message, that rank must then wake this one.
+    pub(crate) fn wait_until(&self, site: Site, is_over: impl FnMut() -> bool) -> Result<()> {
+        self.meter.begin_call(site);
+        self.wait_for_task(site, is_over)
+    }
+
+    /// As `wait_until`, for a call that was counted when it started.
+    pub(crate) fn wait_for_task(
+        &self,
+        site: Site,
+        mut is_over: impl FnMut() -> bool,
+    ) -> Result<()> {
+        let timer = self.meter.timer();
+        let outcome = self.check_health().and_then(|()| self.progress_until(site, &mut is_over));
+        self.endpoint.flush();
+        self.meter.end_call(site, timer);
+        outcome
+    }
+
+    /// Advances everything once, for a call that tests and does not wait.
+    pub(crate) fn poll(&self) -> Result<()> {
+        let moved = self.progress();
+        self.endpoint.flush();
+        // A loop of tests must not keep the awaited rank off the core.
+        if matches!(moved, Ok(false)) && self.endpoint.host().is_crowded() {
+            std::thread::yield_now();
+        }
+        moved.map(drop)
+    }
+
+    #[inline(always)]
+    pub(super) fn may_spin(&self) -> bool {
+        self.tasks.current() == Waiter::Caller && !self.endpoint.host().is_crowded()
+    }
+
+    #[inline(never)]
+    fn progress_until(&self, site: Site, is_over: &mut dyn FnMut() -> bool) -> Result<()> {
+        let mut idle = Idle::default();
+        while !is_over() {
+            if self.progress()? {
+                idle = Idle::default();
+            } else {
+                let timer = self.meter.timer();
+                self.endpoint.flush();
+                let is_over = self.rest(site, &mut idle, is_over);
+                self.meter.waited(site, timer);
+                if is_over? {
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Handles what has arrived, sends what has waited, and runs the tasks that can go on. Returns
+    /// whether anything happened.
+    pub(super) fn progress(&self) -> Result<bool> {
+        self.check_health()?;
+        let before = self.meter.movements();
+        self.exchange_frames().map_err(|error| self.fail(Cause::Transport, error.to_string()))?;
+        Ok(self.tasks.run_ready() | (self.meter.movements() != before))
+    }
+
+    fn exchange_frames(&self) -> Result<()> {
+        let state = &mut *self.state.borrow_mut();
+        self.endpoint.each_sender(|index, peer| {
+            if self.holds_back() {
+                return Ok(());
+            }
+            for _ in 0..FRAMES_PER_VISIT {
+                let Some(handled) = self
+                    .endpoint
+                    .try_pop(index, 0, |frame| Some(self.on_frame(state, peer, frame)))
+                else {
+                    break;
+                };
+                handled?;
+                // The next frame may be for a receive that the woken call is about to start.
+                if self.tasks.has_woken() || self.shuffler.is_some() {
+                    break;
+                }
+            }
+            Ok(())
+        })?;
+        if let Some(network) = self.endpoint.network() {
+            let mut handled = Ok(());
+            network.poll(&mut |peer, frame| handled = self.on_frame(state, peer, frame))?;
+            handled?;
+        }
+        if !state.backlogged.is_empty() {
+            self.drain_outboxes(state);
+        }
+        Ok(())
+    }
+
+    /// Whether shuffled delivery leaves a sender's next frame for later.
+    #[inline]
+    fn holds_back(&self) -> bool {
+        let Some(shuffler) = &self.shuffler else { return false };
+        let draw = shuffler.borrow_mut().u8(..16);
+        if draw < 2 {
+            self.endpoint.flush();
+            std::thread::yield_now();
+        }
+        // A held frame counts as movement, or the rank could sleep on it.
+        self.meter.moved();
+        draw < 12
+    }
+
+    /// Lets time pass. Returns whether the wait was found to be over.
+    fn rest(&self, site: Site, idle: &mut Idle, is_over: &mut dyn FnMut() -> bool) -> Result<bool> {
+        idle.rounds = idle.rounds.saturating_add(1);
+        let crowded = self.endpoint.host().is_crowded();
+        if !crowded && idle.rounds < SPINS {
+            std::hint::spin_loop();
+            return Ok(false);
+        }
+        let mut idle_time = || idle.since.get_or_insert_with(Instant::now).elapsed();
+        let has_network = self.endpoint.network().is_some();
+        if if crowded && !has_network {
+            idle.rounds <= CROWDED_YIELDS
+        } else {
+            idle_time() < YIELD_TIME
+        } {
+            std::thread::yield_now();
+            return Ok(false);
+        }
+        if has_network && idle_time() > STALL_TIME && !std::mem::replace(&mut idle.reported, true) {
+            let (rank, seconds) = (self.endpoint.rank(), STALL_TIME.as_secs());
+            eprintln!(
+                "reducible: stalled for {seconds} s: rank {rank} {}",
+                self.describe_wait(site)
+            );
+        }
+
+        let sleep = self.endpoint.lie_down(self.state.borrow().backlogged.iter().copied());
+        let outcome = self.progress().and_then(|moved| {
+            self.endpoint.flush();
+            let is_over = is_over();
+            if moved || is_over {
+                *idle = Idle::default();
+            } else if has_network {
+                self.endpoint.sleep(sleep, NETWORK_NAP);
+            } else {
+                self.sleep(site, sleep)?;
+                *idle = Idle::default();
+            }
+            Ok(is_over)
+        });
+        self.endpoint.get_up();
+        outcome
+    }
+
+    /// Sleeps until woken. The last rank to get stuck finds all the others stuck: a deadlock.
+    fn sleep(&self, site: Site, sleep: Sleep) -> Result<()> {
+        if self.endpoint.sleep(sleep, STUCK_AFTER) {
+            return Ok(());
+        }
+        let Some(sleep) = self.endpoint.get_stuck(sleep, &self.describe_wait(site)) else {
+            return Ok(());
+        };
+        if let Some(notes) = self.endpoint.notes_if_all_stuck() {
+            return Err(self.deadlock(&notes));
+        }
+        self.endpoint.sleep(sleep, Duration::MAX);
+        Ok(())
+    }
+}

@@ -1,0 +1,107 @@
+//! Starting a job.
+
+mod environment;
+mod rank;
+mod threads;
+
+use crate::engine::Settings;
+use crate::{Comm, Result};
+
+/// Runs `program` once on each rank: `REDUCIBLE_RANKS` threads, or one for each core.
+///
+/// If a rank fails, the others get errors from their calls, and the first cause is returned.
+///
+/// ```
+/// fn main() -> reducible::Result<()> {
+///     reducible::run(|world| {
+///         let total = world.allreduce_one(world.rank(), reducible::Sum)?;
+///         println!("rank {} of {} has the total {total}", world.rank(), world.size());
+///         Ok(())
+///     })
+/// }
+/// ```
+#[doc(alias = "MPI_Init", alias = "MPI_Finalize")]
+pub fn run(program: impl Fn(&Comm) -> Result<()> + Sync) -> Result<()> {
+    Job::new().run(program)
+}
+
+/// Runs `program` on `ranks` threads, even under a launcher, and gives their results in rank order.
+/// It suits tests.
+///
+/// ```
+/// let sums = reducible::threads(3, |world| world.allreduce_one(world.rank(), reducible::Sum))?;
+/// assert_eq!(sums, [3, 3, 3]);
+/// # Ok::<(), reducible::Error>(())
+/// ```
+pub fn threads<R: Send>(
+    ranks: usize,
+    program: impl Fn(&Comm) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    Job::new().threads(ranks, program)
+}
+
+/// Starts a job in modes that expose a program's races and its imbalance. A mode that is not set here
+/// is read from its environment variable.
+///
+/// ```
+/// use reducible::Job;
+///
+/// // Both ranks send first, which works only while the messages are buffered.
+/// let outcome = Job::new().synchronous_sends().threads(2, |world| {
+///     world.send(&[1], 1 - world.rank(), 0)?;
+///     world.recv_one::<i32>(1 - world.rank(), 0)
+/// });
+/// assert!(matches!(outcome, Err(reducible::Error::Deadlock(_))));
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Job {
+    settings: Settings,
+}
+
+impl Job {
+    /// A job with no mode set.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Makes every standard send wait for its receive. Also `REDUCIBLE_SYNCHRONOUS=1`.
+    pub fn synchronous_sends(mut self) -> Self {
+        self.settings.synchronous_sends = true;
+        self
+    }
+
+    /// Holds back messages at random, so that those of different senders arrive in other orders. Also
+    /// `REDUCIBLE_SHUFFLE=seed`.
+    pub fn shuffled(mut self, seed: u64) -> Self {
+        self.settings.shuffle = Some(seed);
+        self
+    }
+
+    /// Prints each call site's calls, bytes, time and waiting at the end. Also `REDUCIBLE_STATS=1`.
+    pub fn with_stats(mut self) -> Self {
+        self.settings.stats = true;
+        self
+    }
+
+    /// Uses the algorithms for ranks that each have a core, so that a small machine can test them.
+    #[doc(hidden)]
+    pub fn as_if_on_own_cores(mut self) -> Self {
+        self.settings.assume_own_cores = true;
+        self
+    }
+
+    /// As [`run`].
+    pub fn run(&self, program: impl Fn(&Comm) -> Result<()> + Sync) -> Result<()> {
+        self.threads(environment::ranks()?, program).map(drop)
+    }
+
+    /// As [`threads`].
+    pub fn threads<R: Send>(
+        &self,
+        ranks: usize,
+        program: impl Fn(&Comm) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        threads::run(ranks, &environment::complete(&self.settings)?, &program)
+    }
+}

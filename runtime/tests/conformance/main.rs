@@ -1,0 +1,16 @@
+//! Checks every call against a sequential model, on any transport.
+//!
+//! A case is a function of a communicator. `cargo test` runs each on threads, at many rank counts and
+//! in every mode. `as_launched` runs them all on whatever `reducible::run` finds:
+//!
+//! ```text
+//! mpirun -n 4 target/debug/deps/conformance-HASH --exact as_launched
+//! ```
+
+#[macro_use]
+mod harness;
+mod model;
+
+suite! {
+    allreduce,
+}
