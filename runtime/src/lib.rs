@@ -36,7 +36,7 @@ mod collective;
 
 mod comm;
 pub use comm::{Any, Destination, Source, Tag, TagPattern};
-pub use comm::{Comm, Message, Messenger, reduce_local};
+pub use comm::{Comm, Message, Messenger, Operands, reduce_local};
 
 mod launch;
 pub use launch::{Job, run, threads};

@@ -21,10 +21,14 @@ mod chunks;
 mod halving;
 mod pair;
 mod reduce;
+mod reduce_scatter;
+mod scan;
 mod tiers;
 
 pub(crate) use allreduce::allreduce;
 pub(crate) use barrier::barrier;
 pub(crate) use broadcast::broadcast;
 pub(crate) use reduce::{Role, reduce};
+pub(crate) use reduce_scatter::{Around, reduce_scatter};
+pub(crate) use scan::{Prefix, scan};
 pub(crate) use tiers::Tiers;

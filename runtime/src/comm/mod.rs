@@ -4,6 +4,7 @@
 #![forbid(unsafe_code)]
 
 mod address;
+mod allreduce;
 mod barrier;
 mod broadcast;
 mod completion;
@@ -12,6 +13,9 @@ mod messenger;
 mod probe;
 mod receive;
 mod reduce;
+mod reduce_operands;
+mod reduce_scatter;
+mod scan;
 mod send;
 
 use std::rc::Rc;
@@ -20,6 +24,7 @@ pub use address::{Any, Destination, Source, Tag, TagPattern};
 pub use messenger::Messenger;
 pub use probe::Message;
 pub use reduce::reduce_local;
+pub use reduce_operands::Operands;
 
 use crate::collective::Tiers;
 use crate::engine::{Call, CallOrder, Engine, Terms, Traffic};

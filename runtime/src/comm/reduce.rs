@@ -1,10 +1,13 @@
-//! Allreduce.
+//! Reduce: to a root, and within one rank.
 
 use super::forms::Deferred;
-use super::{Comm, check_len};
-use crate::engine::{Call, InOut, Side, Slice, SliceMut, Terms};
+pub(super) use super::reduce_operands::in_place;
+use super::reduce_operands::{Buffers, in_out};
+use super::{Comm, Operands, check_len};
+use crate::collective::Role;
+use crate::engine::{Call, Side, Slice, Terms};
 use crate::op::Reduction;
-use crate::{BufferMut, Op, Persistent, Reducible, Request, Result, collective};
+use crate::{Op, Persistent, Reducible, Request, Result, collective};
 
 /// Computes `buffer[i] = op(buffer[i], incoming[i])` with the op's vector kernel.
 #[doc(alias = "MPI_Reduce_local")]
@@ -21,136 +24,133 @@ pub fn reduce_local<T: Reducible, O: Op<T>>(
         incoming.len(),
         buffer.len(),
     )?;
-    InOut::in_place(SliceMut::new(buffer)).reduce(
-        Slice::new(incoming),
-        Reduction::of::<T, O>(),
-        Side::Later,
-    );
+    in_place(buffer).reduce(Slice::new(incoming), Reduction::of::<T, O>(), Side::Later);
     Ok(())
 }
 
-/// Pairs a send and a receive buffer, which must have one length.
-#[inline(always)]
-pub(super) fn in_out<'a, T: Reducible>(
-    call: &Call,
-    send: &'a [T],
-    recv: &'a mut [T],
-) -> Result<InOut<'a>> {
-    check_len(call, "receive buffer", recv.len(), send.len())?;
-    Ok(InOut::new(Slice::new(send), SliceMut::new(recv)))
-}
-
-#[inline(always)]
-pub(super) fn in_place<T: Reducible>(buffer: &mut [T]) -> InOut<'_> {
-    InOut::in_place(SliceMut::new(buffer))
-}
-
 impl Comm {
-    /// Reduces all ranks' `send` buffers element by element, and gives every rank the same bits.
-    ///
-    /// ```
-    /// use reducible::Max;
-    ///
-    /// reducible::threads(3, |world| {
-    ///     let rank = world.rank() as i32;
-    ///     let mut largest = [0; 2];
-    ///     world.allreduce(&[rank, -rank], &mut largest, Max)?;
-    ///     assert_eq!(largest, [2, 0]);
-    ///     Ok(())
-    /// })?;
-    /// # Ok::<(), reducible::Error>(())
-    /// ```
-    #[doc(alias = "MPI_Allreduce")]
+    /// As [`allreduce`](Self::allreduce), with the same bits, but only `root` gets the result. The other
+    /// ranks' `recv` is not used, and may be empty.
+    #[doc(alias = "MPI_Reduce")]
     #[track_caller]
     #[inline]
-    pub fn allreduce<T: Reducible, O: Op<T>>(
+    pub fn reduce<T: Reducible, O: Op<T>>(
         &self,
         send: &[T],
         recv: &mut [T],
         _op: O,
+        root: usize,
     ) -> Result<()> {
-        let call = Call::reducing::<T, O>("allreduce");
-        self.allreduce_erased(&call, in_out(&call, send, recv)?, Reduction::of::<T, O>())
+        let call = Call::reducing::<T, O>("reduce");
+        self.reduce_erased(
+            &call,
+            self.role(&call, (Some(send), recv), root)?,
+            Reduction::of::<T, O>(),
+        )
     }
 
-    /// As [`allreduce`](Self::allreduce), with the result in place of the input.
+    /// As [`reduce`](Self::reduce), with the root's result in place of its input. The other ranks' buffers
+    /// are only read.
     #[track_caller]
     #[inline]
-    pub fn allreduce_in_place<T: Reducible, O: Op<T>>(
+    pub fn reduce_in_place<T: Reducible, O: Op<T>>(
         &self,
         buffer: &mut [T],
         _op: O,
+        root: usize,
     ) -> Result<()> {
-        self.allreduce_erased(
-            &Call::reducing::<T, O>("allreduce_in_place"),
-            in_place(buffer),
-            Reduction::of::<T, O>(),
-        )
+        let call = Call::reducing::<T, O>("reduce_in_place");
+        self.reduce_erased(&call, self.role(&call, (None, buffer), root)?, Reduction::of::<T, O>())
     }
 
-    /// As [`allreduce`](Self::allreduce), for one value.
+    /// As [`reduce`](Self::reduce), for one value. Only `root` gets `Some`.
     #[track_caller]
     #[inline]
-    pub fn allreduce_one<T: Reducible, O: Op<T>>(&self, mut value: T, _op: O) -> Result<T> {
-        let buffer = in_place(std::slice::from_mut(&mut value));
-        self.allreduce_erased(
-            &Call::reducing::<T, O>("allreduce_one"),
-            buffer,
-            Reduction::of::<T, O>(),
-        )?;
-        Ok(value)
+    pub fn reduce_one<T: Reducible, O: Op<T>>(
+        &self,
+        mut value: T,
+        _op: O,
+        root: usize,
+    ) -> Result<Option<T>> {
+        let call = Call::reducing::<T, O>("reduce_one");
+        let role = self.role(&call, (None, std::slice::from_mut(&mut value)), root)?;
+        self.reduce_erased(&call, role, Reduction::of::<T, O>())?;
+        Ok((self.rank() == root).then_some(value))
     }
 
-    /// The nonblocking form of [`allreduce_in_place`](Self::allreduce_in_place).
-    #[doc(alias = "MPI_Iallreduce")]
+    /// The nonblocking form of [`reduce`](Self::reduce).
+    #[doc(alias = "MPI_Ireduce")]
     #[track_caller]
-    pub fn iallreduce<B: BufferMut, O: Op<B::Element>>(
+    pub fn ireduce<B: Operands, O: Op<B::Element>>(
         &self,
-        buffer: B,
+        buffers: B,
         _op: O,
+        root: usize,
     ) -> Result<Request<B>> {
-        self.defer_allreduce(
-            Call::reducing::<B::Element, O>("iallreduce"),
-            buffer,
+        self.defer_reduce(
+            Call::reducing::<B::Element, O>("ireduce"),
+            buffers,
             Reduction::of::<B::Element, O>(),
+            root,
         )
     }
 
-    /// The persistent form of [`allreduce_in_place`](Self::allreduce_in_place).
-    #[doc(alias = "MPI_Allreduce_init")]
+    /// The persistent form of [`reduce`](Self::reduce).
+    #[doc(alias = "MPI_Reduce_init")]
     #[track_caller]
-    pub fn allreduce_init<B: BufferMut, O: Op<B::Element>>(
+    pub fn reduce_init<B: Operands, O: Op<B::Element>>(
         &self,
-        buffer: B,
+        buffers: B,
         _op: O,
+        root: usize,
     ) -> Result<Persistent<B>> {
-        self.defer_allreduce(
-            Call::reducing::<B::Element, O>("allreduce_init"),
-            buffer,
+        self.defer_reduce(
+            Call::reducing::<B::Element, O>("reduce_init"),
+            buffers,
             Reduction::of::<B::Element, O>(),
+            root,
         )
     }
 
-    fn allreduce_erased(
+    #[inline(always)]
+    fn role<'a, T: Reducible>(
         &self,
         call: &Call,
-        buffer: InOut<'_>,
-        op: &'static Reduction,
-    ) -> Result<()> {
-        self.run(*call, Terms::count(buffer.len()), async |link| {
-            collective::allreduce(link, self.tiers(), buffer, op).await
+        buffers: Buffers<'a, T>,
+        root: usize,
+    ) -> Result<Role<'a>> {
+        self.check_root(call, root)?;
+        if self.rank() == root {
+            return in_out(call, buffers).map(Role::Root);
+        }
+        Ok(Role::Other { input: Slice::new(buffers.0.unwrap_or(buffers.1)), root })
+    }
+
+    #[inline(always)]
+    fn terms_of(&self, role: &Role<'_>) -> Terms {
+        match role {
+            Role::Root(buffer) => Terms::count(buffer.len()).root(self.rank()),
+            Role::Other { input, root } => Terms::count(input.len()).root(*root),
+        }
+    }
+
+    fn reduce_erased(&self, call: &Call, role: Role<'_>, op: &'static Reduction) -> Result<()> {
+        self.run(*call, self.terms_of(&role), async |link| {
+            collective::reduce(link, self.tiers(), role, op).await
         })
     }
 
-    fn defer_allreduce<B: BufferMut, R: Deferred<B>>(
+    fn defer_reduce<B: Operands, R: Deferred<B>>(
         &self,
         call: Call,
-        buffer: B,
+        mut buffers: B,
         op: &'static Reduction,
+        root: usize,
     ) -> Result<R> {
-        let terms = Terms::count(buffer.elements().len());
-        self.defer(call, Ok(terms), buffer, async move |comm, link, buffer| {
-            collective::allreduce(link, comm.tiers(), in_place(buffer.elements_mut()), op).await
+        let checked = self.role(&call, buffers.buffers(), root).map(|role| self.terms_of(&role));
+        self.defer(call, checked, buffers, async move |comm, link, buffers| {
+            collective::reduce(link, comm.tiers(), comm.role(&call, buffers.buffers(), root)?, op)
+                .await
         })
     }
 }

@@ -29,6 +29,8 @@ pub struct Terms {
 
 impl Terms {
     pub(crate) const NONE: Self = Self { count: u64::MAX, root: u32::MAX };
+    /// Marks a `root` that is the hash of a list of counts.
+    const HASHED: u32 = 1 << 31;
 
     #[inline(always)]
     pub(crate) const fn count(count: usize) -> Self {
@@ -38,6 +40,12 @@ impl Terms {
     #[inline(always)]
     pub(crate) const fn root(self, root: usize) -> Self {
         Self { root: root as u32, ..self }
+    }
+
+    /// For a call with no root, whose ranks must give the same list of counts.
+    pub(crate) fn counts(self, counts: &[usize]) -> Self {
+        let hash = std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, counts);
+        Self { root: Self::HASHED | (hash ^ hash >> 32) as u32 & !1, ..self }
     }
 
     #[inline(always)]
@@ -51,10 +59,11 @@ impl std::fmt::Display for Terms {
         if self.count != Self::NONE.count {
             write!(f, ", count {}", self.count)?;
         }
-        if self.root != Self::NONE.root {
-            write!(f, ", root {}", self.root)?;
+        match self.root {
+            u32::MAX => Ok(()),
+            hash @ Self::HASHED.. => write!(f, ", a list of counts with checksum {hash:x}"),
+            root => write!(f, ", root {root}"),
         }
-        Ok(())
     }
 }
 

@@ -22,6 +22,16 @@ impl Drop for Loan<'_> {
     }
 }
 
+impl<'a> InOut<'a> {
+    /// The input, and the output if it is a separate buffer.
+    #[inline(always)]
+    pub(crate) fn into_parts(self) -> (Slice<'a>, Option<SliceMut<'a>>) {
+        // SAFETY: the input is borrowed for `'a`, and the output is given out only if it is disjoint.
+        let input = unsafe { Slice::from_raw(self.input, self.len(), self.output.element()) };
+        (input, (self.input != self.output.start()).then_some(self.output))
+    }
+}
+
 impl Link<'_> {
     /// Gives both ranks `op(lower rank's input, higher rank's input)`, if each can address the other's
     /// buffers. Otherwise both return false, and nothing has changed.

@@ -1,0 +1,120 @@
+//! Prefix reductions. An associative op takes ⌈log2 P⌉ steps of recursive doubling (Hillis and Steele,
+//! 1986), and rank r gets the bits that the tree gives for the ranks before it, on any layout of hosts.
+//! An op with no laws goes along the [`chain`]. A long buffer goes in chunks.
+//!
+//! ```text
+//! step k: ranks 2^k apart swap their blocks' totals, and the higher one adds to its prefix
+//! ```
+
+use super::chain;
+use super::chunks::{CHUNK_BYTES, chunks, elements_in};
+use crate::Result;
+use crate::engine::{InOut, Link, Scratch, Side};
+use crate::op::Reduction;
+
+/// Whether a rank's own input is part of its result.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Prefix {
+    Inclusive,
+    /// Rank 0's output is left alone.
+    Exclusive,
+}
+
+#[inline(always)]
+pub(crate) async fn scan(
+    link: &Link<'_>,
+    mut buffer: InOut<'_>,
+    op: &'static Reduction,
+    prefix: Prefix,
+) -> Result<()> {
+    match (link.size(), link.rank(), prefix) {
+        (2, 0, Prefix::Exclusive) => link.send(1, buffer.input()).await.map(drop),
+        (2, 0, Prefix::Inclusive) => {
+            let (input, output) = buffer.into_parts();
+            let send = link.send(1, input);
+            output.into_iter().for_each(|mut output| output.copy_from(input));
+            send.await.map(drop)
+        }
+        (2, _, Prefix::Exclusive) => link.recv(0, buffer.output()).await.map(drop),
+        (2, _, Prefix::Inclusive) => link.recv_reduce(0, buffer, op).await.map(drop),
+        _ => in_chunks(link, buffer, op, prefix).await,
+    }
+}
+
+async fn in_chunks(
+    link: &Link<'_>,
+    mut buffer: InOut<'_>,
+    op: &'static Reduction,
+    prefix: Prefix,
+) -> Result<()> {
+    for range in chunks(buffer.len(), elements_in(CHUNK_BYTES, op.element)) {
+        let mut chunk = buffer.part(range);
+        if op.laws.associative.is_claimed() {
+            doubling(link, &mut chunk, op, prefix).await?;
+        } else if prefix == Prefix::Inclusive {
+            chain::step(link, &mut chunk, op).await?;
+        } else {
+            exclusive_chain(link, &mut chunk, op).await?;
+        }
+        if prefix == Prefix::Inclusive {
+            chunk.pass_through();
+        }
+    }
+    Ok(())
+}
+
+async fn exclusive_chain(
+    link: &Link<'_>,
+    chunk: &mut InOut<'_>,
+    op: &'static Reduction,
+) -> Result<()> {
+    let mut scratch = Scratch::holding(chunk.input())?;
+    let mut total = InOut::in_place(scratch.elements(op.element, chunk.len()));
+    if link.rank() > 0 {
+        link.recv(link.rank() - 1, chunk.output()).await?;
+        total.reduce(chunk.output().shared(), op, Side::Earlier);
+    }
+    if link.rank() + 1 < link.size() {
+        link.send(link.rank() + 1, total.input()).await?;
+    }
+    Ok(())
+}
+
+async fn doubling(
+    link: &Link<'_>,
+    chunk: &mut InOut<'_>,
+    op: &'static Reduction,
+    prefix: Prefix,
+) -> Result<()> {
+    let (rank, size, len) = (link.rank(), link.size(), chunk.len());
+    let (mut total, mut incoming) =
+        (Scratch::holding(chunk.input())?, Scratch::for_elements(op.element, len)?);
+    let mut total = InOut::in_place(total.elements(op.element, len));
+    let mut incoming = incoming.elements(op.element, len);
+    let mut has_prefix = prefix == Prefix::Inclusive;
+    for level in 0..size.next_power_of_two().ilog2() {
+        let peer = rank ^ 1 << level;
+        // Only ranks further on need the total of the two blocks.
+        let total_is_needed = (rank | ((2 << level) - 1)) + 1 < size;
+        let send = (peer < size && (rank < peer || total_is_needed))
+            .then(|| link.send(peer, total.input()));
+        if peer < rank || total_is_needed {
+            link.recv(peer, incoming.reborrow()).await?;
+        }
+        if let Some(send) = { send } {
+            send.await?;
+        }
+        if total_is_needed {
+            total.reduce(incoming.shared(), op, Side::of(peer, rank));
+        }
+        if peer < rank {
+            if std::mem::replace(&mut has_prefix, true) {
+                chunk.reduce(incoming.shared(), op, Side::Earlier);
+            } else {
+                chunk.output().copy_from(incoming.shared());
+            }
+            chunk.advance();
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,55 @@
+//! The buffers of a reducing call.
+
+use super::check_len;
+use crate::engine::{Call, InOut, Slice, SliceMut};
+use crate::{Buffer, BufferMut, Owned, Reducible, Result};
+
+/// What a nonblocking or persistent reduction owns: one buffer, which gets the result in place of its
+/// input, or a pair `(send, recv)`.
+#[diagnostic::on_unimplemented(
+    message = "a nonblocking reduction must own its buffers, and `{Self}` is not what it can own",
+    note = "pass a `Vec`, a pair `(send, recv)` of them, or slices lent by `world.scope(...)`"
+)]
+pub trait Operands: Owned {
+    /// The type of the elements.
+    type Element: Reducible;
+
+    /// The send buffer, if it is separate, and the receive buffer.
+    #[doc(hidden)]
+    fn buffers(&mut self) -> Buffers<'_, Self::Element>;
+}
+
+/// A send buffer, unless the call is in place, and a receive buffer.
+pub type Buffers<'a, T> = (Option<&'a [T]>, &'a mut [T]);
+
+impl<B: BufferMut> Operands for B {
+    type Element = B::Element;
+
+    fn buffers(&mut self) -> Buffers<'_, B::Element> {
+        (None, self.elements_mut())
+    }
+}
+
+impl<S: Buffer, R: BufferMut<Element = S::Element>> Operands for (S, R) {
+    type Element = S::Element;
+
+    fn buffers(&mut self) -> Buffers<'_, S::Element> {
+        (Some(self.0.elements()), self.1.elements_mut())
+    }
+}
+
+/// Pairs buffers that must have one length.
+#[inline(always)]
+pub(super) fn in_out<'a, T: Reducible>(
+    call: &Call,
+    (send, recv): Buffers<'a, T>,
+) -> Result<InOut<'a>> {
+    let Some(send) = send else { return Ok(in_place(recv)) };
+    check_len(call, "receive buffer", recv.len(), send.len())?;
+    Ok(InOut::new(Slice::new(send), SliceMut::new(recv)))
+}
+
+#[inline(always)]
+pub(super) fn in_place<T: Reducible>(buffer: &mut [T]) -> InOut<'_> {
+    InOut::in_place(SliceMut::new(buffer))
+}

@@ -1,0 +1,245 @@
+//! Reduce-scatter, and its block form.
+
+use std::ops::Range;
+
+use super::forms::Deferred;
+use super::reduce_operands::{Buffers, in_out, in_place};
+use super::{Comm, Operands, check_len};
+use crate::collective::Around;
+use crate::engine::{Call, Link, Slice, Terms};
+use crate::error::error;
+use crate::op::Reduction;
+use crate::{Op, Persistent, Reducible, Request, Result, collective};
+
+/// The block of the input whose result this rank gets, and what the ranks must agree on.
+#[derive(Clone)]
+struct Share {
+    own: Range<usize>,
+    terms: Terms,
+}
+
+impl Comm {
+    /// Reduces as [`allreduce`](Self::allreduce) does, and gives rank `r` the `r`th block of the result,
+    /// which has `counts[r]` elements. All ranks give the same counts.
+    #[doc(alias = "MPI_Reduce_scatter")]
+    #[track_caller]
+    pub fn reduce_scatter<T: Reducible, O: Op<T>>(
+        &self,
+        send: &[T],
+        recv: &mut [T],
+        counts: &[usize],
+        _op: O,
+    ) -> Result<()> {
+        self.reduce_scatter_now::<T, O>("reduce_scatter", (Some(send), recv), Some(counts))
+    }
+
+    /// As [`reduce_scatter`](Self::reduce_scatter), with this rank's block put at the start of its input.
+    #[track_caller]
+    pub fn reduce_scatter_in_place<T: Reducible, O: Op<T>>(
+        &self,
+        buffer: &mut [T],
+        counts: &[usize],
+        _op: O,
+    ) -> Result<()> {
+        self.reduce_scatter_now::<T, O>("reduce_scatter_in_place", (None, buffer), Some(counts))
+    }
+
+    /// The nonblocking form of [`reduce_scatter`](Self::reduce_scatter).
+    #[doc(alias = "MPI_Ireduce_scatter")]
+    #[track_caller]
+    pub fn ireduce_scatter<B: Operands, O: Op<B::Element>>(
+        &self,
+        buffers: B,
+        counts: &[usize],
+        _op: O,
+    ) -> Result<Request<B>> {
+        self.defer_reduce_scatter::<B, O, _>("ireduce_scatter", buffers, Some(counts))
+    }
+
+    /// The persistent form of [`reduce_scatter`](Self::reduce_scatter).
+    #[doc(alias = "MPI_Reduce_scatter_init")]
+    #[track_caller]
+    pub fn reduce_scatter_init<B: Operands, O: Op<B::Element>>(
+        &self,
+        buffers: B,
+        counts: &[usize],
+        _op: O,
+    ) -> Result<Persistent<B>> {
+        self.defer_reduce_scatter::<B, O, _>("reduce_scatter_init", buffers, Some(counts))
+    }
+
+    /// As [`reduce_scatter`](Self::reduce_scatter), with blocks of one length.
+    #[doc(alias = "MPI_Reduce_scatter_block")]
+    #[track_caller]
+    pub fn reduce_scatter_block<T: Reducible, O: Op<T>>(
+        &self,
+        send: &[T],
+        recv: &mut [T],
+        _op: O,
+    ) -> Result<()> {
+        self.reduce_scatter_now::<T, O>("reduce_scatter_block", (Some(send), recv), None)
+    }
+
+    /// As [`reduce_scatter_in_place`](Self::reduce_scatter_in_place), with blocks of one length.
+    #[track_caller]
+    pub fn reduce_scatter_block_in_place<T: Reducible, O: Op<T>>(
+        &self,
+        buffer: &mut [T],
+        _op: O,
+    ) -> Result<()> {
+        self.reduce_scatter_now::<T, O>("reduce_scatter_block_in_place", (None, buffer), None)
+    }
+
+    /// The nonblocking form of [`reduce_scatter_block`](Self::reduce_scatter_block).
+    #[doc(alias = "MPI_Ireduce_scatter_block")]
+    #[track_caller]
+    pub fn ireduce_scatter_block<B: Operands, O: Op<B::Element>>(
+        &self,
+        buffers: B,
+        _op: O,
+    ) -> Result<Request<B>> {
+        self.defer_reduce_scatter::<B, O, _>("ireduce_scatter_block", buffers, None)
+    }
+
+    /// The persistent form of [`reduce_scatter_block`](Self::reduce_scatter_block).
+    #[doc(alias = "MPI_Reduce_scatter_block_init")]
+    #[track_caller]
+    pub fn reduce_scatter_block_init<B: Operands, O: Op<B::Element>>(
+        &self,
+        buffers: B,
+        _op: O,
+    ) -> Result<Persistent<B>> {
+        self.defer_reduce_scatter::<B, O, _>("reduce_scatter_block_init", buffers, None)
+    }
+
+    /// Checks the counts, or finds them if the blocks are equal.
+    #[inline]
+    fn share(&self, call: &Call, len: usize, counts: Option<&[usize]>) -> Result<Share> {
+        let (rank, size) = (self.rank(), self.size());
+        let Some(counts) = counts else {
+            if !len.is_multiple_of(size) {
+                return Err(error!(
+                    InvalidArgument,
+                    "{call}: {len} elements don't divide among {size} ranks"
+                ));
+            }
+            return Ok(Share {
+                own: len / size * rank..len / size * (rank + 1),
+                terms: Terms::count(len),
+            });
+        };
+        check_len(call, "list of counts", counts.len(), size)?;
+        let total = counts.iter().try_fold(0usize, |total, &count| total.checked_add(count));
+        check_len(
+            call,
+            "send buffer",
+            len,
+            total.ok_or_else(|| error!(Limit, "{call}: the sum of the counts overflows"))?,
+        )?;
+        let start = counts[..rank].iter().sum();
+        Ok(Share { own: start..start + counts[rank], terms: Terms::count(len).counts(counts) })
+    }
+
+    #[inline]
+    fn checked_share<T: Reducible>(
+        &self,
+        call: &Call,
+        (send, recv): &Buffers<'_, T>,
+        counts: Option<&[usize]>,
+    ) -> Result<Share> {
+        let share = self.share(call, send.unwrap_or(recv).len(), counts)?;
+        if send.is_some() {
+            check_len(call, "receive buffer", recv.len(), share.own.len())?;
+        }
+        Ok(share)
+    }
+
+    #[track_caller]
+    #[inline]
+    fn reduce_scatter_now<T: Reducible, O: Op<T>>(
+        &self,
+        name: &'static str,
+        (send, recv): Buffers<'_, T>,
+        counts: Option<&[usize]>,
+    ) -> Result<()> {
+        let call = Call::reducing::<T, O>(name);
+        let Share { own, terms } = self.checked_share(&call, &(send, recv), counts)?;
+        self.reduce_scatter_erased(
+            &call,
+            terms,
+            around(&call, (send, recv), &own)?,
+            Reduction::of::<T, O>(),
+        )?;
+        move_to_start((send, recv), &own);
+        Ok(())
+    }
+
+    fn reduce_scatter_erased(
+        &self,
+        call: &Call,
+        terms: Terms,
+        blocks: Around<'_>,
+        op: &'static Reduction,
+    ) -> Result<()> {
+        self.run(*call, terms, async |link| {
+            collective::reduce_scatter(link, self.tiers(), blocks, op).await
+        })
+    }
+
+    #[track_caller]
+    fn defer_reduce_scatter<B: Operands, O: Op<B::Element>, R: Deferred<B>>(
+        &self,
+        name: &'static str,
+        mut buffers: B,
+        counts: Option<&[usize]>,
+    ) -> Result<R> {
+        let (call, op) = (Call::reducing::<B::Element, O>(name), Reduction::of::<B::Element, O>());
+        let share = self.checked_share(&call, &buffers.buffers(), counts);
+        let own = share.as_ref().map_or(0..0, |share| share.own.clone());
+        let len = input_len(buffers.buffers());
+        self.defer(
+            call,
+            share.map(|share| share.terms),
+            buffers,
+            async move |comm, link: &Link<'_>, buffers| {
+                check_len(&call, "send buffer", input_len(buffers.buffers()), len)?;
+                collective::reduce_scatter(
+                    link,
+                    comm.tiers(),
+                    around(&call, buffers.buffers(), &own)?,
+                    op,
+                )
+                .await?;
+                move_to_start(buffers.buffers(), &own);
+                Ok(())
+            },
+        )
+    }
+}
+
+fn input_len<T>((send, recv): Buffers<'_, T>) -> usize {
+    send.unwrap_or(recv).len()
+}
+
+#[inline]
+fn around<'a, T: Reducible>(
+    call: &Call,
+    (send, recv): Buffers<'a, T>,
+    own: &Range<usize>,
+) -> Result<Around<'a>> {
+    let (before, own, after) = if let Some(send) = send {
+        (&send[..own.start], in_out(call, (Some(&send[own.clone()]), recv))?, &send[own.end..])
+    } else {
+        let (before, rest) = recv.split_at_mut(own.start);
+        let (own, after) = rest.split_at_mut(own.len());
+        (&*before, in_place(own), &*after)
+    };
+    Ok(Around { before: Slice::new(before), own, after: Slice::new(after) })
+}
+
+#[inline]
+fn move_to_start<T: Copy>((send, recv): Buffers<'_, T>, own: &Range<usize>) {
+    if send.is_none() {
+        recv.copy_within(own.clone(), 0);
+    }
+}

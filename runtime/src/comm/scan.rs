@@ -1,0 +1,118 @@
+//! Scan and exscan.
+
+use super::forms::Deferred;
+use super::reduce_operands::{in_out, in_place};
+use super::{Comm, Operands};
+use crate::collective::Prefix;
+use crate::engine::{Call, InOut, Terms};
+use crate::op::Reduction;
+use crate::{Op, Persistent, Reducible, Request, Result, collective};
+
+macro_rules! scans {
+    ($($(#[$doc:meta])* $prefix:ident: $scan:ident $mpi:literal, $in_place:ident, $iscan:ident $impi:literal, $init:ident $init_mpi:literal;)*) => {$(
+        $(#[$doc])*
+        #[doc(alias = $mpi)]
+        #[track_caller]
+        #[inline]
+        pub fn $scan<T: Reducible, O: Op<T>>(&self, send: &[T], recv: &mut [T], _op: O) -> Result<()> {
+            let call = Call::reducing::<T, O>(stringify!($scan));
+            self.scan_erased(&call, in_out(&call, (Some(send), recv))?, Reduction::of::<T, O>(), Prefix::$prefix)
+        }
+
+        #[doc = concat!("As [`", stringify!($scan), "`](Self::", stringify!($scan), "), with the result in place of the input.")]
+        #[track_caller]
+        #[inline]
+        pub fn $in_place<T: Reducible, O: Op<T>>(&self, buffer: &mut [T], _op: O) -> Result<()> {
+            let call = Call::reducing::<T, O>(stringify!($in_place));
+            self.scan_erased(&call, in_place(buffer), Reduction::of::<T, O>(), Prefix::$prefix)
+        }
+
+        #[doc = concat!("The nonblocking form of [`", stringify!($scan), "`](Self::", stringify!($scan), ").")]
+        #[doc(alias = $impi)]
+        #[track_caller]
+        pub fn $iscan<B: Operands, O: Op<B::Element>>(&self, buffers: B, _op: O) -> Result<Request<B>> {
+            let call = Call::reducing::<B::Element, O>(stringify!($iscan));
+            self.defer_scan(call, buffers, Reduction::of::<B::Element, O>(), Prefix::$prefix)
+        }
+
+        #[doc = concat!("The persistent form of [`", stringify!($scan), "`](Self::", stringify!($scan), ").")]
+        #[doc(alias = $init_mpi)]
+        #[track_caller]
+        pub fn $init<B: Operands, O: Op<B::Element>>(&self, buffers: B, _op: O) -> Result<Persistent<B>> {
+            let call = Call::reducing::<B::Element, O>(stringify!($init));
+            self.defer_scan(call, buffers, Reduction::of::<B::Element, O>(), Prefix::$prefix)
+        }
+    )*};
+}
+
+impl Comm {
+    scans! {
+        /// Gives rank `r` the reduction of the ranks `0..=r`.
+        Inclusive: scan "MPI_Scan", scan_in_place, iscan "MPI_Iscan", scan_init "MPI_Scan_init";
+        /// Gives rank `r` the reduction of the ranks `0..r`. Rank 0's `recv` is left alone.
+        Exclusive: exscan "MPI_Exscan", exscan_in_place, iexscan "MPI_Iexscan", exscan_init "MPI_Exscan_init";
+    }
+
+    /// As [`scan`](Self::scan), for one value.
+    #[track_caller]
+    #[inline]
+    pub fn scan_one<T: Reducible, O: Op<T>>(&self, mut value: T, _op: O) -> Result<T> {
+        let buffer = in_place(std::slice::from_mut(&mut value));
+        self.scan_erased(
+            &Call::reducing::<T, O>("scan_one"),
+            buffer,
+            Reduction::of::<T, O>(),
+            Prefix::Inclusive,
+        )?;
+        Ok(value)
+    }
+
+    /// As [`exscan`](Self::exscan), for one value. Rank 0 gets `None`.
+    ///
+    /// ```
+    /// // Where each rank's items start in the global numbering.
+    /// let starts = reducible::threads(3, |world| {
+    ///     let items = 10 + world.rank();
+    ///     Ok(world.exscan_one(items, reducible::Sum)?.unwrap_or(0))
+    /// })?;
+    /// assert_eq!(starts, [0, 10, 21]);
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
+    #[track_caller]
+    #[inline]
+    pub fn exscan_one<T: Reducible, O: Op<T>>(&self, mut value: T, _op: O) -> Result<Option<T>> {
+        let buffer = in_place(std::slice::from_mut(&mut value));
+        self.scan_erased(
+            &Call::reducing::<T, O>("exscan_one"),
+            buffer,
+            Reduction::of::<T, O>(),
+            Prefix::Exclusive,
+        )?;
+        Ok((self.rank() > 0).then_some(value))
+    }
+
+    fn scan_erased(
+        &self,
+        call: &Call,
+        buffer: InOut<'_>,
+        op: &'static Reduction,
+        prefix: Prefix,
+    ) -> Result<()> {
+        self.run(*call, Terms::count(buffer.len()), async |link| {
+            collective::scan(link, buffer, op, prefix).await
+        })
+    }
+
+    fn defer_scan<B: Operands, R: Deferred<B>>(
+        &self,
+        call: Call,
+        mut buffers: B,
+        op: &'static Reduction,
+        prefix: Prefix,
+    ) -> Result<R> {
+        let checked = in_out(&call, buffers.buffers()).map(|buffer| Terms::count(buffer.len()));
+        self.defer(call, checked, buffers, async move |_, link, buffers| {
+            collective::scan(link, in_out(&call, buffers.buffers())?, op, prefix).await
+        })
+    }
+}
