@@ -31,6 +31,7 @@ mod transport;
 mod engine;
 pub use engine::{Buffer, BufferMut, Lent, Owned, Scope};
 pub use engine::{Cancellation, Persistent, Request, Started, Status, Traffic, Wait, kind};
+pub use engine::{Data, DataMut, OwnedData, OwnedDataMut, Selection, View};
 
 mod collective;
 

@@ -2,8 +2,8 @@
 
 use super::agreement::Expectation;
 use super::{
-    Call, CallOrder, Engine, InOut, Pattern, SendMode, Side, Sink, Site, Slice, SliceMut, Terms,
-    Transfer,
+    Call, CallOrder, Engine, InOut, Pattern, Payload, SendMode, Side, Sink, Site, Slice, SliceMut,
+    Terms, Transfer,
 };
 use crate::Result;
 use crate::op::Reduction;
@@ -111,7 +111,7 @@ impl<'a> Link<'a> {
 
     /// Starts a send, which may not finish until the peer receives.
     #[inline(always)]
-    pub(crate) fn send<'b>(&self, peer: usize, data: Slice<'b>) -> Transfer<'b>
+    pub(crate) fn send<'b>(&self, peer: usize, data: impl Into<Payload<'b>>) -> Transfer<'b>
     where
         'a: 'b,
     {

@@ -24,6 +24,7 @@ mod slice;
 mod stats;
 mod task;
 mod transfer;
+mod view;
 mod wait;
 
 use std::cell::{Cell, RefCell};
@@ -36,7 +37,7 @@ pub use inbound::Claimed;
 pub use link::{Link, Turn};
 pub use mailbox::Pattern;
 pub use outbound::SendMode;
-pub use payload::{Side, Sink};
+pub use payload::{Payload, Side, Sink};
 pub use persistent::{Persistent, Started};
 pub use request::{Cancellation, Request, Status, Wait, kind};
 pub use scope::{Lent, Scope};
@@ -46,6 +47,7 @@ pub use site::{Call, Site};
 pub use slice::{InOut, Slice, SliceMut};
 pub use stats::Traffic;
 pub use transfer::{Envelope, Transfer};
+pub use view::{Data, DataMut, OwnedData, OwnedDataMut, Selection, View};
 
 use crate::transport::Endpoint;
 

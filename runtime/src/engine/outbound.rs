@@ -2,7 +2,7 @@
 //! the receiver reads it where it lies, or has it streamed in fragments.
 
 use super::transfer::{Phase, Record};
-use super::{Engine, Envelope, Scratch, Slice, State, Transfer};
+use super::{Engine, Envelope, Payload, Scratch, Slice, State, Transfer};
 use crate::Result;
 use crate::element::ElementType;
 use crate::error::error;
@@ -28,7 +28,7 @@ pub(super) struct Outbound {
     pub peer: usize,
     pub header: Header,
     /// Borrowed from the [`Transfer`], or from `copy`.
-    pub data: Slice<'static>,
+    pub data: Payload<'static>,
     copy: Option<Scratch>,
     mode: SendMode,
     stage: Stage,
@@ -92,9 +92,10 @@ impl Engine {
         &'a self,
         peer: usize,
         header: Header,
-        data: Slice<'a>,
+        data: impl Into<Payload<'a>>,
         mode: SendMode,
     ) -> Transfer<'a> {
+        let data = data.into();
         if mode == SendMode::Standard
             && self.prefers_eager(peer, data)
             && self.try_send_now(peer, header, data)
@@ -106,7 +107,13 @@ impl Engine {
 
     /// Sends without waiting for anything: `data` is copied if it can't leave now.
     #[inline(always)]
-    pub(crate) fn send_buffered(&self, peer: usize, header: Header, data: Slice<'_>) -> Result<()> {
+    pub(crate) fn send_buffered<'a>(
+        &self,
+        peer: usize,
+        header: Header,
+        data: impl Into<Payload<'a>>,
+    ) -> Result<()> {
+        let data = data.into();
         if self.try_send_now(peer, header, data) {
             Ok(())
         } else {
@@ -115,7 +122,7 @@ impl Engine {
     }
 
     #[inline(never)]
-    fn send_copy(&self, peer: usize, header: Header, data: Slice<'_>) -> Result<()> {
+    fn send_copy(&self, peer: usize, header: Header, data: Payload<'_>) -> Result<()> {
         let held = self.state.borrow().buffered_bytes;
         if held.saturating_add(data.bytes()) > BUFFERED_BYTES {
             let call = &self.sites.description(header.site).text;
@@ -125,17 +132,22 @@ impl Engine {
                 "{call}: buffered sends hold {held} bytes, and {bytes} more would pass the limit of {BUFFERED_BYTES}"
             ));
         }
-        let copy = Scratch::holding(data)?;
+        let copy = data.to_scratch()?;
         // SAFETY: the scratch holds these values, and lives in the record beside the slice.
         let data = unsafe { Slice::from_raw(copy.start(), data.len(), data.element()) };
         self.state.borrow_mut().buffered_bytes += data.bytes();
-        self.enqueue(peer, header, data, Some(copy), SendMode::Standard);
+        self.enqueue(peer, header, data.into(), Some(copy), SendMode::Standard);
         Ok(())
     }
 
     /// Where `peer` can read `data`, if it can.
     #[inline]
-    pub(super) fn address_for(&self, peer: usize, data: Slice<'_>) -> Option<Address> {
+    pub(super) fn address_for<'a>(
+        &self,
+        peer: usize,
+        data: impl Into<Payload<'a>>,
+    ) -> Option<Address> {
+        let data = data.into().as_slice()?;
         let host = self.endpoint.host();
         let shows_padding = data.element().shape.padded && !host.is_one_process();
         self.endpoint.index_of(peer).filter(|_| !shows_padding)?;
@@ -143,20 +155,20 @@ impl Engine {
     }
 
     #[inline(always)]
-    fn prefers_eager(&self, peer: usize, data: Slice<'_>) -> bool {
+    fn prefers_eager(&self, peer: usize, data: Payload<'_>) -> bool {
         data.bytes() <= EAGER_IF_ADDRESSABLE
             || self.endpoint.index_of(peer).is_none() && self.address_for(peer, data).is_none()
     }
 
     #[inline(always)]
-    fn allows_eager(&self, peer: usize, data: Slice<'_>) -> bool {
+    fn allows_eager(&self, peer: usize, data: Payload<'_>) -> bool {
         data.bytes() <= self.endpoint.max_payload(peer)
             && data.element().align <= PAYLOAD_ALIGN
             && !self.settings.synchronous_sends
     }
 
     #[inline(always)]
-    fn try_send_now(&self, peer: usize, header: Header, data: Slice<'_>) -> bool {
+    fn try_send_now(&self, peer: usize, header: Header, data: Payload<'_>) -> bool {
         let state = self.state.borrow();
         let is_ready = state.peers.get(peer).is_some_and(|known| {
             known.outbox.is_empty()
@@ -171,7 +183,7 @@ impl Engine {
     }
 
     #[inline(always)]
-    fn push_eager(&self, peer: usize, header: Header, data: Slice<'_>) -> bool {
+    fn push_eager(&self, peer: usize, header: Header, data: Payload<'_>) -> bool {
         self.endpoint.try_push(peer, FrameKind::Eager, header, data.bytes(), |to| {
             // SAFETY: `to` has room for all the bytes. `allows_eager` checked the element's alignment,
             // and a payload that is only half aligned is too short for an element that needs more.
@@ -191,7 +203,7 @@ impl Engine {
         &self,
         peer: usize,
         header: Header,
-        data: Slice<'_>,
+        data: Payload<'_>,
         copy: Option<Scratch>,
         mode: SendMode,
     ) -> usize {
@@ -204,7 +216,7 @@ impl Engine {
         }
         // SAFETY: the record holds the copy; otherwise the `Transfer` keeps the borrow until the
         // record is done, or the job has failed and no record is used again.
-        let data = unsafe { Slice::from_raw(data.start, data.len(), data.element()) };
+        let data = unsafe { std::mem::transmute::<Payload<'_>, Payload<'static>>(data) };
         let waiter = copy.is_none().then(|| self.tasks.current());
         let phase =
             Phase::Sending(Outbound { peer, header, data, copy, mode, stage: Stage::Queued });
@@ -312,7 +324,7 @@ impl Engine {
         &self,
         peer: usize,
         target: u64,
-        data: Slice<'_>,
+        data: Payload<'_>,
         sent: &mut usize,
         staging: Option<&Scratch>,
     ) -> bool {

@@ -1,5 +1,6 @@
 //! An op as a table, so that the runtime is compiled once for all ops.
 
+use super::scattered::Scattered;
 use super::{Laws, Op};
 use crate::element::{ElementType, Fingerprint, Reducible};
 
@@ -15,6 +16,7 @@ pub(crate) struct Reduction {
     pub costly: bool,
     /// See [`Op::kernel`].
     pub kernel: unsafe fn(out: *mut u8, earlier: *const u8, later: *const u8, count: usize),
+    pub scattered: Option<Scattered>,
 }
 
 impl Reduction {
@@ -27,6 +29,7 @@ impl Reduction {
                 laws: O::LAWS,
                 costly: O::COSTLY,
                 kernel: kernel::<T, O>,
+                scattered: Scattered::of::<T, O>(),
             }
         }
     }

@@ -176,7 +176,7 @@ unsafe fn with_itself<T: Reducible, O: Op<T>>(values: *mut T, count: usize) {
 /// As for [`Op::kernel`], with a count of 1.
 #[cfg_attr(debug_assertions, inline)]
 #[cfg_attr(not(debug_assertions), inline(always))]
-unsafe fn step<T: Reducible, O: Op<T>>(out: *mut T, earlier: *const T, later: *const T) {
+pub(super) unsafe fn step<T: Reducible, O: Op<T>>(out: *mut T, earlier: *const T, later: *const T) {
     // SAFETY: the caller's promise, and both reads precede the write.
     unsafe {
         if const { T::SHAPE.padded } {

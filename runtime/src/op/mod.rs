@@ -15,6 +15,7 @@ mod parts;
 mod plan;
 pub mod proof;
 mod quads;
+mod scattered;
 
 pub use builtin::*;
 pub use choose::{Choose, Keys};

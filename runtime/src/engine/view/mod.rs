@@ -1,0 +1,11 @@
+//! Selections and views, which stand in for MPI's derived datatypes.
+
+mod copy;
+mod data;
+mod reduce;
+mod rounds;
+mod selection;
+mod wire;
+
+pub use data::{Data, DataMut, OwnedData, OwnedDataMut, View};
+pub use selection::Selection;
