@@ -14,6 +14,11 @@ pub(crate) trait Deferred<B>: Sized {
         buffers: B,
         work: impl AsyncFnMut(&mut B) -> Result<Envelope> + 'static,
     ) -> Result<Self>;
+
+    /// Holds later starts to the buffers' present lengths.
+    fn with_fixed_lengths(self) -> Self {
+        self
+    }
 }
 
 impl<B: Owned, Kind> Deferred<B> for Request<B, Kind> {
@@ -35,6 +40,10 @@ impl<B: Owned, Kind> Deferred<B> for Persistent<B, Kind> {
         work: impl AsyncFnMut(&mut B) -> Result<Envelope> + 'static,
     ) -> Result<Self> {
         Self::new(engine, site, buffers, work)
+    }
+
+    fn with_fixed_lengths(self) -> Self {
+        self.with_fixed_lengths()
     }
 }
 
@@ -73,5 +82,6 @@ impl Comm {
         R::defer(&self.engine, turn.site, buffers, async move |buffers: &mut B| {
             work(&comm, &comm.link(turn), buffers).await.map(|()| Envelope::default())
         })
+        .map(R::with_fixed_lengths)
     }
 }

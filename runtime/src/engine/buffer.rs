@@ -10,10 +10,15 @@ use crate::element::Reducible;
 ///
 /// # Safety
 ///
-/// The type is `'static`, or `loans` visits the scope of everything that it borrows.
+/// The type is `'static`, or `loans` visits the scope of everything that it borrows. `lengths` visits
+/// the length of every slice that it gives to a collective.
 pub unsafe trait Owned: Sized {
     #[doc(hidden)]
     fn loans(&self, _visit: &mut dyn FnMut(&Loans)) {}
+
+    /// Visits the length of each buffer.
+    #[doc(hidden)]
+    fn lengths(&self, _visit: &mut dyn FnMut(usize)) {}
 
     /// Keeps its buffers, for an error to hand back.
     #[doc(hidden)]
@@ -48,6 +53,10 @@ macro_rules! buffers {
     ($([$($generics:tt)*] $buffer:ty $(: $mutable:ident)?),*) => {$(
         // SAFETY: elements are `'static`.
         unsafe impl<T: Reducible, $($generics)*> Owned for $buffer {
+            fn lengths(&self, visit: &mut dyn FnMut(usize)) {
+                visit(self.len());
+            }
+
             fn salvage(self, keep: &mut Vec<Box<dyn Any + Send + Sync>>) {
                 keep.push(Box::new(self));
             }
@@ -83,6 +92,11 @@ unsafe impl<A: Owned, B: Owned> Owned for (A, B) {
     fn loans(&self, visit: &mut dyn FnMut(&Loans)) {
         self.0.loans(visit);
         self.1.loans(visit);
+    }
+
+    fn lengths(&self, visit: &mut dyn FnMut(usize)) {
+        self.0.lengths(visit);
+        self.1.lengths(visit);
     }
 
     fn salvage(self, keep: &mut Vec<Box<dyn Any + Send + Sync>>) {

@@ -1,6 +1,7 @@
 //! Sending. A short message goes whole in one frame. A long one is offered; once a receive matches,
 //! the receiver reads it where it lies, or has it streamed in fragments.
 
+use super::agreement::is_collective;
 use super::transfer::{Phase, Record};
 use super::{Engine, Envelope, Payload, Scratch, Slice, State, Transfer};
 use crate::Result;
@@ -14,6 +15,8 @@ const EAGER_IF_ADDRESSABLE: usize = 8 << 10;
 const FRAGMENT_BYTES: std::ops::RangeInclusive<usize> = 4 << 10..=32 << 10;
 /// The most that a rank's buffered sends may hold.
 const BUFFERED_BYTES: usize = 1 << 30;
+/// What a buffered send costs besides its data.
+const BUFFERED_OVERHEAD: usize = 256;
 
 /// When a send finishes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,8 +49,8 @@ enum Stage {
 }
 
 impl Outbound {
-    pub fn buffered_bytes(&self) -> usize {
-        if self.copy.is_some() { self.data.bytes() } else { 0 }
+    pub fn buffered_bytes(&self) -> Option<usize> {
+        self.copy.as_ref().map(|_| self.data.bytes() + BUFFERED_OVERHEAD)
     }
 }
 
@@ -124,7 +127,7 @@ impl Engine {
     #[inline(never)]
     fn send_copy(&self, peer: usize, header: Header, data: Payload<'_>) -> Result<()> {
         let held = self.state.borrow().buffered_bytes;
-        if held.saturating_add(data.bytes()) > BUFFERED_BYTES {
+        if !is_collective(header.context) && held.saturating_add(data.bytes()) > BUFFERED_BYTES {
             let call = &self.sites.description(header.site).text;
             let bytes = data.bytes();
             return Err(error!(
@@ -135,7 +138,11 @@ impl Engine {
         let copy = data.to_scratch()?;
         // SAFETY: the scratch holds these values, and lives in the record beside the slice.
         let data = unsafe { Slice::from_raw(copy.start(), data.len(), data.element()) };
-        self.state.borrow_mut().buffered_bytes += data.bytes();
+        if is_collective(header.context) {
+            self.tasks.with_copies(self.tasks.current(), |copies| *copies += 1);
+        } else {
+            self.state.borrow_mut().buffered_bytes += data.bytes() + BUFFERED_OVERHEAD;
+        }
         self.enqueue(peer, header, data.into(), Some(copy), SendMode::Standard);
         Ok(())
     }
@@ -217,7 +224,8 @@ impl Engine {
         // SAFETY: the record holds the copy; otherwise the `Transfer` keeps the borrow until the
         // record is done, or the job has failed and no record is used again.
         let data = unsafe { std::mem::transmute::<Payload<'_>, Payload<'static>>(data) };
-        let waiter = copy.is_none().then(|| self.tasks.current());
+        let is_awaited = copy.is_none() || is_collective(header.context);
+        let waiter = is_awaited.then(|| self.tasks.current());
         let phase =
             Phase::Sending(Outbound { peer, header, data, copy, mode, stage: Stage::Queued });
         let number = state.transfers.insert(Record { waiter, phase });
@@ -399,20 +407,13 @@ impl Engine {
 
     /// Takes a send back, if no receive has matched it.
     pub(super) fn retract(&self, state: &mut State, number: usize) {
-        let Phase::Sending(outbound) = &state.transfers[number].phase else { return };
-        let peer = outbound.peer;
-        match outbound.stage {
-            Stage::Queued => {
-                let outbox = &mut state.peers.get_mut(peer).outbox;
-                outbox
-                    .retain(|item| !matches!(item, Queued::Transfer(queued) if *queued == number));
-                self.finish(state, number, Ok(Envelope::CANCELLED));
-            }
-            Stage::Offered => {
-                let header = Header { count: number as u64, ..outbound.header };
-                self.queue(state, peer, Queued::Signal(FrameKind::Retract, header));
-            }
-            Stage::Streaming { .. } => {}
+        let Phase::Sending(outbound) = &mut state.transfers[number].phase else { return };
+        if let Stage::Queued | Stage::Offered = outbound.stage {
+            // One that is still queued goes as an offer, ahead of the request to take it back.
+            outbound.mode = SendMode::Synchronous;
+            let (peer, header) =
+                (outbound.peer, Header { count: number as u64, ..outbound.header });
+            self.queue(state, peer, Queued::Signal(FrameKind::Retract, header));
         }
     }
 }

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use std::task::Poll;
 
 use super::request::Handle;
+use super::scope::Loans;
 use super::task::Cancel;
 use super::{Engine, Envelope, Owned, Site, Status, Wait, kind};
 use crate::Result;
@@ -16,6 +17,12 @@ pub struct Persistent<B, Kind = kind::Collective> {
     handle: Handle<B>,
     /// Here between runs, and with the task during one.
     buffers: Option<B>,
+    /// The program has had the buffers, and may have resized or replaced them.
+    was_exposed: bool,
+    /// The scopes that wait for the task.
+    lenders: Vec<*const Loans>,
+    /// The lengths that the ranks of a collective agreed on.
+    fixed_lengths: Option<Vec<usize>>,
     kind: PhantomData<Kind>,
 }
 
@@ -34,6 +41,8 @@ impl<B: Owned, Kind> Persistent<B, Kind> {
         if let Err(error) = engine.check_health() {
             return Err(error.returning(buffers));
         }
+        let mut lenders = Vec::new();
+        buffers.loans(&mut |loans| lenders.push(std::ptr::from_ref(loans)));
         let handle = Handle::new(engine, site, buffers);
         let buffers = handle.buffers.take();
         let (engine, ticket, cell) =
@@ -48,12 +57,46 @@ impl<B: Owned, Kind> Persistent<B, Kind> {
             };
             while let Some(mut buffers) = next_start().await {
                 let outcome = call(&mut buffers).await;
+                engine.tasks.await_copies().await;
                 cell.set(Some(buffers));
                 ticket.complete(&engine, outcome);
             }
             ticket.end_task();
         });
-        Ok(Self { handle, buffers, kind: PhantomData })
+        let (was_exposed, fixed_lengths) = (false, None);
+        Ok(Self { handle, buffers, was_exposed, lenders, fixed_lengths, kind: PhantomData })
+    }
+
+    /// Refuses to start with buffers of other lengths than the present ones.
+    pub(crate) fn with_fixed_lengths(mut self) -> Self {
+        self.fixed_lengths = self.buffers.as_ref().map(lengths);
+        self
+    }
+
+    /// Checks buffers that the program may have changed, and makes each of their scopes wait.
+    fn adopt_buffers(&mut self) -> Result<()> {
+        let Self { handle, buffers: Some(buffers), lenders, .. } = self else { return Ok(()) };
+        if let Some(fixed) = &self.fixed_lengths {
+            let (mut expected, mut same) = (fixed.iter(), true);
+            buffers.lengths(&mut |len| same &= expected.next() == Some(&len));
+            if !same || expected.next().is_some() {
+                return Err(error!(
+                    InvalidArgument,
+                    "{}: it was set up for buffers of {fixed:?} elements, but they now have {:?}",
+                    handle.engine.sites.description(handle.site.number).text,
+                    lengths(buffers)
+                ));
+            }
+        }
+        // Each scope outlives the request, so no two have one address.
+        buffers.loans(&mut |loans| {
+            if !lenders.contains(&std::ptr::from_ref(loans)) {
+                loans.add(&handle.engine, &handle.ticket);
+                lenders.push(loans);
+            }
+        });
+        self.was_exposed = false;
+        Ok(())
     }
 
     /// Ends the last run, if its [`Started`] was dropped without a wait.
@@ -69,6 +112,9 @@ impl<B: Owned, Kind> Persistent<B, Kind> {
     #[doc(alias = "MPI_Start")]
     pub fn start(&mut self) -> Result<Started<'_, B, Kind>> {
         self.settle()?;
+        if self.was_exposed {
+            self.adopt_buffers()?;
+        }
         let Handle { engine, site, ticket, buffers } = &self.handle;
         engine.check_health()?;
         let timer = engine.meter.begin_call(*site);
@@ -86,8 +132,11 @@ impl<B: Owned, Kind> Persistent<B, Kind> {
     }
 
     /// The buffers, to read after a run or to fill before one. A run that is still going is waited for.
+    ///
+    /// A collective's buffers must keep their lengths; a message's may change between runs.
     pub fn buffer(&mut self) -> Result<&mut B> {
         self.settle()?;
+        self.was_exposed = true;
         self.buffers
             .as_mut()
             .ok_or_else(|| error!(InvalidArgument, "the buffers were lost when the job failed"))
@@ -99,6 +148,12 @@ impl<B: Owned, Kind> Persistent<B, Kind> {
         self.buffer()?;
         Ok(self.buffers.take().expect("`buffer` found them"))
     }
+}
+
+fn lengths(buffers: &impl Owned) -> Vec<usize> {
+    let mut lengths = Vec::new();
+    buffers.lengths(&mut |len| lengths.push(len));
+    lengths
 }
 
 impl<B: Owned, Kind> Started<'_, B, Kind> {

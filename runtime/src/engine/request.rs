@@ -169,6 +169,7 @@ impl<B: Owned, Kind> Request<B, Kind> {
         handle.spawn(async move {
             let mut buffers = cell.take().expect("a new request has its buffers");
             let outcome = call(&mut buffers).await;
+            task_engine.tasks.await_copies().await;
             cell.set(Some(buffers));
             ticket.complete(&task_engine, outcome);
             ticket.end_task();

@@ -25,6 +25,9 @@ impl Loans {
         let mut tasks = self.tasks.borrow_mut();
         if tasks.len() == tasks.capacity() {
             tasks.retain(|ticket| ticket.strong_count() > 0);
+            // Room for as many again keeps the sweeps rare.
+            let live = tasks.len();
+            tasks.reserve(live);
         }
         tasks.push(Rc::downgrade(ticket));
     }
@@ -48,13 +51,14 @@ pub struct Scope<'scope, 'env: 'scope> {
 /// A borrow that a nonblocking call can own, because its [`Scope`] will wait for the call.
 pub struct Lent<'scope, R> {
     borrow: R,
+    len: usize,
     loans: &'scope Loans,
 }
 
 impl<'scope> Scope<'scope, '_> {
     /// Lends a buffer for calls to read, until the scope ends.
     pub fn lend<T: Reducible>(&'scope self, data: &'scope [T]) -> Lent<'scope, &'scope [T]> {
-        self.lend_any(data)
+        Lent { len: data.len(), ..self.lend_any(data) }
     }
 
     /// Lends a buffer for calls to write, until the scope ends.
@@ -62,11 +66,11 @@ impl<'scope> Scope<'scope, '_> {
         &'scope self,
         data: &'scope mut [T],
     ) -> Lent<'scope, &'scope mut [T]> {
-        self.lend_any(data)
+        Lent { len: data.len(), ..self.lend_any(data) }
     }
 
     pub(crate) fn lend_any<R: 'scope>(&'scope self, borrow: R) -> Lent<'scope, R> {
-        Lent { borrow, loans: &self.loans }
+        Lent { borrow, len: 0, loans: &self.loans }
     }
 }
 
@@ -112,6 +116,10 @@ impl Engine {
 unsafe impl<R> Owned for Lent<'_, R> {
     fn loans(&self, visit: &mut dyn FnMut(&Loans)) {
         visit(self.loans);
+    }
+
+    fn lengths(&self, visit: &mut dyn FnMut(usize)) {
+        visit(self.len);
     }
 }
 

@@ -2,8 +2,9 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
+use std::future::poll_fn;
 use std::pin::Pin;
-use std::task::{Context, Waker};
+use std::task::{Context, Poll, Waker};
 
 use slab::Slab;
 
@@ -26,6 +27,7 @@ struct Task {
     work: Option<Work>,
     is_ready: bool,
     cancellable: Option<usize>,
+    copies: usize,
 }
 
 #[derive(Default)]
@@ -37,6 +39,7 @@ pub(super) struct Tasks {
     pub caller_woken: Cell<bool>,
     /// The requests that have started and not finished.
     pub active: Cell<usize>,
+    caller_copies: RefCell<usize>,
 }
 
 impl Tasks {
@@ -60,10 +63,28 @@ impl Tasks {
         self.caller_woken.get() || !self.ready.borrow().is_empty()
     }
 
-    pub fn set_cancellable(&self, transfer: usize) {
+    #[inline(always)]
+    pub fn set_cancellable(&self, transfer: Option<usize>) {
         if let Waiter::Task(number) = self.current() {
-            self.all.borrow_mut()[number].cancellable = Some(transfer);
+            self.all.borrow_mut()[number].cancellable = transfer;
         }
+    }
+
+    /// The count of the copies that a collective has made, and that have not left yet.
+    pub fn with_copies<R>(&self, waiter: Waiter, visit: impl FnOnce(&mut usize) -> R) -> R {
+        match waiter {
+            Waiter::Caller => visit(&mut self.caller_copies.borrow_mut()),
+            Waiter::Task(number) => visit(&mut self.all.borrow_mut()[number].copies),
+        }
+    }
+
+    /// A collective ends only once this holds, so that a rank which only sends can't run ahead.
+    pub fn copies_have_left(&self) -> bool {
+        self.with_copies(self.current(), |copies| *copies == 0)
+    }
+
+    pub fn await_copies(&self) -> impl Future<Output = ()> {
+        poll_fn(|_| if self.copies_have_left() { Poll::Ready(()) } else { Poll::Pending })
     }
 
     /// Adds a task and polls it, so that its first transfers start now.

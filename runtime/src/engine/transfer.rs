@@ -32,7 +32,7 @@ impl Envelope {
 }
 
 pub(super) struct Record {
-    /// Who is woken at the end. With none, the record is freed then.
+    /// Who is woken at the end. The send of a copy has no [`Transfer`], and is freed then.
     pub waiter: Option<Waiter>,
     pub phase: Phase,
 }
@@ -72,10 +72,12 @@ impl<'a> Transfer<'a> {
     }
 
     /// Makes this the transfer that cancelling the running task cancels.
+    #[inline(always)]
     pub(crate) fn cancellable(self) -> Self {
-        if let Progress::InFlight(number) = self.progress {
-            self.engine.tasks.set_cancellable(number);
-        }
+        self.engine.tasks.set_cancellable(match self.progress {
+            Progress::InFlight(number) => Some(number),
+            Progress::Finished(_) => None,
+        });
         self
     }
 
@@ -128,13 +130,18 @@ impl Engine {
 
     pub(super) fn finish(&self, state: &mut State, number: usize, outcome: Result<Envelope>) {
         let record = &mut state.transfers[number];
+        let waiter = record.waiter;
         if let Phase::Sending(outbound) = std::mem::replace(&mut record.phase, Phase::Done(outcome))
+            && let Some(bytes) = outbound.buffered_bytes()
         {
-            state.buffered_bytes -= outbound.buffered_bytes();
+            state.transfers.remove(number);
+            match waiter {
+                Some(waiter) => self.tasks.with_copies(waiter, |copies| *copies -= 1),
+                None => state.buffered_bytes -= bytes,
+            }
         }
-        match record.waiter {
-            Some(waiter) => self.tasks.wake(waiter),
-            None => drop(state.transfers.remove(number)),
+        if let Some(waiter) = waiter {
+            self.tasks.wake(waiter);
         }
     }
 

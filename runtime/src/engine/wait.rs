@@ -46,7 +46,7 @@ impl Engine {
         let timer = self.meter.begin_call(site);
         let mut work = pin!(work);
         let context = &mut Context::from_waker(Waker::noop());
-        let outcome = loop {
+        let mut outcome = loop {
             self.tasks.caller_woken.set(false);
             if let Poll::Ready(outcome) = work.as_mut().poll(context) {
                 break outcome;
@@ -58,12 +58,19 @@ impl Engine {
         let calls = self.calls.get().wrapping_add(1);
         self.calls.set(calls);
         if calls.is_multiple_of(CALLS_PER_PROGRESS) || self.has_work_in_flight() {
-            // A failure found here is on the board for the next call.
-            let _ = self.progress();
+            outcome = self.catch_up(site).and(outcome);
         }
         self.endpoint.flush();
         self.meter.end_call(site, timer);
         outcome
+    }
+
+    /// Advances other work once, and waits for the copies that the blocking call has made.
+    #[inline(never)]
+    fn catch_up(&self, site: Site) -> Result<()> {
+        // A failure found here is on the board for the next call.
+        let _ = self.progress();
+        self.progress_until(site, &mut || self.tasks.copies_have_left())
     }
 
     #[inline(always)]
