@@ -40,7 +40,7 @@ pub use comm::{Any, Destination, Source, Tag, TagPattern};
 pub use comm::{Comm, Message, Messenger, Operands, reduce_local};
 
 mod launch;
-pub use launch::{Job, run, threads};
+pub use launch::{Hosts, Job, run, threads};
 
 /// What the macros' expansions name. Not part of the public interface.
 #[doc(hidden)]

@@ -19,6 +19,7 @@ mod request;
 mod scope;
 mod scratch;
 mod settings;
+mod settle;
 mod site;
 mod slice;
 mod stats;

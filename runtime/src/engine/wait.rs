@@ -165,9 +165,9 @@ impl Engine {
             Ok(())
         })?;
         if let Some(network) = self.endpoint.network() {
-            let mut handled = Ok(());
-            network.poll(&mut |peer, frame| handled = self.on_frame(state, peer, frame))?;
-            handled?;
+            if network.poll(|peer, frame| self.on_frame(state, peer, frame))?.moved {
+                self.meter.moved();
+            }
         }
         if !state.backlogged.is_empty() {
             self.drain_outboxes(state);

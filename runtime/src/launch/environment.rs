@@ -1,5 +1,6 @@
 //! The `REDUCIBLE_*` environment variables.
 
+use super::Hosts;
 use crate::Result;
 use crate::engine::Settings;
 use crate::error::error;
@@ -33,7 +34,20 @@ pub(super) fn ranks() -> Result<usize> {
     let ranks = read("REDUCIBLE_RANKS", "a whole number from 1", |text| {
         text.parse().ok().filter(|&ranks| ranks > 0)
     })?;
-    Ok(ranks.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from)))
+    Ok(ranks.unwrap_or_else(crate::transport::cores))
+}
+
+/// The pretend hosts: those `chosen` by the program, or else by the environment.
+pub(super) fn hosts(chosen: Option<Hosts>) -> Result<Hosts> {
+    match chosen {
+        Some(hosts) if hosts.count() == 0 => {
+            Err(error!(InvalidArgument, "pretend_hosts: a job needs a host, but got {hosts:?}"))
+        }
+        Some(hosts) => Ok(hosts),
+        None => {
+            Ok(read("REDUCIBLE_HOSTS", Hosts::SYNTAX, Hosts::parse)?.unwrap_or(Hosts::Blocks(1)))
+        }
+    }
 }
 
 /// Adds the modes that the environment asks for.

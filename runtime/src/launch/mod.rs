@@ -1,8 +1,11 @@
 //! Starting a job.
 
 mod environment;
+mod hosts;
 mod rank;
 mod threads;
+
+pub use hosts::Hosts;
 
 use crate::engine::Settings;
 use crate::{Comm, Result};
@@ -57,6 +60,7 @@ pub fn threads<R: Send>(
 #[must_use]
 pub struct Job {
     settings: Settings,
+    hosts: Option<Hosts>,
 }
 
 impl Job {
@@ -84,6 +88,23 @@ impl Job {
         self
     }
 
+    /// Splits the ranks into hosts that share no memory, to test on one machine what a cluster would
+    /// do. Also `REDUCIBLE_HOSTS=2` or `REDUCIBLE_HOSTS=round-robin:2`.
+    ///
+    /// As on a cluster, a deadlock is then reported as a stall and does not end the job.
+    ///
+    /// ```
+    /// use reducible::{Hosts, Job, Sum};
+    ///
+    /// let job = Job::new().pretend_hosts(Hosts::RoundRobin(2));
+    /// assert_eq!(job.threads(4, |world| world.allreduce_one(world.rank(), Sum))?, [6; 4]);
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
+    pub fn pretend_hosts(mut self, hosts: Hosts) -> Self {
+        self.hosts = Some(hosts);
+        self
+    }
+
     /// Uses the algorithms for ranks that each have a core, so that a small machine can test them.
     #[doc(hidden)]
     pub fn as_if_on_own_cores(mut self) -> Self {
@@ -102,6 +123,7 @@ impl Job {
         ranks: usize,
         program: impl Fn(&Comm) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        threads::run(ranks, &environment::complete(&self.settings)?, &program)
+        let settings = environment::complete(&self.settings)?;
+        threads::run(ranks, environment::hosts(self.hosts)?, &settings, &program)
     }
 }

@@ -27,6 +27,7 @@ pub(super) fn live<R>(
     let world = Comm::world(engine.clone());
     let outcome = catch_unwind(AssertUnwindSafe(|| {
         let value = program(&world)?;
+        engine.settle()?;
         world.finish()?;
         Ok(value)
     }));
@@ -50,6 +51,9 @@ pub(super) fn live<R>(
         if first.cause != Cause::Rank || !failed_first {
             outcome = Err(first_error);
         }
+    }
+    if let Some(network) = engine.endpoint.network() {
+        network.courier().stop();
     }
     engine.shut_down();
     Ending { outcome, failed_first, stats: engine.stats_table() }

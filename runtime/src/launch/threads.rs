@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::thread::{Builder, scope};
 
+use super::Hosts;
 use super::rank::{Ending, live};
 use crate::engine::Settings;
 use crate::error::error;
-use crate::transport::{Cause, Endpoint, Failure, Host, Placement};
+use crate::transport::{Cause, Courier, Endpoint, Failure, Host, MemoryWire, Network, Placement};
 use crate::{Comm, Result};
 
 /// A rank gets the stack that a main thread has on Linux, so that threads and processes agree.
@@ -14,16 +15,26 @@ const STACK_BYTES: usize = 8 << 20;
 
 pub(super) fn run<R: Send>(
     ranks: usize,
+    hosts: Hosts,
     settings: &Settings,
     program: &(dyn Fn(&Comm) -> Result<R> + Sync),
 ) -> Result<Vec<R>> {
-    let host = Arc::new(Host::for_threads(ranks)?);
-    let placement = Arc::new(Placement::new(std::iter::repeat_n((), ranks)));
+    Host::check_ranks(ranks)?;
+    let placement = Arc::new(Placement::new((0..ranks).map(|rank| hosts.of(rank, ranks))));
+    let hosts = (0..placement.host_count() as u32)
+        .map(|host| Ok(Arc::new(Host::for_threads(placement.ranks_on(host).len())?.among(ranks))))
+        .collect::<Result<Vec<_>>>()?;
+    let mut wires = (hosts.len() > 1).then(|| MemoryWire::connect(ranks)).into_iter().flatten();
     let endings = scope(|scope| {
         let spawn = |rank| {
-            let (host, placement) = (&host, &placement);
+            let host = hosts[placement.seat(rank).host as usize].clone();
+            let (placement, wire) = (placement.clone(), wires.next());
             let body = move || {
-                live(Endpoint::new(host.clone(), placement.clone(), rank, None), settings, program)
+                let network = wire.map(|wire| {
+                    let courier = Courier::new(Arc::new(wire), host.clone(), rank);
+                    Network::new(courier, |_| unreachable!("memory always gives buffers back"))
+                });
+                live(Endpoint::new(host, placement, rank, network), settings, program)
             };
             Builder::new()
                 .name(format!("rank {rank}"))
@@ -32,8 +43,11 @@ pub(super) fn run<R: Send>(
                 .map_err(|cause| {
                     let message =
                         format!("can't start the thread of rank {rank} of {ranks}: {cause}");
-                    host.fail(&Failure { cause: Cause::Transport, rank, message: message.clone() });
-                    error!(Limit, "{message}")
+                    let failure = Failure { cause: Cause::Transport, rank, message };
+                    for host in &hosts {
+                        host.fail(&failure);
+                    }
+                    error!(Limit, "{}", failure.message)
                 })
         };
         let threads = (0..ranks).map(spawn).collect::<Result<Vec<_>>>()?;

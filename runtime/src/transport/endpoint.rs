@@ -31,7 +31,7 @@ pub struct Sleep(u32);
 pub struct Endpoint {
     host: Arc<Host>,
     placement: Arc<Placement>,
-    network: Option<Box<dyn Network>>,
+    network: Option<Network>,
     rank: usize,
     seat: Seat,
     watched: RefCell<Vec<u32>>,
@@ -45,7 +45,7 @@ impl Endpoint {
         host: Arc<Host>,
         placement: Arc<Placement>,
         rank: usize,
-        network: Option<Box<dyn Network>>,
+        network: Option<Network>,
     ) -> Self {
         let seat = placement.seat(rank);
         assert_eq!(placement.ranks_on(seat.host).len(), host.ranks());
@@ -80,8 +80,8 @@ impl Endpoint {
     }
 
     #[inline(always)]
-    pub fn network(&self) -> Option<&dyn Network> {
-        self.network.as_deref()
+    pub fn network(&self) -> Option<&Network> {
+        self.network.as_ref()
     }
 
     /// The index of `peer` on this host, if it runs here.
@@ -304,6 +304,11 @@ impl Endpoint {
             while self.host.desk(index).visiting.load(SeqCst) != 0 {
                 std::thread::yield_now();
             }
+        }
+        if let Some(network) = &self.network {
+            let far_ranks =
+                (0..self.placement.size()).filter(|&peer| self.index_of(peer).is_none());
+            network.leave(&failure, far_ranks);
         }
         Some(failure)
     }

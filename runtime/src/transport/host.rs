@@ -48,9 +48,7 @@ impl Plan {
     const DESKS_AT: usize = size_of::<OwnLine<FailureBoard>>();
 
     fn new(ranks: usize) -> Result<Self> {
-        if !(1..=MAX_RANKS).contains(&ranks) {
-            return Err(error!(Limit, "a host runs 1 to {MAX_RANKS} ranks, not {ranks}"));
-        }
+        Host::check_ranks(ranks)?;
         let share = RING_BYTES_PER_RANK / ranks.next_power_of_two();
         let data_len = share.clamp(*RING_BYTES.start(), *RING_BYTES.end());
         let slots = data_len / RING_BYTES_PER_SLOT;
@@ -69,6 +67,12 @@ impl Plan {
     }
 }
 
+/// How many cores this process may use. Finding out reads files, so it is done once.
+pub fn cores() -> usize {
+    static CORES: OnceLock<usize> = OnceLock::new();
+    *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from))
+}
+
 /// The shared memory of one host, as one process sees it. Ranks go by their index on the host.
 pub struct Host {
     memory: MmapRaw,
@@ -78,6 +82,13 @@ pub struct Host {
 }
 
 impl Host {
+    pub fn check_ranks(ranks: usize) -> Result<()> {
+        if (1..=MAX_RANKS).contains(&ranks) {
+            return Ok(());
+        }
+        Err(error!(Limit, "a host runs 1 to {MAX_RANKS} ranks, not {ranks}"))
+    }
+
     /// The memory for `ranks` threads of this process.
     pub fn for_threads(ranks: usize) -> Result<Self> {
         let plan = Plan::new(ranks)?;
@@ -85,8 +96,12 @@ impl Host {
         let memory = memory
             .map_err(|cause| error!(Limit, "can't map the rings of {ranks} ranks: {cause}"))?;
         let threads = (0..ranks).map(|_| OnceLock::new()).collect();
-        let crowded = ranks > std::thread::available_parallelism().map_or(1, usize::from);
-        Ok(Self { memory: memory.into(), plan, threads, crowded })
+        Ok(Self { memory: memory.into(), plan, threads, crowded: ranks > cores() })
+    }
+
+    /// The same host, on a machine whose cores `ranks` threads share.
+    pub fn among(self, ranks: usize) -> Self {
+        Self { crowded: ranks > cores(), ..self }
     }
 
     pub fn ranks(&self) -> usize {

@@ -3,19 +3,31 @@
 
 mod bell;
 mod board;
+mod courier;
 mod endpoint;
 mod frame;
 mod heap;
 mod host;
+mod memory_wire;
 mod network;
 mod placement;
 mod ring;
 mod sync;
+mod wire;
 
 pub use board::{Cause, Failure};
+pub use courier::{Courier, Service};
 pub use endpoint::{Endpoint, Sleep};
 pub use frame::{Frame, FrameKind, Header, PAYLOAD_ALIGN};
 pub use heap::Address;
-pub use host::Host;
-pub use network::Network;
+pub use host::{Host, cores};
+pub use memory_wire::MemoryWire;
+pub use network::{Alarm, Network};
 pub use placement::Placement;
+pub use wire::{Arrivals, CHANNELS, Departure, Lane, MAX_MESSAGE, Parcel, Shipment, Wire};
+
+/// Locks a mutex even after a panic, which has failed the job anyway.
+#[inline]
+pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

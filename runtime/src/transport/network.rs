@@ -1,26 +1,184 @@
-//! What carries frames between hosts.
+//! Frames between hosts.
+//!
+//! A frame crosses as one message: its payload, which thus keeps the message's alignment, and then a
+//! trailer with its header and kind.
 
-use super::frame::{Frame, FrameKind, Header};
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use super::wire::{Lane, MAX_MESSAGE, Parcel, Wire};
+use super::{Cause, Courier, Failure, Frame, FrameKind, Header};
 use crate::Result;
+use crate::error::error;
 
-/// One rank's reliable link to the ranks of other hosts. Frames between two ranks keep their order.
-/// Peers are world ranks.
-pub trait Network {
+const TRAILER_BYTES: usize = 29;
+/// Up to here, copying in and out of a frame costs less than the second message of a shipment.
+const MAX_PAYLOAD: usize = 64 << 10;
+
+const _: () = assert!(MAX_PAYLOAD + TRAILER_BYTES <= MAX_MESSAGE);
+
+#[inline]
+fn trailer(kind: FrameKind, header: Header) -> [u8; TRAILER_BYTES] {
+    let Header { tag, count, context, rank, site } = header;
+    let mut bytes = [kind as u8; TRAILER_BYTES];
+    bytes[..16].copy_from_slice([tag, count].map(u64::to_le_bytes).as_flattened());
+    bytes[16..28].copy_from_slice([context, rank, site].map(u32::to_le_bytes).as_flattened());
+    bytes
+}
+
+#[inline]
+fn decode(message: &[u8]) -> Option<Frame<'_>> {
+    let (payload, trailer) = message.split_last_chunk::<TRAILER_BYTES>()?;
+    let [tag, count] = [0, 1].map(|at| u64::from_le_bytes(trailer.as_chunks().0[at]));
+    let [context, rank, site] = [4, 5, 6].map(|at| u32::from_le_bytes(trailer.as_chunks().0[at]));
+    let kind = FrameKind::from_code(trailer[TRAILER_BYTES - 1])?;
+    Some(Frame { kind, header: Header { tag, count, context, rank, site }, payload })
+}
+
+/// What a rank whose failure is the first on its host tells the other hosts.
+pub struct Alarm {
+    pub failure: Failure,
+    /// The rank has been found to be the first of the whole job, and reports the failure.
+    pub reported: bool,
+}
+
+impl Alarm {
+    /// Sends it even if `peer` has no room. A wire that is broken is past caring about.
+    pub fn send(&self, wire: &dyn Wire, peer: usize) {
+        let (context, tag) = (self.failure.cause as u32, u64::from(self.reported));
+        let trailer = trailer(FrameKind::Abort, Header { context, tag, ..Header::default() });
+        let text = &self.failure.message;
+        let text = &text[..text.floor_char_boundary(MAX_PAYLOAD)];
+        let _ = wire.send_parts(peer, Lane::Frames, &[text.as_bytes(), &trailer]);
+    }
+
+    /// The alarm in a message from `peer`, if it is one.
+    pub fn decode(peer: usize, message: &[u8]) -> Option<Self> {
+        let frame = decode(message).filter(|frame| frame.kind == FrameKind::Abort)?;
+        let cause = Cause::from_code(frame.header.context).unwrap_or(Cause::Transport);
+        let message = String::from_utf8_lossy(frame.payload).into_owned();
+        Some(Self {
+            failure: Failure { cause, rank: peer, message },
+            reported: frame.header.tag != 0,
+        })
+    }
+}
+
+/// What a poll of the network found.
+#[derive(Clone, Copy)]
+pub struct Polled {
+    pub moved: bool,
+    /// Some shipment has finished.
+    pub shipments: bool,
+}
+
+/// One rank's link to the ranks of other hosts, for its own thread. Peers are world ranks.
+pub struct Network {
+    courier: Arc<Courier>,
+    replies: RefCell<VecDeque<(usize, Parcel)>>,
+    has_left: Cell<bool>,
+    /// Ends the process, if a failed job's buffers can't be taken back from the wire.
+    last_resort: Box<dyn Fn(&Failure)>,
+}
+
+impl Network {
+    pub fn new(courier: Arc<Courier>, last_resort: impl Fn(&Failure) + 'static) -> Self {
+        let last_resort = Box::new(last_resort);
+        Self { courier, replies: RefCell::default(), has_left: Cell::new(false), last_resort }
+    }
+
+    #[inline]
+    pub fn courier(&self) -> &Arc<Courier> {
+        &self.courier
+    }
+
+    #[inline]
+    pub fn wire(&self) -> &dyn Wire {
+        &*self.courier.wire
+    }
+
     /// The longest payload of a frame.
-    fn max_payload(&self) -> usize;
+    #[inline(always)]
+    pub fn max_payload(&self) -> usize {
+        MAX_PAYLOAD
+    }
 
     /// Sends a frame, unless too many are in flight. `fill` gets `len` writable bytes, aligned to
     /// [`PAYLOAD_ALIGN`](super::PAYLOAD_ALIGN), and initialises them all.
-    fn try_push(
+    pub(super) fn try_push(
         &self,
         peer: usize,
         kind: FrameKind,
         header: Header,
         len: usize,
         fill: &mut dyn FnMut(*mut u8),
-    ) -> bool;
+    ) -> bool {
+        if !self.wire().has_room(peer, Lane::Frames) {
+            return false;
+        }
+        let mut fill = |to: *mut u8| {
+            fill(to);
+            // SAFETY: the message has room for the trailer after the payload.
+            unsafe { to.add(len).cast::<[u8; TRAILER_BYTES]>().write(trailer(kind, header)) }
+        };
+        // SAFETY: the payload and the trailer fill the message.
+        let sent = unsafe { self.wire().send(peer, Lane::Frames, len + TRAILER_BYTES, &mut fill) };
+        let sent = sent.and_then(|departure| self.courier.see_off(departure));
+        sent.map_err(|error| self.courier.fail(error.to_string())).is_ok()
+    }
 
-    /// Advances the sends, and shows `take` the next frame that has arrived, with its sender. `take`
-    /// may push. Returns whether there was a frame, or the error that broke the link.
-    fn poll(&self, take: &mut dyn FnMut(usize, Frame<'_>)) -> Result<bool>;
+    /// Advances the wire, serves a request, keeps a reply, and shows `take` the next frame with its
+    /// sender. `take` may push.
+    pub fn poll(&self, mut take: impl FnMut(usize, Frame<'_>) -> Result<()>) -> Result<Polled> {
+        let arrivals = self.courier.advance()?;
+        let mut moved = self.courier.serve(arrivals)?;
+        if arrivals.on(Lane::Replies) {
+            moved |= self.wire().receive(Lane::Replies, &mut |peer, reply| {
+                self.replies.borrow_mut().push_back((peer, Parcel::copy_of(reply)));
+            });
+        }
+        let mut outcome = Ok(());
+        if arrivals.on(Lane::Frames) {
+            moved |= self.wire().receive(Lane::Frames, &mut |peer, message| {
+                outcome = match decode(message) {
+                    Some(frame) if frame.kind != FrameKind::Abort => take(peer, frame),
+                    _ => Err(self.heed(peer, message)),
+                };
+            });
+        }
+        outcome.map(|()| Polled { moved, shipments: arrivals.shipments })
+    }
+
+    /// Fails this host for a message that is an alarm, or is no frame at all.
+    #[cold]
+    fn heed(&self, peer: usize, message: &[u8]) -> crate::Error {
+        let Some(Alarm { failure, .. }) = Alarm::decode(peer, message) else {
+            let rank = self.courier.rank;
+            return error!(Transport, "rank {rank} got bytes that are no frame from rank {peer}");
+        };
+        self.courier.host.fail(&failure);
+        failure.into()
+    }
+
+    /// The oldest answer of another rank's service, with that rank. Every poll collects them.
+    pub fn take_reply(&self) -> Option<(usize, Parcel)> {
+        self.replies.borrow_mut().pop_front()
+    }
+
+    /// Leaves a job that has failed. If the cause is this rank's, it tells `far_ranks`. Afterwards the
+    /// wire touches none of the program's buffers.
+    #[cold]
+    pub(super) fn leave(&self, failure: &Failure, far_ranks: impl Iterator<Item = usize>) {
+        if self.has_left.replace(true) {
+            return;
+        }
+        if failure.rank == self.courier.rank {
+            let alarm = Alarm { failure: failure.clone(), reported: false };
+            far_ranks.for_each(|peer| alarm.send(self.wire(), peer));
+        }
+        if !self.wire().abandon_shipments() {
+            (self.last_resort)(failure);
+        }
+    }
 }
