@@ -187,8 +187,8 @@ impl Engine {
         self.meter.moved();
         match frame.kind {
             FrameKind::Eager | FrameKind::Offer => self.on_message(state, peer, frame)?,
-            FrameKind::Accept | FrameKind::Done | FrameKind::Retracted => {
-                self.on_answer(state, peer, frame.kind, header)?
+            FrameKind::Accept | FrameKind::Share | FrameKind::Done | FrameKind::Retracted => {
+                self.on_answer(state, peer, frame)?
             }
             FrameKind::Fragment => self.on_fragment(state, peer, frame)?,
             FrameKind::Retract => self.on_retract(state, peer, header),
@@ -206,7 +206,6 @@ impl Engine {
                 let cause = Cause::from_code(header.context).unwrap_or(Cause::Transport);
                 return Err(self.fail(cause, String::from_utf8_lossy(frame.payload).into_owned()));
             }
-            FrameKind::Share | FrameKind::Shared => return Err(self.garbled(peer, "a stray frame")),
         }
         Ok(())
     }
@@ -295,12 +294,10 @@ impl Engine {
             Some(offer @ Offer { address: None, .. }) => {
                 return Ok(Delivery::Accept { offer, envelope });
             }
-            Some(Offer { address: Some(address), .. }) => {
+            Some(offer @ Offer { address: Some(address), .. }) => {
                 let from = self.resolve(peer, address, sink.element(), count)?;
-                // The peer may need this rank's answers or offers for its own half of an exchange.
-                self.endpoint.flush();
                 // SAFETY: the sender lends `count` values there until it hears that they are read.
-                self.visit(|| unsafe { sink.absorb(0..count, from) })?
+                unsafe { self.read_offer(peer, offer, from, sink)? }
             }
         };
         if absorbed {

@@ -20,6 +20,7 @@ mod scope;
 mod scratch;
 mod settings;
 mod settle;
+mod share;
 mod site;
 mod slice;
 mod stats;
@@ -65,6 +66,7 @@ pub struct Engine {
     meter: stats::Meter,
     shuffler: Option<RefCell<fastrand::Rng>>,
     calls: Cell<u32>,
+    tally: share::OwnTally,
     /// Contexts from this one up are unused on this rank.
     pub(crate) free_context: Cell<u32>,
 }
@@ -129,6 +131,7 @@ impl Engine {
                 .shuffle
                 .map(|user_seed| fastrand::Rng::with_seed(seed(user_seed)).into()),
             calls: Cell::new(0),
+            tally: share::OwnTally::default(),
             free_context: Cell::new(0),
             settings,
             endpoint,

@@ -7,7 +7,7 @@ use super::{Engine, Envelope, Payload, Scratch, Slice, State, Transfer};
 use crate::Result;
 use crate::element::ElementType;
 use crate::error::error;
-use crate::transport::{Address, FrameKind, Header, PAYLOAD_ALIGN};
+use crate::transport::{Address, Frame, FrameKind, Header, PAYLOAD_ALIGN};
 
 /// Above this, one copy and a handshake beat two copies through the ring.
 const EAGER_IF_ADDRESSABLE: usize = 8 << 10;
@@ -198,7 +198,13 @@ impl Engine {
         })
     }
 
-    fn push_bytes(&self, peer: usize, kind: FrameKind, header: Header, bytes: &[u8]) -> bool {
+    pub(super) fn push_bytes(
+        &self,
+        peer: usize,
+        kind: FrameKind,
+        header: Header,
+        bytes: &[u8],
+    ) -> bool {
         // SAFETY: `to` has room for `bytes.len()` bytes.
         let fill =
             |to: *mut u8| unsafe { to.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
@@ -230,6 +236,8 @@ impl Engine {
             Phase::Sending(Outbound { peer, header, data, copy, mode, stage: Stage::Queued });
         let number = state.transfers.insert(Record { waiter, phase });
         self.queue(state, peer, Queued::Transfer(number));
+        // The caller may have long work of its own before it waits.
+        self.endpoint.flush();
         number
     }
 
@@ -375,13 +383,8 @@ impl Engine {
     }
 
     /// Handles the receiver's answer to an offer.
-    pub(super) fn on_answer(
-        &self,
-        state: &mut State,
-        peer: usize,
-        kind: FrameKind,
-        header: Header,
-    ) -> Result<()> {
+    pub(super) fn on_answer(&self, state: &mut State, peer: usize, frame: Frame<'_>) -> Result<()> {
+        let Frame { kind, header, .. } = frame;
         let number = header.tag as usize;
         let outbound = match state.transfers.get_mut(number) {
             Some(Record { phase: Phase::Sending(outbound), .. })
@@ -399,6 +402,10 @@ impl Engine {
                 outbound.stage = Stage::Streaming { target: header.count, sent: 0, element };
                 self.queue(state, peer, Queued::Transfer(number));
             }
+            FrameKind::Share => match outbound.data.as_slice() {
+                Some(data) => self.help(peer, data, frame)?,
+                None => return Err(self.garbled(peer, "an invitation to share a view")),
+            },
             FrameKind::Retracted => self.finish(state, number, Ok(Envelope::CANCELLED)),
             _ => self.finish(state, number, Ok(Envelope::default())),
         }

@@ -27,8 +27,7 @@ pub enum FrameKind {
     Throttle,
     /// Asks the sender of an offer to move part of the data itself.
     Share,
-    /// The sender has moved its part.
-    Shared,
+
     /// The job failed on the sender's host.
     Abort,
 }
@@ -37,12 +36,9 @@ impl FrameKind {
     #[inline(always)]
     pub fn from_code(code: u8) -> Option<Self> {
         use FrameKind::*;
-        [
-            Eager, Offer, Accept, Fragment, Done, Retract, Retracted, Site, Throttle, Share,
-            Shared, Abort,
-        ]
-        .get(usize::from(code))
-        .copied()
+        [Eager, Offer, Accept, Fragment, Done, Retract, Retracted, Site, Throttle, Share, Abort]
+            .get(usize::from(code))
+            .copied()
     }
 }
 
