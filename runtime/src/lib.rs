@@ -34,6 +34,7 @@ pub use engine::{Cancellation, Persistent, Request, Started, Status, Traffic, Wa
 pub use engine::{Data, DataMut, OwnedData, OwnedDataMut, Selection, View};
 
 mod collective;
+pub use collective::Counts;
 
 mod comm;
 pub use comm::{Any, Destination, Source, Tag, TagPattern};

@@ -13,11 +13,16 @@
 
 #![forbid(unsafe_code)]
 
+mod allgather;
 mod allreduce;
+mod alltoall;
+mod alltoallw;
 mod barrier;
 mod broadcast;
 mod chain;
 mod chunks;
+mod counts;
+mod gather;
 mod halving;
 mod pair;
 mod reduce;
@@ -25,9 +30,15 @@ mod reduce_scatter;
 mod scan;
 mod tiers;
 
+pub(crate) use allgather::allgather;
 pub(crate) use allreduce::allreduce;
+pub(crate) use alltoall::alltoall;
+pub(crate) use alltoallw::alltoallw;
 pub(crate) use barrier::barrier;
 pub(crate) use broadcast::broadcast;
+pub(crate) use counts::Blocks;
+pub use counts::Counts;
+pub(crate) use gather::{gather, scatter};
 pub(crate) use reduce::{Role, reduce};
 pub(crate) use reduce_scatter::{Around, reduce_scatter};
 pub(crate) use scan::{Prefix, scan};

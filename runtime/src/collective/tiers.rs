@@ -73,6 +73,15 @@ impl Tier {
         (seat.host as usize, seat.index as usize)
     }
 
+    pub fn group_count(&self) -> usize {
+        self.groups.host_count()
+    }
+
+    /// The ranks of a group, ascending.
+    pub fn ranks_in(&self, group: usize) -> &[u32] {
+        self.groups.ranks_on(group as u32)
+    }
+
     /// The call among this rank's group.
     pub fn group<'a>(&'a self, link: &Link<'a>) -> Link<'a> {
         link.among(&self.members, self.seat(self.rank).1)

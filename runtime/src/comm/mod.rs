@@ -4,11 +4,15 @@
 #![forbid(unsafe_code)]
 
 mod address;
+mod allgather;
 mod allreduce;
+mod alltoall;
 mod barrier;
 mod broadcast;
 mod completion;
+mod declare;
 mod forms;
+mod gather;
 mod messenger;
 mod probe;
 mod receive;
@@ -17,6 +21,7 @@ mod reduce_operands;
 mod reduce_scatter;
 mod scan;
 mod send;
+mod sparse;
 
 use std::rc::Rc;
 

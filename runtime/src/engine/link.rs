@@ -98,7 +98,7 @@ impl<'a> Link<'a> {
     }
 
     #[inline(always)]
-    fn header(&self) -> Header {
+    pub(super) fn header(&self) -> Header {
         let Terms { count, root } = self.terms;
         Header {
             tag: self.sequence,

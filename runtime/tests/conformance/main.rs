@@ -13,4 +13,6 @@ mod model;
 
 suite! {
     allreduce,
+    alltoall,
+    gather,
 }
