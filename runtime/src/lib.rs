@@ -32,6 +32,7 @@ mod engine;
 pub use engine::{Buffer, BufferMut, Lent, Owned, Scope};
 pub use engine::{Cancellation, Persistent, Request, Started, Status, Traffic, Wait, kind};
 pub use engine::{Data, DataMut, OwnedData, OwnedDataMut, Selection, View};
+pub use engine::{Partition, PartitionedReceive, PartitionedSend};
 
 mod collective;
 pub use collective::Counts;

@@ -7,7 +7,7 @@ use super::forms::Deferred;
 use super::{Destination, Source, Tag, TagPattern};
 use crate::Result;
 use crate::engine::{
-    Call, Engine, Envelope, Owned, Pattern, SendMode, Sink, Site, Slice, Transfer,
+    Call, Engine, Envelope, Owned, Pattern, Payload, SendMode, Sink, Site, Transfer,
 };
 use crate::error::error;
 
@@ -45,7 +45,7 @@ pub(super) struct Incoming {
 
 impl Outgoing {
     #[inline(always)]
-    pub fn send<'a>(self, engine: &'a Engine, data: Slice<'a>, mode: SendMode) -> Transfer<'a> {
+    pub fn send<'a>(self, engine: &'a Engine, data: Payload<'a>, mode: SendMode) -> Transfer<'a> {
         let header = self.site.message_header(self.context, self.from, self.tag.into(), data.len());
         match self.peer {
             Some(peer) => engine.send(peer, header, data, mode).cancellable(),
@@ -53,7 +53,7 @@ impl Outgoing {
         }
     }
 
-    pub fn send_buffered(self, engine: &Engine, data: Slice<'_>) -> Result<()> {
+    pub fn send_buffered(self, engine: &Engine, data: Payload<'_>) -> Result<()> {
         let header = self.site.message_header(self.context, self.from, self.tag.into(), data.len());
         self.peer.map_or(Ok(()), |peer| engine.send_buffered(peer, header, data))
     }

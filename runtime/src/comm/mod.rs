@@ -14,6 +14,7 @@ mod declare;
 mod forms;
 mod gather;
 mod messenger;
+mod partitioned;
 mod probe;
 mod receive;
 mod reduce;

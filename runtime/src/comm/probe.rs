@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use super::receive::sink;
+use super::receive::check_room;
 use super::{Messenger, Source, TagPattern};
 use crate::engine::{Call, Claimed, Engine, Envelope, Pattern, Sink, Site, Transfer};
 use crate::error::error;
-use crate::{BufferMut, Op, Reducible, Request, Result, Status, kind};
+use crate::{DataMut, Op, OwnedDataMut, Reducible, Request, Result, Status, kind};
 
 /// A message that a matched probe has set aside. No other receive can take it.
 #[must_use = "a message that is never received is an error at the end of the job"]
@@ -164,16 +164,22 @@ impl Message {
     /// Receives it into the start of `buffer`.
     #[doc(alias = "MPI_Mrecv")]
     #[track_caller]
-    pub fn recv<T: Reducible>(self, buffer: &mut [T]) -> Result<Status> {
-        self.recv_erased(&Call::moving::<T>("recv"), sink(buffer, None))
+    pub fn recv<T: Reducible>(self, buffer: &mut (impl DataMut<T> + ?Sized)) -> Result<Status> {
+        let call = &Call::moving::<T>("recv");
+        self.recv_erased(call, Sink::of(call, buffer.parts_mut(), None)?)
     }
 
     /// Receives it as [`Messenger::recv_reduce`] does.
     #[track_caller]
-    pub fn recv_reduce<T: Reducible, O: Op<T>>(self, buffer: &mut [T], _op: O) -> Result<Status> {
+    pub fn recv_reduce<T: Reducible, O: Op<T>>(
+        self,
+        buffer: &mut (impl DataMut<T> + ?Sized),
+        _op: O,
+    ) -> Result<Status> {
+        let call = &Call::reducing::<T, O>("recv_reduce");
         self.recv_erased(
-            &Call::reducing::<T, O>("recv_reduce"),
-            sink(buffer, Some(crate::op::Reduction::of::<T, O>())),
+            call,
+            Sink::of(call, buffer.parts_mut(), Some(crate::op::Reduction::of::<T, O>()))?,
         )
     }
 
@@ -189,10 +195,20 @@ impl Message {
     /// The nonblocking form of [`recv`](Self::recv).
     #[doc(alias = "MPI_Imrecv")]
     #[track_caller]
-    pub fn irecv<B: BufferMut>(self, buffer: B) -> Result<Request<B, kind::Message>> {
-        let site = self.engine.site(&Call::moving::<B::Element>("irecv"));
+    pub fn irecv<B: OwnedDataMut>(self, buffer: B) -> Result<Request<B, kind::Message>> {
+        let call = Call::moving::<B::Element>("irecv");
+        if let Err(error) = check_room(&call, &buffer) {
+            return Err(error.returning(buffer));
+        }
+        let site = self.engine.site(&call);
         Request::start(&self.engine.clone(), site, buffer, async move |buffer| {
-            receive(&self.engine, self.claimed, site, sink(buffer.elements_mut(), None)).await
+            receive(
+                &self.engine,
+                self.claimed,
+                site,
+                Sink::of(&call, buffer.owned_parts_mut(), None)?,
+            )
+            .await
         })
     }
 

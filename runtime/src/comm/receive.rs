@@ -2,27 +2,25 @@
 
 use super::forms::Deferred;
 use super::messenger::{Incoming, Outgoing};
-use super::reduce::in_place;
 use super::{Destination, Messenger, Source, Tag, TagPattern};
-use crate::engine::{Call, Engine, Envelope, Scratch, SendMode, Side, Sink, Slice, SliceMut};
+use crate::engine::{Call, Engine, Envelope, Payload, SendMode, Sink};
 use crate::op::Reduction;
-use crate::{Buffer, BufferMut, Op, Persistent, Reducible, Request, Result, Status, kind};
+use crate::{Data, DataMut, OwnedData, OwnedDataMut};
+use crate::{Op, Persistent, Reducible, Request, Result, Status, kind};
 
+/// Checks a view when its request is made. Each start checks again, since the buffer can change.
 #[inline(always)]
-pub(super) fn sink<'a, T: Reducible>(
-    buffer: &'a mut [T],
-    op: Option<&'static Reduction>,
-) -> Sink<'a> {
-    match op {
-        None => Sink::copy(SliceMut::new(buffer)),
-        Some(op) => Sink::reduce(in_place(buffer), op, Side::Later),
-    }
+pub(super) fn check_room<B: OwnedData>(call: &Call, buffer: &B) -> Result<()> {
+    let (elements, selection) = buffer.owned_parts();
+    selection.map_or(Ok(()), |selection| {
+        selection.check(call, "the receive buffer", elements.len(), size_of::<B::Element>())
+    })
 }
 
 async fn exchange(
     engine: &Engine,
     (to, from): (Outgoing, Incoming),
-    data: Slice<'_>,
+    data: Payload<'_>,
     sink: Sink<'_>,
 ) -> Result<Envelope> {
     let send = to.send(engine, data, SendMode::Standard);
@@ -33,31 +31,32 @@ async fn exchange(
 async fn exchange_in_place(
     engine: &Engine,
     addresses: (Outgoing, Incoming),
-    buffer: SliceMut<'_>,
+    sink: Sink<'_>,
 ) -> Result<Envelope> {
-    let mut copy = Scratch::holding(buffer.shared())?;
-    let data = copy.elements(buffer.element(), buffer.len()).into_shared();
-    exchange(engine, addresses, data, Sink::copy(buffer)).await
+    let mut copy = sink.contents().to_scratch()?;
+    let data = copy.elements(sink.element(), sink.len()).into_shared();
+    exchange(engine, addresses, data.into(), sink).await
 }
 
 impl Messenger {
-    /// Receives a message into the start of `buffer`.
+    /// Receives a message into the start of `buffer`, a slice or a [`View`](crate::View).
     #[doc(alias = "MPI_Recv")]
     #[track_caller]
     #[inline]
     pub fn recv<T: Reducible>(
         &self,
-        buffer: &mut [T],
+        buffer: &mut (impl DataMut<T> + ?Sized),
         from: impl Into<Source>,
         tag: impl Into<TagPattern>,
     ) -> Result<Status> {
-        self.recv_erased(&Call::moving::<T>("recv"), sink(buffer, None), from.into(), tag.into())
+        let call = &Call::moving::<T>("recv");
+        self.recv_erased(call, Sink::of(call, buffer.parts_mut(), None)?, from.into(), tag.into())
     }
 
     /// The nonblocking form of [`recv`](Self::recv).
     #[doc(alias = "MPI_Irecv")]
     #[track_caller]
-    pub fn irecv<B: BufferMut>(
+    pub fn irecv<B: OwnedDataMut>(
         &self,
         buffer: B,
         from: impl Into<Source>,
@@ -69,7 +68,7 @@ impl Messenger {
     /// The persistent form of [`recv`](Self::recv).
     #[doc(alias = "MPI_Recv_init")]
     #[track_caller]
-    pub fn recv_init<B: BufferMut>(
+    pub fn recv_init<B: OwnedDataMut>(
         &self,
         buffer: B,
         from: impl Into<Source>,
@@ -104,18 +103,19 @@ impl Messenger {
     #[inline]
     pub fn recv_reduce<T: Reducible, O: Op<T>>(
         &self,
-        buffer: &mut [T],
+        buffer: &mut (impl DataMut<T> + ?Sized),
         from: impl Into<Source>,
         tag: impl Into<TagPattern>,
         _op: O,
     ) -> Result<Status> {
-        let sink = sink(buffer, Some(Reduction::of::<T, O>()));
-        self.recv_erased(&Call::reducing::<T, O>("recv_reduce"), sink, from.into(), tag.into())
+        let call = &Call::reducing::<T, O>("recv_reduce");
+        let sink = Sink::of(call, buffer.parts_mut(), Some(Reduction::of::<T, O>()))?;
+        self.recv_erased(call, sink, from.into(), tag.into())
     }
 
     /// The nonblocking form of [`recv_reduce`](Self::recv_reduce).
     #[track_caller]
-    pub fn irecv_reduce<B: BufferMut, O: Op<B::Element>>(
+    pub fn irecv_reduce<B: OwnedDataMut, O: Op<B::Element>>(
         &self,
         buffer: B,
         from: impl Into<Source>,
@@ -134,7 +134,7 @@ impl Messenger {
 
     /// The persistent form of [`recv_reduce`](Self::recv_reduce).
     #[track_caller]
-    pub fn recv_reduce_init<B: BufferMut, O: Op<B::Element>>(
+    pub fn recv_reduce_init<B: OwnedDataMut, O: Op<B::Element>>(
         &self,
         buffer: B,
         from: impl Into<Source>,
@@ -156,16 +156,18 @@ impl Messenger {
     #[track_caller]
     pub fn sendrecv<S: Reducible, T: Reducible>(
         &self,
-        data: &[S],
+        data: &(impl Data<S> + ?Sized),
         to: impl Into<Destination>,
         send_tag: Tag,
-        buffer: &mut [T],
+        buffer: &mut (impl DataMut<T> + ?Sized),
         from: impl Into<Source>,
         recv_tag: impl Into<TagPattern>,
     ) -> Result<Status> {
-        let addresses =
-            self.both::<S, T>("sendrecv", (to.into(), send_tag), (from.into(), recv_tag.into()))?;
-        let work = exchange(&self.engine, addresses, Slice::new(data), sink(buffer, None));
+        let calls = [Call::moving::<S>("sendrecv"), Call::moving::<T>("sendrecv")];
+        let addresses = self.both(&calls, (to.into(), send_tag), (from.into(), recv_tag.into()))?;
+        let data = Payload::of(&calls[0], data.parts())?;
+        let work =
+            exchange(&self.engine, addresses, data, Sink::of(&calls[1], buffer.parts_mut(), None)?);
         self.engine.block_on(addresses.1.site, work).map(Envelope::status)
     }
 
@@ -174,25 +176,24 @@ impl Messenger {
     #[track_caller]
     pub fn sendrecv_replace<T: Reducible>(
         &self,
-        buffer: &mut [T],
+        buffer: &mut (impl DataMut<T> + ?Sized),
         to: impl Into<Destination>,
         send_tag: Tag,
         from: impl Into<Source>,
         recv_tag: impl Into<TagPattern>,
     ) -> Result<Status> {
-        let addresses = self.both::<T, T>(
-            "sendrecv_replace",
-            (to.into(), send_tag),
-            (from.into(), recv_tag.into()),
-        )?;
-        let work = exchange_in_place(&self.engine, addresses, SliceMut::new(buffer));
+        let call = Call::moving::<T>("sendrecv_replace");
+        let addresses =
+            self.both(&[call; 2], (to.into(), send_tag), (from.into(), recv_tag.into()))?;
+        let work =
+            exchange_in_place(&self.engine, addresses, Sink::of(&call, buffer.parts_mut(), None)?);
         self.engine.block_on(addresses.1.site, work).map(Envelope::status)
     }
 
     /// The nonblocking form of [`sendrecv`](Self::sendrecv). Cancelling it cancels only the receive.
     #[doc(alias = "MPI_Isendrecv")]
     #[track_caller]
-    pub fn isendrecv<S: Buffer, B: BufferMut>(
+    pub fn isendrecv<S: OwnedData, B: OwnedDataMut>(
         &self,
         data: S,
         to: impl Into<Destination>,
@@ -201,21 +202,23 @@ impl Messenger {
         from: impl Into<Source>,
         recv_tag: impl Into<TagPattern>,
     ) -> Result<Request<(S, B), kind::Message>> {
-        let addresses = self.both::<S::Element, B::Element>(
-            "isendrecv",
-            (to.into(), send_tag),
-            (from.into(), recv_tag.into()),
-        );
+        let calls =
+            [Call::moving::<S::Element>("isendrecv"), Call::moving::<B::Element>("isendrecv")];
+        let addresses = Payload::of(&calls[0], data.owned_parts())
+            .and_then(|_| check_room(&calls[1], &buffer))
+            .and_then(|()| {
+                self.both(&calls, (to.into(), send_tag), (from.into(), recv_tag.into()))
+            });
         self.defer_message(
-            &Call::moving::<B::Element>("isendrecv"),
+            &calls[1],
             addresses,
             (data, buffer),
-            async |engine, addresses, (data, buffer)| {
+            async move |engine, addresses, (data, buffer)| {
                 exchange(
                     engine,
                     addresses,
-                    Slice::new(data.elements()),
-                    sink(buffer.elements_mut(), None),
+                    Payload::of(&calls[0], data.owned_parts())?,
+                    Sink::of(&calls[1], buffer.owned_parts_mut(), None)?,
                 )
                 .await
             },
@@ -225,7 +228,7 @@ impl Messenger {
     /// The nonblocking form of [`sendrecv_replace`](Self::sendrecv_replace).
     #[doc(alias = "MPI_Isendrecv_replace")]
     #[track_caller]
-    pub fn isendrecv_replace<B: BufferMut>(
+    pub fn isendrecv_replace<B: OwnedDataMut>(
         &self,
         buffer: B,
         to: impl Into<Destination>,
@@ -233,33 +236,23 @@ impl Messenger {
         from: impl Into<Source>,
         recv_tag: impl Into<TagPattern>,
     ) -> Result<Request<B, kind::Message>> {
-        let name = "isendrecv_replace";
-        let addresses = self.both::<B::Element, B::Element>(
-            name,
-            (to.into(), send_tag),
-            (from.into(), recv_tag.into()),
-        );
-        self.defer_message(
-            &Call::moving::<B::Element>(name),
-            addresses,
-            buffer,
-            async |engine, addresses, buffer| {
-                exchange_in_place(engine, addresses, SliceMut::new(buffer.elements_mut())).await
-            },
-        )
+        let call = Call::moving::<B::Element>("isendrecv_replace");
+        let addresses = check_room(&call, &buffer).and_then(|()| {
+            self.both(&[call; 2], (to.into(), send_tag), (from.into(), recv_tag.into()))
+        });
+        self.defer_message(&call, addresses, buffer, async move |engine, addresses, buffer| {
+            exchange_in_place(engine, addresses, Sink::of(&call, buffer.owned_parts_mut(), None)?)
+                .await
+        })
     }
 
-    #[track_caller]
-    fn both<S: Reducible, T: Reducible>(
+    fn both(
         &self,
-        name: &'static str,
+        [sending, receiving]: &[Call; 2],
         to: (Destination, Tag),
         from: (Source, TagPattern),
     ) -> Result<(Outgoing, Incoming)> {
-        Ok((
-            self.outgoing(&Call::moving::<S>(name), to.0, to.1)?,
-            self.incoming(&Call::moving::<T>(name), from.0, from.1)?,
-        ))
+        Ok((self.outgoing(sending, to.0, to.1)?, self.incoming(receiving, from.0, from.1)?))
     }
 
     fn recv_erased(
@@ -275,20 +268,20 @@ impl Messenger {
             .map(Envelope::status)
     }
 
-    fn defer_recv<B: BufferMut, R: Deferred<B>>(
+    fn defer_recv<B: OwnedDataMut, R: Deferred<B>>(
         &self,
-        call: &Call,
+        &call: &Call,
         buffer: B,
         from: Source,
         tag: TagPattern,
         op: Option<&'static Reduction>,
     ) -> Result<R> {
         self.defer_message(
-            call,
-            self.incoming(call, from, tag),
+            &call,
+            check_room(&call, &buffer).and_then(|()| self.incoming(&call, from, tag)),
             buffer,
             async move |engine, address, buffer| {
-                address.receive(engine, sink(buffer.elements_mut(), op)).await
+                address.receive(engine, Sink::of(&call, buffer.owned_parts_mut(), op)?).await
             },
         )
     }

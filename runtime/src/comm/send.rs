@@ -3,8 +3,8 @@
 use super::forms::Deferred;
 use super::messenger::Outgoing;
 use super::{Destination, Messenger, Tag};
-use crate::engine::{Call, Engine, Envelope, SendMode, Slice};
-use crate::{Buffer, Persistent, Reducible, Request, Result, kind};
+use crate::engine::{Call, Engine, Envelope, Payload, SendMode};
+use crate::{Data, OwnedData, Persistent, Reducible, Request, Result, kind};
 
 #[derive(Clone, Copy)]
 enum Mode {
@@ -14,7 +14,12 @@ enum Mode {
 }
 
 #[inline(always)]
-async fn send(engine: &Engine, address: Outgoing, data: Slice<'_>, mode: Mode) -> Result<Envelope> {
+async fn send(
+    engine: &Engine,
+    address: Outgoing,
+    data: Payload<'_>,
+    mode: Mode,
+) -> Result<Envelope> {
     match mode {
         Mode::Standard => address.send(engine, data, SendMode::Standard).await,
         Mode::Synchronous => address.send(engine, data, SendMode::Synchronous).await,
@@ -28,21 +33,22 @@ macro_rules! sends {
         #[doc(alias = $mpi)]
         #[track_caller]
         #[inline]
-        pub fn $send<T: Reducible>(&self, data: &[T], to: impl Into<Destination>, tag: Tag) -> Result<()> {
-            self.send_erased(&Call::moving::<T>(stringify!($send)), Slice::new(data), to.into(), tag, Mode::$mode)
+        pub fn $send<T: Reducible>(&self, data: &(impl Data<T> + ?Sized), to: impl Into<Destination>, tag: Tag) -> Result<()> {
+            let call = &Call::moving::<T>(stringify!($send));
+            self.send_erased(call, Payload::of(call, data.parts())?, to.into(), tag, Mode::$mode)
         }
 
         #[doc = concat!("The nonblocking form of [`", stringify!($send), "`](Self::", stringify!($send), ").")]
         #[doc(alias = $impi)]
         #[track_caller]
-        pub fn $isend<B: Buffer>(&self, data: B, to: impl Into<Destination>, tag: Tag) -> Result<Request<B, kind::Message>> {
+        pub fn $isend<B: OwnedData>(&self, data: B, to: impl Into<Destination>, tag: Tag) -> Result<Request<B, kind::Message>> {
             self.defer_send(&Call::moving::<B::Element>(stringify!($isend)), data, to.into(), tag, Mode::$mode)
         }
 
         #[doc = concat!("The persistent form of [`", stringify!($send), "`](Self::", stringify!($send), ").")]
         #[doc(alias = $init_mpi)]
         #[track_caller]
-        pub fn $init<B: Buffer>(&self, data: B, to: impl Into<Destination>, tag: Tag) -> Result<Persistent<B, kind::Message>> {
+        pub fn $init<B: OwnedData>(&self, data: B, to: impl Into<Destination>, tag: Tag) -> Result<Persistent<B, kind::Message>> {
             self.defer_send(&Call::moving::<B::Element>(stringify!($init)), data, to.into(), tag, Mode::$mode)
         }
     )*};
@@ -50,7 +56,8 @@ macro_rules! sends {
 
 impl Messenger {
     sends! {
-        /// Sends `data`. It may wait until a receive has matched; a short message usually leaves at once.
+        /// Sends `data`, a slice or a [`View`](crate::View). It may wait until a receive has matched;
+        /// a short message usually leaves at once.
         ///
         /// ```
         /// # reducible::threads(2, |world| {
@@ -76,7 +83,7 @@ impl Messenger {
     fn send_erased(
         &self,
         call: &Call,
-        data: Slice<'_>,
+        data: Payload<'_>,
         to: Destination,
         tag: Tag,
         mode: Mode,
@@ -85,20 +92,20 @@ impl Messenger {
         self.engine.block_on(address.site, send(&self.engine, address, data, mode)).map(drop)
     }
 
-    fn defer_send<B: Buffer, R: Deferred<B>>(
+    fn defer_send<B: OwnedData, R: Deferred<B>>(
         &self,
-        call: &Call,
+        &call: &Call,
         data: B,
         to: Destination,
         tag: Tag,
         mode: Mode,
     ) -> Result<R> {
         self.defer_message(
-            call,
-            self.outgoing(call, to, tag),
+            &call,
+            Payload::of(&call, data.owned_parts()).and_then(|_| self.outgoing(&call, to, tag)),
             data,
             async move |engine, address, data| {
-                send(engine, address, Slice::new(data.elements()), mode).await
+                send(engine, address, Payload::of(&call, data.owned_parts())?, mode).await
             },
         )
     }

@@ -12,6 +12,7 @@ mod link;
 mod mailbox;
 mod outbound;
 mod pair;
+mod partitioned;
 mod payload;
 mod persistent;
 mod queues;
@@ -40,6 +41,8 @@ pub use inbound::Claimed;
 pub use link::{Link, Turn};
 pub use mailbox::Pattern;
 pub use outbound::SendMode;
+pub(crate) use partitioned::Channel;
+pub use partitioned::{Partition, PartitionedReceive, PartitionedSend};
 pub use payload::{Payload, Side, Sink};
 pub use persistent::{Persistent, Started};
 pub use request::{Cancellation, Request, Status, Wait, kind};
@@ -67,6 +70,7 @@ pub struct Engine {
     holdings: failure::Holdings,
     meter: stats::Meter,
     shuffler: Option<RefCell<fastrand::Rng>>,
+    pairings: partitioned::Pairings,
     calls: Cell<u32>,
     tally: share::OwnTally,
     /// Contexts from this one up are unused on this rank.
@@ -132,6 +136,7 @@ impl Engine {
             shuffler: settings
                 .shuffle
                 .map(|user_seed| fastrand::Rng::with_seed(seed(user_seed)).into()),
+            pairings: partitioned::Pairings::default(),
             calls: Cell::new(0),
             tally: share::OwnTally::default(),
             free_context: Cell::new(0),

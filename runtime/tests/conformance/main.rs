@@ -15,4 +15,6 @@ suite! {
     allreduce,
     alltoall,
     gather,
+    partitioned,
+    views,
 }

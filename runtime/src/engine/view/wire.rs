@@ -43,3 +43,46 @@ impl Selection {
         Some((selection?, rest))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn selections_survive_the_round_trip() -> crate::Result<()> {
+        let selections = [
+            Selection::contiguous(4, 0)?,
+            Selection::blocks(1, 3, 4, 2)?,
+            Selection::subarray(&[3, 4, 5, 6], &[1..3, 0..3, 2..5, 1..2])?,
+            Selection::indexed([5, 1, 5])?,
+        ];
+        let mut words = Vec::new();
+        selections.iter().for_each(|selection| selection.encode(&mut words));
+        let mut rest = &words[..];
+        for selection in selections {
+            let decoded;
+            (decoded, rest) = Selection::decode(rest).expect("it was encoded");
+            assert!(decoded.places().eq(selection.places()));
+        }
+        assert!(rest.is_empty());
+        Ok(())
+    }
+
+    #[test]
+    fn any_words_give_places_inside_the_extent_or_nothing() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut decoded = 0;
+        for _ in 0..20_000 {
+            let mut words = vec![random.u64(..3), random.u64(..10)];
+            let word = |_| {
+                if random.u8(..20) == 0 { u64::MAX >> random.u32(..3) } else { random.u64(..9) }
+            };
+            words.extend((0..8).map(word));
+            let Some((selection, _)) = Selection::decode(&words) else { continue };
+            let ends = (0..selection.len().min(50)).chain(selection.len().checked_sub(1));
+            assert!(ends.map(|at| selection.place(at)).all(|at| selection.extent().contains(&at)));
+            decoded += 1;
+        }
+        assert!(decoded > 5000);
+    }
+}
