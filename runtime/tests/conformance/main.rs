@@ -17,4 +17,10 @@ suite! {
     gather,
     partitioned,
     views,
+    broadcast,
+    built_in,
+    messages,
+    odd_elements,
+    reductions,
+    requests,
 }

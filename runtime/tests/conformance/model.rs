@@ -1,6 +1,8 @@
 //! Inputs, and the sequential model of a reduction.
 
-use reducible::{Comm, Op, Reducible, reduce_op};
+use std::fmt::{Debug, Display};
+
+use reducible::{Comm, Op, Quad, Reducible, Result, reduce_op};
 
 /// The operands `first..=last` of one element, or poison if any was missed, repeated or misplaced.
 #[derive(Clone, Copy, Debug, PartialEq, Reducible)]
@@ -37,6 +39,58 @@ reduce_op! {
     pub op Grouping(a: u64, b: u64) {
         (a ^ (a >> 29)) * 0x9e37_79b9_7f4a_7c15 + b * 3 + 1
     }
+
+    /// As `Grouping`, and claims to commute too, so that ranks may be grouped by host.
+    #[laws(assume(associative, commutative))]
+    pub op CommutingGrouping(a: u64, b: u64) {
+        Grouping.combine(a, b)
+    }
+}
+
+/// A span beside a quad, whose arithmetic makes an op costly.
+#[derive(Clone, Copy, Debug, PartialEq, Reducible)]
+pub struct WideSpan {
+    #[reduce(Join)]
+    pub span: Span,
+    #[reduce(product)]
+    pub weight: Quad,
+}
+
+/// As `assert_eq!`, but shows only the first difference.
+#[track_caller]
+pub fn same<T: PartialEq + Debug>(found: &[T], expected: &[T], what: impl Display) {
+    assert_eq!(found.len(), expected.len(), "the length after {what}");
+    if let Some(index) = found.iter().zip(expected).position(|(a, b)| a != b) {
+        assert_eq!(found[index], expected[index], "element {index} of {}: {what}", found.len());
+    }
+}
+
+/// Names the host of each rank.
+pub struct Hosts(Vec<usize>);
+
+impl Hosts {
+    pub fn of(world: &Comm) -> Result<Self> {
+        Ok(Self(vec![0; world.size()]))
+    }
+
+    /// What a collective gives for one operand from each rank: the tree of the groups' trees. A group
+    /// is a host if the op commutes, and otherwise a run of consecutive ranks on one.
+    pub fn reduce<T: Reducible, O: Op<T>>(&self, operands: &[T], op: O) -> T {
+        if !O::LAWS.associative.is_claimed() {
+            return left_fold(operands, op);
+        }
+        let mut ranks: Vec<usize> = (0..operands.len()).collect();
+        if O::LAWS.commutative.is_claimed() {
+            ranks.sort_by_key(|&rank| self.0[rank]);
+        }
+        let total = |group: &[usize]| tree(&Vec::from_iter(group.iter().map(|&r| operands[r])), op);
+        tree(&Vec::from_iter(ranks.chunk_by(|&a, &b| self.0[a] == self.0[b]).map(total)), op)
+    }
+}
+
+/// What a scan gives, on any layout of hosts.
+pub fn tree_or_fold<T: Reducible, O: Op<T>>(operands: &[T], op: O) -> T {
+    if O::LAWS.associative.is_claimed() { tree(operands, op) } else { left_fold(operands, op) }
 }
 
 /// What `ranks` give together, for `len` elements.
@@ -83,4 +137,9 @@ pub fn lengths<T>(world: &Comm) -> Vec<usize> {
     let around =
         thresholds.iter().flat_map(|bytes| [bytes / size_of::<T>(), bytes / size_of::<T>() + 1]);
     short_lengths(world).into_iter().chain(around).collect()
+}
+
+/// The ranks before and after this one, in a ring.
+pub fn neighbours(world: &Comm) -> (usize, usize) {
+    ((world.rank() + world.size() - 1) % world.size(), (world.rank() + 1) % world.size())
 }
