@@ -64,7 +64,7 @@ impl Incoming {
     pub fn receive<'a>(self, engine: &'a Engine, sink: Sink<'a>) -> Transfer<'a> {
         match self.pattern {
             Some(pattern) => engine.receive_message(pattern, self.site, sink).cancellable(),
-            None => Transfer::finished(engine, Envelope::NULL),
+            None => Transfer::finished(engine, Envelope::NULL).cancellable(),
         }
     }
 }

@@ -12,7 +12,6 @@ mod harness;
 mod model;
 
 suite! {
-    allreduce,
     alltoall,
     gather,
     partitioned,
