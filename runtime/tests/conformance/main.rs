@@ -13,13 +13,13 @@ mod model;
 
 suite! {
     alltoall,
-    gather,
-    partitioned,
-    views,
     broadcast,
     built_in,
+    gather,
     messages,
     odd_elements,
+    partitioned,
     reductions,
     requests,
+    views,
 }
