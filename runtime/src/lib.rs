@@ -42,6 +42,8 @@ pub use comm::{Any, Destination, Source, Tag, TagPattern};
 pub use comm::{Comm, Message, Messenger, Operands, reduce_local};
 
 mod launch;
+pub use engine::SharedVec;
+pub use launch::embedding as mpi;
 pub use launch::{Hosts, Job, run, threads};
 
 /// What the macros' expansions name. Not part of the public interface.

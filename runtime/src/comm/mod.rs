@@ -22,6 +22,7 @@ mod reduce_operands;
 mod reduce_scatter;
 mod scan;
 mod send;
+mod shared;
 mod sparse;
 
 use std::rc::Rc;

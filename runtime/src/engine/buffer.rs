@@ -83,6 +83,7 @@ macro_rules! buffers {
 }
 
 buffers!([] Vec<T>: BufferMut, [] Box<[T]>: BufferMut, [const N: usize] [T; N]: BufferMut, [] Arc<[T]>);
+buffers!([] super::SharedVec<T>: BufferMut);
 
 // SAFETY: it is `'static`.
 unsafe impl Owned for () {}

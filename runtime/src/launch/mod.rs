@@ -1,7 +1,12 @@
 //! Starting a job.
 
+mod census;
+pub mod embedding;
 mod environment;
 mod hosts;
+mod launched;
+mod launcher;
+mod process;
 mod rank;
 mod threads;
 
@@ -10,9 +15,11 @@ pub use hosts::Hosts;
 use crate::engine::Settings;
 use crate::{Comm, Result};
 
-/// Runs `program` once on each rank: `REDUCIBLE_RANKS` threads, or one for each core.
+/// Runs `program` once on each rank. Under `mpirun`, `mpiexec` or `srun` each process is a rank.
+/// Otherwise the ranks are `REDUCIBLE_RANKS` threads, or one for each core.
 ///
-/// If a rank fails, the others get errors from their calls, and the first cause is returned.
+/// If a rank fails, the others get errors from their calls, and the first cause is returned. Under a
+/// launcher only one process returns it; the others exit with status 1.
 ///
 /// ```
 /// fn main() -> reducible::Result<()> {
@@ -114,7 +121,10 @@ impl Job {
 
     /// As [`run`].
     pub fn run(&self, program: impl Fn(&Comm) -> Result<()> + Sync) -> Result<()> {
-        self.threads(environment::ranks()?, program).map(drop)
+        match launcher::Launcher::detect() {
+            Some(launcher) => launched::run(&launcher, self, &program),
+            None => self.threads(environment::ranks()?, program).map(drop),
+        }
     }
 
     /// As [`threads`].

@@ -7,7 +7,9 @@ use super::Hosts;
 use super::rank::{Ending, live};
 use crate::engine::Settings;
 use crate::error::error;
-use crate::transport::{Cause, Courier, Endpoint, Failure, Host, MemoryWire, Network, Placement};
+use crate::transport::{
+    Cause, Courier, Endpoint, Failure, Host, MemoryWire, Network, Placement, cores,
+};
 use crate::{Comm, Result};
 
 /// A rank gets the stack that a main thread has on Linux, so that threads and processes agree.
@@ -22,7 +24,11 @@ pub(super) fn run<R: Send>(
     Host::check_ranks(ranks)?;
     let placement = Arc::new(Placement::new((0..ranks).map(|rank| hosts.of(rank, ranks))));
     let hosts = (0..placement.host_count() as u32)
-        .map(|host| Ok(Arc::new(Host::for_threads(placement.ranks_on(host).len())?.among(ranks))))
+        .map(|host| {
+            let mut host = Host::for_threads(placement.ranks_on(host).len())?;
+            host.crowded = ranks > cores();
+            Ok(Arc::new(host))
+        })
         .collect::<Result<Vec<_>>>()?;
     let mut wires = (hosts.len() > 1).then(|| MemoryWire::connect(ranks)).into_iter().flatten();
     let endings = scope(|scope| {
@@ -56,7 +62,7 @@ pub(super) fn run<R: Send>(
         };
         Ok::<Vec<Ending<R>>, crate::Error>(threads.into_iter().map(join).collect())
     })?;
-    endings.iter().filter_map(|ending| ending.stats.as_ref()).for_each(|table| eprint!("{table}"));
+    endings.iter().for_each(Ending::print_stats);
     let (first_cause, others): (Vec<_>, Vec<_>) =
         endings.into_iter().partition(|ending| ending.failed_first);
     first_cause.into_iter().chain(others).map(|ending| ending.outcome).collect()

@@ -1,5 +1,7 @@
 //! The memory that the ranks of one host share, and how it is laid out.
 
+use std::fs::File;
+use std::ops::Range;
 use std::sync::OnceLock;
 use std::thread::Thread;
 use std::time::Duration;
@@ -8,7 +10,8 @@ use memmap2::{MmapOptions, MmapRaw};
 
 use super::bell::Bell;
 use super::board::{FailureBoard, Note};
-use super::heap::Address;
+use super::heap::{self, Address, Ledger};
+use super::os;
 use super::ring::{Control, Ring, Slot};
 use super::sync::{AtomicU32, AtomicU64, Ordering::*, OwnLine};
 use crate::Result;
@@ -65,6 +68,11 @@ impl Plan {
     fn len(self) -> usize {
         self.rings_at + self.ranks * self.ranks * self.ring_len
     }
+
+    /// Processes have a ledger after the rings, and then the heap that it describes.
+    fn heap_at(self) -> usize {
+        (self.len() + size_of::<Ledger>()).next_multiple_of(heap::page_bytes())
+    }
 }
 
 /// How many cores this process may use. Finding out reads files, so it is done once.
@@ -77,8 +85,14 @@ pub fn cores() -> usize {
 pub struct Host {
     memory: MmapRaw,
     plan: Plan,
-    threads: Box<[OnceLock<Thread>]>,
-    crowded: bool,
+    sharers: Sharers,
+    /// See [`is_crowded`](Self::is_crowded). It is set before the host is shared.
+    pub crowded: bool,
+}
+
+enum Sharers {
+    Threads(Box<[OnceLock<Thread>]>),
+    Processes { file: File, heap_at: usize },
 }
 
 impl Host {
@@ -95,13 +109,61 @@ impl Host {
         let memory = MmapOptions::new().len(plan.len()).no_reserve_swap().map_anon();
         let memory = memory
             .map_err(|cause| error!(Limit, "can't map the rings of {ranks} ranks: {cause}"))?;
-        let threads = (0..ranks).map(|_| OnceLock::new()).collect();
-        Ok(Self { memory: memory.into(), plan, threads, crowded: ranks > cores() })
+        let sharers = Sharers::Threads((0..ranks).map(|_| OnceLock::new()).collect());
+        Ok(Self { memory: memory.into(), plan, sharers, crowded: ranks > cores() })
     }
 
-    /// The same host, on a machine whose cores `ranks` threads share.
-    pub fn among(self, ranks: usize) -> Self {
-        Self { crowded: ranks > cores(), ..self }
+    /// The memory for `ranks` processes, and the name by which the others join it.
+    pub fn create_shared(ranks: usize) -> Result<(Self, [u64; 2])> {
+        let plan = Plan::new(ranks)?;
+        let refusal = |cause| {
+            let (kibibytes, place) = (plan.heap_at() >> 10, os::DIRECTORY);
+            error!(
+                Limit,
+                "can't get {kibibytes} KiB in {place} for a host of {ranks} ranks: {cause}"
+            )
+        };
+        let (file, name) = os::create_file().map_err(refusal)?;
+        os::commit(&file, 0..plan.heap_at()).map_err(refusal)?;
+        Ok((Self::map(plan, file)?, name))
+    }
+
+    /// The memory that another of `ranks` processes has created.
+    pub fn join_shared(ranks: usize, name: [u64; 2]) -> Result<Self> {
+        let file = os::open_file(name).map_err(|cause| {
+            error!(Transport, "can't open the shared memory of process {}: {cause}", name[0])
+        })?;
+        Self::map(Plan::new(ranks)?, file)
+    }
+
+    fn map(plan: Plan, file: File) -> Result<Self> {
+        let (heap_at, reserved) = (plan.heap_at(), heap::reserved_bytes());
+        let memory = MmapOptions::new().len(heap_at + reserved).map_raw(&file);
+        let memory = memory.and_then(|memory| os::hide_from_core_dumps(&memory).map(|()| memory));
+        let memory = memory.map_err(|cause| {
+            error!(
+                Limit,
+                "can't reserve {} GiB of addresses for shared memory: {cause}",
+                reserved >> 30
+            )
+        })?;
+        Ok(Self { memory, plan, sharers: Sharers::Processes { file, heap_at }, crowded: false })
+    }
+
+    /// The file of a host of processes, and the offsets of its heap.
+    #[inline]
+    pub(super) fn heap(&self) -> Option<(&File, Range<usize>)> {
+        match &self.sharers {
+            Sharers::Threads(_) => None,
+            Sharers::Processes { file, heap_at } => Some((file, *heap_at..self.memory.len())),
+        }
+    }
+
+    pub(super) fn ledger(&self) -> &Ledger {
+        assert!(!self.is_one_process());
+        // SAFETY: processes have a ledger there, aligned as the rings are; it is atomics, valid when
+        // zero.
+        unsafe { &*self.memory.as_ptr().add(self.plan.len()).cast() }
     }
 
     pub fn ranks(&self) -> usize {
@@ -118,7 +180,7 @@ impl Host {
     /// kernels.
     #[inline(always)]
     pub fn is_one_process(&self) -> bool {
-        !self.threads.is_empty()
+        matches!(self.sharers, Sharers::Threads(_))
     }
 
     #[inline(always)]
@@ -128,14 +190,27 @@ impl Host {
 
     /// The address of `len` bytes, if the host's other ranks can reach them.
     #[inline]
-    pub fn address_of(&self, start: *const u8, _len: usize) -> Option<Address> {
-        Some(Address(start.expose_provenance() as u64))
+    pub fn address_of(&self, start: *const u8, len: usize) -> Option<Address> {
+        if self.is_one_process() {
+            return Some(Address(start.expose_provenance() as u64));
+        }
+        let offset = start.addr().wrapping_sub(self.memory.as_ptr().addr());
+        self.is_in_heap(offset, len).then_some(Address(offset as u64))
     }
 
     /// This rank's pointer to `len` bytes at an address that another rank gave.
     #[inline]
-    pub fn resolve(&self, address: Address, _len: usize) -> Option<*mut u8> {
-        Some(std::ptr::with_exposed_provenance_mut(address.0 as usize))
+    pub fn resolve(&self, address: Address, len: usize) -> Option<*mut u8> {
+        let address = address.0 as usize;
+        if self.is_one_process() {
+            return Some(std::ptr::with_exposed_provenance_mut(address));
+        }
+        self.is_in_heap(address, len).then(|| self.memory.as_mut_ptr().wrapping_add(address))
+    }
+
+    #[inline]
+    fn is_in_heap(&self, offset: usize, len: usize) -> bool {
+        self.heap().is_some_and(|(_, heap)| heap.contains(&offset) && len <= heap.end - offset)
     }
 
     #[inline(always)]
@@ -179,20 +254,28 @@ impl Host {
 
     /// Makes the calling thread the rank at `index`. Each index is taken once.
     pub(super) fn take_seat(&self, index: usize) {
-        self.threads[index].set(std::thread::current()).expect("each rank has one endpoint");
+        if let Sharers::Threads(threads) = &self.sharers {
+            threads[index].set(std::thread::current()).expect("each rank has one endpoint");
+        }
     }
 
     /// Blocks the rank at `index` while its sleep word is `word`, for `timeout` at most.
     pub(super) fn block(&self, index: usize, word: u32, timeout: Duration) {
-        if self.desk(index).sleep.load(SeqCst) == word {
+        let sleep: &AtomicU32 = &self.desk(index).sleep;
+        if !self.is_one_process() {
+            os::wait(std::ptr::from_ref(sleep).cast(), word, timeout);
+        } else if sleep.load(SeqCst) == word {
             std::thread::park_timeout(timeout);
         }
     }
 
     #[cold]
     pub(super) fn unblock(&self, index: usize) {
-        if let Some(thread) = self.threads[index].get() {
-            thread.unpark();
+        match &self.sharers {
+            Sharers::Threads(threads) => threads[index].get().into_iter().for_each(Thread::unpark),
+            Sharers::Processes { .. } => {
+                os::wake(std::ptr::from_ref::<AtomicU32>(&self.desk(index).sleep).cast());
+            }
         }
     }
 

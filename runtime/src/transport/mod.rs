@@ -9,7 +9,11 @@ mod frame;
 mod heap;
 mod host;
 mod memory_wire;
+pub mod mpi;
 mod network;
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
+pub mod os;
 mod placement;
 mod ring;
 mod sync;
@@ -24,7 +28,7 @@ pub use host::{Host, cores};
 pub use memory_wire::MemoryWire;
 pub use network::{Alarm, Network};
 pub use placement::Placement;
-pub use wire::{Arrivals, CHANNELS, Departure, Lane, MAX_MESSAGE, Parcel, Shipment, Wire};
+pub use wire::{CHANNELS, Lane, MAX_MESSAGE, Parcel, Shipment, Wire};
 
 /// Locks a mutex even after a panic, which has failed the job anyway.
 #[inline]

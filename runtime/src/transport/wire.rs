@@ -11,7 +11,7 @@ pub const MAX_MESSAGE: usize = 256 << 10;
 pub const CHANNELS: usize = 32_000;
 
 /// Messages between two ranks keep their order within a lane, and lanes do not hold each other up.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Lane {
     /// The engine's frames.
     Frames,
@@ -60,7 +60,7 @@ pub trait Wire: Send + Sync {
     /// Whether `peer` keeps up with this lane. A sender that streams waits for that.
     fn has_room(&self, peer: usize, lane: Lane) -> bool;
 
-    /// Sends `len` bytes, at most [`MAX_MESSAGE`].
+    /// Sends `len` bytes, from 1 to [`MAX_MESSAGE`].
     ///
     /// # Safety
     ///

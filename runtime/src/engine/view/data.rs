@@ -81,7 +81,7 @@ macro_rules! slices {
     )*};
 }
 
-slices!([] [T], [const N: usize] [T; N], [] Vec<T>);
+slices!([] [T], [const N: usize] [T; N], [] Vec<T>, [] crate::SharedVec<T>);
 
 macro_rules! pointers {
     ($trait:ident, $method:ident, [$($mut:tt)?]:) => {};

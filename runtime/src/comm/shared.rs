@@ -1,0 +1,26 @@
+//! Allocating buffers in shared memory.
+
+use super::Comm;
+use crate::{Reducible, Result, SharedVec};
+
+impl Comm {
+    /// A buffer of `len` copies of `value`, which the processes of a host exchange as fast as threads
+    /// do. It is not collective.
+    ///
+    /// ```
+    /// # reducible::threads(2, |world| {
+    /// let mut field = world.shared_vec(100_000, 1.5)?;
+    /// world.allreduce_in_place(&mut field, reducible::Sum)?;
+    /// assert_eq!(field[0], 3.0);
+    /// # Ok(()) }).unwrap();
+    /// ```
+    #[doc(alias = "MPI_Alloc_mem")]
+    pub fn shared_vec<T: Reducible>(&self, len: usize, value: T) -> Result<SharedVec<T>> {
+        self.engine.shared_vec(len, |_| value)
+    }
+
+    /// As [`shared_vec`](Self::shared_vec), with a copy of `values`.
+    pub fn shared_copy<T: Reducible>(&self, values: &[T]) -> Result<SharedVec<T>> {
+        self.engine.shared_vec(values.len(), |index| values[index])
+    }
+}

@@ -1,0 +1,179 @@
+//! Telling that an MPI launcher started this process, and choosing the library to go with it.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use crate::Result;
+use crate::error::error;
+use crate::transport::mpi::{Abi, Library};
+
+const OVERRIDE: &str = "REDUCIBLE_MPI_LIBRARY";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    OpenMpi,
+    /// MPICH's own.
+    Hydra,
+    Pmix,
+    Pmi,
+    /// A step of several tasks, with no process manager to join them.
+    BareSlurm,
+}
+
+/// What a launcher has told this process through its environment.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Launcher {
+    kind: Kind,
+    pub rank: usize,
+    size: Option<usize>,
+}
+
+impl Launcher {
+    pub fn detect() -> Option<Self> {
+        Self::from_variables(|name| std::env::var(name).ok())
+    }
+
+    fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Option<Self> {
+        let number = |name| variable(name)?.trim().parse::<usize>().ok();
+        // `SLURM_PROCID` and `SLURM_NTASKS` are set in a plain batch script too.
+        let step = number("SLURM_STEP_NUM_TASKS");
+        let pmi_rank = number("PMI_RANK").or(variable("PMI_PORT").and(number("PMI_ID")));
+        let (kind, rank, size) = if let size @ Some(_) = number("OMPI_COMM_WORLD_SIZE") {
+            (Kind::OpenMpi, number("OMPI_COMM_WORLD_RANK"), size)
+        } else if pmi_rank.is_some() && variable("MPI_LOCALNRANKS").is_some() {
+            (Kind::Hydra, pmi_rank, number("PMI_SIZE"))
+        } else if let rank @ Some(_) = number("PMIX_RANK") {
+            (Kind::Pmix, rank, step)
+        } else if pmi_rank.is_some() || number("PMI_SIZE").is_some() {
+            (Kind::Pmi, pmi_rank, number("PMI_SIZE").or(step))
+        } else {
+            (Kind::BareSlurm, number("SLURM_PROCID"), Some(step.filter(|&tasks| tasks > 1)?))
+        };
+        Some(Self { kind, rank: rank.unwrap_or(0), size })
+    }
+
+    fn name(&self) -> &'static str {
+        match self.kind {
+            Kind::OpenMpi => "Open MPI's launcher",
+            Kind::Hydra => "MPICH's launcher",
+            Kind::Pmix => "a PMIx launcher",
+            Kind::Pmi => "a PMI launcher",
+            Kind::BareSlurm => "srun",
+        }
+    }
+
+    /// The libraries to try, best first.
+    fn candidates(&self) -> Vec<OsString> {
+        let abis: &[Abi] = match self.kind {
+            Kind::OpenMpi => &[Abi::OpenMpi, Abi::Standard],
+            Kind::Hydra => &[Abi::Mpich, Abi::Standard],
+            Kind::Pmix | Kind::BareSlurm => &[Abi::OpenMpi, Abi::Mpich, Abi::Standard],
+            Kind::Pmi => &[Abi::Mpich, Abi::OpenMpi, Abi::Standard],
+        };
+        let sonames = abis.iter().flat_map(|abi| abi.sonames());
+        let prefix = self.own_libraries();
+        let own = sonames.clone().filter_map(|name| Some(prefix.as_ref()?.join(name)));
+        let own = own.filter(|path| path.exists()).map(OsString::from);
+        own.chain(sonames.map(OsString::from)).collect()
+    }
+
+    /// Where an MPI in a prefix of its own keeps its libraries. The loader's search could find another
+    /// version first.
+    fn own_libraries(&self) -> Option<PathBuf> {
+        let daemon =
+            std::fs::read_link(format!("/proc/{}/exe", std::os::unix::process::parent_id()))
+                .ok()?;
+        let prefix = daemon.parent()?.parent()?;
+        let is_own = matches!(self.kind, Kind::OpenMpi | Kind::Hydra) && prefix != "/usr";
+        is_own.then(|| prefix.join("lib"))
+    }
+
+    /// Loads the MPI library.
+    pub fn library(&self) -> Result<&'static Library> {
+        let library = match (
+            Library::in_process()?,
+            std::env::var_os(OVERRIDE).filter(|name| !name.is_empty()),
+        ) {
+            (Some(library), _) => library,
+            (None, Some(name)) => Library::open(&name).map_err(|cause| {
+                error!(Transport, "{OVERRIDE} names a library that can't be used: {cause}")
+            })?,
+            (None, None) => self.search()?,
+        };
+        // Open MPI can't speak to Hydra, and may abort rather than say so.
+        if self.kind == Kind::Hydra && library.abi == Abi::OpenMpi {
+            return Err(self.mismatch(library, "can't join them"));
+        }
+        Ok(library)
+    }
+
+    fn search(&self) -> Result<&'static Library> {
+        let mut causes = String::new();
+        for name in self.candidates() {
+            match Library::open(&name) {
+                Ok(library) => return Ok(library),
+                Err(cause) => causes += &format!("\n  {cause}"),
+            }
+        }
+        Err(error!(
+            Transport,
+            "{} started this program, but no MPI library was found. Add its folder to the loader's path, or set {OVERRIDE} to the file.{causes}",
+            self.name()
+        ))
+    }
+
+    /// Checks that MPI sees the job that was launched, and not one job in each process.
+    pub fn check(&self, library: &Library, rank: usize, size: usize) -> Result<()> {
+        // A Slurm job of several parts numbers each from 0, so only a job of one is suspect.
+        if size > 1 || rank == self.rank && self.size.is_none_or(|launched| launched == 1) {
+            return Ok(());
+        }
+        Err(self.mismatch(library, "sees each as a job of its own"))
+    }
+
+    fn mismatch(&self, library: &Library, problem: &str) -> crate::Error {
+        let count = self.size.map_or("several".into(), |size| size.to_string());
+        let remedy = match self.kind {
+            Kind::BareSlurm => "Choose a process manager with srun's --mpi option",
+            _ => "Use that library's own launcher",
+        };
+        error!(
+            Transport,
+            "{} started {count} processes, but {} ({}) {problem}. {remedy}, or set {OVERRIDE} to the launcher's library.",
+            self.name(),
+            library.name,
+            library.abi
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn launchers_are_told_apart() {
+        let detect = |text: &str| {
+            let find = |name: &str| {
+                text.split(' ')
+                    .find_map(|pair| Some(pair.strip_prefix(name)?.strip_prefix('=')?.into()))
+            };
+            Launcher::from_variables(find).map(|Launcher { kind, rank, size }| (kind, rank, size))
+        };
+        let slurm = "SLURM_PROCID=1 SLURM_NTASKS=8 SLURM_STEP_NUM_TASKS=2";
+        assert_eq!(detect(""), None);
+        assert_eq!(detect("SLURM_PROCID=0 SLURM_NTASKS=8"), None);
+        assert_eq!(detect("SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=1"), None);
+        assert_eq!(detect(slurm), Some((Kind::BareSlurm, 1, Some(2))));
+        assert_eq!(detect(&format!("{slurm} PMIX_RANK=1")), Some((Kind::Pmix, 1, Some(2))));
+        assert_eq!(
+            detect(&format!("{slurm} PMI_RANK=1 PMI_SIZE=2")),
+            Some((Kind::Pmi, 1, Some(2)))
+        );
+        assert_eq!(detect("PMI_PORT=node:7 PMI_ID=3"), Some((Kind::Pmi, 3, None)));
+        let hydra = format!("{slurm} PMI_RANK=5 PMI_SIZE=8 MPI_LOCALNRANKS=4");
+        assert_eq!(detect(&hydra), Some((Kind::Hydra, 5, Some(8))));
+        let open_mpi = format!("{slurm} PMIX_RANK=5 OMPI_COMM_WORLD_RANK=5 OMPI_COMM_WORLD_SIZE=8");
+        assert_eq!(detect(&open_mpi), Some((Kind::OpenMpi, 5, Some(8))));
+    }
+}

@@ -1,0 +1,84 @@
+//! A rank that is a process: how it joins its job, and how it leaves.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::{Hosts, census};
+use crate::Result;
+use crate::transport::mpi::MpiWire;
+use crate::transport::{Alarm, Courier, Endpoint, Failure, Lane, Network, Wire};
+
+/// Hosts that fail at once hear of each other within this time.
+const ELECTION_TIME: Duration = Duration::from_millis(200);
+/// The rank with the first cause gets this long to leave its program and report it.
+const REPORT_TIME: Duration = Duration::from_millis(1500);
+/// After that the others take turns to report it in its place.
+const TURN_TIME: Duration = Duration::from_millis(50);
+const MAX_TURNS: usize = 20;
+
+/// This rank's end of the transport. It is collective. `last_resort` ends the process.
+pub(super) fn join(
+    wire: &Arc<MpiWire>,
+    pretend: Hosts,
+    last_resort: fn(&MpiWire, &Failure) -> !,
+) -> Result<Endpoint, Failure> {
+    let (placement, host) = census::take(&wire.team, pretend)?;
+    let (host, rank, wire) = (Arc::new(host), wire.team.rank, wire.clone());
+    let network = (placement.host_count() > 1).then(|| {
+        let courier = Courier::new(wire.clone(), host.clone(), rank);
+        Network::new(courier, move |failure| last_resort(&wire, failure))
+    });
+    Ok(Endpoint::new(host, Arc::new(placement), rank, network))
+}
+
+/// Leaves a job that has ended well on this rank. It is collective.
+pub(super) fn close(wire: &MpiWire) -> Result<()> {
+    wire.close(&mut |peer, message| {
+        Alarm::decode(peer, message).map_or(Ok(()), |alarm| Err(alarm.failure.into()))
+    })
+}
+
+/// Keeps the wire of a failed job moving for `time`, or until `is_over`, which sees each alarm.
+pub(super) fn listen(
+    wire: &MpiWire,
+    time: Duration,
+    mut is_over: impl FnMut(Option<Alarm>) -> bool,
+) -> bool {
+    let start = Instant::now();
+    while start.elapsed() < time {
+        let mut alarm = None;
+        let arrived = wire.advance().is_ok()
+            && wire
+                .receive(Lane::Frames, &mut |peer, message| alarm = Alarm::decode(peer, message));
+        if is_over(alarm) {
+            return true;
+        }
+        if !arrived {
+            std::thread::sleep(Duration::from_micros(200));
+        }
+    }
+    false
+}
+
+/// Whether this rank is the one that reports a failure. Of the ranks whose failures came first on
+/// their hosts, that is the lowest. If that one is slow to leave its program, another steps in.
+pub(super) fn is_reporter(wire: &MpiWire, failure: &Failure) -> bool {
+    let (rank, size) = (wire.team.rank, wire.team.size);
+    let (mut is_first, mut is_reported) = (failure.rank == rank, false);
+    if is_first && size > 1 {
+        is_first = !listen(wire, ELECTION_TIME, |alarm| {
+            is_reported = alarm.as_ref().is_some_and(|alarm| alarm.reported);
+            is_reported || alarm.is_some_and(|alarm| alarm.failure.rank < rank)
+        });
+    }
+    let turn = REPORT_TIME + TURN_TIME * rank.min(MAX_TURNS) as u32;
+    if !is_first
+        && (is_reported || listen(wire, turn, |alarm| alarm.is_some_and(|alarm| alarm.reported)))
+    {
+        return false;
+    }
+    let alarm = Alarm { failure: Failure { message: String::new(), ..*failure }, reported: true };
+    (0..size).filter(|&peer| peer != rank).for_each(|peer| alarm.send(wire, peer));
+    listen(wire, ELECTION_TIME, |_| wire.is_idle());
+    true
+}

@@ -1,0 +1,186 @@
+//! Elements and ops as MPI's own datatypes and ops.
+
+use std::ffi::{c_int, c_void};
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use super::{Handle, Library};
+use crate::Result;
+use crate::element::{ElementType, Kind, Reducible, Shape};
+use crate::error::error;
+use crate::op::Op;
+
+/// Elements that a kernel can't use where they lie are copied out in blocks of this size.
+const BLOCK_BYTES: usize = 8 << 10;
+
+/// Appends the runs of bytes that are no padding, for an element at `offset`, in ascending order.
+fn runs(shape: &Shape, offset: usize, all: &mut Vec<Range<usize>>) {
+    match shape.kind {
+        Kind::Array { item, len } if shape.padded => {
+            (0..len).for_each(|index| runs(item, offset + index * item.size, all));
+        }
+        Kind::Struct(fields) if shape.padded => {
+            let mut fields: Vec<_> = fields.iter().collect();
+            fields.sort_by_key(|field| field.offset);
+            fields.iter().for_each(|field| runs(field.shape, offset + field.offset, all));
+        }
+        _ => match all.last_mut() {
+            Some(last) if last.end == offset => last.end += shape.size,
+            _ => all.push(offset..offset + shape.size),
+        },
+    }
+}
+
+/// The bytes of an element that are no padding.
+fn filled_bytes(shape: &Shape) -> usize {
+    match shape.kind {
+        Kind::Array { item, len } if shape.padded => len * filled_bytes(item),
+        Kind::Struct(fields) if shape.padded => {
+            fields.iter().map(|field| filled_bytes(field.shape)).sum()
+        }
+        _ => shape.size,
+    }
+}
+
+/// A committed datatype that has the element's extent, and leaves out its padding.
+///
+/// # Safety
+///
+/// MPI is started, and this thread may call it.
+pub unsafe fn export_datatype(library: &Library, element: &ElementType) -> Result<Handle> {
+    let size = c_int::try_from(element.size).ok().filter(|&size| size > 0).ok_or_else(|| {
+        let (name, size) = ((element.name)(), element.size);
+        error!(Limit, "datatype: {name} has {size} bytes, and MPI takes 1 to {}", c_int::MAX)
+    })?;
+    let mut all = Vec::new();
+    runs(element.shape, 0, &mut all);
+    let (lengths, offsets): (Vec<_>, Vec<_>) =
+        all.iter().map(|run| (run.len() as c_int, run.start as isize)).unzip();
+    let (byte, mut filled, mut datatype) = (library.constants.byte, Handle::UNSET, Handle::UNSET);
+    // SAFETY: the caller's promise. Both arrays have a place for each run.
+    unsafe {
+        if element.shape.padded {
+            let count = all.len() as c_int;
+            library.type_create_hindexed(
+                count,
+                lengths.as_ptr(),
+                offsets.as_ptr(),
+                byte,
+                &mut filled,
+            )?;
+            library.type_create_resized(filled, 0, size as isize, &mut datatype)?;
+            library.type_free(&mut filled)?;
+        } else {
+            library.type_contiguous(size, byte, &mut datatype)?;
+        }
+        library.type_commit(&mut datatype)?;
+    }
+    Ok(datatype)
+}
+
+/// # Safety
+///
+/// MPI is started, and this thread may call it.
+pub unsafe fn export_op<T: Reducible, O: Op<T>>(library: &Library, _op: O) -> Result<Handle> {
+    let (commutes, mut op) = (O::LAWS.commutative.is_claimed(), Handle::UNSET);
+    // SAFETY: the caller's promise. The function has the signature that MPI asks for.
+    unsafe { library.op_create(user_function::<T, O>, commutes.into(), &mut op) }?;
+    Ok(op)
+}
+
+/// Computes `later = op(earlier, later)`. It can return no error, so a mistake ends the application.
+unsafe extern "C" fn user_function<T: Reducible, O: Op<T>>(
+    earlier: *mut c_void,
+    later: *mut c_void,
+    len: *mut c_int,
+    datatype: *mut c_void,
+) {
+    // SAFETY: MPI passes a count, a datatype, and two buffers that hold so many of it.
+    let outcome = unsafe {
+        elements_in(datatype, ElementType::of::<T>())
+            .and_then(|each| reduce::<T, O>(earlier.cast(), later.cast(), each * *len as usize))
+    };
+    if let Err(error) = outcome {
+        eprintln!("reducible: the exported op {}: {error}", std::any::type_name::<O>());
+        std::process::abort();
+    }
+}
+
+/// How many elements one item of a datatype holds. A code may pass its own datatype for them.
+///
+/// # Safety
+///
+/// `datatype` points to a datatype's handle.
+unsafe fn elements_in(datatype: *const c_void, element: &ElementType) -> Result<usize> {
+    let library = Library::in_process()?.expect("the op was made with a library");
+    let (mut size, mut lower, mut extent) = (0, 0, 0);
+    // SAFETY: the caller's promise. A user function may call MPI, except to communicate.
+    unsafe {
+        let datatype = if library.has_narrow_handles() {
+            Handle::from_narrow(*datatype.cast())
+        } else {
+            Handle::from_wide(*datatype.cast())
+        };
+        library.type_size(datatype, &mut size)?;
+        library.type_get_extent(datatype, &mut lower, &mut extent)?;
+    }
+    let count = (extent as usize).checked_div(element.size).unwrap_or(0);
+    let sizes = [element.size, filled_bytes(element.shape)].map(|each| count.wrapping_mul(each));
+    if lower == 0 && extent as usize == sizes[0] && sizes.contains(&(size as usize)) {
+        return Ok(count);
+    }
+    Err(error!(
+        InvalidArgument,
+        "a datatype of size {size} and extent {extent} is no run of {}, which has {} bytes",
+        (element.name)(),
+        element.size
+    ))
+}
+
+/// # Safety
+///
+/// They are disjoint runs of `count` elements, initialised outside the padding, and `later` is
+/// writable. MPI's own buffers need not be aligned, and may end before the last element's padding.
+unsafe fn reduce<T: Reducible, O: Op<T>>(
+    earlier: *const T,
+    later: *mut T,
+    count: usize,
+) -> Result<()> {
+    let element = ElementType::of::<T>();
+    let run_kernel = |earlier: *const T, later: *mut T, count| {
+        let runs = [earlier, later.cast_const()];
+        // SAFETY: both are aligned runs of `count` elements, which are checked before they are used.
+        unsafe {
+            if !T::SHAPE.any_bits && !runs.iter().all(|run| (element.all_valid)(run.cast(), count))
+            {
+                return Err(error!(
+                    InvalidArgument,
+                    "a buffer holds bytes that are no {}",
+                    (element.name)()
+                ));
+            }
+            O::kernel(later, earlier, later, count);
+        }
+        Ok(())
+    };
+    if earlier.is_aligned() && later.is_aligned() && !T::SHAPE.padded {
+        return run_kernel(earlier, later, count);
+    }
+    let block = (BLOCK_BYTES / element.size.max(1)).clamp(1, count.max(1));
+    let mut staging = Box::<[T]>::new_uninit_slice(2 * block);
+    let (left, right) = staging.split_at_mut(block);
+    let [left, right] =
+        [left, right].map(|half: &mut [MaybeUninit<T>]| half.as_mut_ptr().cast::<T>());
+    for first in (0..count).step_by(block) {
+        let len = block.min(count - first);
+        // SAFETY: every run has `len` elements here, and `copy_leaves` needs no alignment.
+        let copy = |from: *const T, to: *mut T| unsafe {
+            (0..len).for_each(|at| T::copy_leaves(from.wrapping_add(at), to.wrapping_add(at)));
+        };
+        copy(earlier.wrapping_add(first), left);
+        copy(later.wrapping_add(first), right);
+        run_kernel(left, right, len)?;
+        copy(right, later.wrapping_add(first));
+    }
+    Ok(())
+}
