@@ -49,7 +49,7 @@ impl Terms {
     }
 
     #[inline(always)]
-    fn of(header: &Header) -> Self {
+    pub(super) fn of(header: &Header) -> Self {
         Self { count: header.count, root: header.rank }
     }
 }
@@ -136,6 +136,8 @@ impl Engine {
         let orders = &mut self.state.borrow_mut().orders;
         if orders.len() == orders.capacity() {
             orders.retain(|_, order| order.strong_count() > 0);
+            // Room for as many again keeps the sweeps rare.
+            orders.reserve(orders.len());
         }
         orders.insert(order.context, Rc::downgrade(&order));
         order

@@ -1,24 +1,32 @@
 //! How a job fails or ends, and what it reports.
 
-use std::cell::RefCell;
-use std::fmt::Write;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::fmt::{Display, Formatter, Write};
 use std::rc::Rc;
 
 use slab::Slab;
 
 use super::agreement::is_collective;
+use super::inbound::Inbound;
+use super::mailbox::Early;
 use super::transfer::Phase;
-use super::{Call, Engine, Site};
-use crate::transport::{Cause, Failure};
+use super::{Call, Engine, Pattern, Peers, Site, Terms};
+use crate::transport::{Cause, Failure, Header};
 use crate::{Error, Result};
 
 /// A report lists this many items of a kind, and counts the rest.
 const LISTED: usize = 4;
+const LISTED_MESSAGES: usize = 2;
 /// A deadlock report lists this many ranks, or runs of ranks that say the same.
-const LISTED_RANKS: usize = 16;
+const LISTED_RANKS: usize = 12;
 
 #[derive(Default)]
-pub(super) struct Holdings(RefCell<Slab<(Call, Option<usize>)>>);
+pub(super) struct Holdings {
+    held: RefCell<Slab<(Call, Option<usize>)>>,
+    /// What a probe has looked for in vain, since the rank began to fall asleep.
+    pub probed: Cell<Option<Pattern>>,
+}
 
 /// Notes, for deadlock reports, that this rank holds a lock or a guard until this is dropped.
 pub struct Holding(Rc<Engine>, usize);
@@ -26,18 +34,88 @@ pub struct Holding(Rc<Engine>, usize);
 impl Holding {
     /// `call` took it, on the window of world rank `target`, or on all.
     pub(crate) fn new(engine: &Rc<Engine>, call: Call, target: Option<usize>) -> Self {
-        Self(engine.clone(), engine.holdings.0.borrow_mut().insert((call, target)))
+        Self(engine.clone(), engine.holdings.held.borrow_mut().insert((call, target)))
     }
 }
 
 impl Drop for Holding {
     fn drop(&mut self) {
-        self.0.holdings.0.borrow_mut().remove(self.1);
+        self.0.holdings.held.borrow_mut().remove(self.1);
     }
 }
 
-fn list(text: &mut String, indent: &str, limit: usize, mut items: impl Iterator<Item = String>) {
-    items.by_ref().take(limit).for_each(|item| *text += &format!("\n{indent}{item}"));
+/// What a transfer or a probe waits for.
+enum Awaited {
+    Receive {
+        peer: usize,
+        header: Header,
+    },
+    /// With the terms of a collective, and the number of the call site.
+    Message(Pattern, Option<Terms>, u32),
+}
+
+impl Awaited {
+    fn of(phase: &Phase) -> Option<Self> {
+        match phase {
+            Phase::Done(_) => None,
+            Phase::Sending(send) => Some(Self::Receive { peer: send.peer, header: send.header }),
+            Phase::Receiving(Inbound { pattern, expected, .. }) => {
+                Some(Self::Message(*pattern, expected.terms, expected.site.number))
+            }
+        }
+    }
+
+    fn site(&self) -> u32 {
+        match *self {
+            Self::Receive { header, .. } => header.site,
+            Self::Message(_, _, site) => site,
+        }
+    }
+}
+
+impl Display for Awaited {
+    fn fmt(&self, f: &mut Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Receive { peer, header } => {
+                write!(f, "for a receive by rank {peer}{}", particulars(header))
+            }
+            Self::Message(pattern, terms, _) => {
+                let peer = pattern.peer().map_or("any rank".into(), |peer| format!("rank {peer}"));
+                match (terms, pattern.tag()) {
+                    (Some(terms), _) => write!(f, "for a message from {peer}{terms}"),
+                    (None, Some(tag)) => write!(f, "for a message from {peer}, tag {tag}"),
+                    (None, None) => write!(f, "for a message from {peer}, any tag"),
+                }
+            }
+        }
+    }
+}
+
+/// The numbers that the sender's call gave.
+fn particulars(header: &Header) -> String {
+    let Header { context, count, tag, .. } = *header;
+    if is_collective(context) {
+        Terms::of(header).to_string()
+    } else {
+        format!(", count {count}, tag {tag}")
+    }
+}
+
+impl Peers {
+    fn describe(&self, early: &Early) -> String {
+        let call = self.site(early.peer, &early.header).map_or("", |call| &call.text);
+        format!("rank {} called {call}{}", early.peer, particulars(&early.header))
+    }
+}
+
+fn list<T>(
+    text: &mut String,
+    indent: &str,
+    limit: usize,
+    mut items: impl Iterator<Item = T>,
+    show: impl Fn(T) -> String,
+) {
+    items.by_ref().take(limit).for_each(|item| *text += &format!("\n{indent}{}", show(item)));
     if let more @ 1.. = items.count() {
         let _ = write!(text, "\n{indent}and {more} more");
     }
@@ -70,67 +148,63 @@ impl Engine {
         )
     }
 
-    /// What this rank waits for, and what it holds.
+    /// What this rank waits for, what it holds, and what it could have received.
     pub(super) fn describe_wait(&self, site: Site) -> String {
         let call = |number| self.sites.description(number).text.clone();
         let mut text = format!("waits in {}", call(site.number));
         let state = self.state.borrow();
-        let transfers = state.transfers.iter().filter_map(|(_, record)| {
-            let (what, peer, context, tag, number) = match &record.phase {
-                Phase::Done(_) => return None,
-                Phase::Sending(send) => (
-                    "a receive by",
-                    Some(send.peer),
-                    send.header.context,
-                    Some(send.header.tag),
-                    send.header.site,
-                ),
-                Phase::Receiving(receive) => {
-                    let pattern = receive.pattern;
-                    (
-                        "a message from",
-                        pattern.peer(),
-                        pattern.context,
-                        pattern.tag(),
-                        receive.expected.site.number,
-                    )
-                }
-            };
-            let peer = peer.map_or("any rank".into(), |peer| format!("rank {peer}"));
-            let detail = match (&record.phase, tag) {
-                (Phase::Receiving(receive), _) if is_collective(context) => {
-                    receive.expected.terms?.to_string()
-                }
-                _ if is_collective(context) => String::new(),
-                (_, Some(tag)) => format!(", tag {tag}"),
-                (_, None) => ", any tag".into(),
-            };
-            let origin =
-                if number == site.number { String::new() } else { format!(" ({})", call(number)) };
-            Some(format!("for {what} {peer}{detail}{origin}"))
+        let probed = self.holdings.probed.get();
+        let probed = probed.map(|pattern| Awaited::Message(pattern, None, site.number));
+        let awaited =
+            || state.transfers.iter().filter_map(|(_, record)| Awaited::of(&record.phase));
+        let own = awaited().filter(|awaited| awaited.site() == site.number);
+        let others = awaited().filter(|awaited| awaited.site() != site.number);
+        list(&mut text, "    ", LISTED, probed.into_iter().chain(own).chain(others), |awaited| {
+            match awaited.site() {
+                number if number == site.number => awaited.to_string(),
+                number => format!("{awaited} ({})", call(number)),
+            }
         });
-        list(&mut text, "    ", LISTED, transfers);
-        let holdings = self.holdings.0.borrow();
-        let held = holdings.iter().map(|(_, (call, target))| match target {
+        let holdings = self.holdings.held.borrow();
+        list(&mut text, "    ", LISTED, holdings.iter(), |(_, (call, target))| match target {
             Some(target) => format!("holding {call}, on rank {target}"),
             None => format!("holding {call}"),
         });
-        list(&mut text, "    ", LISTED, held);
+        let early = state.mailbox.early.iter().map(|(_, early)| early);
+        let messages = early.filter(|early| !is_collective(early.header.context));
+        list(&mut text, "    ", LISTED_MESSAGES, messages, |early| {
+            format!("not received: {}", state.peers.describe(early))
+        });
         text
     }
 
     #[cold]
     pub(super) fn deadlock(&self, notes: &[String]) -> Error {
-        let mut text = "deadlock: every rank is waiting".to_owned();
-        let mut first = 0;
+        let mut end = 0;
         let runs = notes.chunk_by(|a, b| a == b).map(|run| {
-            first += run.len();
-            match run.len() {
-                1 => format!("rank {} {}", first - 1, run[0]),
-                len => format!("each of ranks {} to {} {}", first - len, first - 1, run[0]),
-            }
+            end += run.len();
+            (end - run.len()..end, &run[0])
         });
-        list(&mut text, "  ", LISTED_RANKS, runs);
+        let mut runs: Vec<_> = runs.collect();
+        if runs.len() > LISTED_RANKS {
+            // The culprit is likely the odd one out, so every distinct call comes before any repeat.
+            let mut seen = HashMap::new();
+            runs.sort_by_cached_key(|(_, note)| {
+                *seen.entry(note.lines().next()).and_modify(|times| *times += 1).or_insert(0)
+            });
+            runs.truncate(LISTED_RANKS);
+            runs.sort_by_key(|(ranks, _)| ranks.start);
+        }
+        let mut text = "deadlock: every rank is waiting".to_owned();
+        for (ranks, note) in &runs {
+            let _ = match ranks.len() {
+                1 => write!(text, "\n  rank {} {note}", ranks.start),
+                _ => write!(text, "\n  each of ranks {} to {} {note}", ranks.start, ranks.end - 1),
+            };
+        }
+        if let more @ 1.. = notes.len() - runs.iter().map(|(ranks, _)| ranks.len()).sum::<usize>() {
+            let _ = write!(text, "\n  and {more} more ranks");
+        }
         self.fail(Cause::Deadlock, text)
     }
 
@@ -159,16 +233,7 @@ impl Engine {
             "the job ended, but rank {} never received from these calls:",
             self.endpoint.rank()
         );
-        let calls = left.map(|early| {
-            let (call, header) = (state.peers.site(early.peer, &early.header), early.header);
-            let tag = if is_collective(header.context) {
-                String::new()
-            } else {
-                format!(", tag {}", { header.tag })
-            };
-            format!("rank {} called {}{tag}", early.peer, call.map_or("", |call| &call.text))
-        });
-        list(&mut text, "  ", LISTED, calls);
+        list(&mut text, "  ", LISTED, left, |early| state.peers.describe(early));
         Err(self.fail(Cause::Unfinished, text))
     }
 

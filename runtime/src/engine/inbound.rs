@@ -169,7 +169,9 @@ impl Engine {
     /// The oldest message that `pattern` accepts, if one has arrived.
     pub(crate) fn probe(&self, pattern: Pattern) -> Option<Envelope> {
         let mailbox = &mut self.state.borrow_mut().mailbox;
-        let header = mailbox.first_early(pattern).map(|number| mailbox.early[number].header)?;
+        let header = mailbox.first_early(pattern).map(|number| mailbox.early[number].header);
+        self.holdings.probed.set(header.is_none().then_some(pattern));
+        let header = header?;
         Some(Envelope::of(&header, header.count as usize))
     }
 
@@ -278,7 +280,10 @@ impl Engine {
         let Inbound { expected, sink, .. } = inbound;
         let count = match (frame.kind, offer) {
             (FrameKind::Eager, _) => expected.eager_count(&frame.header, frame.payload.len(), sink),
-            (_, offer) => offer.map(|offer| offer.count as usize),
+            // A probe has reported the header's count, and a buffer may rely on being filled.
+            (_, offer) => offer
+                .filter(|offer| expected.terms.is_some() || offer.count == frame.header.count)
+                .map(|offer| offer.count as usize),
         };
         let Some(count) =
             count.filter(|&count| expected.admits(theirs, &frame.header, count, sink))

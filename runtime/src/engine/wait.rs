@@ -215,6 +215,7 @@ impl Engine {
             );
         }
 
+        self.holdings.probed.set(None);
         let sleep = self.endpoint.lie_down(self.state.borrow().backlogged.iter().copied());
         let outcome = self.progress().and_then(|moved| {
             self.endpoint.flush();

@@ -1,0 +1,54 @@
+//! An allocator that counts.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+
+/// What one thread has done with the heap.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usage {
+    pub allocations: usize,
+    pub bytes: isize,
+    pub peak_bytes: isize,
+}
+
+thread_local!(static USAGE: Cell<Usage> = const {
+    Cell::new(Usage { allocations: 0, bytes: 0, peak_bytes: 0 })
+});
+
+/// What this thread uses while `work` runs.
+pub fn measure<R>(work: impl FnOnce() -> reducible::Result<R>) -> reducible::Result<Usage> {
+    USAGE.take();
+    work().map(|_| USAGE.get())
+}
+
+fn count(allocations: usize, change: isize) {
+    let old = USAGE.get();
+    let (allocations, bytes) = (old.allocations + allocations, old.bytes.saturating_add(change));
+    USAGE.set(Usage { allocations, bytes, peak_bytes: old.peak_bytes.max(bytes) });
+}
+
+struct Counting;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+// SAFETY: the system's allocator does the work.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        count(1, layout.size() as isize);
+        // SAFETY: the same contract.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        count(1, layout.size() as isize);
+        // SAFETY: the same contract.
+        unsafe { System.alloc_zeroed(layout) }
+    }
+
+    unsafe fn dealloc(&self, start: *mut u8, layout: Layout) {
+        count(0, -(layout.size() as isize));
+        // SAFETY: the same contract.
+        unsafe { System.dealloc(start, layout) }
+    }
+}

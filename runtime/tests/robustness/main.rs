@@ -1,0 +1,12 @@
+//! Wrong programs, random programs, and programs at the runtime's limits.
+
+mod heap;
+mod mistakes;
+#[allow(dead_code, reason = "shared with the conformance suite")]
+#[path = "../conformance/model.rs"]
+mod model;
+mod program;
+mod random;
+mod reports;
+mod resources;
+mod scale;
