@@ -218,7 +218,9 @@ impl Engine {
         calls.sort_by_key(|call| call.0);
         let [first, second] =
             calls.map(|(rank, call, terms)| format!("rank {rank} called {}{terms}", call.text));
-        let hint = if ours.text == theirs.text && ours.signature != theirs.signature {
+        let hint = if without_place(&ours.text) == without_place(&theirs.text)
+            && ours.signature != theirs.signature
+        {
             DIFFERENT_BUILDS
         } else {
             ""
@@ -264,15 +266,6 @@ impl Engine {
         } else {
             "is of another type than its buffer"
         };
-        let type_name = |text: &str| {
-            text.split(" of ")
-                .nth(1)?
-                .split(" with ")
-                .next()?
-                .split(" at ")
-                .next()
-                .map(str::to_owned)
-        };
         let same_name =
             theirs.element != ours.element && type_name(&ours.text) == type_name(&theirs.text);
         let hint = if same_name { DIFFERENT_BUILDS } else { "" };
@@ -283,6 +276,15 @@ impl Engine {
             ours.text
         )
     }
+}
+
+/// `reduce of T with Op`, from a site's text.
+fn without_place(text: &str) -> &str {
+    text.split_once(" at ").map_or(text, |(call, _)| call)
+}
+
+fn type_name(text: &str) -> Option<&str> {
+    without_place(text).split_once(" of ")?.1.split(" with ").next()
 }
 
 const DIFFERENT_BUILDS: &str =

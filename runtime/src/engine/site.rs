@@ -91,7 +91,7 @@ impl std::fmt::Display for Call {
 
 /// Turns `a::Ordered<b::Sum>` into `Ordered<Sum>`.
 fn without_paths(name: &str) -> String {
-    let in_path = |c: char| c.is_alphanumeric() || c == '_' || c == ':';
+    let in_path = |c: char| c.is_alphanumeric() || "_:{}".contains(c);
     name.split_inclusive(|c| !in_path(c)).filter_map(|path| path.rsplit("::").next()).collect()
 }
 
