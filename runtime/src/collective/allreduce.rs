@@ -12,31 +12,35 @@ use super::chunks::{CHUNK_BYTES, chunks, elements_in};
 use super::reduce::up_the_tree;
 use super::{Tiers, chain, halving, pair};
 use crate::Result;
-use crate::engine::{InOut, Link};
+use crate::engine::{InOut, Link, Side, Sink, Step};
 use crate::op::Reduction;
 
 /// When ranks share cores, the tree's few waits win until the buffer is this long.
 const CROWDED_TREE_BYTES: usize = 64 << 10;
 
+/// The step of two ranks, if the buffer is short. Otherwise the buffer comes back.
 #[inline(always)]
-pub(crate) async fn allreduce(
-    link: &Link<'_>,
-    tiers: &Tiers,
-    buffer: InOut<'_>,
+pub(crate) fn allreduce_step<'a>(
+    rank: usize,
+    size: usize,
+    buffer: InOut<'a>,
     op: &'static Reduction,
-) -> Result<()> {
-    if link.size() == 2 && pair::is_short(buffer.bytes(), op) {
-        return pair::swap(link, 1 - link.rank(), buffer, op).await;
+) -> Result<Step<'a>, InOut<'a>> {
+    if size != 2 || !pair::is_short(buffer.bytes(), op) {
+        return Err(buffer);
     }
-    by_tiers(link, tiers, buffer, op).await
+    Ok(Step::swap(Sink::reduce(buffer, op, Side::of(1 - rank, rank))))
 }
 
-async fn by_tiers(
+pub(crate) async fn allreduce(
     link: &Link<'_>,
     tiers: &Tiers,
     mut buffer: InOut<'_>,
     op: &'static Reduction,
 ) -> Result<()> {
+    if link.size() == 2 && pair::is_short(buffer.bytes(), op) {
+        return pair::swap(link, 1 - link.rank(), buffer, op).await;
+    }
     let Some(tier) = tiers.allowed_by(op.laws) else { return flat(link, buffer, op).await };
     let group = tier.group(link);
     // A long buffer is shared out, so that every rank of the group works on it.

@@ -6,9 +6,14 @@
 
 use super::broadcast::WideTree;
 use crate::Result;
-use crate::engine::Link;
+use crate::engine::{Link, Sink, SliceMut, Step};
 
+/// The step of two ranks.
 #[inline(always)]
+pub(crate) fn barrier_step() -> Step<'static> {
+    Step::swap(Sink::copy(SliceMut::new::<u8>(&mut [])))
+}
+
 pub(crate) async fn barrier(link: &Link<'_>) -> Result<()> {
     let (rank, size) = (link.rank(), link.size());
     if link.is_crowded() && size > 2 {

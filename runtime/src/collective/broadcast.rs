@@ -9,7 +9,7 @@
 
 use super::Tiers;
 use crate::Result;
-use crate::engine::{Link, Slice, SliceMut};
+use crate::engine::{Link, Sink, Slice, SliceMut, Step};
 
 /// The fan of a tree whose ranks share cores, where depth costs more than a parent's work.
 const CROWDED_RADIX_BITS: u32 = 3;
@@ -81,7 +81,12 @@ impl WideTree {
     }
 }
 
+/// The step of two ranks.
 #[inline(always)]
+pub(crate) fn broadcast_step(rank: usize, buffer: SliceMut<'_>, root: usize) -> Step<'_> {
+    if rank == root { Step::send(buffer.into_shared()) } else { Step::receive(Sink::copy(buffer)) }
+}
+
 pub(crate) async fn broadcast(
     link: &Link<'_>,
     tiers: &Tiers,

@@ -5,7 +5,7 @@ use super::broadcast::WideTree;
 use super::chunks::{CHUNK_BYTES, chunks, elements_in};
 use super::{Tiers, chain};
 use crate::Result;
-use crate::engine::{InOut, Link, Scratch, Side, Slice, SliceMut};
+use crate::engine::{InOut, Link, Scratch, Side, Sink, Slice, SliceMut, Step};
 use crate::op::Reduction;
 
 /// One rank's part in a reduction to a root.
@@ -14,29 +14,24 @@ pub(crate) enum Role<'a> {
     Other { input: Slice<'a>, root: usize },
 }
 
+/// The step of two ranks. They have one grouping, and the root can compute it whichever it is.
 #[inline(always)]
+pub(crate) fn reduce_step<'a>(rank: usize, role: Role<'a>, op: &'static Reduction) -> Step<'a> {
+    match role {
+        Role::Root(buffer) => Step::receive(Sink::reduce(buffer, op, Side::of(1 - rank, rank))),
+        Role::Other { input, .. } => Step::send(input),
+    }
+}
+
 pub(crate) async fn reduce(
     link: &Link<'_>,
     tiers: &Tiers,
     role: Role<'_>,
     op: &'static Reduction,
 ) -> Result<()> {
-    match role {
-        // Two ranks have one grouping, and the root can compute it whichever it is.
-        Role::Root(buffer) if link.size() == 2 => {
-            link.recv_reduce(1 - link.rank(), buffer, op).await.map(drop)
-        }
-        Role::Other { input, root } if link.size() == 2 => link.send(root, input).await.map(drop),
-        role => in_chunks(link, tiers, role, op).await,
+    if link.size() == 2 {
+        return link.step(reduce_step(link.rank(), role, op)).await;
     }
-}
-
-async fn in_chunks(
-    link: &Link<'_>,
-    tiers: &Tiers,
-    role: Role<'_>,
-    op: &'static Reduction,
-) -> Result<()> {
     let step = elements_in(CHUNK_BYTES, op.element);
     let top = if op.laws.associative.is_claimed() { 0 } else { link.size() - 1 };
     match role {

@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::chunks::{CHUNK_BYTES, chunks, elements_in};
 use super::{Tiers, allreduce};
 use crate::Result;
-use crate::engine::{InOut, Link, Scratch, Slice};
+use crate::engine::{InOut, Link, Scratch, Side, Sink, Slice, Step};
 use crate::op::Reduction;
 
 /// One rank's input, cut around the block whose result it gets.
@@ -17,28 +17,26 @@ pub(crate) struct Around<'a> {
     pub after: Slice<'a>,
 }
 
+/// The step of two ranks.
 #[inline(always)]
+pub(crate) fn reduce_scatter_step<'a>(
+    rank: usize,
+    blocks: Around<'a>,
+    op: &'static Reduction,
+) -> Step<'a> {
+    let theirs = if rank == 0 { blocks.after } else { blocks.before };
+    Step::send(theirs).and_receive(Sink::reduce(blocks.own, op, Side::of(1 - rank, rank)))
+}
+
 pub(crate) async fn reduce_scatter(
     link: &Link<'_>,
     tiers: &Tiers,
     blocks: Around<'_>,
     op: &'static Reduction,
 ) -> Result<()> {
-    if link.size() != 2 {
-        return by_allreduce(link, tiers, blocks, op).await;
+    if link.size() == 2 {
+        return link.step(reduce_scatter_step(link.rank(), blocks, op)).await;
     }
-    let peer = 1 - link.rank();
-    let send = link.send(peer, if peer == 0 { blocks.before } else { blocks.after });
-    link.recv_reduce(peer, blocks.own, op).await?;
-    send.await.map(drop)
-}
-
-async fn by_allreduce(
-    link: &Link<'_>,
-    tiers: &Tiers,
-    blocks: Around<'_>,
-    op: &'static Reduction,
-) -> Result<()> {
     let Around { before, mut own, after } = blocks;
     let own_range = before.len()..before.len() + own.len();
     let (count, step) = (own_range.end + after.len(), elements_in(CHUNK_BYTES, op.element));

@@ -9,7 +9,7 @@
 use super::chain;
 use super::chunks::{CHUNK_BYTES, chunks, elements_in};
 use crate::Result;
-use crate::engine::{InOut, Link, Scratch, Side};
+use crate::engine::{InOut, Link, Scratch, Side, Sink, Step};
 use crate::op::Reduction;
 
 /// Whether a rank's own input is part of its result.
@@ -20,33 +20,34 @@ pub(crate) enum Prefix {
     Exclusive,
 }
 
+/// The step of two ranks.
 #[inline(always)]
+pub(crate) fn scan_step<'a>(
+    rank: usize,
+    buffer: InOut<'a>,
+    op: &'static Reduction,
+    prefix: Prefix,
+) -> Step<'a> {
+    match (rank, prefix) {
+        (0, Prefix::Exclusive) => Step::send(buffer.into_input()),
+        (0, Prefix::Inclusive) => {
+            let (input, output) = buffer.into_parts();
+            Step::send(input).and_copy(input, output)
+        }
+        (_, Prefix::Exclusive) => Step::receive(Sink::copy(buffer.into_output())),
+        (_, Prefix::Inclusive) => Step::receive(Sink::reduce(buffer, op, Side::Earlier)),
+    }
+}
+
 pub(crate) async fn scan(
     link: &Link<'_>,
     mut buffer: InOut<'_>,
     op: &'static Reduction,
     prefix: Prefix,
 ) -> Result<()> {
-    match (link.size(), link.rank(), prefix) {
-        (2, 0, Prefix::Exclusive) => link.send(1, buffer.input()).await.map(drop),
-        (2, 0, Prefix::Inclusive) => {
-            let (input, output) = buffer.into_parts();
-            let send = link.send(1, input);
-            output.into_iter().for_each(|mut output| output.copy_from(input));
-            send.await.map(drop)
-        }
-        (2, _, Prefix::Exclusive) => link.recv(0, buffer.output()).await.map(drop),
-        (2, _, Prefix::Inclusive) => link.recv_reduce(0, buffer, op).await.map(drop),
-        _ => in_chunks(link, buffer, op, prefix).await,
+    if link.size() == 2 {
+        return link.step(scan_step(link.rank(), buffer, op, prefix)).await;
     }
-}
-
-async fn in_chunks(
-    link: &Link<'_>,
-    mut buffer: InOut<'_>,
-    op: &'static Reduction,
-    prefix: Prefix,
-) -> Result<()> {
     for range in chunks(buffer.len(), elements_in(CHUNK_BYTES, op.element)) {
         let mut chunk = buffer.part(range);
         if op.laws.associative.is_claimed() {

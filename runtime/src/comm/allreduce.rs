@@ -99,9 +99,13 @@ impl Comm {
         buffer: InOut<'_>,
         op: &'static Reduction,
     ) -> Result<()> {
-        self.run(*call, Terms::count(buffer.len()), async |link| {
-            collective::allreduce(link, self.tiers(), buffer, op).await
-        })
+        let terms = Terms::count(buffer.len());
+        match collective::allreduce_step(self.rank(), self.size(), buffer, op) {
+            Ok(step) => self.run_step(call, terms, step),
+            Err(buffer) => self.run(*call, terms, async move |link| {
+                collective::allreduce(link, self.tiers(), buffer, op).await
+            }),
+        }
     }
 
     fn defer_allreduce<B: Operands, R: Deferred<B>>(

@@ -10,7 +10,11 @@ impl Comm {
     #[doc(alias = "MPI_Barrier")]
     #[track_caller]
     pub fn barrier(&self) -> Result<()> {
-        self.run(Call::bare("barrier"), Terms::NONE, async |link| collective::barrier(link).await)
+        let call = Call::bare("barrier");
+        if self.size() == 2 {
+            return self.run_step(&call, Terms::NONE, collective::barrier_step());
+        }
+        self.run(call, Terms::NONE, async |link| collective::barrier(link).await)
     }
 
     /// The nonblocking form of [`barrier`](Self::barrier).

@@ -38,7 +38,14 @@ impl Comm {
     fn broadcast_erased(&self, call: Call, buffer: SliceMut<'_>, root: usize) -> Result<()> {
         self.check_root(&call, root)?;
         let terms = Terms::count(buffer.len()).root(root);
-        self.run(call, terms, async |link| {
+        if self.size() == 2 {
+            return self.run_step(
+                &call,
+                terms,
+                collective::broadcast_step(self.rank(), buffer, root),
+            );
+        }
+        self.run(call, terms, async move |link| {
             collective::broadcast(link, self.tiers(), buffer, root).await
         })
     }

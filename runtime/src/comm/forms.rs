@@ -4,7 +4,9 @@ use std::rc::Rc;
 
 use super::Comm;
 use crate::Result;
-use crate::engine::{Call, Engine, Envelope, Link, Owned, Persistent, Request, Site, Terms, Turn};
+use crate::engine::{
+    Call, Engine, Envelope, Link, Owned, Persistent, Request, Site, Step, Terms, Turn,
+};
 
 /// A nonblocking or a persistent request.
 pub(crate) trait Deferred<B>: Sized {
@@ -54,7 +56,7 @@ impl Comm {
     }
 
     /// Runs a blocking collective whose arguments have been checked.
-    #[inline(always)]
+    #[inline(never)]
     pub(crate) fn run<R>(
         &self,
         call: Call,
@@ -63,6 +65,12 @@ impl Comm {
     ) -> Result<R> {
         let turn = self.engine.turn(&self.0.order, &call, terms)?;
         self.engine.block_on(turn.site, work(&self.link(turn)))
+    }
+
+    /// Runs a blocking collective of two ranks whose arguments have been checked.
+    #[inline(always)]
+    pub(crate) fn run_step(&self, call: &Call, terms: Terms, step: Step<'_>) -> Result<()> {
+        self.link(self.engine.turn(&self.0.order, call, terms)?).run_step(step)
     }
 
     /// Makes the request of a nonblocking or persistent collective, if its arguments passed their

@@ -53,6 +53,14 @@ impl Outgoing {
         }
     }
 
+    /// Does all of a blocking standard send, if it can leave now.
+    #[inline(always)]
+    pub fn send_at_once(self, engine: &Engine, data: Payload<'_>) -> bool {
+        let header = self.site.message_header(self.context, self.from, self.tag.into(), data.len());
+        engine.allows_shortcuts()
+            && self.peer.is_some_and(|peer| engine.send_at_once(peer, header, data))
+    }
+
     pub fn send_buffered(self, engine: &Engine, data: Payload<'_>) -> Result<()> {
         let header = self.site.message_header(self.context, self.from, self.tag.into(), data.len());
         self.peer.map_or(Ok(()), |peer| engine.send_buffered(peer, header, data))

@@ -263,9 +263,10 @@ impl Messenger {
         tag: TagPattern,
     ) -> Result<Status> {
         let address = self.incoming(call, from, tag)?;
-        self.engine
-            .block_on(address.site, async { address.receive(&self.engine, sink).await })
-            .map(Envelope::status)
+        let Some(pattern) = address.pattern else {
+            return self.engine.check_health().map(|()| Envelope::NULL.status());
+        };
+        self.engine.run_receive(pattern, address.site, sink).map(Envelope::status)
     }
 
     fn defer_recv<B: OwnedDataMut, R: Deferred<B>>(

@@ -135,7 +135,11 @@ impl Comm {
     }
 
     fn reduce_erased(&self, call: &Call, role: Role<'_>, op: &'static Reduction) -> Result<()> {
-        self.run(*call, self.terms_of(&role), async |link| {
+        let terms = self.terms_of(&role);
+        if self.size() == 2 {
+            return self.run_step(call, terms, collective::reduce_step(self.rank(), role, op));
+        }
+        self.run(*call, terms, async move |link| {
             collective::reduce(link, self.tiers(), role, op).await
         })
     }

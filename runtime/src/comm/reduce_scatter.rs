@@ -181,7 +181,14 @@ impl Comm {
         blocks: Around<'_>,
         op: &'static Reduction,
     ) -> Result<()> {
-        self.run(*call, terms, async |link| {
+        if self.size() == 2 {
+            return self.run_step(
+                call,
+                terms,
+                collective::reduce_scatter_step(self.rank(), blocks, op),
+            );
+        }
+        self.run(*call, terms, async move |link| {
             collective::reduce_scatter(link, self.tiers(), blocks, op).await
         })
     }

@@ -98,9 +98,15 @@ impl Comm {
         op: &'static Reduction,
         prefix: Prefix,
     ) -> Result<()> {
-        self.run(*call, Terms::count(buffer.len()), async |link| {
-            collective::scan(link, buffer, op, prefix).await
-        })
+        let terms = Terms::count(buffer.len());
+        if self.size() == 2 {
+            return self.run_step(
+                call,
+                terms,
+                collective::scan_step(self.rank(), buffer, op, prefix),
+            );
+        }
+        self.run(*call, terms, async move |link| collective::scan(link, buffer, op, prefix).await)
     }
 
     fn defer_scan<B: Operands, R: Deferred<B>>(

@@ -89,6 +89,14 @@ impl Messenger {
         mode: Mode,
     ) -> Result<()> {
         let address = self.outgoing(call, to, tag)?;
+        if matches!(mode, Mode::Standard) && address.send_at_once(&self.engine, data) {
+            return self.engine.end_call(address.site);
+        }
+        self.block_on_send(address, data, mode)
+    }
+
+    #[inline(never)]
+    fn block_on_send(&self, address: Outgoing, data: Payload<'_>, mode: Mode) -> Result<()> {
         self.engine.block_on(address.site, send(&self.engine, address, data, mode)).map(drop)
     }
 

@@ -57,6 +57,47 @@ impl Engine {
         }
     }
 
+    /// Does all of a blocking receive, if its message is short and comes soon.
+    #[inline(always)]
+    pub(super) fn receive_at_once(
+        &self,
+        pattern: Pattern,
+        expected: &Expectation,
+        sink: &mut Sink<'_>,
+    ) -> Option<Envelope> {
+        let spins = if self.endpoint.host().is_crowded() { 0 } else { DIRECT_SPINS };
+        self.receive_from_ring(pattern, expected, sink, spins)
+    }
+
+    /// A blocking receive of a point-to-point message.
+    #[inline(always)]
+    pub(crate) fn run_receive(
+        &self,
+        pattern: Pattern,
+        site: super::Site,
+        mut sink: Sink<'_>,
+    ) -> Result<Envelope> {
+        if self.allows_shortcuts()
+            && let Some(envelope) =
+                self.receive_at_once(pattern, &Expectation::message(site), &mut sink)
+        {
+            return self.end_call(site).map(|()| envelope);
+        }
+        self.block_on_receive(pattern, site, sink)
+    }
+
+    #[inline(never)]
+    fn block_on_receive(
+        &self,
+        pattern: Pattern,
+        site: super::Site,
+        sink: Sink<'_>,
+    ) -> Result<Envelope> {
+        self.block_on(site, async {
+            self.receive(pattern, Expectation::message(site), sink, false).await
+        })
+    }
+
     /// The short route: the next frame of the sender's ring is the whole, expected message.
     #[inline(always)]
     fn receive_from_ring(
@@ -86,10 +127,11 @@ impl Engine {
                 // SAFETY: the payload is `count` aligned elements of the sink's type, as `admits` found.
                 let absorbed = expected.admits(theirs, &header, count, sink)
                     && unsafe { sink.absorb(0..count, payload.as_ptr()) };
-                absorbed.then(|| {
-                    self.meter.received(expected.site.number, payload.len());
-                    Envelope::of(&header, count)
-                })
+                if !absorbed {
+                    return None;
+                }
+                self.meter.received(expected.site.number, payload.len());
+                Some(Envelope::of(&header, count))
             },
         )
     }

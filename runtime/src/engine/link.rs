@@ -125,17 +125,18 @@ impl<'a> Link<'a> {
     }
 
     #[inline(always)]
-    fn receive<'b>(&self, peer: usize, sink: Sink<'b>, awaited: bool) -> Transfer<'b>
+    pub(super) fn expectation(&self, peer: usize) -> (Pattern, Expectation) {
+        let pattern = Pattern::new(self.context, Some(self.world_rank(peer)), Some(self.sequence));
+        (pattern, Expectation { site: self.site, terms: Some(self.terms) })
+    }
+
+    #[inline(always)]
+    pub(super) fn receive<'b>(&self, peer: usize, sink: Sink<'b>, awaited: bool) -> Transfer<'b>
     where
         'a: 'b,
     {
-        let pattern = Pattern::new(self.context, Some(self.world_rank(peer)), Some(self.sequence));
-        self.engine.receive(
-            pattern,
-            Expectation { site: self.site, terms: Some(self.terms) },
-            sink,
-            awaited,
-        )
+        let (pattern, expected) = self.expectation(peer);
+        self.engine.receive(pattern, expected, sink, awaited)
     }
 
     /// Starts a receive that the caller awaits at once. It may spin a moment for the message.

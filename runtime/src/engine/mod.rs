@@ -27,6 +27,7 @@ mod shared;
 mod site;
 mod slice;
 mod stats;
+mod step;
 mod task;
 mod transfer;
 mod view;
@@ -55,6 +56,7 @@ pub use shared::SharedVec;
 pub use site::{Call, Site};
 pub use slice::{InOut, Slice, SliceMut};
 pub use stats::Traffic;
+pub use step::Step;
 pub use transfer::{Envelope, Transfer};
 pub use view::{Data, DataMut, OwnedData, OwnedDataMut, Selection, View};
 

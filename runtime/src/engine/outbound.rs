@@ -99,13 +99,16 @@ impl Engine {
         mode: SendMode,
     ) -> Transfer<'a> {
         let data = data.into();
-        if mode == SendMode::Standard
-            && self.prefers_eager(peer, data)
-            && self.try_send_now(peer, header, data)
-        {
+        if mode == SendMode::Standard && self.send_at_once(peer, header, data) {
             return Transfer::finished(self, Envelope::default());
         }
         Transfer::in_flight(self, self.enqueue(peer, header, data, None, mode))
+    }
+
+    /// Does all of a standard send, if it is short and can leave now.
+    #[inline(always)]
+    pub(crate) fn send_at_once(&self, peer: usize, header: Header, data: Payload<'_>) -> bool {
+        self.prefers_eager(peer, data) && self.try_send_now(peer, header, data)
     }
 
     /// Sends without waiting for anything: `data` is copied if it can't leave now.
@@ -191,11 +194,18 @@ impl Engine {
 
     #[inline(always)]
     fn push_eager(&self, peer: usize, header: Header, data: Payload<'_>) -> bool {
-        self.endpoint.try_push(peer, FrameKind::Eager, header, data.bytes(), |to| {
-            // SAFETY: `to` has room for all the bytes. `allows_eager` checked the element's alignment,
-            // and a payload that is only half aligned is too short for an element that needs more.
-            unsafe { data.pack(0..data.len(), to) }
-        })
+        self.endpoint.try_push(
+            peer,
+            FrameKind::Eager,
+            header,
+            data.bytes(),
+            #[inline(always)]
+            |to| {
+                // SAFETY: `to` has room for all the bytes. `allows_eager` checked the element's alignment,
+                // and a payload that is only half aligned is too short for an element that needs more.
+                unsafe { data.pack(0..data.len(), to) }
+            },
+        )
     }
 
     pub(super) fn push_bytes(

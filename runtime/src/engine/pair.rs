@@ -23,6 +23,11 @@ impl Drop for Loan<'_> {
 }
 
 impl<'a> InOut<'a> {
+    #[inline(always)]
+    pub(crate) fn into_output(self) -> SliceMut<'a> {
+        self.output
+    }
+
     /// The input, and the output if it is a separate buffer.
     #[inline(always)]
     pub(crate) fn into_parts(self) -> (Slice<'a>, Option<SliceMut<'a>>) {

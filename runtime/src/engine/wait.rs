@@ -46,7 +46,7 @@ impl Engine {
         let timer = self.meter.begin_call(site);
         let mut work = pin!(work);
         let context = &mut Context::from_waker(Waker::noop());
-        let mut outcome = loop {
+        let outcome = loop {
             self.tasks.caller_woken.set(false);
             if let Poll::Ready(outcome) = work.as_mut().poll(context) {
                 break outcome;
@@ -55,22 +55,39 @@ impl Engine {
                 break Err(error);
             }
         };
+        let outcome = self.end_call(site).and(outcome);
+        self.meter.end_call(site, timer);
+        outcome
+    }
+
+    /// Whether a blocking call may do its work without a future, and then [`end_call`](Self::end_call).
+    #[inline(always)]
+    pub(crate) fn allows_shortcuts(&self) -> bool {
+        self.plain && !self.endpoint.host().board().has_failed()
+    }
+
+    /// What every blocking call does last.
+    #[inline(always)]
+    pub(crate) fn end_call(&self, site: Site) -> Result<()> {
         let calls = self.calls.get().wrapping_add(1);
         self.calls.set(calls);
         if calls.is_multiple_of(CALLS_PER_PROGRESS) || self.has_work_in_flight() {
-            outcome = self.catch_up(site).and(outcome);
+            return self.catch_up(site);
         }
         self.endpoint.flush();
-        self.meter.end_call(site, timer);
-        outcome
+        Ok(())
     }
 
     /// Advances other work once, and waits for the copies that the blocking call has made.
     #[inline(never)]
     fn catch_up(&self, site: Site) -> Result<()> {
+        // Messages that nothing waits for yet are cheaper to take from the ring later.
+        let frames = if self.has_work_in_flight() { FRAMES_PER_VISIT } else { 1 };
         // A failure found here is on the board for the next call.
-        let _ = self.progress();
-        self.progress_until(site, &mut || self.tasks.copies_have_left())
+        let _ = self.progress_by(frames);
+        let outcome = self.progress_until(site, &mut || self.tasks.copies_have_left());
+        self.endpoint.flush();
+        outcome
     }
 
     #[inline(always)]
@@ -137,19 +154,24 @@ impl Engine {
     /// Handles what has arrived, sends what has waited, and runs the tasks that can go on. Returns
     /// whether anything happened.
     pub(super) fn progress(&self) -> Result<bool> {
+        self.progress_by(FRAMES_PER_VISIT)
+    }
+
+    fn progress_by(&self, frames_per_sender: usize) -> Result<bool> {
         self.check_health()?;
         let before = self.meter.movements();
-        self.exchange_frames().map_err(|error| self.fail(Cause::Transport, error.to_string()))?;
+        self.exchange_frames(frames_per_sender)
+            .map_err(|error| self.fail(Cause::Transport, error.to_string()))?;
         Ok(self.tasks.run_ready() | (self.meter.movements() != before))
     }
 
-    fn exchange_frames(&self) -> Result<()> {
+    fn exchange_frames(&self, frames_per_sender: usize) -> Result<()> {
         let state = &mut *self.state.borrow_mut();
         self.endpoint.each_sender(|index, peer| {
             if self.holds_back() {
                 return Ok(());
             }
-            for _ in 0..FRAMES_PER_VISIT {
+            for _ in 0..frames_per_sender {
                 let Some(handled) = self
                     .endpoint
                     .try_pop(index, 0, |frame| Some(self.on_frame(state, peer, frame)))

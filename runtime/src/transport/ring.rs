@@ -105,14 +105,17 @@ impl<'a> Ring<'a> {
             }
         }
         let (slot, lap) = self.slot(index);
-        slot.body.with_mut(|body| {
-            // SAFETY: `fits` saw the receiver release this slot and these bytes, and it reads them
-            // again only after the stamp below.
-            unsafe {
-                fill(if len <= INLINE_BYTES { body.cast() } else { self.data_at(start) });
-                (*body).header = header;
-            }
-        });
+        slot.body.with_mut(
+            #[inline(always)]
+            |body| {
+                // SAFETY: `fits` saw the receiver release this slot and these bytes, and it reads them
+                // again only after the stamp below.
+                unsafe {
+                    fill(if len <= INLINE_BYTES { body.cast() } else { self.data_at(start) });
+                    (*body).header = header;
+                }
+            },
+        );
         slot.stamp.store((len as u32) << 8 | (kind as u32) << 4 | lap, Release);
         written.slots.store(index.wrapping_add(1), Relaxed);
         written.bytes.store(end, Relaxed);
@@ -139,22 +142,25 @@ impl<'a> Ring<'a> {
         let len = (stamp >> 8) as usize;
         let kind = FrameKind::from_code(stamp as u8 >> 4).expect("`try_push` wrote the stamp");
         let (start, end) = self.extent(read.bytes.load(Relaxed), len);
-        let taken = slot.body.with(|body| {
-            // SAFETY: the stamp shows that the sender has finished with the slot and the payload,
-            // and it leaves them alone until the stores below.
-            take(unsafe {
-                let payload = if len <= INLINE_BYTES {
-                    body.cast()
-                } else {
-                    self.data_at(start).cast_const()
-                };
-                Frame {
-                    kind,
-                    header: (*body).header,
-                    payload: std::slice::from_raw_parts(payload, len),
-                }
-            })
-        })?;
+        let taken = slot.body.with(
+            #[inline(always)]
+            |body| {
+                // SAFETY: the stamp shows that the sender has finished with the slot and the payload,
+                // and it leaves them alone until the stores below.
+                take(unsafe {
+                    let payload = if len <= INLINE_BYTES {
+                        body.cast()
+                    } else {
+                        self.data_at(start).cast_const()
+                    };
+                    Frame {
+                        kind,
+                        header: (*body).header,
+                        payload: std::slice::from_raw_parts(payload, len),
+                    }
+                })
+            },
+        )?;
         read.bytes.store(end, Release);
         read.slots.store(index.wrapping_add(1), Release);
         Some(taken)

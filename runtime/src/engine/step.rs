@@ -1,0 +1,114 @@
+//! A collective between two ranks is one step: at most one send, one local copy and one receive.
+//!
+//! Polling a future costs more than a short exchange between two cores. So a blocking call first tries
+//! its step in straight-line code, and runs the future only for what could not be done at once.
+
+use super::{Link, Sink, Slice, SliceMut};
+use crate::Result;
+
+/// What one of two ranks does.
+#[derive(Default)]
+pub struct Step<'a> {
+    send: Option<Source<'a>>,
+    copy: Option<(Slice<'a>, SliceMut<'a>)>,
+    receive: Option<Sink<'a>>,
+}
+
+#[derive(Clone, Copy)]
+enum Source<'a> {
+    Buffer(Slice<'a>),
+    /// A copy of what the receive's buffer holds beforehand.
+    SinkInput,
+}
+
+impl<'a> Step<'a> {
+    #[inline(always)]
+    pub(crate) fn send(data: Slice<'a>) -> Self {
+        Self { send: Some(Source::Buffer(data)), ..Self::default() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn receive(sink: Sink<'a>) -> Self {
+        Self::default().and_receive(sink)
+    }
+
+    /// Sends a copy of a short sink's input, then receives into it.
+    #[inline(always)]
+    pub(crate) fn swap(sink: Sink<'a>) -> Self {
+        Self { send: Some(Source::SinkInput), ..Self::receive(sink) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn and_receive(self, sink: Sink<'a>) -> Self {
+        Self { receive: Some(sink), ..self }
+    }
+
+    /// Also copies between this rank's own buffers, while the message travels.
+    #[inline(always)]
+    pub(crate) fn and_copy(self, from: Slice<'a>, to: Option<SliceMut<'a>>) -> Self {
+        Self { copy: to.map(|to| (from, to)), ..self }
+    }
+
+    #[inline(always)]
+    fn outgoing(&self) -> Option<Slice<'_>> {
+        match self.send? {
+            Source::Buffer(data) => Some(data),
+            Source::SinkInput => self.receive.as_ref().map(|sink| sink.buffer.input()),
+        }
+    }
+
+    #[inline(always)]
+    fn copy_locally(&mut self) {
+        if let Some((from, mut to)) = self.copy.take() {
+            to.copy_from(from);
+        }
+    }
+}
+
+impl Link<'_> {
+    pub(crate) async fn step(&self, mut step: Step<'_>) -> Result<()> {
+        let peer = 1 - self.rank();
+        let send = match step.send {
+            Some(Source::Buffer(data)) => Some(self.send(peer, data)),
+            _ => {
+                step.outgoing().map_or(Ok(()), |data| self.send_copy(peer, data)).map(|()| None)?
+            }
+        };
+        step.copy_locally();
+        if let Some(sink) = step.receive {
+            self.receive(peer, sink, true).await?;
+        }
+        match send {
+            Some(send) => send.await.map(drop),
+            None => Ok(()),
+        }
+    }
+
+    /// The blocking form of [`step`](Self::step).
+    #[inline(always)]
+    pub(crate) fn run_step(&self, mut step: Step<'_>) -> Result<()> {
+        let (engine, peer) = (self.engine, 1 - self.rank());
+        if engine.allows_shortcuts()
+            && step.outgoing().is_none_or(|data| {
+                engine.send_at_once(self.world_rank(peer), self.header(), data.into())
+            })
+        {
+            step.send = None;
+            step.copy_locally();
+            let (pattern, expected) = self.expectation(peer);
+            if step
+                .receive
+                .as_mut()
+                .is_none_or(|sink| engine.receive_at_once(pattern, &expected, sink).is_some())
+            {
+                return engine.end_call(self.site);
+            }
+        }
+        self.block_on_step(step)
+    }
+
+    #[inline(never)]
+    fn block_on_step(&self, step: Step<'_>) -> Result<()> {
+        self.engine.block_on(self.site, self.step(step))
+    }
+}
