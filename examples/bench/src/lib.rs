@@ -1,1 +1,46 @@
 //! Code that the benchmarks share.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+/// Compiles C text into a shared library beside this program, at `-O3 -march=native` and with any
+/// flags that `compiler` already has. A library built from the same text and command is reused.
+pub fn compile_c(name: &str, source: &str, compiler: &mut Command) -> Result<PathBuf> {
+    compiler.args(["-O3", "-march=native", "-shared", "-fPIC"]);
+    let mut hasher = DefaultHasher::new();
+    (source, format!("{compiler:?}")).hash(&mut hasher);
+    let folder = std::env::current_exe()?.with_file_name("peers");
+    let library = folder.join(format!("{name}-{:016x}.so", hasher.finish()));
+    if !library.exists() {
+        std::fs::create_dir_all(&folder)?;
+        let workshop = tempfile::tempdir_in(&folder)?;
+        let [text, built] = ["peer.c", "peer.so"].map(|file| workshop.path().join(file));
+        std::fs::write(&text, source)?;
+        output_of(compiler.arg(text).args(["-lm", "-o"]).arg(&built))?;
+        std::fs::rename(built, &library)?;
+    }
+    Ok(library)
+}
+
+/// Runs a command that must succeed, and returns what it printed.
+pub fn output_of(command: &mut Command) -> Result<String> {
+    let program = command.get_program().display().to_string();
+    let output = command.output().with_context(|| format!("can't run `{program}`"))?;
+    ensure!(
+        output.status.success(),
+        "`{program}` failed:\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    Ok(String::from_utf8(output.stdout)?)
+}
+
+/// The middle value, or the mean of the middle two.
+pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let mut values: Vec<f64> = values.into_iter().collect();
+    values.sort_by(f64::total_cmp);
+    let last = values.len().checked_sub(1)?;
+    Some(values[last / 2].midpoint(values[last.div_ceil(2)]))
+}

@@ -1,0 +1,240 @@
+//! What is timed, and the right answer of each call.
+
+use std::fmt;
+
+use crate::values::{Table, Value};
+
+/// The accumulates in one call of [`Operation::Stream`].
+pub const STREAM: usize = 256;
+
+/// One-sided calls in a passive epoch go from rank 0 to this rank, which waits in a barrier.
+pub const TARGET: usize = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Operation {
+    Allreduce,
+    /// In place, and waited for at once.
+    Iallreduce,
+    /// In place: a start and a wait.
+    Persistent,
+    Reduce,
+    ReduceScatter,
+    Scan,
+    /// A round trip in which both receives reduce.
+    RecvReduce,
+    Barrier,
+    Broadcast,
+    Gather,
+    Scatter,
+    Allgather,
+    Alltoall,
+    RoundTrip,
+    /// An accumulate and a flush.
+    Accumulate,
+    /// Into every second element of the target.
+    Strided,
+    /// Into half the elements of the target, in the order of [`scattered`].
+    Indexed,
+    /// [`STREAM`] accumulates to successive places, and one flush.
+    Stream,
+    Put,
+    Get,
+    /// A fence epoch in which each rank accumulates to the next.
+    Fence,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Element {
+    F64,
+    Quad,
+    /// A struct with a user op.
+    Struct,
+    /// A struct with a rule for each field.
+    Derived,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Case {
+    pub operation: Operation,
+    pub element: Element,
+}
+
+pub fn all() -> impl Iterator<Item = Case> {
+    use {Element::*, Operation::*};
+    const CASES: &[(Operation, &[Element])] = &[
+        (Allreduce, &[F64, Quad, Struct, Derived]),
+        (Iallreduce, &[F64]),
+        (Persistent, &[F64]),
+        (Reduce, &[F64]),
+        (ReduceScatter, &[F64]),
+        (Scan, &[F64]),
+        (RecvReduce, &[F64]),
+        (Barrier, &[F64]),
+        (Broadcast, &[F64]),
+        (Gather, &[F64]),
+        (Scatter, &[F64]),
+        (Allgather, &[F64]),
+        (Alltoall, &[F64]),
+        (RoundTrip, &[F64]),
+        (Accumulate, &[F64, Quad]),
+        (Strided, &[F64]),
+        (Indexed, &[F64]),
+        (Stream, &[F64, Quad]),
+        (Put, &[F64]),
+        (Get, &[F64]),
+        (Fence, &[F64]),
+    ];
+    CASES.iter().flat_map(|&(operation, elements)| {
+        elements.iter().map(move |&element| Case { operation, element })
+    })
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{}-{}", self.operation.name(), self.element.name()))
+    }
+}
+
+impl Element {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::F64 => "f64",
+            Self::Quad => "quad",
+            Self::Struct => "struct",
+            Self::Derived => "derived",
+        }
+    }
+
+    pub fn bytes(self) -> usize {
+        crate::with_element!(self, T => size_of::<T>())
+    }
+}
+
+/// The target of each element of an indexed accumulate: one of each pair of places, shuffled.
+pub fn scattered(count: usize) -> Vec<usize> {
+    let mut rng = fastrand::Rng::with_seed(2);
+    let mut indices: Vec<usize> = (0..count).map(|pair| 2 * pair + pair % 2).collect();
+    rng.shuffle(&mut indices);
+    indices
+}
+
+/// One rank's part in one size of one operation.
+pub struct Part {
+    pub operation: Operation,
+    /// Elements in a message, or in one rank's block.
+    pub count: usize,
+    pub rank: usize,
+    pub ranks: usize,
+}
+
+impl Operation {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Allreduce => "allreduce",
+            Self::Iallreduce => "iallreduce",
+            Self::Persistent => "persistent",
+            Self::Reduce => "reduce",
+            Self::ReduceScatter => "reduce_scatter",
+            Self::Scan => "scan",
+            Self::RecvReduce => "recv_reduce",
+            Self::Barrier => "barrier",
+            Self::Broadcast => "broadcast",
+            Self::Gather => "gather",
+            Self::Scatter => "scatter",
+            Self::Allgather => "allgather",
+            Self::Alltoall => "alltoall",
+            Self::RoundTrip => "round_trip",
+            Self::Accumulate => "accumulate",
+            Self::Strided => "strided",
+            Self::Indexed => "indexed",
+            Self::Stream => "stream",
+            Self::Put => "put",
+            Self::Get => "get",
+            Self::Fence => "fence",
+        }
+    }
+}
+
+impl Part {
+    /// The length of the buffer that the call only reads.
+    pub fn input_len(&self) -> usize {
+        use Operation::*;
+        match self.operation {
+            Iallreduce | Persistent | Barrier | Broadcast | Get => 0,
+            ReduceScatter | Alltoall => self.count * self.ranks,
+            Scatter if self.rank == 0 => self.count * self.ranks,
+            Scatter => 0,
+            Accumulate | Strided | Indexed | Stream | Put if self.rank != 0 => 0,
+            _ => self.count,
+        }
+    }
+
+    /// The length of the buffer or window that holds the result.
+    pub fn output_len(&self) -> usize {
+        use Operation::*;
+        match self.operation {
+            Barrier => 0,
+            Reduce | Gather if self.rank != 0 => 0,
+            Accumulate | Strided | Indexed | Stream | Put if self.rank != TARGET => 0,
+            Gather | Allgather | Alltoall => self.count * self.ranks,
+            Strided | Indexed => 2 * self.count,
+            Stream => STREAM * self.count,
+            _ => self.count,
+        }
+    }
+
+    /// Whether the call reads the output buffer too, so that it is rewritten like an input.
+    pub fn reads_output(&self) -> bool {
+        use Operation::*;
+        match self.operation {
+            Iallreduce | Persistent | RecvReduce | Accumulate | Strided | Indexed | Stream
+            | Fence => true,
+            Broadcast => self.rank == 0,
+            Get => self.rank == TARGET,
+            _ => false,
+        }
+    }
+
+    /// The other rank of a round trip.
+    pub fn partner(&self) -> Option<usize> {
+        Some(self.rank ^ 1).filter(|&partner| partner < self.ranks)
+    }
+
+    /// The output at each index after one call on fresh buffers.
+    pub fn expected<T: Value>(&self, table: &Table<T>) -> impl Fn(usize) -> T {
+        use Operation::*;
+        let Self { operation, count, rank, ranks } = *self;
+        let mut source_of = Vec::new();
+        if operation == Indexed {
+            source_of.resize(2 * count, None);
+            for (source, target) in scattered(count).into_iter().enumerate() {
+                source_of[target] = Some(source);
+            }
+        }
+        move |at| {
+            let before = table.output(rank, at);
+            let fold =
+                |ranks, value: &dyn Fn(usize) -> T| (1..ranks).map(value).fold(value(0), T::model);
+            let added = |from, at| T::model(before, table.input(from, at));
+            match operation {
+                Allreduce | Reduce => fold(ranks, &|from| table.input(from, at)),
+                Iallreduce | Persistent => fold(ranks, &|from| table.output(from, at)),
+                ReduceScatter => fold(ranks, &|from| table.input(from, rank * count + at)),
+                Scan => fold(rank + 1, &|from| table.input(from, at)),
+                RecvReduce => self.partner().map_or(before, |from| added(from, at)),
+                RoundTrip => self.partner().map_or(before, |from| table.input(from, at)),
+                Broadcast => table.output(0, at),
+                Gather | Allgather => table.input(at / count, at % count),
+                Scatter => table.input(0, rank * count + at),
+                Alltoall => table.input(at / count, rank * count + at % count),
+                Accumulate | Stream => added(0, at % count),
+                Strided if at % 2 == 0 => added(0, at / 2),
+                Indexed => source_of[at].map_or(before, |source| added(0, source)),
+                Put => table.input(0, at),
+                Get if rank == 0 => table.output(TARGET, at),
+                Fence => added((rank + ranks - 1) % ranks, at),
+                Barrier | Strided | Get => before,
+            }
+        }
+    }
+}

@@ -1,0 +1,222 @@
+/* The operations as an MPI program would write them. Types, ops and windows are made beforehand. */
+
+#include <mpi.h>
+#include <stdint.h>
+
+#define WORLD MPI_COMM_WORLD
+enum { TARGET = 1 };
+
+struct affine { double scale, shift; };
+struct summary { double total; int64_t latest; };
+
+/* MPI's order: b = op(a, b). */
+#define USER_OP(name, T, ...) \
+    static void name(void *in, void *inout, int *count, MPI_Datatype *type) { \
+        const T *restrict earlier = in; \
+        T *restrict later = inout; \
+        for (int i = 0, n = *count; i < n; i++) { \
+            T a = earlier[i], b = later[i]; \
+            later[i] = __VA_ARGS__; \
+        } \
+    }
+USER_OP(add_f64, double, a + b)
+USER_OP(add_quad, __float128, a + b)
+USER_OP(then, struct affine, (struct affine){b.scale * a.scale, b.scale * a.shift + b.shift})
+USER_OP(merge, struct summary,
+        (struct summary){a.total + b.total, a.latest > b.latest ? a.latest : b.latest})
+
+struct state {
+    struct task task;
+    int (*repeat)(struct state *, size_t);
+    MPI_User_function *kernel;
+    MPI_Datatype type, layout;
+    MPI_Op op;
+    MPI_Request request;
+    MPI_Win window;
+    int has_user_op, is_locked, layouts, accumulates;
+    void *scratch;
+};
+
+/* Defines a loop over the statements. Errors are fatal, as is MPI's default. */
+#define LOOP(name, ...) \
+    static int name(struct state *s, size_t calls) { \
+        void *in = s->task.input, *out = s->task.output; \
+        int n = s->task.count, rank = s->task.rank, ranks = s->task.ranks; \
+        MPI_Datatype type = s->type; \
+        while (calls--) { __VA_ARGS__; } \
+        return 0; \
+    }
+
+LOOP(allreduce, MPI_Allreduce(in, out, n, type, s->op, WORLD))
+LOOP(iallreduce,
+     MPI_Request request;
+     MPI_Iallreduce(MPI_IN_PLACE, out, n, type, s->op, WORLD, &request);
+     MPI_Wait(&request, MPI_STATUS_IGNORE))
+LOOP(persistent, MPI_Start(&s->request); MPI_Wait(&s->request, MPI_STATUS_IGNORE))
+LOOP(reduce, MPI_Reduce(in, rank ? NULL : out, n, type, s->op, 0, WORLD))
+LOOP(reduce_scatter, MPI_Reduce_scatter_block(in, out, n, type, s->op, WORLD))
+LOOP(scan, MPI_Scan(in, out, n, type, s->op, WORLD))
+LOOP(barrier, MPI_Barrier(WORLD))
+LOOP(broadcast, MPI_Bcast(out, n, type, 0, WORLD))
+LOOP(gather, MPI_Gather(in, n, type, rank ? NULL : out, n, type, 0, WORLD))
+LOOP(scatter, MPI_Scatter(rank ? NULL : in, n, type, out, n, type, 0, WORLD))
+LOOP(allgather, MPI_Allgather(in, n, type, out, n, type, WORLD))
+LOOP(alltoall, MPI_Alltoall(in, n, type, out, n, type, WORLD))
+
+#define ROUND_TRIP(...) \
+    if ((rank ^ 1) >= ranks) break; \
+    if (rank % 2 == 0) MPI_Send(in, n, type, rank ^ 1, 0, WORLD); \
+    __VA_ARGS__; \
+    if (rank % 2 == 1) MPI_Send(in, n, type, rank ^ 1, 0, WORLD)
+LOOP(round_trip, ROUND_TRIP(MPI_Recv(out, n, type, rank ^ 1, 0, WORLD, MPI_STATUS_IGNORE)))
+LOOP(recv_reduce,
+     ROUND_TRIP(MPI_Recv(s->scratch, n, type, rank ^ 1, 0, WORLD, MPI_STATUS_IGNORE);
+                s->kernel(s->scratch, out, &n, &type)))
+
+LOOP(accumulate,
+     if (rank) break;
+     for (int i = 0; i < s->accumulates; i++)
+         MPI_Accumulate(in, n, type, TARGET, (MPI_Aint)i * n, s->layouts, s->layout, s->op, s->window);
+     MPI_Win_flush(TARGET, s->window))
+/* MPI_Accumulate refuses a user op. */
+LOOP(lock_get_add_put,
+     if (rank) break;
+     for (int i = 0; i < s->accumulates; i++) {
+         MPI_Win_lock(MPI_LOCK_EXCLUSIVE, TARGET, 0, s->window);
+         MPI_Get(s->scratch, n, type, TARGET, (MPI_Aint)i * n, n, type, s->window);
+         MPI_Win_flush_local(TARGET, s->window);
+         s->kernel(in, s->scratch, &n, &type);
+         MPI_Put(s->scratch, n, type, TARGET, (MPI_Aint)i * n, n, type, s->window);
+         MPI_Win_unlock(TARGET, s->window);
+     })
+LOOP(put,
+     if (rank) break;
+     MPI_Put(in, n, type, TARGET, 0, n, type, s->window);
+     MPI_Win_flush(TARGET, s->window))
+LOOP(get,
+     if (rank) break;
+     MPI_Get(out, n, type, TARGET, 0, n, type, s->window);
+     MPI_Win_flush(TARGET, s->window))
+/* Each fence closes one epoch and opens the next. */
+LOOP(fence,
+     MPI_Accumulate(in, n, type, (rank + 1) % ranks, 0, n, type, s->op, s->window);
+     MPI_Win_fence(0, s->window))
+
+static const struct { const char *name; int (*repeat)(struct state *, size_t); } LOOPS[] = {
+    {"allreduce", allreduce}, {"iallreduce", iallreduce}, {"persistent", persistent},
+    {"reduce", reduce}, {"reduce_scatter", reduce_scatter}, {"scan", scan},
+    {"recv_reduce", recv_reduce}, {"barrier", barrier}, {"broadcast", broadcast},
+    {"gather", gather}, {"scatter", scatter}, {"allgather", allgather}, {"alltoall", alltoall},
+    {"round_trip", round_trip}, {"accumulate", accumulate}, {"strided", accumulate},
+    {"indexed", accumulate}, {"stream", accumulate}, {"put", put}, {"get", get}, {"fence", fence},
+};
+
+#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
+#define ALLREDUCE_INIT MPI_Allreduce_init
+#elif defined OPEN_MPI
+#include <mpi-ext.h>
+#define ALLREDUCE_INIT MPIX_Allreduce_init
+#endif
+
+/* Whether this MPI accepts a sum of MPI_REAL16. The benchmark then checks that it is right. */
+static int sums_real16(MPI_Datatype *type) {
+#ifdef MPI_REAL16
+    __float128 a = 1, b = 1;
+    *type = MPI_REAL16;
+    if (*type == MPI_DATATYPE_NULL) return 0;
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+    return MPI_Allreduce(&a, &b, 1, *type, MPI_SUM, MPI_COMM_SELF) == MPI_SUCCESS;
+#else
+    return 0;
+#endif
+}
+
+static int choose_op(struct state *s) {
+    const char *element = s->task.element;
+    s->type = MPI_DOUBLE, s->op = MPI_SUM;
+    s->kernel = is(element, "f64") ? add_f64 : is(element, "quad") ? add_quad
+              : is(element, "struct") ? then : merge;
+    if (is(s->task.form, "real16")) return sums_real16(&s->type);
+    if (s->kernel != add_f64) {
+        /* Each of the other elements is two words. */
+        MPI_Type_contiguous(2, MPI_UINT64_T, &s->type);
+        MPI_Type_commit(&s->type);
+        MPI_Op_create(s->kernel, s->kernel != then, &s->op);
+        s->has_user_op = 1;
+    }
+    return 1;
+}
+
+/* MPI allocates the window, so that it can lie in shared memory. */
+static void open_window(struct state *s, int element_bytes) {
+    struct task *task = &s->task;
+    void *base;
+    /* Whole cache lines, so that no rank's part starts out of line. */
+    MPI_Aint bytes = (task->output_bytes / 64 + 1) * 64;
+    MPI_Win_allocate(bytes, element_bytes, MPI_INFO_NULL, WORLD, &base, &s->window);
+    if (task->output_bytes) task->output = memcpy(base, task->output, task->output_bytes);
+
+    s->layout = s->type, s->layouts = task->count;
+    s->accumulates = is(task->operation, "stream") ? task->stream : 1;
+    if (is(task->operation, "strided")) MPI_Type_vector(task->count, 1, 2, s->type, &s->layout);
+    if (is(task->operation, "indexed"))
+        MPI_Type_create_indexed_block(task->count, 1, task->indices, s->type, &s->layout);
+    if (s->layout != s->type) MPI_Type_commit(&s->layout), s->layouts = 1;
+
+    if (s->has_user_op) s->repeat = lock_get_add_put;
+    else if (s->repeat == fence) MPI_Win_fence(0, s->window);
+    else MPI_Win_lock_all(0, s->window), s->is_locked = 1;
+}
+
+static void *open_case(struct task *task) {
+    struct state *s = calloc(1, sizeof *s);
+    s->task = *task, s->window = MPI_WIN_NULL, s->request = MPI_REQUEST_NULL;
+    for (size_t i = 0; i < sizeof LOOPS / sizeof *LOOPS; i++)
+        if (is(task->operation, LOOPS[i].name)) s->repeat = LOOPS[i].repeat;
+    if (!s->repeat || !choose_op(s)) return free(s), NULL;
+    int bytes;
+    MPI_Type_size(s->type, &bytes);
+    s->layout = s->type;
+    s->scratch = malloc((size_t)task->count * bytes);
+    if (s->repeat == persistent)
+        ALLREDUCE_INIT(MPI_IN_PLACE, task->output, task->count, s->type, s->op, WORLD,
+                       MPI_INFO_NULL, &s->request);
+    if (s->repeat == accumulate || s->repeat == put || s->repeat == get || s->repeat == fence)
+        open_window(s, bytes);
+    task->output = s->task.output;
+    return s;
+}
+
+static int repeat_case(void *state, size_t calls) {
+    struct state *s = state;
+    return s->repeat(s, calls);
+}
+
+static void settle(void *state) {
+    struct state *s = state;
+    if (s->is_locked) MPI_Win_sync(s->window);
+    if (s->repeat == fence) MPI_Win_fence(0, s->window);
+    MPI_Barrier(WORLD);
+    if (s->is_locked) MPI_Win_sync(s->window);
+}
+
+static void close_case(void *state) {
+    struct state *s = state;
+    if (s->is_locked) MPI_Win_unlock_all(s->window);
+    if (s->window != MPI_WIN_NULL) MPI_Win_free(&s->window);
+    if (s->request != MPI_REQUEST_NULL) MPI_Request_free(&s->request);
+    if (s->layout != s->type) MPI_Type_free(&s->layout);
+    if (s->has_user_op) MPI_Op_free(&s->op), MPI_Type_free(&s->type);
+    free(s->scratch);
+    free(s);
+}
+
+static void start(int *rank, int *ranks) {
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(WORLD, rank);
+    MPI_Comm_size(WORLD, ranks);
+}
+
+static void stop(void) { MPI_Finalize(); }
+
+const struct peer reducible_peer = {start, stop, open_case, repeat_case, settle, close_case};

@@ -1,0 +1,66 @@
+//! The line that each cell gets as the run goes on.
+
+use crate::race::{Cell, Placement};
+use crate::sides::Kind;
+
+pub fn size(bytes: usize) -> String {
+    match bytes.trailing_zeros() {
+        20..64 => format!("{} MiB", bytes >> 20),
+        10..20 => format!("{} KiB", bytes >> 10),
+        _ => format!("{bytes} B"),
+    }
+}
+
+/// Microseconds, to three figures.
+pub fn micros(seconds: f64) -> String {
+    let micros = seconds * 1e6;
+    format!("{micros:.*}", (2.0 - micros.log10().floor()).clamp(0.0, 3.0) as usize)
+}
+
+pub fn geometric_mean(ratios: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let logs: Vec<f64> = ratios.into_iter().map(f64::ln).collect();
+    (!logs.is_empty()).then(|| (logs.iter().sum::<f64>() / logs.len() as f64).exp())
+}
+
+pub fn cell(cell: &Cell) {
+    let cores = match cell.placement {
+        Placement::Near => format!("near {:3.0} ns", cell.hop),
+        Placement::Far => format!("far  {:3.0} ns", cell.hop),
+        Placement::Crowded => "crowded".into(),
+    };
+    print!("{:>9}  {cores:11}", size(cell.bytes));
+    if let Some(peer) = cell.fastest(Kind::Mpi) {
+        print!(" | {:>14} {:>6}", peer.name, micros(peer.seconds));
+    }
+    for time in cell.times.iter().filter(|time| time.kind != Kind::Mpi) {
+        print!(" | {} {:>6}", time.name, micros(time.seconds));
+        if let Some(peer) = cell.fastest(Kind::Mpi) {
+            print!(" {:5.2}x", peer.seconds / time.seconds);
+        }
+    }
+    println!();
+}
+
+pub fn every_side(cell: &Cell) {
+    for time in &cell.times {
+        println!("{:>40} {:>6}  ({} turns)", time.name, micros(time.seconds), time.turns);
+    }
+}
+
+pub fn means(cells: &[Cell]) {
+    for placement in [Placement::Near, Placement::Far, Placement::Crowded] {
+        for kind in Kind::OURS {
+            let leads: Vec<f64> = cells
+                .iter()
+                .filter(|cell| cell.placement == placement)
+                .filter_map(|cell| cell.lead(kind))
+                .collect();
+            if let Some(mean) = geometric_mean(leads.iter().copied()) {
+                println!(
+                    "  geometric mean of {} sizes, {kind:?}, {placement:?}: {mean:.2}x",
+                    leads.len()
+                );
+            }
+        }
+    }
+}

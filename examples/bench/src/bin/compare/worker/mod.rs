@@ -1,0 +1,123 @@
+//! One rank of one side. The buffers, the checks and the clock are this code on every side; only the
+//! calls differ.
+
+mod meeting;
+mod ours;
+mod peer;
+mod timing;
+
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use rustix::process::{Signal, set_parent_process_death_signal};
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+
+use crate::case::Part;
+use crate::protocol::{Line, Order, Reply, SOCKET};
+use crate::values::Value;
+use meeting::Meeting;
+
+#[derive(clap::Args)]
+pub struct Options {
+    role: Role,
+    ranks: usize,
+    folder: PathBuf,
+    library: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Role {
+    Threads,
+    Processes,
+    /// A library with the interface of `peers/peer.h`, as one process of an MPI job.
+    Peer,
+    /// Such a library on threads.
+    Bare,
+}
+
+/// An implementation of the operations.
+trait Side {
+    /// Every rank gets a case, or none does.
+    fn open<'a, T: Value>(
+        &'a self,
+        part: &'a Part,
+        form: &str,
+    ) -> Result<Option<Box<dyn Calls<T> + 'a>>>;
+}
+
+/// One operation with its buffers.
+trait Calls<T> {
+    fn repeat(&mut self, calls: usize) -> Result<()>;
+
+    /// The side's own barrier, in which it finishes any work that other ranks need from it.
+    fn barrier(&mut self) -> Result<()>;
+
+    /// Shows the input and the output.
+    fn buffers(&mut self, visit: &mut dyn FnMut(&mut [T], &mut [T])) -> Result<()>;
+}
+
+fn buffer<T: Value>(len: usize) -> Vec<T> {
+    vec![T::random(&mut fastrand::Rng::with_seed(0)); len]
+}
+
+pub fn main(Options { role, ranks, folder, library }: Options) -> Result<()> {
+    set_parent_process_death_signal(Some(Signal::KILL))?;
+    let ours = |world: &reducible::Comm| {
+        let served = serve(&ours::Ours(world), world.rank(), world.size(), ranks, &folder);
+        served.map_err(reducible::Error::user)
+    };
+    match role {
+        Role::Threads => drop(reducible::threads(ranks, ours)?),
+        Role::Processes => reducible::run(ours)?,
+        Role::Peer => {
+            let peer = peer::Peer::load(library)?;
+            let (rank, size) = peer.start();
+            serve(&peer, rank, size, ranks, &folder)?;
+            peer.stop();
+        }
+        Role::Bare => {
+            let peer = peer::Peer::load(library)?;
+            std::thread::scope(|scope| {
+                let other = scope.spawn(|| serve(&peer, 1, 2, ranks, &folder));
+                serve(&peer, 0, 2, ranks, &folder).and(other.join().expect("the rank panicked"))
+            })?;
+        }
+    }
+    Ok(())
+}
+
+fn serve(side: &impl Side, rank: usize, size: usize, ranks: usize, folder: &Path) -> Result<()> {
+    ensure!(size == ranks, "the job has {size} ranks, not {ranks}");
+    let meeting = Meeting::join(folder, rank, ranks, bind(rank, ranks)?)?;
+    let mut line = Line::new(UnixStream::connect(folder.join(SOCKET))?);
+    line.reply(Reply::Done)?;
+    while let Some(Order::Open { case, count, form }) = line.next_order()? {
+        let part = Part { operation: case.operation, count, rank, ranks };
+        crate::with_element!(case.element, T => match side.open::<T>(&part, &form)? {
+            Some(calls) => timing::serve(calls, &part, &meeting, &mut line)?,
+            None => line.reply(Reply::Absent)?,
+        });
+    }
+    Ok(())
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Cores {
+    Own,
+    Shared,
+}
+
+/// Binds this rank to a core of its own, if there are enough.
+fn bind(rank: usize, ranks: usize) -> Result<Cores> {
+    // The parent's set, since the library may have bound this thread already.
+    let allowed = sched_getaffinity(rustix::process::getppid())?;
+    let cores: Vec<usize> = (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core)).collect();
+    if cores.len() < ranks {
+        return Ok(Cores::Shared);
+    }
+    let mut own = CpuSet::new();
+    own.set(cores[rank]);
+    sched_setaffinity(None, &own)?;
+    Ok(Cores::Own)
+}
