@@ -1,5 +1,8 @@
 //! Code that the benchmarks share.
 
+pub mod cores;
+pub mod mpi;
+
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 use std::process::Command;

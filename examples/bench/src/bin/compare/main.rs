@@ -4,7 +4,6 @@
 
 mod case;
 mod crew;
-mod mpi;
 mod options;
 mod print;
 mod protocol;
@@ -24,7 +23,7 @@ fn main() -> Result<()> {
         return worker::main(options);
     }
     let cases = options.cases()?;
-    let mut mpis = mpi::find(&options.mpi_prefix)?;
+    let mut mpis = reducible_bench::mpi::find(&options.mpi_prefix)?;
     let names = mpis.iter().map(|mpi| &*mpi.name).collect::<Vec<_>>().join(", ");
     for peer in &options.peers {
         ensure!(

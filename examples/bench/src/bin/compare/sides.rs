@@ -4,10 +4,10 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use reducible_bench::compile_c;
+use reducible_bench::mpi::Mpi;
 
 use crate::case::{Case, Element, Operation};
 use crate::crew::Crew;
-use crate::mpi::Mpi;
 use crate::options::Options;
 use crate::worker::Role;
 
@@ -67,7 +67,8 @@ pub fn start(options: &Options, mpis: &[Mpi], cases: &[Case], ranks: usize) -> R
             }
             Kind::Mpi => {
                 for mpi in mpis {
-                    let library = mpi.build_peer()?;
+                    let source = concat!(include_str!("peers/peer.h"), include_str!("peers/mpi.c"));
+                    let library = mpi.build_peer(source)?;
                     add(&mpi.name, PLAIN, Role::Peer, launch(mpi), Some(library.clone()))?;
                     if cases.iter().copied().any(has_real16_form) {
                         add(

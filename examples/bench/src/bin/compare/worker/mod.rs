@@ -10,8 +10,8 @@ use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use reducible_bench::cores::{Cores, bind};
 use rustix::process::{Signal, set_parent_process_death_signal};
-use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
 use crate::case::Part;
 use crate::protocol::{Line, Order, Reply, SOCKET};
@@ -100,24 +100,4 @@ fn serve(side: &impl Side, rank: usize, size: usize, ranks: usize, folder: &Path
         });
     }
     Ok(())
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Cores {
-    Own,
-    Shared,
-}
-
-/// Binds this rank to a core of its own, if there are enough.
-fn bind(rank: usize, ranks: usize) -> Result<Cores> {
-    // The parent's set, since the library may have bound this thread already.
-    let allowed = sched_getaffinity(rustix::process::getppid())?;
-    let cores: Vec<usize> = (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core)).collect();
-    if cores.len() < ranks {
-        return Ok(Cores::Shared);
-    }
-    let mut own = CpuSet::new();
-    own.set(cores[rank]);
-    sched_setaffinity(None, &own)?;
-    Ok(Cores::Own)
 }

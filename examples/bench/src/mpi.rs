@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use reducible_bench::{compile_c, output_of};
+
+use crate::{compile_c, output_of};
 
 pub struct Mpi {
     /// Such as `openmpi-4.1.4`.
@@ -45,8 +46,7 @@ fn name(banner: &str) -> Option<String> {
 }
 
 impl Mpi {
-    pub fn build_peer(&self) -> Result<PathBuf> {
-        let source = concat!(include_str!("peers/peer.h"), include_str!("peers/mpi.c"));
+    pub fn build_peer(&self, source: &str) -> Result<PathBuf> {
         let mut compiler = Command::new(&self.compiler);
         // One C compiler for all peers, whichever their wrappers were configured with.
         compiler.env("OMPI_CC", "cc").env("MPICH_CC", "cc");
