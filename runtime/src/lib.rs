@@ -35,11 +35,13 @@ pub use engine::{Data, DataMut, OwnedData, OwnedDataMut, Selection, View};
 pub use engine::{Partition, PartitionedReceive, PartitionedSend};
 
 mod collective;
-pub use collective::Counts;
+pub use collective::{Counts, Root};
 
 mod comm;
 pub use comm::{Any, Destination, Source, Tag, TagPattern};
+pub use comm::{Cartesian, Graph, Neighborhood, dims_create};
 pub use comm::{Comm, Message, Messenger, Operands, reduce_local};
+pub use comm::{Duplicating, Group, Intercomm, Likeness};
 
 mod launch;
 pub use engine::SharedVec;

@@ -56,7 +56,7 @@ pub(crate) async fn reduce_scatter(
 }
 
 /// What two ranges share, counted from the start of each.
-fn overlap(a: &Range<usize>, b: &Range<usize>) -> (Range<usize>, Range<usize>) {
+pub(super) fn overlap(a: &Range<usize>, b: &Range<usize>) -> (Range<usize>, Range<usize>) {
     let within = |of: &Range<usize>, other: &Range<usize>| {
         other.start.clamp(of.start, of.end) - of.start..other.end.clamp(of.start, of.end) - of.start
     };

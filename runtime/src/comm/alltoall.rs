@@ -1,6 +1,6 @@
 //! Alltoall.
 
-use super::declare::{block_len, check_blocks, check_places, collectives};
+use super::declare::{RECV, SEND, block_len, check_blocks, check_places, collectives};
 use super::{Comm, check_len};
 use crate::collective::Blocks::{Even, Uneven};
 use crate::collective::{alltoall, alltoallw};
@@ -131,9 +131,9 @@ impl Comm {
         recv: Slice<'_>,
         recv_places: &[Selection],
     ) -> Result<Terms> {
-        check_places(call, "the receive buffer", recv, recv_places, self.size())?;
+        check_places(call, RECV, recv, recv_places, self.size())?;
         let Some(send) = send else { return Ok(Terms::NONE) };
-        check_places(call, "the send buffer", send, send_places, self.size())?;
+        check_places(call, SEND, send, send_places, self.size())?;
         let [sent, room] = [send_places, recv_places].map(|places| places[self.rank()].len());
         check_len(call, OWN_BLOCK, room, sent).map(|()| Terms::NONE)
     }

@@ -1,10 +1,13 @@
 //! Declares the three forms of a collective from one check and one future.
 
-use super::check_len;
-use crate::collective::Blocks;
-use crate::engine::{Call, Slice, SliceMut};
+use super::{Comm, check_len};
+use crate::collective::{Blocks, Parts};
+use crate::engine::{Call, Slice, SliceMut, Terms};
 use crate::error::error;
-use crate::{Buffer, BufferMut, Counts, Operands, Result, Selection};
+use crate::{Buffer, BufferMut, Counts, Operands, Result, Root, Selection};
+
+pub(super) const SEND: &str = "the send buffer";
+pub(super) const RECV: &str = "the receive buffer";
 
 /// An argument that a request keeps, and lends to each run.
 pub(super) trait Kept<'a> {
@@ -29,11 +32,25 @@ impl<'a> Kept<'a> for Vec<Selection> {
     }
 }
 
-impl Kept<'_> for usize {
-    type Lent = usize;
+/// An argument that each run gets a copy of.
+pub(super) trait Copied: Copy {}
 
-    fn lend(&self) -> usize {
+impl Copied for usize {}
+impl Copied for Root {}
+
+impl<T: Copied> Kept<'_> for T {
+    type Lent = T;
+
+    fn lend(&self) -> T {
         *self
+    }
+}
+
+impl Comm {
+    /// The communicator that orders the calls of the type that declares them.
+    #[inline(always)]
+    pub(super) fn carrier(&self) -> &Comm {
+        self
     }
 }
 
@@ -72,7 +89,7 @@ macro_rules! collectives {
                 self.$erased(&call, Slice::new($send).into(), $($early,)* SliceMut::new($recv), $($late,)*)
             }
 
-            pub(super) fn $erased(
+            pub(in crate::comm) fn $erased(
                 &self,
                 $call: &Call,
                 $send: collectives!(@send $buffers),
@@ -82,7 +99,7 @@ macro_rules! collectives {
             ) -> $crate::Result<()> {
                 let $this = self;
                 let terms = $check?;
-                self.run(*$call, terms, async |$link| $run.await)
+                self.carrier().run(*$call, terms, async |$link| $run.await)
             }
 
             collectives! {
@@ -127,12 +144,13 @@ macro_rules! collectives {
             let call = Call::moving::<$Element>(stringify!($name));
             let checked = {
                 let ($this, $call) = (self, &call);
+                #[allow(unused_variables)]
                 let ($send, $recv) = $crate::comm::declare::$erase(&mut buffers);
                 $check
             };
             let this = self.clone();
             $(let $argument = $argument.to_owned();)*
-            self.defer(call, checked, buffers, async move |_, $link, buffers| {
+            self.carrier().defer(call, checked, buffers, async move |_, $link, buffers| {
                 #[allow(unused_variables)]
                 let $this = &this;
                 let ($send, $recv) = $crate::comm::declare::$erase(buffers);
@@ -197,4 +215,38 @@ pub(super) fn check_places(
     places
         .iter()
         .try_for_each(|places| places.check(call, name, buffer.len(), buffer.element().size))
+}
+
+/// Checks that a buffer has a part for each of `peers`.
+#[inline(always)]
+pub(super) fn check_parts(
+    call: &Call,
+    name: &str,
+    (buffer, parts): (Slice<'_>, Parts<'_>),
+    peers: usize,
+) -> Result<()> {
+    match parts {
+        Parts::Whole => Ok(()),
+        Parts::Blocks(blocks) => {
+            let name = name.trim_start_matches("the ");
+            if let Blocks::Even(_) = blocks {
+                block_len(call, name, buffer.len(), peers)?;
+            }
+            check_blocks(call, name, buffer.len(), blocks, peers)
+        }
+        Parts::Places(places) => check_places(call, name, buffer, places, peers),
+    }
+}
+
+/// Checks both buffers of a direct exchange. Each message's length is checked as it arrives.
+#[inline(always)]
+pub(super) fn check_exchange(
+    call: &Call,
+    send: (Slice<'_>, Parts<'_>),
+    destinations: usize,
+    recv: (Slice<'_>, Parts<'_>),
+    sources: usize,
+) -> Result<Terms> {
+    check_parts(call, SEND, send, destinations)?;
+    check_parts(call, RECV, recv, sources).map(|()| Terms::NONE)
 }

@@ -10,9 +10,12 @@ mod alltoall;
 mod barrier;
 mod broadcast;
 mod completion;
+mod construct;
 mod declare;
 mod forms;
 mod gather;
+mod group;
+mod inter;
 mod messenger;
 mod partitioned;
 mod probe;
@@ -24,14 +27,19 @@ mod scan;
 mod send;
 mod shared;
 mod sparse;
+mod topology;
 
 use std::rc::Rc;
 
 pub use address::{Any, Destination, Source, Tag, TagPattern};
+pub use construct::Duplicating;
+pub use group::{Group, Likeness};
+pub use inter::Intercomm;
 pub use messenger::Messenger;
 pub use probe::Message;
 pub use reduce::reduce_local;
 pub use reduce_operands::Operands;
+pub use topology::{Cartesian, Graph, Neighborhood, dims_create};
 
 use crate::collective::Tiers;
 use crate::engine::{Call, CallOrder, Engine, Terms, Traffic};
@@ -60,7 +68,7 @@ impl Comm {
     /// The communicator of the world ranks `members`, in which this one is `rank`. It takes `context`
     /// and the next, which no member has used.
     pub(crate) fn new(engine: Rc<Engine>, members: Rc<[u32]>, rank: usize, context: u32) -> Self {
-        engine.free_context.set(engine.free_context.get().max(context + 2));
+        engine.use_context(context);
         let tiers = Tiers::new(engine.endpoint.placement(), &members, rank);
         let order = engine.call_order(context);
         Self(Rc::new(Members {

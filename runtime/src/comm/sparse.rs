@@ -2,8 +2,6 @@
 //! receives whatever comes. Once its own synchronous sends have finished it enters a nonblocking
 //! barrier, whose end shows that every message has been received.
 
-use rustc_hash::FxHashMap;
-
 use super::Comm;
 use crate::engine::{Call, Slice, Terms, Transfer, filled_vec};
 use crate::{Reducible, Request, Result, Wait, collective};
@@ -43,7 +41,7 @@ impl Comm {
         let link = engine.link(turn, &self.peers, self.rank);
         let offer = |&(to, data)| link.offer(to, Slice::new::<T>(data));
         let mut sends = Vec::from_iter(messages.iter().map(offer));
-        let rank_of: FxHashMap<u32, usize> = self.peers.iter().copied().zip(0..).collect();
+        let rank_of = self.group().ranks_by_member();
         let (mut received, mut barrier) = (Vec::new(), None::<Request<()>>);
         loop {
             engine.wait_for_task(turn.site, || match &barrier {

@@ -45,6 +45,11 @@ impl Engine {
         })
     }
 
+    /// The place of a collective that only some of a communicator's ranks call. It is outside `order`.
+    pub(crate) fn turn_aside(&self, order: &CallOrder, call: &Call, terms: Terms) -> Turn {
+        Turn { site: self.site(call), terms, context: order.context, sequence: 1 << 62 }
+    }
+
     /// The link of a call among the world ranks `team`, in which this one has index `rank`.
     #[inline(always)]
     pub(crate) fn link<'a>(&'a self, turn: Turn, team: &'a [u32], rank: usize) -> Link<'a> {

@@ -5,6 +5,7 @@
 
 mod agreement;
 mod buffer;
+mod contexts;
 mod failure;
 mod fresh;
 mod inbound;
@@ -37,6 +38,7 @@ use std::cell::{Cell, RefCell};
 
 pub use agreement::{CallOrder, Terms};
 pub use buffer::{Buffer, BufferMut, Owned};
+pub(crate) use contexts::{check_agreed, check_minted};
 pub use failure::Holding;
 pub(crate) use fresh::{filled_one, filled_vec};
 pub use inbound::Claimed;
@@ -79,6 +81,7 @@ pub struct Engine {
     tally: share::OwnTally,
     /// Contexts from this one up are unused on this rank.
     pub(crate) free_context: Cell<u32>,
+    minted_contexts: Cell<u64>,
 }
 
 /// What frames change as they come and go.
@@ -143,6 +146,7 @@ impl Engine {
             pairings: partitioned::Pairings::default(),
             calls: Cell::new(0),
             tally: share::OwnTally::default(),
+            minted_contexts: Cell::new(0),
             free_context: Cell::new(0),
             settings,
             endpoint,

@@ -5,7 +5,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
 use super::outbound::Offer;
-use super::{Link, Pattern, Payload, SendMode, Slice, Transfer};
+use super::{Engine, Link, Pattern, Payload, SendMode, Site, Slice, Transfer};
 use crate::transport::Cause;
 use crate::{Error, Result};
 
@@ -100,11 +100,19 @@ impl<'a> Link<'a> {
         Some((early.peer, Offer::decode(early.frame().payload)?.count as usize))
     }
 
-    /// Ends the job, since the ranks' arguments to this call do not fit each other.
+    /// As [`Engine::disagreement`], for this call.
     #[cold]
     pub(crate) fn disagreement(&self, detail: std::fmt::Arguments<'_>) -> Error {
-        let call = self.engine.sites.description(self.site.number).text.clone();
+        self.engine.disagreement(self.site, detail)
+    }
+}
+
+impl Engine {
+    /// Ends the job, since the ranks' arguments to a call do not fit each other.
+    #[cold]
+    pub(crate) fn disagreement(&self, site: Site, detail: std::fmt::Arguments<'_>) -> Error {
+        let call = self.sites.description(site.number).text.clone();
         let message = format!("ranks disagree about a collective call:\n  {call}\n  {detail}");
-        self.engine.fail(Cause::Mismatch, message)
+        self.fail(Cause::Mismatch, message)
     }
 }

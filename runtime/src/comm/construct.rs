@@ -1,0 +1,232 @@
+//! Making communicators from others.
+
+use std::rc::Rc;
+
+use super::reduce_operands::in_place;
+use super::{Comm, Group};
+use crate::collective::{self, Tiers};
+use crate::engine::{Call, Link, Terms, check_agreed, check_minted};
+use crate::error::error;
+use crate::op::Reduction;
+use crate::{Max, Request, Result, Wait};
+
+/// A communicator that [`Comm::idup`] is making.
+#[must_use = "wait for it to get the communicator"]
+pub struct Duplicating<C = Comm> {
+    call: Call,
+    context: Request<[u32; 1]>,
+    build: Box<dyn FnOnce(u32) -> C>,
+}
+
+impl<C> Duplicating<C> {
+    /// Blocks until the communicator is ready.
+    pub fn wait(self) -> Result<C> {
+        let [context] = self.context.wait()?;
+        check_minted(&self.call, context).map(self.build)
+    }
+
+    /// Advances all pending work, and says whether [`wait`](Self::wait) would return at once.
+    pub fn test(&self) -> Result<bool> {
+        self.context.test()
+    }
+}
+
+impl<C> Wait for Duplicating<C> {
+    type Output = C;
+
+    fn is_complete(&self) -> bool {
+        self.context.is_complete()
+    }
+
+    fn wait(self) -> Result<C> {
+        self.wait()
+    }
+}
+
+impl<C> std::fmt::Debug for Duplicating<C> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Duplicating({})", self.call)
+    }
+}
+
+/// What the ranks of a split have told each other.
+pub(super) struct Colouring {
+    pub context: u32,
+    /// The ranks that have this rank's colour, by key and then by rank.
+    pub ranks: Vec<usize>,
+}
+
+impl Comm {
+    /// A communicator of the same ranks, whose calls never match this one's. A library takes one to keep
+    /// its messages apart from its caller's.
+    #[doc(alias = "MPI_Comm_dup")]
+    #[track_caller]
+    pub fn dup(&self) -> Result<Comm> {
+        Ok(self.in_context(self.agree_on_context(Call::bare("dup"), Terms::NONE)?))
+    }
+
+    /// The nonblocking form of [`dup`](Self::dup).
+    #[doc(alias = "MPI_Comm_idup")]
+    #[track_caller]
+    pub fn idup(&self) -> Result<Duplicating> {
+        let this = self.clone();
+        self.duplicating(move |context| this.in_context(context))
+    }
+
+    /// A communicator of this rank alone. It is not a collective.
+    #[doc(alias = "MPI_COMM_SELF")]
+    #[track_caller]
+    pub fn alone(&self) -> Result<Comm> {
+        let context = check_agreed(&Call::bare("alone"), self.engine.free_context.get())?;
+        Ok(self.of_ranks([self.rank()], context))
+    }
+
+    /// Makes a communicator of the ranks of each colour. They are ordered by key, then by their rank here.
+    ///
+    /// ```
+    /// # reducible::threads(6, |world| {
+    /// let row = world.split(world.rank() / 3, 0)?;
+    /// assert_eq!((row.rank(), row.size()), (world.rank() % 3, 3));
+    /// # Ok(()) }).unwrap();
+    /// ```
+    #[doc(alias = "MPI_Comm_split")]
+    #[track_caller]
+    pub fn split(&self, colour: usize, key: usize) -> Result<Comm> {
+        self.split_as("split", colour, key)
+    }
+
+    /// As [`split`](Self::split), which it matches, but a rank with no colour gets no communicator.
+    #[doc(alias = "MPI_UNDEFINED")]
+    #[track_caller]
+    pub fn split_some(&self, colour: Option<usize>, key: usize) -> Result<Option<Comm>> {
+        let Colouring { context, ranks } = self.colouring("split", colour, key)?;
+        Ok(colour.map(|_| self.of_ranks(ranks, context)))
+    }
+
+    /// Makes a communicator of the ranks of each host, which share memory. They are ordered as by
+    /// [`split`](Self::split).
+    #[doc(alias = "MPI_Comm_split_type", alias = "MPI_COMM_TYPE_SHARED")]
+    #[track_caller]
+    pub fn split_by_host(&self, key: usize) -> Result<Comm> {
+        let endpoint = &self.engine.endpoint;
+        self.split_as(
+            "split_by_host",
+            endpoint.placement().seat(endpoint.rank()).host as usize,
+            key,
+        )
+    }
+
+    /// Makes a communicator of a group of these ranks, and gives it to the members. Every rank calls it.
+    /// A group's members all pass that group; other ranks may pass other groups.
+    #[doc(alias = "MPI_Comm_create")]
+    #[track_caller]
+    pub fn create(&self, group: &Group) -> Result<Option<Comm>> {
+        let call = Call::bare("create");
+        check_subgroup(&call, group, &self.group())?;
+        let rank = group.rank();
+        let colour = rank.map(|_| group.members[0] as usize);
+        let Colouring { context, ranks } = self.colouring("create", colour, rank.unwrap_or(0))?;
+        let comm = rank.map(|_| self.of_ranks(ranks, context));
+        comm.iter().try_for_each(|comm| self.check_came_with(&call, group, &comm.group()))?;
+        Ok(comm)
+    }
+
+    /// As [`create`](Self::create), but only the members need call it. Ranks that share several groups
+    /// make them in the same order.
+    #[doc(alias = "MPI_Comm_create_group")]
+    #[track_caller]
+    pub fn create_group(&self, group: &Group) -> Result<Option<Comm>> {
+        let (call, engine) = (Call::bare("create_group"), &self.engine);
+        check_subgroup(&call, group, &self.group())?;
+        let Some(rank) = group.rank() else { return Ok(None) };
+        let members = Vec::from_iter(group.members.iter().map(|&member| member as usize));
+        let turn = engine.turn_aside(&self.0.order, &call, Terms::NONE.counts(&members));
+        let (link, flat) = (engine.link(turn, &group.members, rank), Tiers::default());
+        let context = engine.block_on(turn.site, self.greatest_context(&link, &flat))?;
+        let context = check_agreed(&call, context)?;
+        Ok(Some(Comm::new(engine.clone(), group.members.clone(), rank, context)))
+    }
+
+    /// A context that no rank of this communicator has used.
+    pub(crate) fn agree_on_context(&self, call: Call, terms: Terms) -> Result<u32> {
+        let context =
+            self.run(call, terms, async |link| self.greatest_context(link, self.tiers()).await)?;
+        check_agreed(&call, context)
+    }
+
+    async fn greatest_context(&self, link: &Link<'_>, tiers: &Tiers) -> Result<u32> {
+        let mut context = [self.engine.free_context.get()];
+        let max = Reduction::of::<u32, Max>();
+        collective::allreduce(link, tiers, in_place(&mut context), max).await?;
+        Ok(context[0])
+    }
+
+    /// Starts to get a context for `build`.
+    #[track_caller]
+    pub(super) fn duplicating<C>(
+        &self,
+        build: impl FnOnce(u32) -> C + 'static,
+    ) -> Result<Duplicating<C>> {
+        let call = Call::bare("idup");
+        let minted = [if self.rank() == 0 { self.engine.mint_context() } else { 0 }];
+        let context = self.defer(call, Ok(Terms::NONE), minted, async |comm, link, context| {
+            collective::broadcast(link, comm.tiers(), crate::engine::SliceMut::new(context), 0)
+                .await
+        })?;
+        Ok(Duplicating { call, context, build: Box::new(build) })
+    }
+
+    pub(crate) fn in_context(&self, context: u32) -> Comm {
+        Comm::new(self.engine.clone(), self.peers.clone(), self.rank, context)
+    }
+
+    /// The communicator of some of these ranks, this one among them.
+    pub(super) fn of_ranks(&self, ranks: impl IntoIterator<Item = usize>, context: u32) -> Comm {
+        let members: Rc<[u32]> = ranks.into_iter().map(|rank| self.peers[rank]).collect();
+        let rank = self.group_of(&members).rank().expect("a rank is in its own communicator");
+        Comm::new(self.engine.clone(), members, rank, context)
+    }
+
+    #[track_caller]
+    fn split_as(&self, name: &'static str, colour: usize, key: usize) -> Result<Comm> {
+        let Colouring { context, ranks } = self.colouring(name, Some(colour), key)?;
+        Ok(self.of_ranks(ranks, context))
+    }
+
+    #[track_caller]
+    pub(super) fn colouring(
+        &self,
+        name: &'static str,
+        colour: Option<usize>,
+        key: usize,
+    ) -> Result<Colouring> {
+        let (call, free) = (Call::bare(name), self.engine.free_context.get() as usize);
+        let mine = [colour.is_some().into(), colour.unwrap_or(0), key, free];
+        let all = self.allgather_new(&call, &[mine])?;
+        let context = all.iter().fold(0, |context, &[.., free]| context.max(free as u32));
+        let mut ranks =
+            Vec::from_iter((0..self.size()).filter(|&rank| all[rank][..2] == mine[..2]));
+        ranks.sort_by_key(|&rank| all[rank][2]);
+        Ok(Colouring { context: check_agreed(&call, context)?, ranks })
+    }
+
+    /// Checks that the ranks that came with the group `passed` are its members.
+    pub(super) fn check_came_with(&self, call: &Call, passed: &Group, came: &Group) -> Result<()> {
+        if passed.members == came.members {
+            return Ok(());
+        }
+        let rank = self.engine.endpoint.rank();
+        let detail = format_args!("rank {rank} passed {passed:?}, but not all its members did");
+        Err(self.engine.disagreement(self.engine.site(call), detail))
+    }
+}
+
+pub(super) fn check_subgroup(call: &Call, group: &Group, of: &Group) -> Result<()> {
+    match group.difference(of).members.first() {
+        Some(stranger) => Err(error!(
+            InvalidArgument,
+            "{call}: the group has world rank {stranger}, which is not in the communicator"
+        )),
+        None => Ok(()),
+    }
+}

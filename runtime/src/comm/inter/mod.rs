@@ -1,0 +1,270 @@
+//! Intercommunicators.
+
+mod moves;
+mod reduce;
+
+use std::rc::Rc;
+
+use super::construct::{Colouring, check_subgroup};
+use super::{Comm, Duplicating, Group, Likeness, Messenger, Tag};
+use crate::collective::{Bridge, Tiers};
+use crate::engine::{Call, Link, Terms};
+use crate::error::error;
+use crate::{Result, Root};
+
+/// Two disjoint groups of ranks that communicate with each other.
+///
+/// It derefs to a [`Messenger`], whose calls name ranks of the *remote* group. In its collectives each
+/// group gets the other's data. None works in place, and there is no scan.
+///
+/// ```
+/// use reducible::Sum;
+///
+/// # reducible::threads(5, |world| {
+/// let is_ocean = world.rank() < 2;
+/// let model = world.split(is_ocean.into(), 0)?;
+/// let coupler = model.intercomm(0, world, if is_ocean { 2 } else { 0 }, 0)?;
+/// let mut theirs = [0];
+/// coupler.allreduce(&[world.rank()], &mut theirs, Sum)?;
+/// assert_eq!(theirs, [if is_ocean { 2 + 3 + 4 } else { 1 }]);
+/// # Ok(()) }).unwrap();
+/// ```
+#[derive(Clone)]
+pub struct Intercomm(Rc<Sides>);
+
+struct Sides {
+    /// Its peers are the remote group. It uses the context for messages that `both` leaves unused.
+    messenger: Messenger,
+    local: Rc<[u32]>,
+    /// Of the local group.
+    tiers: Tiers,
+    /// Orders the collectives. The group whose first rank is lower in the world comes first.
+    both: Comm,
+}
+
+impl Comm {
+    /// Joins this communicator's ranks to those of another, disjoint one, which make the same call.
+    ///
+    /// The two leaders exchange a message with `tag` on `peer`, where the other group's is
+    /// `remote_leader`. Only the leader reads those three arguments.
+    #[doc(alias = "MPI_Intercomm_create")]
+    #[track_caller]
+    pub fn intercomm(
+        &self,
+        local_leader: usize,
+        peer: &Comm,
+        remote_leader: usize,
+        tag: Tag,
+    ) -> Result<Intercomm> {
+        let call = Call::bare("intercomm");
+        self.check_root(&call, local_leader)?;
+        let ours = self.agree_on_context(call, Terms::NONE.root(local_leader));
+        // A group that has run out of contexts must still tell the other.
+        let ours = match ours {
+            Err(crate::Error::Limit(_)) => u32::MAX,
+            ours => ours?,
+        };
+        let met = (self.rank() == local_leader)
+            .then(|| self.meet_leader(&call, ours, peer, remote_leader, tag));
+        // The context, then the members; or nothing if the leader failed.
+        let mut theirs = met.iter().flatten().flatten().copied().collect::<Vec<u32>>();
+        theirs.resize(self.broadcast_one(theirs.len(), local_leader)?, 0);
+        self.broadcast(&mut theirs, local_leader)?;
+        met.transpose()?;
+        let Some((&context, remote)) = theirs.split_first() else {
+            return Err(error!(
+                InvalidArgument,
+                "{call}: the leader could not meet the other group"
+            ));
+        };
+        let (world, remote) =
+            (self.engine.endpoint.placement().size(), self.group_of(&remote.into()));
+        let is_a_group = remote.members.iter().all(|&member| (member as usize) < world)
+            && (1..=remote.ranks_by_member().len()).contains(&remote.size());
+        if !is_a_group {
+            return Err(error!(WrongMessage, "{call}: another message has tag {tag}"));
+        }
+        if let Some(shared) = remote.intersection(&self.group()).members.first() {
+            return Err(error!(InvalidArgument, "{call}: world rank {shared} is in both groups"));
+        }
+        let context = crate::engine::check_agreed(&call, context.max(ours))?;
+        Ok(Intercomm::new(self, self.group(), remote.members, context))
+    }
+
+    fn meet_leader(
+        &self,
+        call: &Call,
+        context: u32,
+        peer: &Comm,
+        leader: usize,
+        tag: Tag,
+    ) -> Result<Vec<u32>> {
+        if self.peers.contains(&(peer.world_rank(call, leader)? as u32)) {
+            return Err(error!(
+                InvalidArgument,
+                "{call}: the remote leader {leader} is in this group"
+            ));
+        }
+        let send = peer.isend([&[context], &self.peers[..]].concat(), leader, tag)?;
+        let theirs = peer.recv_vec(leader, tag)?.0;
+        send.wait().map(|_| theirs)
+    }
+}
+
+impl Intercomm {
+    /// `parent` is any communicator of this rank's.
+    fn new(parent: &Messenger, local: Group, remote: Rc<[u32]>, context: u32) -> Self {
+        let engine = parent.engine.clone();
+        let rank = local.rank().expect("a rank is in its own group");
+        let local = local.members;
+        let (both, start) = if local[0] < remote[0] {
+            ([&*local, &*remote].concat(), 0)
+        } else {
+            ([&*remote, &*local].concat(), remote.len())
+        };
+        Self(Rc::new(Sides {
+            tiers: Tiers::new(engine.endpoint.placement(), &local, rank),
+            both: Comm::new(engine.clone(), both.into(), start + rank, context),
+            messenger: Messenger { engine, peers: remote, rank, context },
+            local,
+        }))
+    }
+
+    /// This rank's number in its own group.
+    pub fn rank(&self) -> usize {
+        self.rank
+    }
+
+    /// The number of ranks in this rank's group.
+    pub fn size(&self) -> usize {
+        self.0.local.len()
+    }
+
+    /// The number of ranks in the other group.
+    #[doc(alias = "MPI_Comm_remote_size")]
+    pub fn remote_size(&self) -> usize {
+        self.peers.len()
+    }
+
+    /// This rank's group.
+    pub fn group(&self) -> Group {
+        self.group_of(&self.0.local)
+    }
+
+    /// The other group.
+    #[doc(alias = "MPI_Comm_remote_group")]
+    pub fn remote_group(&self) -> Group {
+        self.group_of(&self.peers)
+    }
+
+    /// How alike two intercommunicators are, by the less alike of their pairs of groups.
+    pub fn compare(&self, other: &Intercomm) -> Likeness {
+        if self.context == other.context {
+            return Likeness::Identical;
+        }
+        let remote = self.remote_group().compare(&other.remote_group());
+        self.group().compare(&other.group()).max(remote).max(Likeness::Congruent)
+    }
+
+    /// As [`Comm::dup`].
+    #[track_caller]
+    pub fn dup(&self) -> Result<Intercomm> {
+        Ok(self.in_context(self.0.both.agree_on_context(Call::bare("dup"), Terms::NONE)?))
+    }
+
+    /// As [`Comm::idup`].
+    #[track_caller]
+    pub fn idup(&self) -> Result<Duplicating<Intercomm>> {
+        let this = self.clone();
+        self.0.both.duplicating(move |context| this.in_context(context))
+    }
+
+    /// One communicator of both groups, ordered by key. A group that all give the lower key comes first,
+    /// as one that passes MPI's `high = false` does. Ranks of one group with equal keys keep their order.
+    #[doc(alias = "MPI_Intercomm_merge")]
+    #[track_caller]
+    pub fn merge(&self, key: usize) -> Result<Comm> {
+        let Colouring { context, ranks } = self.0.both.colouring("merge", Some(0), key)?;
+        Ok(self.0.both.of_ranks(ranks, context))
+    }
+
+    /// As [`Comm::split_some`]. A colour that only one group has gives `None` too.
+    #[track_caller]
+    pub fn split(&self, colour: Option<usize>, key: usize) -> Result<Option<Intercomm>> {
+        Ok(self.part(self.0.both.colouring("split", colour, key)?).filter(|_| colour.is_some()))
+    }
+
+    /// As [`Comm::create`]. Each group passes one subgroup of itself. If either is empty, all get `None`.
+    #[track_caller]
+    pub fn create(&self, group: &Group) -> Result<Option<Intercomm>> {
+        let (call, rank) = (Call::bare("create"), group.rank());
+        check_subgroup(&call, group, &self.group())?;
+        let colouring = self.0.both.colouring("create", rank.map(|_| 0), rank.unwrap_or(0))?;
+        let part = self.part(colouring).filter(|_| rank.is_some());
+        part.iter()
+            .try_for_each(|part| self.0.both.check_came_with(&call, group, &part.group()))?;
+        Ok(part)
+    }
+
+    fn part(&self, Colouring { context, ranks }: Colouring) -> Option<Intercomm> {
+        let ours = self.start()..self.start() + self.size();
+        let (local, remote): (Vec<_>, Vec<_>) = ranks.iter().partition(|rank| ours.contains(rank));
+        let members =
+            |ranks: Vec<&usize>| ranks.iter().map(|&&rank| self.0.both.peers[rank]).collect();
+        (!remote.is_empty())
+            .then(|| Self::new(self, self.group_of(&members(local)), members(remote), context))
+    }
+
+    fn in_context(&self, context: u32) -> Intercomm {
+        Self::new(self, self.group(), self.peers.clone(), context)
+    }
+
+    /// Where the local group starts among both.
+    fn start(&self) -> usize {
+        self.0.both.rank() - self.rank
+    }
+
+    fn bridge<'a>(&'a self, link: &Link<'a>) -> Bridge<'a> {
+        Bridge {
+            local: link.among(&self.0.local, self.rank),
+            tiers: &self.0.tiers,
+            remote: link.among(&self.peers, self.rank),
+        }
+    }
+
+    fn is_root(&self, root: Root) -> bool {
+        root == Root::Local(self.rank)
+    }
+
+    /// Checks a root, and adds it to the terms.
+    fn rooted(&self, call: &Call, terms: Terms, root: Root) -> Result<Terms> {
+        let (rank, size, start) = match root {
+            Root::Local(rank) => (rank, self.size(), self.start()),
+            Root::Remote(rank) => {
+                (rank, self.remote_size(), if self.start() == 0 { self.size() } else { 0 })
+            }
+        };
+        if rank < size {
+            return Ok(terms.root(start + rank));
+        }
+        Err(error!(InvalidArgument, "{call}: root {root:?} is not among its group's {size} ranks"))
+    }
+
+    fn carrier(&self) -> &Comm {
+        &self.0.both
+    }
+}
+
+impl std::ops::Deref for Intercomm {
+    type Target = Messenger;
+
+    fn deref(&self) -> &Messenger {
+        &self.0.messenger
+    }
+}
+
+impl std::fmt::Debug for Intercomm {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Intercomm(rank {} of {}, {} remote)", self.rank, self.size(), self.remote_size())
+    }
+}

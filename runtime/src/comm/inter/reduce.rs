@@ -1,0 +1,170 @@
+//! The reductions of an intercommunicator.
+
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
+use super::Intercomm;
+use crate::comm::check_len;
+use crate::comm::declare::{block_len, erase_pair};
+use crate::comm::forms::Deferred;
+use crate::engine::{Call, Link, Slice, SliceMut, Terms};
+use crate::op::Reduction;
+use crate::{Buffer, BufferMut, Op, Persistent, Reducible, Request, Result, Root};
+
+/// Who gets a group's result, as the caller says it.
+#[derive(Clone, Copy)]
+enum Receivers<'a> {
+    One(Root),
+    All,
+    EqualBlocks,
+    Blocks(&'a [usize]),
+}
+
+/// The same, checked.
+#[derive(Clone, Copy)]
+enum Goal {
+    One(Root),
+    /// This rank's part starts here. Its group must agree on the checksum of their counts, if any.
+    Part {
+        start: usize,
+        checksum: Option<u64>,
+    },
+}
+
+macro_rules! reductions {
+    ($(
+        $(#[$doc:meta])*
+        fn $blocking:ident, $nonblocking:ident, $persistent:ident
+        ($($early:ident: $Early:ty)?; $($late:ident: $Late:ty)?) => $receivers:expr;
+    )*) => {$(
+        $(#[$doc])*
+        #[track_caller]
+        pub fn $blocking<T: Reducible, O: Op<T>>(
+            &self, send: &[T], recv: &mut [T], $($early: $Early,)? _op: O, $($late: $Late,)?
+        ) -> Result<()> {
+            let (call, op) = (Call::reducing::<T, O>(stringify!($blocking)), Reduction::of::<T, O>());
+            self.reduce_now(call, Slice::new(send), SliceMut::new(recv), op, $receivers)
+        }
+
+        reductions!(@deferred $blocking, "nonblocking", $nonblocking, Request,
+            ($($early: $Early)?; $($late: $Late)?) => $receivers);
+        reductions!(@deferred $blocking, "persistent", $persistent, Persistent,
+            ($($early: $Early)?; $($late: $Late)?) => $receivers);
+    )*};
+    (
+        @deferred $blocking:ident, $form:literal, $name:ident, $Request:ident,
+        ($($early:ident: $Early:ty)?; $($late:ident: $Late:ty)?) => $receivers:expr
+    ) => {
+        #[doc = concat!(
+            "The ", $form, " form of [`", stringify!($blocking), "`](Self::", stringify!($blocking),
+            "). It takes a pair `(send, recv)`."
+        )]
+        #[track_caller]
+        pub fn $name<S: Buffer, R: BufferMut<Element = S::Element>, O: Op<S::Element>>(
+            &self, buffers: (S, R), $($early: $Early,)? _op: O, $($late: $Late,)?
+        ) -> Result<$Request<(S, R)>> {
+            let call = Call::reducing::<S::Element, O>(stringify!($name));
+            self.defer_reduce(call, buffers, Reduction::of::<S::Element, O>(), $receivers)
+        }
+    };
+}
+
+impl Intercomm {
+    reductions! {
+        /// Gives the root the reduction of the other group's `send` buffers. A buffer that a rank has no
+        /// use for is ignored.
+        fn reduce, ireduce, reduce_init(; root: Root) => Receivers::One(root);
+
+        /// Gives each group the reduction of the other's `send` buffers. All buffers have one length.
+        fn allreduce, iallreduce, allreduce_init(;) => Receivers::All;
+
+        /// As [`allreduce`](Self::allreduce), but rank `r` gets only the `r`th block of the other group's
+        /// result, which has `counts[r]` elements. Each group has its own counts, with the same sum.
+        fn reduce_scatter, ireduce_scatter, reduce_scatter_init(counts: &[usize];)
+            => Receivers::Blocks(counts);
+
+        /// As [`reduce_scatter`](Self::reduce_scatter), with blocks of one length in each group.
+        fn reduce_scatter_block, ireduce_scatter_block, reduce_scatter_block_init(;)
+            => Receivers::EqualBlocks;
+    }
+
+    fn plan(
+        &self,
+        call: &Call,
+        send: usize,
+        recv: usize,
+        receivers: Receivers<'_>,
+    ) -> Result<(Terms, Goal)> {
+        let (start, len, checksum) = match receivers {
+            Receivers::One(root) => {
+                let count = if self.is_root(root) { recv } else { send };
+                return Ok((self.rooted(call, Terms::count(count), root)?, Goal::One(root)));
+            }
+            Receivers::All => (0, send, None),
+            Receivers::EqualBlocks => {
+                let len = block_len(call, "send buffer", send, self.size())?;
+                (len * self.rank, len, None)
+            }
+            Receivers::Blocks(counts) => {
+                check_len(call, "list of counts", counts.len(), self.size())?;
+                let total =
+                    counts.iter().fold(0, |total: usize, &count| total.saturating_add(count));
+                check_len(call, "send buffer", send, total)?;
+                let checksum = Some(FxBuildHasher.hash_one(counts));
+                (counts[..self.rank].iter().sum(), counts[self.rank], checksum)
+            }
+        };
+        check_len(call, "receive buffer", recv, len)?;
+        Ok((Terms::count(send), Goal::Part { start, checksum }))
+    }
+
+    async fn reach(
+        &self,
+        link: &Link<'_>,
+        (send, recv): (Slice<'_>, SliceMut<'_>),
+        op: &'static Reduction,
+        goal: Goal,
+    ) -> Result<()> {
+        let bridge = self.bridge(link);
+        match goal {
+            Goal::One(root) => bridge.reduce(send, recv, op, root).await,
+            Goal::Part { start, checksum } => {
+                if let Some(checksum) = checksum {
+                    bridge.compare_counts(checksum).await?;
+                }
+                bridge.allreduce(send, recv, start, op).await
+            }
+        }
+    }
+
+    fn reduce_now(
+        &self,
+        call: Call,
+        send: Slice<'_>,
+        recv: SliceMut<'_>,
+        op: &'static Reduction,
+        receivers: Receivers<'_>,
+    ) -> Result<()> {
+        let (terms, goal) = self.plan(&call, send.len(), recv.len(), receivers)?;
+        self.carrier().run(call, terms, async |link| self.reach(link, (send, recv), op, goal).await)
+    }
+
+    fn defer_reduce<S: Buffer, R: BufferMut, D: Deferred<(S, R)>>(
+        &self,
+        call: Call,
+        buffers: (S, R),
+        op: &'static Reduction,
+        receivers: Receivers<'_>,
+    ) -> Result<D> {
+        let (send, recv) = (buffers.0.elements().len(), buffers.1.elements().len());
+        let (terms, goal) = match self.plan(&call, send, recv, receivers) {
+            Ok(plan) => plan,
+            Err(error) => return Err(error.returning(buffers)),
+        };
+        let this = self.clone();
+        self.carrier().defer(call, Ok(terms), buffers, async move |_, link, buffers| {
+            this.reach(link, erase_pair(buffers), op, goal).await
+        })
+    }
+}

@@ -1,0 +1,152 @@
+//! Distributed graphs, in which a rank knows only its own edges.
+
+use std::rc::Rc;
+
+use super::neighborhood::Side;
+use super::{Neighborhood, topology};
+use crate::engine::{Call, Terms};
+use crate::{Comm, Reducible, Result};
+
+/// A communicator whose ranks are the nodes of a directed graph. It derefs to a [`Neighborhood`].
+///
+/// Edges may repeat, and may join a rank to itself. Repeated edges pair up in their order at each end.
+/// Ranks keep their numbers; weights are kept for the program, and are 1 where none are given.
+///
+/// ```
+/// # reducible::threads(3, |world| {
+/// let ring = world.graph(&[(world.rank(), (world.rank() + 1) % 3)])?;
+/// let mut got = [0];
+/// ring.neighbor_alltoall(&[10 * world.rank()], &mut got)?;
+/// assert_eq!(got, [10 * ring.sources()[0]]);
+/// # Ok(()) }).unwrap();
+/// ```
+#[derive(Clone, Debug)]
+pub struct Graph {
+    neighborhood: Neighborhood,
+    sources: Rc<Ends>,
+    destinations: Rc<Ends>,
+}
+
+topology!(Graph);
+
+/// The far ends of a rank's edges in one direction.
+#[derive(Debug)]
+struct Ends {
+    ranks: Vec<usize>,
+    weights: Vec<usize>,
+}
+
+impl Ends {
+    fn of(edges: impl Iterator<Item = (usize, usize)>) -> Self {
+        let (ranks, weights) = edges.unzip();
+        Self { ranks, weights }
+    }
+
+    fn side(&self) -> Side {
+        Side { blocks: self.ranks.len(), routes: self.ranks.iter().copied().enumerate().collect() }
+    }
+}
+
+impl Comm {
+    /// Makes a graph of the edges `(source, destination)` that all ranks give; any rank may give any edge.
+    /// A rank's neighbours go in the order of the ranks that gave them, and then as given.
+    #[doc(alias = "MPI_Dist_graph_create", alias = "MPI_Graph_create")]
+    #[track_caller]
+    pub fn graph(&self, edges: &[(usize, usize)]) -> Result<Graph> {
+        self.graph_of(Call::bare("graph"), edges.iter().map(|&(from, to)| [from, to, 1]))
+    }
+
+    /// As [`graph`](Self::graph), of edges `(source, destination, weight)`.
+    #[track_caller]
+    pub fn graph_weighted(&self, edges: &[(usize, usize, usize)]) -> Result<Graph> {
+        self.graph_of(Call::bare("graph_weighted"), edges.iter().map(|&edge| edge.into()))
+    }
+
+    /// Makes a graph in which each rank gives its own neighbours, in the order of their blocks. An edge
+    /// that only one of its ends gives is an error.
+    #[doc(alias = "MPI_Dist_graph_create_adjacent")]
+    #[track_caller]
+    pub fn graph_adjacent(&self, sources: &[usize], destinations: &[usize]) -> Result<Graph> {
+        let ends =
+            [sources, destinations].map(|ranks| Ends::of(ranks.iter().map(|&rank| (rank, 1))));
+        self.graph_around(Call::bare("graph_adjacent"), ends)
+    }
+
+    /// As [`graph_adjacent`](Self::graph_adjacent), of neighbours `(rank, weight)`.
+    #[track_caller]
+    pub fn graph_adjacent_weighted(
+        &self,
+        sources: &[(usize, usize)],
+        destinations: &[(usize, usize)],
+    ) -> Result<Graph> {
+        let ends = [sources, destinations].map(|edges| Ends::of(edges.iter().copied()));
+        self.graph_around(Call::bare("graph_adjacent_weighted"), ends)
+    }
+
+    fn graph_of(&self, call: Call, edges: impl Iterator<Item = [usize; 3]>) -> Result<Graph> {
+        let to_its_ends = |edge @ [from, to, _]: [usize; 3]| {
+            [Some((from, edge)), (to != from).then_some((to, edge))].into_iter().flatten()
+        };
+        let mine = self.deliver(call, edges.flat_map(to_its_ends).collect())?;
+        let ends = |near: usize, far: usize| {
+            let edges = mine.iter().filter(|edge| edge[near] == self.rank());
+            Ends::of(edges.map(|edge| (edge[far], edge[2])))
+        };
+        self.graph_with(call, [ends(1, 0), ends(0, 1)])
+    }
+
+    fn graph_around(&self, call: Call, [sources, destinations]: [Ends; 2]) -> Result<Graph> {
+        sources.ranks.iter().try_for_each(|&rank| self.world_rank(&call, rank).map(drop))?;
+        let rank = self.rank();
+        let senders =
+            self.deliver(call, destinations.ranks.iter().map(|&to| (to, rank)).collect())?;
+        let mut expected = sources.ranks.clone();
+        expected.sort_unstable();
+        if senders != expected {
+            let detail = format_args!(
+                "rank {rank} gave the sources {expected:?}, but it is a destination of {senders:?}"
+            );
+            return Err(self.engine.disagreement(self.engine.site(&call), detail));
+        }
+        self.graph_with(call, [sources, destinations])
+    }
+
+    /// Sends each item to its rank, in one message for each rank. Gives the items for this one.
+    fn deliver<T: Reducible>(&self, call: Call, mut items: Vec<(usize, T)>) -> Result<Vec<T>> {
+        items.sort_by_key(|item| item.0);
+        let message =
+            |run: &[(usize, T)]| (run[0].0, Vec::from_iter(run.iter().map(|item| item.1)));
+        let messages = Vec::from_iter(items.chunk_by(|a, b| a.0 == b.0).map(message));
+        let lent = messages.iter().map(|(to, items)| (*to, &items[..])).collect();
+        Ok(self.sparse_exchange_as(call, lent)?.into_iter().flat_map(|message| message.1).collect())
+    }
+
+    fn graph_with(&self, call: Call, [sources, destinations]: [Ends; 2]) -> Result<Graph> {
+        let comm = self.in_context(self.agree_on_context(call, Terms::NONE)?);
+        let neighborhood = Neighborhood::new(comm, sources.side(), destinations.side());
+        Ok(Graph { neighborhood, sources: sources.into(), destinations: destinations.into() })
+    }
+}
+
+impl Graph {
+    /// The ranks that this one receives from, in the order of their blocks.
+    #[doc(alias = "MPI_Dist_graph_neighbors", alias = "MPI_Dist_graph_neighbors_count")]
+    pub fn sources(&self) -> &[usize] {
+        &self.sources.ranks
+    }
+
+    /// The ranks that this one sends to, in the order of their blocks.
+    pub fn destinations(&self) -> &[usize] {
+        &self.destinations.ranks
+    }
+
+    /// The weight of the edge from each source.
+    pub fn source_weights(&self) -> &[usize] {
+        &self.sources.weights
+    }
+
+    /// The weight of the edge to each destination.
+    pub fn destination_weights(&self) -> &[usize] {
+        &self.destinations.weights
+    }
+}
