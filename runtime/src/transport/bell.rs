@@ -70,7 +70,10 @@ impl Bell<'_> {
     /// For the owner: marks the sleep as stuck and gives its new word, unless it has ended.
     pub fn get_stuck(self, asleep: u32) -> Option<u32> {
         let stuck = asleep & !PHASE | STUCK;
-        self.state.compare_exchange(asleep, stuck, SeqCst, SeqCst).ok().map(|_| stuck)
+        self.state.compare_exchange(asleep, stuck, SeqCst, SeqCst).ok()?;
+        // Of two ranks that get stuck at once, one must see the other.
+        fence(SeqCst);
+        Some(stuck)
     }
 
     /// The word of the owner's sleep, if it is stuck.

@@ -150,7 +150,7 @@ impl Endpoint {
             if !ring.is_empty() {
                 break;
             }
-            std::hint::spin_loop();
+            super::sync::spin_loop();
         }
         let taken = ring.try_pop(take)?;
         self.ring_later(Unrung::PoppedFrom(index));

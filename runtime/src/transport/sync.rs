@@ -1,12 +1,17 @@
-//! The atomics and cells of the shared-memory protocol, so that loom can run the real code.
+//! The atomics and cells of the shared-memory protocol, so that loom can run the real code. The
+//! crate in `runtime/loom` builds it with `cfg(loom)`.
 
 #[cfg(loom)]
 pub use loom::{
     cell::UnsafeCell,
+    hint::spin_loop,
     sync::atomic::{AtomicU32, AtomicU64, Ordering, fence},
 };
 #[cfg(not(loom))]
-pub use std::sync::atomic::{AtomicU32, AtomicU64, Ordering, fence};
+pub use std::{
+    hint::spin_loop,
+    sync::atomic::{AtomicU32, AtomicU64, Ordering, fence},
+};
 
 /// `std`'s cell with loom's interface.
 #[cfg(not(loom))]

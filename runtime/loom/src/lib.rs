@@ -1,0 +1,21 @@
+//! Explores the interleavings of the runtime's shared-memory code. The files under test are included
+//! from `runtime/src`; only the mapped memory around them is replaced, by loom's objects.
+//!
+//! A lost wake-up shows as a deadlock of the model, and a missing ordering as a race on a cell.
+
+#![cfg(test)]
+#![allow(dead_code, reason = "the included files serve the whole runtime")]
+
+mod rings;
+mod sleep;
+mod transport;
+
+type Result<T> = std::result::Result<T, std::convert::Infallible>;
+
+/// Explores every schedule with up to `preemptions` forced switches, or `LOOM_MAX_PREEMPTIONS`.
+fn explore(preemptions: usize, model: impl Fn() + Send + Sync + 'static) {
+    let mut builder = loom::model::Builder::new();
+    builder.preemption_bound.get_or_insert(preemptions);
+    builder.max_branches = 10_000;
+    builder.check(model);
+}

@@ -1,0 +1,157 @@
+//! What an endpoint needs of its host, made of loom's objects. The rings are as small as can be.
+
+use std::cell::UnsafeCell;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use loom::sync::Notify;
+
+use super::bell::Bell;
+use super::ring::{Control, Ring, Slot};
+use super::sync::{AtomicU32, AtomicU64, Ordering::*};
+use super::{Endpoint, FrameKind, Header, Placement};
+
+pub const DATA_BYTES: usize = 512;
+
+#[repr(align(64))]
+struct Data(UnsafeCell<[u8; DATA_BYTES]>);
+
+#[derive(Default)]
+pub struct Desk {
+    sleep: AtomicU32,
+    callers: [AtomicU64; 1],
+    parker: Notify,
+    pub visiting: AtomicU32,
+    pub note: Note,
+}
+
+/// Holds one digit.
+#[derive(Default)]
+pub struct Note(AtomicU32);
+
+impl Note {
+    pub fn write(&self, text: &str) {
+        self.0.store(text.parse().unwrap(), Release);
+    }
+
+    pub fn read(&self) -> String {
+        self.0.load(Acquire).to_string()
+    }
+}
+
+pub struct Host {
+    desks: Vec<Desk>,
+    rings: Vec<(Control, Vec<Slot>, Data)>,
+}
+
+/// Runs `program` on each rank of one host, whose rings have `slots` slots.
+pub fn job<R: 'static>(
+    ranks: usize,
+    slots: usize,
+    program: impl Fn(&Endpoint) -> R + 'static,
+) -> Vec<R> {
+    let ring = |_| {
+        let slots = (0..slots).map(|_| Slot::default()).collect();
+        (Control::default(), slots, Data([0; DATA_BYTES].into()))
+    };
+    let desks = (0..ranks).map(|_| Desk::default()).collect();
+    #[allow(clippy::arc_with_non_send_sync, reason = "loom's threads take turns on one real one")]
+    let host = Arc::new(Host { desks, rings: (0..ranks * ranks).map(ring).collect() });
+    let placement = Arc::new(Placement::new(std::iter::repeat_n((), ranks)));
+    let rank =
+        Rc::new(move |rank| program(&Endpoint::new(host.clone(), placement.clone(), rank, None)));
+    let spawn = |number| {
+        let rank = rank.clone();
+        loom::thread::spawn(move || rank(number))
+    };
+    let others: Vec<_> = (1..ranks).map(spawn).collect();
+    std::iter::once(rank(0)).chain(others.into_iter().map(|it| it.join().unwrap())).collect()
+}
+
+impl Host {
+    pub fn ranks(&self) -> usize {
+        self.desks.len()
+    }
+
+    pub fn max_payload(&self) -> usize {
+        Ring::max_payload(DATA_BYTES)
+    }
+
+    pub fn take_seat(&self, _index: usize) {}
+
+    pub fn desk(&self, index: usize) -> &Desk {
+        &self.desks[index]
+    }
+
+    pub fn bell(&self, index: usize) -> Bell<'_> {
+        Bell { state: &self.desks[index].sleep, callers: &self.desks[index].callers }
+    }
+
+    /// # Safety
+    ///
+    /// Only the thread of `from` pushes, and only that of `to` pops.
+    pub unsafe fn ring(&self, from: usize, to: usize) -> Ring<'_> {
+        let (control, slots, data) = &self.rings[to * self.ranks() + from];
+        // SAFETY: the sizes are powers of two, and the data is aligned and this ring's own.
+        unsafe { Ring::new(control, slots, data.0.get().cast(), DATA_BYTES) }
+    }
+
+    /// No timeout rescues a sleeper here.
+    pub fn block(&self, index: usize, word: u32, _timeout: Duration) {
+        if self.desks[index].sleep.load(SeqCst) == word {
+            self.desks[index].parker.wait();
+        }
+    }
+
+    pub fn unblock(&self, index: usize) {
+        self.desks[index].parker.notify();
+    }
+
+    pub fn wake(&self, index: usize) {
+        if self.bell(index).rouse() {
+            self.unblock(index);
+        }
+    }
+
+    pub fn board(&self) -> Board {
+        Board
+    }
+}
+
+/// No job fails here.
+pub struct Board;
+
+pub enum Failure {}
+
+impl Board {
+    pub fn has_failed(&self) -> bool {
+        false
+    }
+
+    pub fn read(&self) -> Option<Failure> {
+        None
+    }
+}
+
+/// Nor has any a second host.
+pub struct Network(Failure);
+
+impl Network {
+    pub fn max_payload(&self) -> usize {
+        match self.0 {}
+    }
+
+    pub fn try_push(
+        &self,
+        _: usize,
+        _: FrameKind,
+        _: Header,
+        _: usize,
+        _: &mut dyn FnMut(*mut u8),
+    ) -> bool {
+        match self.0 {}
+    }
+
+    pub fn leave(&self, _: &Failure, _: impl Iterator<Item = usize>) {}
+}

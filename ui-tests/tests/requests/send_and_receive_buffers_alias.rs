@@ -1,0 +1,6 @@
+fn main() -> reducible::Result<()> {
+    reducible::run(|world| {
+        let mut data = [1.0; 8];
+        world.allreduce(&data, &mut data, reducible::Sum)
+    })
+}
