@@ -88,19 +88,17 @@ impl Link<'_> {
     #[inline(always)]
     pub(crate) fn run_step(&self, mut step: Step<'_>) -> Result<()> {
         let (engine, peer) = (self.engine, 1 - self.rank());
-        if engine.allows_shortcuts()
-            && step.outgoing().is_none_or(|data| {
-                engine.send_at_once(self.world_rank(peer), self.header(), data.into())
-            })
-        {
+        if engine.allows_shortcuts() {
+            if let Some(data) = step.outgoing()
+                && !engine.send_at_once(self.world_rank(peer), self.header(), data.into())
+            {
+                return self.block_on_step(step);
+            }
             step.send = None;
             step.copy_locally();
+            let Some(sink) = &mut step.receive else { return engine.end_call(self.site) };
             let (pattern, expected) = self.expectation(peer);
-            if step
-                .receive
-                .as_mut()
-                .is_none_or(|sink| engine.receive_at_once(pattern, &expected, sink).is_some())
-            {
+            if engine.receive_at_once(pattern, &expected, sink).is_some() {
                 return engine.end_call(self.site);
             }
         }
