@@ -114,9 +114,9 @@ impl Engine {
             return None;
         }
         let sites = &state.peers.get(peer)?.sites;
+        self.endpoint.spin(index, spins, sink.len() * sink.element().size);
         self.endpoint.try_pop(
             index,
-            spins,
             #[inline(always)]
             |Frame { kind, header, payload }| {
                 if kind != FrameKind::Eager || Pattern::of(peer, &header) != pattern {

@@ -172,9 +172,8 @@ impl Engine {
                 return Ok(());
             }
             for _ in 0..frames_per_sender {
-                let Some(handled) = self
-                    .endpoint
-                    .try_pop(index, 0, |frame| Some(self.on_frame(state, peer, frame)))
+                let Some(handled) =
+                    self.endpoint.try_pop(index, |frame| Some(self.on_frame(state, peer, frame)))
                 else {
                     break;
                 };

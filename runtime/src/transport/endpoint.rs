@@ -136,23 +136,16 @@ impl Endpoint {
         pushed
     }
 
-    /// Spins up to `spins` times for a frame from the rank at `index` on this host, and shows it to
-    /// `take`, which removes it by returning `Some`.
+    /// Spins up to `spins` times for a frame of about `len` bytes from the rank at `index` on this host.
     #[inline(always)]
-    pub fn try_pop<R>(
-        &self,
-        index: u32,
-        spins: u32,
-        take: impl FnOnce(Frame<'_>) -> Option<R>,
-    ) -> Option<R> {
-        let ring = self.ring_from(index);
-        for _ in 0..spins {
-            if !ring.is_empty() {
-                break;
-            }
-            super::sync::spin_loop();
-        }
-        let taken = ring.try_pop(take)?;
+    pub fn spin(&self, index: u32, spins: u32, len: usize) {
+        self.ring_from(index).spin(spins, len);
+    }
+
+    /// Shows `take` the next frame from the rank at `index`, and removes it if that returns `Some`.
+    #[inline(always)]
+    pub fn try_pop<R>(&self, index: u32, take: impl FnOnce(Frame<'_>) -> Option<R>) -> Option<R> {
+        let taken = self.ring_from(index).try_pop(take)?;
         self.ring_later(Unrung::PoppedFrom(index));
         Some(taken)
     }

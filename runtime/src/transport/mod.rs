@@ -15,6 +15,7 @@ mod network;
 #[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
 pub mod os;
 mod placement;
+mod prefetch;
 mod ring;
 mod sync;
 mod wire;

@@ -1,10 +1,17 @@
 //! A queue of frames from one rank to another, in memory that both can see.
 
 use super::frame::{Frame, FrameKind, Header, PAYLOAD_ALIGN};
+use super::prefetch;
 use super::sync::{AtomicU32, Ordering::*, OwnLine, UnsafeCell};
 
 /// Payloads up to this size travel in the cache line that the receiver is polling.
 const INLINE_BYTES: usize = 32;
+
+/// After a payload up to this size, the sender takes the lines for another like it.
+const PREPARED_BYTES: usize = 2 << 10;
+/// A receiver polls an expected payload up to this size along with the stamp. Polling more lines
+/// delays the sender more than it saves.
+const POLLED_BYTES: usize = 256;
 
 /// One frame's cache line. All zeros is a slot that was never written.
 #[derive(Default)]
@@ -119,7 +126,38 @@ impl<'a> Ring<'a> {
         slot.stamp.store((len as u32) << 8 | (kind as u32) << 4 | lap, Release);
         written.slots.store(index.wrapping_add(1), Relaxed);
         written.bytes.store(end, Relaxed);
+
+        // The receiver still shares the lines of the last lap, and taking them back is half of a hop.
+        prefetch::to_write(std::ptr::from_ref(self.slot(index.wrapping_add(1)).0).cast());
+        self.each_line(end, len, PREPARED_BYTES, prefetch::to_write);
         true
+    }
+
+    /// Visits the cache lines of a payload at `position`, unless it is inline or longer than `limit`.
+    #[inline(always)]
+    fn each_line(self, position: u32, len: usize, limit: usize, visit: fn(*const u8)) {
+        if INLINE_BYTES < len && len <= limit {
+            for line in 0..len.div_ceil(PAYLOAD_ALIGN) {
+                visit(self.data_at(position.wrapping_add((line * PAYLOAD_ALIGN) as u32)));
+            }
+        }
+    }
+
+    /// Spins up to `spins` times for a frame, whose payload is likely to be `len` bytes.
+    #[inline(always)]
+    pub fn spin(self, spins: u32, len: usize) {
+        for _ in 0..spins {
+            self.each_line(
+                self.control.read.bytes.load(Relaxed),
+                len,
+                POLLED_BYTES,
+                prefetch::to_read,
+            );
+            if !self.is_empty() {
+                break;
+            }
+            super::sync::spin_loop();
+        }
     }
 
     #[inline(always)]
