@@ -140,6 +140,8 @@ impl Endpoint {
     #[inline(always)]
     pub fn spin(&self, index: u32, spins: u32, len: usize) {
         self.ring_from(index).spin(spins, len);
+        // An answer of the same length is likely. Any earlier, the peer's reading would take the lines again.
+        self.ring_to(index).prepare(len);
     }
 
     /// Shows `take` the next frame from the rank at `index`, and removes it if that returns `Some`.

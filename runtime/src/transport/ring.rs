@@ -7,7 +7,7 @@ use super::sync::{AtomicU32, Ordering::*, OwnLine, UnsafeCell};
 /// Payloads up to this size travel in the cache line that the receiver is polling.
 const INLINE_BYTES: usize = 32;
 
-/// After a payload up to this size, the sender takes the lines for another like it.
+/// For a longer payload, the hardware's own prefetching does as well.
 const PREPARED_BYTES: usize = 2 << 10;
 /// A receiver polls an expected payload up to this size along with the stamp. Polling more lines
 /// delays the sender more than it saves.
@@ -129,8 +129,14 @@ impl<'a> Ring<'a> {
 
         // The receiver still shares the lines of the last lap, and taking them back is half of a hop.
         prefetch::to_write(std::ptr::from_ref(self.slot(index.wrapping_add(1)).0).cast());
-        self.each_line(end, len, PREPARED_BYTES, prefetch::to_write);
         true
+    }
+
+    /// For the sender: takes back the lines that a payload of `len` bytes would use next.
+    #[inline(always)]
+    pub fn prepare(self, len: usize) {
+        let next = self.control.sender[0].bytes.load(Relaxed);
+        self.each_line(next, len, PREPARED_BYTES, prefetch::to_write);
     }
 
     /// Visits the cache lines of a payload at `position`, unless it is inline or longer than `limit`.
