@@ -14,10 +14,26 @@ use super::broadcast::down_the_tree;
 use super::counts::{Blocks, FEW_RANKS, others, wrap};
 use super::tiers::Tier;
 use crate::Result;
-use crate::engine::{Link, Scratch, Slice, SliceMut};
+use crate::engine::{Link, Scratch, Sink, Slice, SliceMut, Step};
 
 /// Up to this mean size of a block, saving steps repays a copy through scratch memory.
 const SHORT_BLOCK_BYTES: usize = 1 << 10;
+
+/// What [`allgather`] does on one of two ranks.
+#[inline(always)]
+pub(crate) fn allgather_step<'a>(
+    rank: usize,
+    send: Option<Slice<'a>>,
+    recv: SliceMut<'a>,
+    blocks: Blocks<'_>,
+) -> Step<'a> {
+    let [own, theirs] = blocks.pair_of(recv, [rank, 1 - rank]);
+    let step = match send {
+        Some(send) => Step::send(send).and_copy(send, Some(own)),
+        None => Step::send(own.into_shared()),
+    };
+    step.and_receive(Sink::copy(theirs))
+}
 
 /// With no `send`, this rank's block is in place.
 #[inline(always)]
@@ -141,15 +157,7 @@ async fn ring(
     let ahead = || circle(tier, rank, size).take(size);
     let (next, previous) = (ahead().nth(1).unwrap_or(rank), ahead().last().unwrap_or(rank));
     for (leaving, arriving) in ahead().zip(ahead().skip(1)) {
-        let (leaving, arriving) = (blocks.range(leaving), blocks.range(arriving));
-        let arrives_lower = arriving.end <= leaving.start;
-        let middle = if arrives_lower { leaving.start } else { arriving.start };
-        let (mut low, mut high) = recv.reborrow().split_at(middle);
-        let (from, to) = if arrives_lower {
-            (high.part(0..leaving.len()), low.part(arriving))
-        } else {
-            (low.part(leaving), high.part(0..arriving.len()))
-        };
+        let [from, to] = blocks.pair_of(recv.reborrow(), [leaving, arriving]);
         let send = link.send(previous, from.shared());
         link.recv(next, to).await?;
         send.await?;

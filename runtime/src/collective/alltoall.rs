@@ -9,15 +9,40 @@
 
 use std::ops::Range;
 
+use super::broadcast::COPIED_BYTES;
 use super::chunks::{CHUNK_BYTES, elements_in};
 use super::counts::{Blocks, FEW_RANKS, wrap};
 use crate::Result;
-use crate::engine::{Link, Scratch, Sends, Slice, SliceMut};
+use crate::engine::{Link, Scratch, Sends, Sink, Slice, SliceMut, Step};
 
 /// Above this, moving a block log2 P / 2 times costs more than a message of its own.
 const SHORT_BLOCK_BYTES: usize = 256;
 /// Above this many ranks, comparing counts costs less than the empty messages that it can save.
 const MANY_RANKS: usize = 16;
+
+/// Whether the blocks of two ranks are sure to be one message each, and cheap to copy if in place.
+#[inline(always)]
+pub(crate) fn is_one_step(send: Option<Slice<'_>>, recv: &SliceMut<'_>) -> bool {
+    match send {
+        Some(send) => send.bytes().max(recv.bytes()) <= CHUNK_BYTES / 2,
+        None => recv.bytes() <= COPIED_BYTES,
+    }
+}
+
+/// What [`alltoall`] does on one of two ranks, if it [`is_one_step`].
+#[inline(always)]
+pub(crate) fn alltoall_step<'a>(
+    rank: usize,
+    send: Option<(Slice<'a>, Blocks<'_>)>,
+    recv: SliceMut<'a>,
+    blocks: Blocks<'_>,
+) -> Step<'a> {
+    let [own, theirs] = blocks.pair_of(recv, [rank, 1 - rank]);
+    let Some((send, sent)) = send else { return Step::swap(Sink::copy(theirs)) };
+    Step::send(send.part(sent.range(1 - rank)))
+        .and_copy(send.part(sent.range(rank)), Some(own))
+        .and_receive(Sink::copy(theirs))
+}
 
 /// With no `send`, each block of `recv` is sent and then replaced.
 #[inline(always)]

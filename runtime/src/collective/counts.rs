@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::Result;
-use crate::engine::Terms;
+use crate::engine::{SliceMut, Terms};
 use crate::error::error;
 
 /// The length of each peer's block in a buffer, and where it starts: MPI's counts and displacements,
@@ -146,6 +146,22 @@ impl Blocks<'_> {
         match self {
             Self::Even(count) => block * count..(block + 1) * count,
             Self::Uneven(counts) => counts.range(block),
+        }
+    }
+
+    /// Two different blocks of a buffer.
+    #[inline(always)]
+    pub fn pair_of(self, buffer: SliceMut<'_>, [first, second]: [usize; 2]) -> [SliceMut<'_>; 2] {
+        let cut = |low: Range<usize>, high: Range<usize>| {
+            let (below, high) = buffer.split_at(high.end).0.split_at(high.start);
+            (below.split_at(low.end).0.split_at(low.start).1, high)
+        };
+        let (first, second) = (self.range(first), self.range(second));
+        if first.end <= second.start {
+            cut(first, second).into()
+        } else {
+            let (second, first) = cut(second, first);
+            [first, second]
         }
     }
 

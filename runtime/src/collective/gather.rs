@@ -1,6 +1,7 @@
 //! Gather and scatter. Short, even blocks of many ranks go along a binomial tree, in ⌈log2 P⌉ steps
 //! with at most P KiB of scratch memory. Others go straight between the root and each rank, so each
-//! block moves once.
+//! block moves once. The ranks of the root's host write long, even blocks into its buffer themselves,
+//! all at once.
 //!
 //! ```text
 //! 0 ◀─┬─ 1
@@ -14,10 +15,13 @@ use std::ops::Range;
 use super::counts::{Blocks, FEW_RANKS, others, wrap};
 use crate::Result;
 use crate::element::ElementType;
-use crate::engine::{Link, Scratch, Slice, SliceMut};
+use crate::engine::{Link, Scratch, Sink, Slice, SliceMut, Step};
 
 /// Above this, copying a block at each level costs more than the root's P messages.
 const SHORT_BLOCK_BYTES: usize = 1 << 10;
+
+/// Above this, copying at the same time as the root repays the message that lends its buffer.
+const WRITTEN_BLOCK_BYTES: usize = 8 << 10;
 
 /// One rank's part of the tree. It holds the blocks of `span` ranks, starting with its own.
 struct Subtree {
@@ -65,6 +69,32 @@ pub(super) fn copy_rotated(to: SliceMut<'_>, from: Slice<'_>, middle: usize) {
     tail.copy_from(from.part(0..middle));
 }
 
+/// Whether [`gather`] lends the root's buffer for even blocks of this length.
+#[inline(always)]
+pub(crate) fn is_written_to_root(count: usize, element: &ElementType) -> bool {
+    count * element.size > WRITTEN_BLOCK_BYTES
+}
+
+/// What [`gather`] does on one of two ranks, unless the block [`is_written_to_root`].
+#[inline(always)]
+pub(crate) fn gather_step<'a>(
+    rank: usize,
+    send: Option<Slice<'a>>,
+    recv: SliceMut<'a>,
+    blocks: Blocks<'_>,
+    root: usize,
+) -> Step<'a> {
+    if rank != root {
+        return Step::send(send.unwrap_or(recv.into_shared()));
+    }
+    let [own, theirs] = blocks.pair_of(recv, [rank, 1 - rank]);
+    let step = Step::receive(Sink::copy(theirs));
+    match send {
+        Some(send) => step.and_copy(send, Some(own)),
+        None => step,
+    }
+}
+
 /// With no `send`, the root's block is in place, and another rank's block is all of `recv`.
 #[inline(always)]
 pub(crate) async fn gather(
@@ -76,6 +106,15 @@ pub(crate) async fn gather(
 ) -> Result<()> {
     if let Some(tree) = Subtree::of(link, blocks, recv.element(), root) {
         return gather_up(link, tree, send, recv).await;
+    }
+    if let Blocks::Even(count) = blocks
+        && is_written_to_root(count, recv.element())
+    {
+        return if link.rank() == root {
+            link.take_deposits(send, recv).await
+        } else {
+            link.deposit(root, send.unwrap_or(recv.shared())).await
+        };
     }
     if link.rank() != root {
         return link.send(root, send.unwrap_or(recv.shared())).await.map(drop);
@@ -110,6 +149,34 @@ async fn gather_up(
     Ok(())
 }
 
+/// What [`scatter`] does on one of two ranks.
+#[inline(always)]
+pub(crate) fn scatter_step<'a>(
+    rank: usize,
+    send: Option<Slice<'a>>,
+    blocks: Blocks<'_>,
+    recv: SliceMut<'a>,
+    root: usize,
+) -> Step<'a> {
+    if rank != root {
+        return Step::receive(Sink::copy(recv));
+    }
+    let (all, own) = at_the_root(send, recv);
+    Step::send(all.part(blocks.range(1 - rank))).and_copy(all.part(blocks.range(rank)), own)
+}
+
+/// The blocks that the root scatters, and the room for its own unless that stays in place.
+#[inline(always)]
+fn at_the_root<'a>(
+    send: Option<Slice<'a>>,
+    recv: SliceMut<'a>,
+) -> (Slice<'a>, Option<SliceMut<'a>>) {
+    match send {
+        Some(send) => (send, Some(recv)),
+        None => (recv.into_shared(), None),
+    }
+}
+
 /// With no `send`, the root's `recv` holds every block and stays as it is.
 #[inline(always)]
 pub(crate) async fn scatter(
@@ -126,10 +193,7 @@ pub(crate) async fn scatter(
             None => link.recv(root, recv).await.map(drop),
         };
     }
-    let (all, own) = match send {
-        Some(send) => (send, Some(recv)),
-        None => (recv.into_shared(), None),
-    };
+    let (all, own) = at_the_root(send, recv);
     if let Some(tree) = tree {
         return scatter_down(link, tree, Some(all), own).await;
     }

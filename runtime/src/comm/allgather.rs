@@ -3,7 +3,7 @@
 use super::declare::{block_len, check_blocks, collectives};
 use super::{Comm, check_len};
 use crate::collective::Blocks::{Even, Uneven};
-use crate::collective::allgather;
+use crate::collective::{allgather, allgather_step};
 use crate::engine::{Call, Slice, SliceMut, Terms, filled_vec};
 use crate::{Counts, Reducible, Result};
 
@@ -29,6 +29,10 @@ collectives! {
             None => block_len(call, "buffer", recv.len(), comm.size()).map(Terms::count),
         }
     }
+    step {{
+        let blocks = Even(recv.len() / 2);
+        allgather_step(comm.rank(), send, recv, blocks)
+    }}
     run {{
         let count = send.map_or_else(|| recv.len() / comm.size(), |send| send.len());
         allgather(link, comm.tiers(), send, recv, Even(count))
@@ -46,6 +50,7 @@ collectives! {
             Ok(counts.terms())
         })
     }
+    step { allgather_step(comm.rank(), send, recv, Uneven(counts)) }
     run { allgather(link, comm.tiers(), send, recv, Uneven(counts)) }
 }
 

@@ -3,7 +3,7 @@
 use super::declare::{RECV, SEND, block_len, check_blocks, check_places, collectives};
 use super::{Comm, check_len};
 use crate::collective::Blocks::{Even, Uneven};
-use crate::collective::{alltoall, alltoallw};
+use crate::collective::{alltoall, alltoall_step, alltoallw, is_one_step};
 use crate::engine::{Call, Slice, SliceMut, Terms, filled_vec};
 use crate::{Counts, Reducible, Result, Selection};
 
@@ -23,6 +23,10 @@ collectives! {
             .and_then(|()| block_len(call, "send buffer", len, comm.size()))
             .map(Terms::count)
     }}
+    step if (is_one_step(send, &recv)) {{
+        let blocks = Even(recv.len() / 2);
+        alltoall_step(comm.rank(), send.map(|send| (send, blocks)), recv, blocks)
+    }}
     run {{
         let blocks = Even(recv.len() / comm.size());
         alltoall(link, send.map(|send| (send, blocks)), recv, blocks)
@@ -34,6 +38,10 @@ collectives! {
         as "MPI_Alltoallv", "MPI_Ialltoallv", "MPI_Alltoallv_init";
     from(send, send_counts: &Counts) into(recv, recv_counts: &Counts) |comm, call, link|
     check { comm.check_alltoallv(call, send, send_counts, recv.len(), recv_counts) }
+    step if (is_one_step(send, &recv)) {{
+        let send = send.map(|send| (send, Uneven(send_counts)));
+        alltoall_step(comm.rank(), send, recv, Uneven(recv_counts))
+    }}
     run { alltoall(link, send.map(|send| (send, Uneven(send_counts))), recv, Uneven(recv_counts)) }
 
     /// As [`alltoallv`](Self::alltoallv), with a [`Selection`] of each buffer for each rank. The two ends

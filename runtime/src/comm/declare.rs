@@ -67,6 +67,7 @@ pub(super) fn erase_pair(buffers: &mut (impl Buffer, impl BufferMut)) -> (Slice<
 /// on erased buffers. `from` is the send buffer and the arguments after it, and `into` the same for the
 /// receive buffer. `check` gives the call's `Terms`, and `run` its future. They see a `Slice` and a
 /// `SliceMut`; the first is an `Option` if the calls take `operands`, and so may be in place.
+/// `step` is the same traffic as one `Step`, for a blocking call of two ranks.
 macro_rules! collectives {
     (impl $Type:ident with $buffers:ident; $(
         $(#[$doc:meta])*
@@ -75,6 +76,7 @@ macro_rules! collectives {
         from($send:ident $(, $early:ident: $Early:ty)*) into($recv:ident $(, $late:ident: $Late:ty)*)
         |$this:ident, $call:ident, $link:ident|
         check { $check:expr }
+        $(step $(if ($fits:expr))? { $step:expr })?
         run { $run:expr }
     )*) => {$(
         impl $Type {
@@ -99,6 +101,9 @@ macro_rules! collectives {
             ) -> $crate::Result<()> {
                 let $this = self;
                 let terms = $check?;
+                $(if self.size() == 2 $(&& $fits)? {
+                    return self.run_step($call, terms, $step);
+                })?
                 self.carrier().run(*$call, terms, async |$link| $run.await)
             }
 

@@ -3,7 +3,7 @@
 use super::declare::{block_len, check_blocks, collectives};
 use super::{Comm, check_len};
 use crate::collective::Blocks::{self, Even, Uneven};
-use crate::collective::{gather, scatter};
+use crate::collective::{gather, gather_step, is_written_to_root, scatter, scatter_step};
 use crate::engine::{Call, Slice, SliceMut, Terms, filled_one, filled_vec};
 use crate::{Counts, Reducible, Result};
 
@@ -20,6 +20,10 @@ collectives! {
     fn gather, igather, gather_init, gather_erased as "MPI_Gather", "MPI_Igather", "MPI_Gather_init";
     from(send) into(recv, root: usize) |comm, call, link|
     check { comm.check_even(call, GATHER, gathering(send, &recv), root) }
+    step if (!is_written_to_root(comm.rooted_count(gathering(send, &recv), root), recv.element())) {{
+        let blocks = Even(comm.rooted_count(gathering(send, &recv), root));
+        gather_step(comm.rank(), send, recv, blocks, root)
+    }}
     run {{
         let blocks = Even(comm.rooted_count(gathering(send, &recv), root));
         gather(link, send, recv, blocks, root)
@@ -30,6 +34,7 @@ collectives! {
         as "MPI_Gatherv", "MPI_Igatherv", "MPI_Gatherv_init";
     from(send) into(recv, counts: &Counts, root: usize) |comm, call, link|
     check { comm.check_rooted(call, GATHER, gathering(send, &recv), Uneven(counts), root) }
+    step { gather_step(comm.rank(), send, recv, Uneven(counts), root) }
     run { gather(link, send, recv, Uneven(counts), root) }
 
     /// Gives each rank its block of the root's `send`, in rank order. The other ranks' `send` is
@@ -38,6 +43,10 @@ collectives! {
         as "MPI_Scatter", "MPI_Iscatter", "MPI_Scatter_init";
     from(send) into(recv, root: usize) |comm, call, link|
     check { comm.check_even(call, SCATTER, scattering(send, &recv), root) }
+    step {{
+        let blocks = Even(comm.rooted_count(scattering(send, &recv), root));
+        scatter_step(comm.rank(), send, blocks, recv, root)
+    }}
     run { scatter(link, send, Even(comm.rooted_count(scattering(send, &recv), root)), recv, root) }
 
     /// As [`scatter`](Self::scatter), for blocks of any lengths. Only the root's `counts` are read.
@@ -45,6 +54,7 @@ collectives! {
         as "MPI_Scatterv", "MPI_Iscatterv", "MPI_Scatterv_init";
     from(send, counts: &Counts) into(recv, root: usize) |comm, call, link|
     check { comm.check_rooted(call, SCATTER, scattering(send, &recv), Uneven(counts), root) }
+    step { scatter_step(comm.rank(), send, Uneven(counts), recv, root) }
     run { scatter(link, send, Uneven(counts), recv, root) }
 }
 

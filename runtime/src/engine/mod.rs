@@ -6,6 +6,7 @@
 mod agreement;
 mod buffer;
 mod contexts;
+mod deposit;
 mod failure;
 mod fresh;
 mod inbound;

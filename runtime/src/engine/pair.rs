@@ -11,7 +11,7 @@ use crate::transport::{Address, Cause};
 const BLOCK_BYTES: usize = 4 << 10;
 
 /// Ends the job if the buffer is dropped while the peer may still write to it.
-struct Loan<'a>(&'a Engine);
+pub(super) struct Loan<'a>(pub &'a Engine);
 
 impl Drop for Loan<'_> {
     fn drop(&mut self) {
