@@ -6,6 +6,9 @@ use super::{Link, Slice, SliceMut};
 use crate::Result;
 use crate::transport::Address;
 
+/// `memcpy` changes its method for long runs, to one that is slow on lines that another core holds.
+const PIECE_BYTES: usize = 64 << 10;
+
 impl Link<'_> {
     /// Fills one equal block of `buffer` for each rank: this one's from `own`, if it is not in place,
     /// and every other's from its [`deposit`](Self::deposit).
@@ -54,9 +57,14 @@ impl Link<'_> {
             return self.send(root, data).await.map(drop);
         }
         let to = engine.resolve(world_root, Address(address), data.element(), data.len())?;
-        // SAFETY: the root made this call with the same type and count. It lends this block to this rank
-        // alone, until the notice below.
-        engine.visit(|| unsafe { to.copy_from_nonoverlapping(data.start, data.bytes()) })?;
+        engine.visit(|| {
+            for at in (0..data.bytes()).step_by(PIECE_BYTES) {
+                let len = PIECE_BYTES.min(data.bytes() - at);
+                // SAFETY: the root made this call with the same type and count. It lends this block to
+                // this rank alone, until the notice below.
+                unsafe { to.add(at).copy_from_nonoverlapping(data.start.add(at), len) }
+            }
+        })?;
         self.notify(root)
     }
 }
