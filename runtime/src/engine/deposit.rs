@@ -33,6 +33,9 @@ impl Link<'_> {
             buffer.part(block(self.rank())).copy_from(own);
         }
         for peer in peers() {
+            if self.is_on_host(peer) {
+                self.notified(peer).await?;
+            }
             match address(peer, &buffer) {
                 Some(_) => self.notified(peer).await?,
                 None => self.recv(peer, buffer.part(block(peer))).await?,
@@ -47,6 +50,8 @@ impl Link<'_> {
         let (engine, world_root) = (self.engine, self.world_rank(root));
         let mut lent = [0, data.len() as u64];
         if self.is_on_host(root) {
+            // A root whose blocks are shorter lends nothing, and learns of the mistake from this.
+            self.notify(root)?;
             self.recv(root, SliceMut::new(&mut lent)).await?;
         }
         let [address, count] = lent;

@@ -5,6 +5,7 @@ mod mistakes;
 #[allow(dead_code, reason = "shared with the conformance suite")]
 #[path = "../conformance/model.rs"]
 mod model;
+mod moves;
 mod program;
 mod random;
 mod reports;

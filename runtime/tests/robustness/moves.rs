@@ -59,12 +59,16 @@ fn constructors_that_differ_are_errors() {
     disagrees("not all its members did", |world, odd| {
         world.create(&world.group().include([0, world.size() - 1].into_iter().skip(odd))?).map(drop)
     });
-    disagrees("split", |world, odd| if odd == 1 { world.dup() } else { world.split(0, 0) }.map(drop));
+    disagrees("split", |world, odd| {
+        if odd == 1 { world.dup() } else { world.split(0, 0) }.map(drop)
+    });
     let bridge = |world: &Comm| {
         world.split(world.rank() / 2, 0)?.intercomm(0, world, 2 - world.rank() / 2 * 2, 0)
     };
     fails(&Job::new(), 4, "Mismatch", &["root 0", "root 2"], |world| {
-        bridge(world)?.broadcast(&mut [0], Root::Local(0))
+        let bridge = bridge(world)?;
+        bridge.broadcast(&mut [0], Root::Local(0))?;
+        bridge.barrier()
     });
     fails(&Job::new(), 4, "Mismatch", &["different counts"], |world| {
         let counts = if world.rank() == 1 { [2, 0] } else { [1, 1] };
@@ -100,7 +104,9 @@ fn a_thousand_ranks_move_short_blocks_in_logarithmic_steps() -> Result<()> {
             world.alltoallv(&[rank], &only(next), &mut got, &only(previous))?;
             Ok(got == [previous])
         })?;
-        within(24, &|| Ok(world.sparse_exchange([(rank ^ 1, &[rank][..])])? == [(rank ^ 1, vec![rank ^ 1])]))
+        within(24, &|| {
+            Ok(world.sparse_exchange([(rank ^ 1, &[rank][..])])? == [(rank ^ 1, vec![rank ^ 1])])
+        })
     };
     threads(RANKS, program).map(drop)
 }
@@ -114,7 +120,8 @@ fn no_move_allocates_in_a_steady_state() -> Result<()> {
             let (counts, mut around) = (Counts::new(vec![len; world.size()]), vec![0; 2 * len]);
             let column = |peer| Selection::strided(peer, len, world.size());
             let columns = (0..world.size()).map(column).collect::<Result<Vec<_>>>()?;
-            let mut persistent = world.alltoallv_init((all.clone(), all.clone()), &counts, &counts)?;
+            let mut persistent =
+                world.alltoallv_init((all.clone(), all.clone()), &counts, &counts)?;
             assert_steady(world, || {
                 world.gather(&mine, &mut all, 1)?;
                 world.scatter(&all, &mut mine, 1)?;

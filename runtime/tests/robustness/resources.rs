@@ -10,7 +10,7 @@ use crate::model::neighbours;
 const MIB: isize = 1 << 20;
 
 /// A new record of early messages may grow a pool at any time, so one quiet stretch is the proof.
-fn assert_steady(world: &Comm, mut round: impl FnMut() -> Result<()>) -> Result<()> {
+pub fn assert_steady(world: &Comm, mut round: impl FnMut() -> Result<()>) -> Result<()> {
     for _ in 0..50 {
         let used = measure(|| (0..10).try_for_each(|_| round()))?;
         if world.allreduce_one(used.allocations, Sum)? == 0 {
