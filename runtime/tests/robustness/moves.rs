@@ -26,7 +26,10 @@ fn lengths_that_differ_are_errors_even_across_a_threshold() {
         disagrees("allgather", |world, odd| world.allgather_vec(&block(odd)).map(drop));
         disagrees("alltoall", |world, odd| world.alltoall_in_place(&mut all(world, odd)));
     }
-    disagrees("root 1", |world, odd| world.gather_one(0, odd).map(drop));
+    // Two roots may each wait for the other, and send nothing to compare.
+    fails(&Job::new(), 2, "Mismatch or Deadlock", &["root 0", "root 1"], |world| {
+        world.gather_one(0, world.rank()).map(drop)
+    });
 }
 
 #[test]
