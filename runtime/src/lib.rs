@@ -37,6 +37,9 @@ pub use engine::{Partition, PartitionedReceive, PartitionedSend};
 mod collective;
 pub use collective::{Counts, Root};
 
+mod window;
+pub use window::{Epoch, Fence, Local, LocalMut, Lock, Pending, Place, Region, Window};
+
 mod comm;
 pub use comm::{Any, Destination, Source, Tag, TagPattern};
 pub use comm::{Cartesian, Graph, Neighborhood, dims_create};

@@ -28,6 +28,7 @@ mod send;
 mod shared;
 mod sparse;
 mod topology;
+mod window;
 
 use std::rc::Rc;
 

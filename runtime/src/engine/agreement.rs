@@ -31,6 +31,12 @@ impl Terms {
     pub(crate) const NONE: Self = Self { count: u64::MAX, root: u32::MAX };
     /// Marks a `root` that is the hash of a list of counts.
     const HASHED: u32 = 1 << 31;
+    /// Marks a `count` that is the number of a window.
+    const WINDOW: u32 = Self::HASHED - 1;
+
+    pub(crate) const fn window(number: u64) -> Self {
+        Self { count: number, root: Self::WINDOW }
+    }
 
     #[inline(always)]
     pub(crate) const fn count(count: usize) -> Self {
@@ -56,6 +62,9 @@ impl Terms {
 
 impl std::fmt::Display for Terms {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if self.root == Self::WINDOW {
+            return write!(f, ", window {}", self.count);
+        }
         if self.count != Self::NONE.count {
             write!(f, ", count {}", self.count)?;
         }

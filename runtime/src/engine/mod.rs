@@ -82,6 +82,8 @@ pub struct Engine {
     tally: share::OwnTally,
     /// Contexts from this one up are unused on this rank.
     pub(crate) free_context: Cell<u32>,
+    /// What the layer above keeps for all of this rank's windows.
+    pub(crate) windows: std::cell::OnceCell<std::sync::Arc<dyn std::any::Any + Send + Sync>>,
     minted_contexts: Cell<u64>,
 }
 
@@ -149,6 +151,7 @@ impl Engine {
             tally: share::OwnTally::default(),
             minted_contexts: Cell::new(0),
             free_context: Cell::new(0),
+            windows: Default::default(),
             settings,
             endpoint,
         }

@@ -71,7 +71,7 @@ impl Scratch {
     }
 
     #[inline(always)]
-    pub(super) fn start(&self) -> *mut u8 {
+    pub(crate) fn start(&self) -> *mut u8 {
         self.0.as_ref().map_or(std::ptr::null_mut(), |block| block.0.as_ptr())
     }
 

@@ -109,10 +109,26 @@ impl Engine {
         site: Site,
         mut is_over: impl FnMut() -> bool,
     ) -> Result<()> {
-        let timer = self.meter.timer();
-        let outcome = self.check_health().and_then(|()| self.progress_until(site, &mut is_over));
-        self.endpoint.flush();
+        self.timed(site, || self.wait_inside_call(site, &mut is_over))
+    }
+
+    /// Adds the time of `work` to a call that has been counted.
+    #[inline]
+    pub(crate) fn timed<R>(&self, site: Site, work: impl FnOnce() -> R) -> R {
+        let (timer, outcome) = (self.meter.timer(), work());
         self.meter.end_call(site, timer);
+        outcome
+    }
+
+    /// As `wait_until`, inside a call that counts and times itself.
+    #[inline]
+    pub(crate) fn wait_inside_call(
+        &self,
+        site: Site,
+        is_over: &mut dyn FnMut() -> bool,
+    ) -> Result<()> {
+        let outcome = self.check_health().and_then(|()| self.progress_until(site, is_over));
+        self.endpoint.flush();
         outcome
     }
 

@@ -17,7 +17,7 @@ pub mod os;
 mod placement;
 mod prefetch;
 mod ring;
-mod sync;
+pub mod sync;
 mod wire;
 
 pub use board::{Cause, Failure};

@@ -1,0 +1,261 @@
+//! The calls of a fence epoch.
+
+use std::cell::RefCell;
+use std::marker::PhantomData;
+use std::ops::RangeBounds;
+use std::slice;
+
+use super::access::{Access, Action, Operand};
+use super::staging::{MOST_CALLS, Staging};
+use super::{Local, Place, Window};
+use crate::engine::{Call, Data, DataMut};
+use crate::error::error;
+use crate::{Op, Reducible, Result};
+
+/// What a window keeps from one fence epoch to the next.
+pub(super) struct Stage<T> {
+    calls: Staging,
+    copies: Vec<T>,
+}
+
+impl<T> Default for Stage<T> {
+    fn default() -> Self {
+        Self { calls: Staging::default(), copies: Vec::new() }
+    }
+}
+
+/// Whether a call's data is copied, or stays borrowed until the epoch closes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Keeping {
+    Copied,
+    Lent,
+}
+
+/// An open [fence](Window::fence) epoch. Its calls take effect when it closes.
+///
+/// A buffer that takes results, or is lent, stays borrowed until then (`'env`), so it must be
+/// declared outside the closure. So must a [`View`](crate::View) of one.
+pub struct Fence<'window, 'env, T> {
+    window: &'window Window<T>,
+    borrows: PhantomData<&'env mut &'env ()>,
+}
+
+impl<T: Reducible> Window<T> {
+    /// Runs `body` as a fence epoch, in which any rank may access any other. Every rank calls it.
+    ///
+    /// The result is the same on every run. Gets see the window as the epoch found it. All other calls
+    /// take effect when it closes, in rank order and then program order. If `body` fails, the epoch
+    /// closes without any of this rank's calls.
+    ///
+    /// ```
+    /// use reducible::Sum;
+    ///
+    /// # reducible::threads(3, |world| {
+    /// let mut window = world.window(vec![10, 0])?;
+    /// let mut before = [0; 2];
+    /// window.fence(|epoch| {
+    ///     epoch.accumulate(&[1, world.rank()], 0, 0, Sum)?; // data, rank, offset, op
+    ///     epoch.get(&mut before, 0, 0)
+    /// })?;
+    /// assert_eq!(before, [10, 0]);
+    /// if world.rank() == 0 {
+    ///     assert_eq!(window.local()?[..], [13, 3]);
+    /// }
+    /// # Ok(()) }).unwrap();
+    /// ```
+    #[doc(alias = "MPI_Win_fence")]
+    #[track_caller]
+    pub fn fence<'env, R>(
+        &mut self,
+        body: impl FnOnce(&Fence<'_, 'env, T>) -> Result<R>,
+    ) -> Result<R> {
+        let call = Call::moving::<T>("fence");
+        self.origin.release_forgotten_guards();
+        self.staged.get_mut().calls.clear();
+        self.staged.get_mut().copies.clear();
+        let outcome = body(&Fence { window: self, borrows: PhantomData });
+        self.origin.release_forgotten_guards();
+        let Stage { calls, copies } = self.staged.get_mut();
+        if outcome.is_err() {
+            calls.clear();
+        }
+        // SAFETY: what the epoch borrowed lives for `'env`, beyond this call. No guard outlived `body`.
+        let closed = unsafe { calls.close(&self.origin, &call, copies.as_mut_ptr().cast()) };
+        outcome.and_then(|value| closed.map(|()| value))
+    }
+}
+
+impl<'env, T: Reducible> Fence<'_, 'env, T> {
+    /// Writes a copy of `data` to the window of `rank`.
+    #[doc(alias = "MPI_Put")]
+    #[track_caller]
+    pub fn put(&self, data: &(impl Data<T> + ?Sized), rank: usize, at: impl Place) -> Result<()> {
+        let call = Call::moving::<T>("put");
+        let buffers = (Operand::source(&call, data.parts())?, Operand::NONE);
+        self.stage(&call, (Action::Put, Keeping::Copied), buffers, rank, &at)
+    }
+
+    /// As [`put`](Self::put), but borrows `data` until the epoch closes and saves the copy.
+    #[track_caller]
+    pub fn put_lent(
+        &self,
+        data: &'env (impl Data<T> + ?Sized),
+        rank: usize,
+        at: impl Place,
+    ) -> Result<()> {
+        let call = Call::moving::<T>("put_lent");
+        let buffers = (Operand::source(&call, data.parts())?, Operand::NONE);
+        self.stage(&call, (Action::Put, Keeping::Lent), buffers, rank, &at)
+    }
+
+    /// Fills `buffer` from the window of `rank`, as the epoch found it.
+    #[doc(alias = "MPI_Get")]
+    #[track_caller]
+    pub fn get(
+        &self,
+        buffer: &'env mut (impl DataMut<T> + ?Sized),
+        rank: usize,
+        at: impl Place,
+    ) -> Result<()> {
+        let call = Call::moving::<T>("get");
+        let buffers = (Operand::NONE, Operand::results(&call, buffer.parts_mut())?);
+        self.stage(&call, (Action::Get, Keeping::Lent), buffers, rank, &at)
+    }
+
+    /// Computes `element = op(element, incoming)` in the window of `rank`, with a copy of `data`.
+    #[doc(alias = "MPI_Accumulate")]
+    #[track_caller]
+    pub fn accumulate<O: Op<T>>(
+        &self,
+        data: &(impl Data<T> + ?Sized),
+        rank: usize,
+        at: impl Place,
+        _op: O,
+    ) -> Result<()> {
+        let call = Call::reducing::<T, O>("accumulate");
+        let buffers = (Operand::source(&call, data.parts())?, Operand::NONE);
+        self.stage(&call, (Action::reduce::<T, O>(), Keeping::Copied), buffers, rank, &at)
+    }
+
+    /// As [`accumulate`](Self::accumulate), but borrows `data` until the epoch closes and saves the
+    /// copy.
+    #[track_caller]
+    pub fn accumulate_lent<O: Op<T>>(
+        &self,
+        data: &'env (impl Data<T> + ?Sized),
+        rank: usize,
+        at: impl Place,
+        _op: O,
+    ) -> Result<()> {
+        let call = Call::reducing::<T, O>("accumulate_lent");
+        let buffers = (Operand::source(&call, data.parts())?, Operand::NONE);
+        self.stage(&call, (Action::reduce::<T, O>(), Keeping::Lent), buffers, rank, &at)
+    }
+
+    /// As [`accumulate`](Self::accumulate), and fills `before` with the value that each element met.
+    #[doc(alias = "MPI_Get_accumulate")]
+    #[track_caller]
+    pub fn get_accumulate<O: Op<T>>(
+        &self,
+        data: &(impl Data<T> + ?Sized),
+        before: &'env mut (impl DataMut<T> + ?Sized),
+        rank: usize,
+        at: impl Place,
+        _op: O,
+    ) -> Result<()> {
+        let call = Call::reducing::<T, O>("get_accumulate");
+        let buffers = Operand::both(&call, data.parts(), before.parts_mut())?;
+        self.stage(&call, (Action::reduce::<T, O>(), Keeping::Copied), buffers, rank, &at)
+    }
+
+    /// [`get_accumulate`](Self::get_accumulate) for one element.
+    #[doc(alias = "MPI_Fetch_and_op")]
+    #[track_caller]
+    pub fn fetch_and_op<O: Op<T>>(
+        &self,
+        value: T,
+        before: &'env mut T,
+        rank: usize,
+        at: impl Place,
+        _op: O,
+    ) -> Result<()> {
+        let (call, data) = (Call::reducing::<T, O>("fetch_and_op"), [value]);
+        let buffers = Operand::both(&call, data.parts(), (slice::from_mut(before), None))?;
+        self.stage(&call, (Action::reduce::<T, O>(), Keeping::Copied), buffers, rank, &at)
+    }
+
+    /// Replaces an element with `new` if it has the bits of `expected`, padding aside. `before` gets
+    /// what was there.
+    #[doc(alias = "MPI_Compare_and_swap")]
+    #[track_caller]
+    pub fn compare_and_swap(
+        &self,
+        new: T,
+        expected: T,
+        before: &'env mut T,
+        rank: usize,
+        at: impl Place,
+    ) -> Result<()> {
+        let (call, data) = (Call::moving::<T>("compare_and_swap"), [new, expected]);
+        let buffers = Operand::both(&call, data.parts(), (slice::from_mut(before), None))?;
+        self.stage(&call, (Action::CompareAndSwap, Keeping::Copied), buffers, rank, &at)
+    }
+
+    /// This rank's own elements, as the epoch found them.
+    #[track_caller]
+    pub fn local(&self) -> Result<Local<'_, T>> {
+        self.window.local()
+    }
+
+    /// Some of this rank's own elements, as the epoch found them.
+    #[track_caller]
+    pub fn local_range(&self, range: impl RangeBounds<usize>) -> Result<Local<'_, T>> {
+        self.window.local_range(range)
+    }
+
+    #[inline]
+    fn stage(
+        &self,
+        call: &Call,
+        (action, keeping): (Action, Keeping),
+        buffers: (Operand<'_>, Operand<'_>),
+        rank: usize,
+        at: &impl Place,
+    ) -> Result<()> {
+        let Window { origin, staged, .. } = self.window;
+        let access = origin.access(call, action, buffers, rank, at.parts())?;
+        let bytes = access.count * size_of::<T>();
+        origin.engine.metered(call, bytes, || Stage::add(staged, call, &access, keeping))
+    }
+}
+
+impl<T: Reducible> Stage<T> {
+    fn add(this: &RefCell<Self>, call: &Call, access: &Access<'_>, keeping: Keeping) -> Result<()> {
+        let Self { calls, copies } = &mut *this.borrow_mut();
+        let (at, len) = (copies.len(), access.operands.len);
+        if !calls.has_room() {
+            return Err(error!(Limit, "{call}: a fence epoch takes at most {MOST_CALLS} calls"));
+        }
+        if keeping == Keeping::Copied {
+            copies
+                .try_reserve(len)
+                .map_err(|_| error!(Limit, "{call}: can't copy {len} elements"))?;
+            // SAFETY: the operands are `len` values of `T`, and the vector has room for them.
+            unsafe {
+                let end = copies.as_mut_ptr().add(at).cast();
+                access.operands.read(crate::element::ElementType::of::<T>(), 0..len, end);
+                copies.set_len(at + len);
+            }
+        }
+        if access.count > 0 {
+            calls.add(call, access, (keeping == Keeping::Copied).then_some(at * size_of::<T>()));
+        }
+        Ok(())
+    }
+}
+
+impl<T> std::fmt::Debug for Fence<'_, '_, T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Fence({:?})", self.window)
+    }
+}

@@ -1,0 +1,179 @@
+//! Guards, through which a rank uses its own memory as a slice.
+
+use std::cell::{Cell, RefCell};
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut, Range};
+use std::ptr::NonNull;
+
+use super::gate::{GUARDS, HOLD, OWNERS, Waiting, ones};
+use super::origin::{Origin, not_attached};
+use super::place::{Places, Region};
+use crate::engine::{Call, Data, DataMut, Holding, Selection};
+use crate::error::error;
+use crate::{Error, Result};
+
+/// The guards that a rank holds on its pane, by slot.
+#[derive(Default)]
+pub struct Guards {
+    slots: Cell<u32>,
+    calls: RefCell<[Option<(Call, Holding)>; GUARDS]>,
+}
+
+/// Releases its slot when dropped.
+struct Kept<'a>(&'a Origin, usize);
+
+impl Drop for Kept<'_> {
+    fn drop(&mut self) {
+        self.0.release_guards(1 << self.1);
+    }
+}
+
+/// Which elements to guard.
+pub struct Wanted<'a> {
+    pub region: Option<&'a Region>,
+    pub range: Range<usize>,
+    pub writes: bool,
+}
+
+impl Origin {
+    /// Gives the start of the elements, and what keeps them.
+    fn guard(&self, call: Call, wanted: &Wanted<'_>) -> Result<(*mut u8, Kept<'_>)> {
+        let (Wanted { region, range, writes }, pane) = (wanted, self.own());
+        if range.start > range.end {
+            return Err(error!(InvalidArgument, "{call}: the range {range:?} runs backwards"));
+        }
+        let spot =
+            self.locate(&call, self.rank, (*region, Places::From(range.start)), range.len())?;
+        let (footprint, gate) = (spot.footprint(0..range.len(), *writes), &pane.words().gate);
+        // SAFETY: this is the owner. It detaches nothing while a guard borrows the window.
+        let start = unsafe { pane.find(spot.region, range.end) };
+        let start = start.ok_or_else(|| not_attached(&call, self.rank))?;
+        if let Some(slot) = gate.barring(&footprint, OWNERS) {
+            return Err(self.guarded_by(&call, slot));
+        }
+        let Some(slot) = ones((!self.guards.slots.get() & OWNERS).into()).next() else {
+            return Err(error!(Limit, "{call}: a rank holds at most {GUARDS} guards on a window"));
+        };
+        self.keep_moving()?;
+        self.wait(&call, &mut || gate.is_owed_nothing())?;
+        let mut waiting = Waiting::default();
+        self.retry(&call, pane, || pane.try_enter(&footprint, 1 << HOLD, &mut waiting))?
+            .keep(slot, &footprint);
+        self.guards.slots.set(self.guards.slots.get() | 1 << slot);
+        self.guards.calls.borrow_mut()[slot] = Some((call, Holding::new(&self.engine, call, None)));
+        Ok((start.wrapping_add(range.start * self.shared.element.size), Kept(self, slot)))
+    }
+
+    #[cold]
+    pub fn guarded_by(&self, call: &Call, slot: usize) -> Error {
+        let calls = self.guards.calls.borrow();
+        let (held, _) = calls[slot].as_ref().expect("a slot in use has its call");
+        error!(InvalidArgument, "{call}: this rank holds a guard on those elements, from {held}")
+    }
+
+    fn release_guards(&self, slots: u32) {
+        self.guards.slots.set(self.guards.slots.get() & !slots);
+        ones(slots.into()).for_each(|slot| self.guards.calls.borrow_mut()[slot] = None);
+        self.own().release(slots);
+    }
+
+    /// Only for a caller whose borrow proves that no guard is alive.
+    #[inline]
+    pub fn release_forgotten_guards(&self) {
+        if let slots @ 1.. = self.guards.slots.get() {
+            self.release_guards(slots);
+        }
+    }
+}
+
+/// A rank's own elements of a window, as a slice. Other ranks can read them meanwhile, but a call
+/// that would change one waits until this is dropped.
+pub struct Local<'a, T> {
+    elements: NonNull<[T]>,
+    _kept: Kept<'a>,
+}
+
+/// A rank's own elements of a window, as a mutable slice. Any other rank's call on one of them waits
+/// until this is dropped.
+pub struct LocalMut<'a, T>(Local<'a, T>, PhantomData<&'a mut [T]>);
+
+impl<'a, T> Local<'a, T> {
+    /// The window's elements are of type `T`.
+    pub(super) fn new(origin: &'a Origin, call: Call, wanted: Wanted<'_>) -> Result<Self> {
+        let (start, kept) = origin.guard(call, &wanted)?;
+        let start = NonNull::new(start.cast()).expect("a region has an address");
+        Ok(Self { elements: NonNull::slice_from_raw_parts(start, wanted.range.len()), _kept: kept })
+    }
+}
+
+impl<'a, T> LocalMut<'a, T> {
+    /// The window's elements are of type `T`.
+    pub(super) fn new(origin: &'a Origin, call: Call, wanted: Wanted<'_>) -> Result<Self> {
+        Ok(Self(Local::new(origin, call, Wanted { writes: true, ..wanted })?, PhantomData))
+    }
+}
+
+impl<T> Deref for Local<'_, T> {
+    type Target = [T];
+
+    #[inline]
+    fn deref(&self) -> &[T] {
+        // SAFETY: they are values in a region that stays attached, and the slot bars all writers.
+        unsafe { self.elements.as_ref() }
+    }
+}
+
+impl<T> Deref for LocalMut<'_, T> {
+    type Target = [T];
+
+    #[inline]
+    fn deref(&self) -> &[T] {
+        &self.0
+    }
+}
+
+impl<T> DerefMut for LocalMut<'_, T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [T] {
+        // SAFETY: as for `Local`, and the slot bars all readers too.
+        unsafe { self.0.elements.as_mut() }
+    }
+}
+
+macro_rules! like_a_slice {
+    ($($guard:ident),*) => {$(
+        impl<T> Data<T> for $guard<'_, T> {
+            #[inline]
+            fn parts(&self) -> (&[T], Option<&Selection>) {
+                (self, None)
+            }
+        }
+
+        impl<T> AsRef<[T]> for $guard<'_, T> {
+            fn as_ref(&self) -> &[T] {
+                self
+            }
+        }
+
+        impl<T: std::fmt::Debug> std::fmt::Debug for $guard<'_, T> {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                self[..].fmt(f)
+            }
+        }
+    )*};
+}
+
+like_a_slice!(Local, LocalMut);
+
+impl<T> DataMut<T> for LocalMut<'_, T> {
+    #[inline]
+    fn parts_mut(&mut self) -> (&mut [T], Option<&Selection>) {
+        (self, None)
+    }
+}
+
+impl<T> AsMut<[T]> for LocalMut<'_, T> {
+    fn as_mut(&mut self) -> &mut [T] {
+        self
+    }
+}

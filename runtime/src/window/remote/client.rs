@@ -1,0 +1,200 @@
+//! The origin's end: it batches commands for each target, and waits for answers.
+
+use std::cell::{Cell, RefCell};
+use std::sync::{Arc, Mutex};
+
+use rustc_hash::FxHashMap;
+
+use super::command::{Command, Verb, address};
+use super::office::Office;
+use crate::Result;
+use crate::engine::Call;
+use crate::transport::{Courier, lock};
+use crate::window::origin::{Origin, not_attached};
+
+/// A batch leaves once it is this long. By then a message's fixed cost is a small part of its time.
+pub const BATCH_BYTES: usize = 32 << 10;
+/// The most that an origin sends to one target before it waits for the target to have acted on it. It
+/// bounds what a target must keep while a lock or a guard holds the commands up.
+const UNANSWERED_BYTES: usize = 4 << 20;
+
+/// The answers that have come for one window of one rank.
+#[derive(Default)]
+pub struct Inbox {
+    pub answers: FxHashMap<u64, Vec<u8>>,
+    /// A rank that has refused a command, until a call reports that.
+    pub refused_by: Option<usize>,
+}
+
+#[derive(Default)]
+struct Outbox {
+    batch: Vec<u8>,
+    /// The bytes that have left since the last flush.
+    unanswered: usize,
+    /// The ticket of a flush in progress.
+    flush: Option<u64>,
+}
+
+pub struct Client {
+    courier: Arc<Courier>,
+    office: Arc<Office>,
+    inbox: Arc<Mutex<Inbox>>,
+    /// For the targets that have had commands since their last flush.
+    outboxes: RefCell<FxHashMap<usize, Outbox>>,
+    spare_batches: RefCell<Vec<Vec<u8>>>,
+    last_ticket: Cell<u64>,
+    /// Whether a target has an op, by its rank and the op's fingerprint.
+    pub(super) known: RefCell<FxHashMap<(usize, u64), bool>>,
+}
+
+impl Client {
+    pub fn new(courier: Arc<Courier>, office: Arc<Office>, inbox: Arc<Mutex<Inbox>>) -> Self {
+        let (outboxes, spare_batches, last_ticket, known) = Default::default();
+        Self { courier, office, inbox, outboxes, spare_batches, last_ticket, known }
+    }
+}
+
+/// A window that spans hosts.
+#[derive(Clone, Copy)]
+pub struct Far<'a> {
+    pub(super) origin: &'a Origin,
+    pub(super) client: &'a Client,
+}
+
+impl Origin {
+    #[inline]
+    pub fn far(&self) -> Far<'_> {
+        Far { origin: self, client: self.client.as_ref().expect("the window spans hosts") }
+    }
+}
+
+impl Far<'_> {
+    /// The first of `count` new tickets.
+    pub(super) fn tickets(self, count: usize) -> u64 {
+        self.client.last_ticket.replace(self.client.last_ticket.get() + count as u64) + 1
+    }
+
+    /// Adds a command to the batch for `rank`. Returns the bytes that a flush would be waiting for.
+    fn add(self, rank: usize, command: Command<'_>) -> Result<usize> {
+        let mut outboxes = self.client.outboxes.borrow_mut();
+        let outbox = outboxes.entry(rank).or_insert_with(|| {
+            let batch = self.client.spare_batches.borrow_mut().pop().unwrap_or_default();
+            Outbox { batch, ..Outbox::default() }
+        });
+        if outbox.batch.is_empty() {
+            address(&mut outbox.batch, self.origin.shared.members[rank].key, self.origin.rank);
+        }
+        command.encode(&mut outbox.batch);
+        if outbox.batch.len() >= BATCH_BYTES {
+            self.dispatch(rank, outbox)?;
+        }
+        Ok(outbox.unanswered)
+    }
+
+    fn dispatch(self, rank: usize, outbox: &mut Outbox) -> Result<()> {
+        if outbox.batch.is_empty() {
+            return Ok(());
+        }
+        let sent = self.client.courier.request(self.origin.peers[rank] as usize, &[&outbox.batch]);
+        outbox.unanswered += outbox.batch.len();
+        outbox.batch.clear();
+        sent
+    }
+
+    /// Queues a command for `rank`. One with data waits if the target is far behind.
+    pub fn push(self, call: &Call, rank: usize, command: Command<'_>) -> Result<()> {
+        if self.add(rank, command)? > UNANSWERED_BYTES && command.count > 0 {
+            return self.flush(call, Some(rank));
+        }
+        Ok(())
+    }
+
+    pub fn send_now(self, call: &Call, rank: usize, command: Command<'_>) -> Result<()> {
+        self.push(call, rank, command)?;
+        self.send(rank)
+    }
+
+    /// Sends the batch for `rank`, if there is one.
+    pub fn send(self, rank: usize) -> Result<()> {
+        let mut outboxes = self.client.outboxes.borrow_mut();
+        outboxes.get_mut(&rank).map_or(Ok(()), |outbox| self.dispatch(rank, outbox))
+    }
+
+    pub fn send_all(self) -> Result<()> {
+        let mut outboxes = self.client.outboxes.borrow_mut();
+        outboxes.iter_mut().try_for_each(|(&rank, outbox)| self.dispatch(rank, outbox))
+    }
+
+    /// Waits until one rank, or all, have acted on every command so far.
+    pub fn flush(self, call: &Call, only: Option<usize>) -> Result<()> {
+        if let Some(rank) = only {
+            self.ask_for_flush(rank)?;
+            self.await_flush(call, rank)?;
+        } else {
+            let ranks: Vec<usize> = self.client.outboxes.borrow().keys().copied().collect();
+            ranks.iter().try_for_each(|&rank| self.ask_for_flush(rank))?;
+            ranks.iter().try_for_each(|&rank| self.await_flush(call, rank))?;
+        }
+        self.check_refusals(call)
+    }
+
+    fn ask_for_flush(self, rank: usize) -> Result<()> {
+        let ticket = self.tickets(1);
+        match self.client.outboxes.borrow_mut().get_mut(&rank) {
+            Some(outbox) => outbox.flush = Some(ticket),
+            None => return Ok(()),
+        }
+        self.add(rank, Command { ticket, ..Command::of(Verb::Flush, 0) })?;
+        self.send(rank)
+    }
+
+    fn await_flush(self, call: &Call, rank: usize) -> Result<()> {
+        let Some(Outbox { batch, flush, .. }) = self.client.outboxes.borrow_mut().remove(&rank)
+        else {
+            return Ok(());
+        };
+        self.client.spare_batches.borrow_mut().push(batch);
+        flush.map_or(Ok(()), |ticket| self.answer(call, ticket).map(drop))
+    }
+
+    pub(super) fn is_answered(self, ticket: u64) -> bool {
+        lock(&self.client.inbox).answers.contains_key(&ticket)
+    }
+
+    /// Waits for the answer to a command that has been sent.
+    pub(super) fn answer(self, call: &Call, ticket: u64) -> Result<Vec<u8>> {
+        self.origin.wait(call, &mut || self.is_answered(ticket))?;
+        Ok(lock(&self.client.inbox).answers.remove(&ticket).unwrap_or_default())
+    }
+
+    /// Sends a command, and waits for its answer.
+    pub(super) fn ask(self, call: &Call, rank: usize, command: Command<'_>) -> Result<Vec<u8>> {
+        let ticket = self.tickets(1);
+        self.send_now(call, rank, Command { ticket, ..command })?;
+        self.answer(call, ticket)
+    }
+
+    pub(super) fn check_refusals(self, call: &Call) -> Result<()> {
+        lock(&self.client.inbox)
+            .refused_by
+            .take()
+            .map_or(Ok(()), |rank| Err(not_attached(call, rank)))
+    }
+
+    /// Drops the answers of requests that nobody waited for.
+    pub fn forget_answers(self) {
+        lock(&self.client.inbox).answers.clear();
+    }
+
+    /// This rank has dropped the window. The last of a host tells the other hosts.
+    pub fn leave(self, was_last: bool) {
+        let shared = &self.origin.shared;
+        if was_last && !shared.has_failed() {
+            let mut far = (0..shared.members.len()).filter(|&rank| shared.pane(rank).is_none());
+            // An error is the job's failure, which the next call reports.
+            let _ = far.try_for_each(|rank| self.add(rank, Command::of(Verb::Gone, 0)).map(drop));
+            let _ = self.send_all();
+        }
+        self.client.office.close_unused();
+    }
+}

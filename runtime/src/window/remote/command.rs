@@ -1,0 +1,128 @@
+//! What crosses hosts. A message is an envelope and then commands, each a multiple of 16 bytes:
+//!
+//! ```text
+//! envelope:  the receiver's key for the window | the sender's rank in it
+//! command:   verb, lengths | detail | region | first | count | ticket | selection ... | data ...
+//! ```
+
+use crate::window::Lock;
+use crate::window::turn::Role;
+
+/// Data starts on a multiple of this, so that most elements can be used where they arrive.
+const ALIGN: usize = 16;
+const HEAD_WORDS: usize = 6;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verb {
+    Get,
+    Put,
+    /// `detail` is the op's fingerprint.
+    Reduce,
+    CompareAndSwap,
+    /// Fetches a run, and keeps everything else off it.
+    Hold,
+    /// Writes the held run, and lets it go.
+    Release,
+    /// Asks whether the target has the op `detail`. The answer is one byte.
+    Knows,
+    /// `detail` is the number of the origin's last fence.
+    Lock(Lock),
+    Unlock,
+    /// `detail` is the number of the fence, for this and the next two.
+    Book(Role),
+    AwaitTurn,
+    Pass(Role),
+    Post,
+    Complete,
+    /// Does nothing but earn its answer.
+    Flush,
+    /// Every rank of the sender's host has dropped the window.
+    Gone,
+    /// The command with this ticket is done, and `data` is what it fetched.
+    Answer,
+    /// A command with no ticket named a region that is not attached. One with a ticket gets no data.
+    Refusal,
+}
+
+#[rustfmt::skip]
+const VERBS: [Verb; 21] = {
+    use Verb::*;
+    [
+        Get, Put, Reduce, CompareAndSwap, Hold, Release, Knows, Lock(crate::Lock::Shared),
+        Lock(crate::Lock::Exclusive), Unlock, Book(Role::Reader), Book(Role::Writer), AwaitTurn,
+        Pass(Role::Reader), Pass(Role::Writer), Post, Complete, Flush, Gone, Answer, Refusal,
+    ]
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Command<'a> {
+    pub verb: Verb,
+    pub detail: u64,
+    pub region: u64,
+    /// An offset, or a position in the selection.
+    pub first: u64,
+    pub count: u64,
+    /// Unless it is 0, the command is answered when it is done.
+    pub ticket: u64,
+    /// The words of a selection, or nothing.
+    pub selection: &'a [u8],
+    pub data: &'a [u8],
+}
+
+/// The ticket of a command that wants no answer.
+pub const UNANSWERED: u64 = 0;
+
+fn put_words(message: &mut Vec<u8>, words: &[u64]) {
+    message.extend(words.iter().flat_map(|word| word.to_le_bytes()));
+}
+
+fn take_words<const N: usize>(bytes: &[u8]) -> Option<([u64; N], &[u8])> {
+    let (words, rest) = bytes.split_at_checked(8 * N)?;
+    Some((std::array::from_fn(|at| u64::from_le_bytes(words.as_chunks().0[at])), rest))
+}
+
+/// Starts a message for the rank that calls the window `key`.
+pub fn address(message: &mut Vec<u8>, key: u64, sender: usize) {
+    put_words(message, &[key, sender as u64]);
+}
+
+/// A message's key, its sender and its commands.
+pub fn open(message: &[u8]) -> Option<(u64, usize, &[u8])> {
+    let ([key, sender], commands) = take_words(message)?;
+    Some((key, sender.try_into().ok()?, commands))
+}
+
+impl<'a> Command<'a> {
+    pub const fn of(verb: Verb, detail: u64) -> Self {
+        let ticket = UNANSWERED;
+        Self { verb, detail, region: 0, first: 0, count: 0, ticket, selection: &[], data: &[] }
+    }
+
+    /// Each of its two parts must be shorter than 256 MiB.
+    #[inline]
+    pub fn encode(&self, message: &mut Vec<u8>) {
+        let Self { verb, detail, region, first, count, ticket, selection, data } = *self;
+        let code = VERBS.iter().position(|&known| known == verb).expect("every verb is listed");
+        let head = code as u64 | (selection.len() as u64) << 8 | (data.len() as u64) << 36;
+        put_words(message, &[head, detail, region, first, count, ticket]);
+        for part in [selection, data].into_iter().filter(|part| !part.is_empty()) {
+            message.extend_from_slice(part);
+            message.resize(message.len().next_multiple_of(ALIGN), 0);
+        }
+    }
+
+    /// The command at the start of `bytes`, and what follows it. It trusts none of them.
+    #[inline]
+    pub fn decode(bytes: &'a [u8]) -> Option<(Self, &'a [u8])> {
+        let ([head, detail, region, first, count, ticket], mut rest) =
+            take_words::<HEAD_WORDS>(bytes)?;
+        let verb = *VERBS.get(usize::from(head as u8))?;
+        let mut part = |len: u64| {
+            let (part, after) = rest.split_at_checked((len as usize).next_multiple_of(ALIGN))?;
+            rest = after;
+            Some(&part[..len as usize])
+        };
+        let (selection, data) = (part(head >> 8 & ((1 << 28) - 1))?, part(head >> 36)?);
+        Some((Self { verb, detail, region, first, count, ticket, selection, data }, rest))
+    }
+}

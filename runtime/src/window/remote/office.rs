@@ -1,0 +1,178 @@
+//! One rank's service for all its windows: it hands each message to a proxy, or to the rank's inbox.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use rustc_hash::FxHashMap;
+
+use super::client::{BATCH_BYTES, Inbox};
+use super::command::{Command, Verb, address, open};
+use super::proxy::{Proxy, Reply};
+use crate::Result;
+use crate::engine::Engine;
+use crate::error::error;
+use crate::transport::{Courier, Service, lock};
+use crate::window::pane::{Pane, Shared};
+
+/// A window that other hosts may still use. It keeps the memory alive.
+struct Served {
+    shared: Arc<Shared>,
+    rank: usize,
+    /// World ranks.
+    peers: Box<[u32]>,
+    inbox: Arc<Mutex<Inbox>>,
+    proxies: FxHashMap<usize, Proxy>,
+    /// The other hosts on which some rank has the window.
+    other_hosts: usize,
+}
+
+#[derive(Default)]
+struct Windows {
+    by_key: FxHashMap<u64, Served>,
+    /// The key and the origin of each proxy that is held up.
+    held_up: Vec<(u64, usize)>,
+    answers: Vec<u8>,
+}
+
+#[derive(Default)]
+pub struct Office {
+    keys: AtomicU64,
+    windows: Mutex<Windows>,
+}
+
+impl Office {
+    pub fn of(engine: &Engine) -> Arc<Self> {
+        let office = engine.windows.get_or_init(|| Arc::new(Self::default()));
+        office.clone().downcast().expect("only windows use the slot")
+    }
+
+    /// A number that this rank has given no other window.
+    pub fn new_key(&self) -> u64 {
+        self.keys.fetch_add(1, Relaxed)
+    }
+
+    /// Starts to serve the pane of `rank`. Gives the inbox for the rank's own calls.
+    pub fn open(
+        self: &Arc<Self>,
+        courier: &Courier,
+        shared: &Arc<Shared>,
+        (peers, rank): (&[u32], usize),
+        other_hosts: usize,
+    ) -> Result<Arc<Mutex<Inbox>>> {
+        self.close_unused();
+        let (key, inbox) = (shared.members[rank].key, Arc::<Mutex<Inbox>>::default());
+        let (shared, peers, proxies) = (shared.clone(), peers.into(), FxHashMap::default());
+        let served = Served { shared, rank, peers, inbox: inbox.clone(), proxies, other_hosts };
+        lock(&self.windows).by_key.insert(key, served);
+        courier.install(Box::new(self.clone()))?;
+        Ok(inbox)
+    }
+
+    /// Lets go of the windows that every rank has dropped.
+    pub fn close_unused(&self) {
+        lock(&self.windows).close_unused();
+    }
+}
+
+impl Windows {
+    fn close_unused(&mut self) {
+        self.by_key.retain(|_, served| served.other_hosts > 0 || served.shared.is_in_use());
+    }
+}
+
+impl Served {
+    /// Runs `work` on the proxy of `origin`, and sends its answers in as few messages as may be.
+    fn with_proxy<R>(
+        &mut self,
+        origin: usize,
+        (courier, answers): (&Courier, &mut Vec<u8>),
+        work: impl FnOnce(&mut Proxy, Pane<'_>, Reply<'_>) -> Result<R>,
+    ) -> Result<R> {
+        let Self { shared, rank, peers, proxies, .. } = self;
+        let send = |answers: &mut Vec<u8>| {
+            let sent = courier.request(peers[origin] as usize, &[answers]);
+            answers.clear();
+            sent
+        };
+        let pane = shared.pane(*rank).expect("a rank is on its own host");
+        let outcome = work(proxies.entry(origin).or_default(), pane, &mut |answer| {
+            if answers.is_empty() {
+                address(answers, shared.members[origin].key, *rank);
+            }
+            answer.encode(answers);
+            if answers.len() >= BATCH_BYTES { send(answers) } else { Ok(()) }
+        })?;
+        if !answers.is_empty() {
+            send(answers)?;
+        }
+        Ok(outcome)
+    }
+
+    /// Files a message of answers, and wakes the rank. Gives `None` if it is anything else.
+    fn file(&self, sender: usize, mut answers: &[u8]) -> Option<()> {
+        let mut inbox = lock(&self.inbox);
+        while !answers.is_empty() {
+            let (answer, rest) = Command::decode(answers)?;
+            match answer.verb {
+                Verb::Answer => drop(inbox.answers.insert(answer.ticket, answer.data.to_vec())),
+                Verb::Refusal => inbox.refused_by = Some(sender),
+                _ => return None,
+            }
+            answers = rest;
+        }
+        drop(inbox);
+        self.shared.wake(self.rank);
+        Some(())
+    }
+}
+
+impl Service for Arc<Office> {
+    fn serve(&mut self, peer: usize, message: &[u8], courier: &Courier) -> Result<()> {
+        let garbled = || error!(Transport, "got bytes that are no one-sided call from rank {peer}");
+        let windows = &mut *lock(&self.windows);
+        let (key, sender, commands) = open(message).ok_or_else(garbled)?;
+        let (first, _) = Command::decode(commands).ok_or_else(garbled)?;
+        // A post that nobody started on can come after every rank has dropped the window.
+        let Some(served) = windows.by_key.get_mut(&key) else { return Ok(()) };
+        if served.peers.get(sender).is_none_or(|&world| world as usize != peer) {
+            return Err(garbled());
+        }
+        match first.verb {
+            Verb::Answer | Verb::Refusal => served.file(sender, commands).ok_or_else(garbled),
+            Verb::Gone => {
+                served.other_hosts = served.other_hosts.checked_sub(1).ok_or_else(garbled)?;
+                windows.close_unused();
+                Ok(())
+            }
+            _ => {
+                served.with_proxy(sender, (courier, &mut windows.answers), |proxy, pane, reply| {
+                    let was_held_up = proxy.is_held_up();
+                    proxy.take(pane, sender, commands, reply)?;
+                    if proxy.is_held_up() && !was_held_up {
+                        windows.held_up.push((key, sender));
+                    }
+                    Ok(())
+                })
+            }
+        }
+    }
+
+    fn resume(&mut self, courier: &Courier) -> Result<bool> {
+        let Windows { by_key, held_up, answers } = &mut *lock(&self.windows);
+        let (mut moved, mut at) = (false, 0);
+        while let Some(&(key, origin)) = held_up.get(at) {
+            let is_held_up = by_key.get_mut(&key).map_or(Ok(false), |served| {
+                served.with_proxy(origin, (courier, answers), |proxy, pane, reply| {
+                    moved |= proxy.resume(pane, origin, reply)?;
+                    Ok(proxy.is_held_up())
+                })
+            })?;
+            if is_held_up {
+                at += 1;
+            } else {
+                held_up.remove(at);
+            }
+        }
+        Ok(moved)
+    }
+}

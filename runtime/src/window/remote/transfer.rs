@@ -1,0 +1,236 @@
+//! Puts, gets and accumulates to another host, cut into commands.
+
+use std::ops::Range;
+
+use super::client::{BATCH_BYTES, Far};
+use super::command::{Command, UNANSWERED, Verb};
+use crate::Result;
+use crate::element::ElementType;
+use crate::engine::{Call, Scratch, Selection};
+use crate::error::error;
+use crate::op::Reduction;
+use crate::transport::MAX_MESSAGE;
+use crate::window::access::{Access, Action, Operand};
+use crate::window::origin::not_attached;
+use crate::window::place::Places;
+
+/// The most bytes of elements in one command, and of indices.
+pub const PIECE_BYTES: usize = 96 << 10;
+/// A selection of no more words goes whole with each piece. A longer one is a list, and is cut too.
+const SHORT_SELECTION: usize = 256;
+/// A comparison carries two elements.
+const LARGEST_ELEMENT: usize = PIECE_BYTES;
+
+const _: () = assert!(BATCH_BYTES + 2 * PIECE_BYTES + 16 * SHORT_SELECTION <= MAX_MESSAGE);
+
+/// The answers that one call is owed, one for each piece.
+pub struct Fetch {
+    pub count: usize,
+    rank: usize,
+    first_ticket: u64,
+    per_piece: usize,
+}
+
+fn pieces(count: usize, per_piece: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..count).step_by(per_piece).map(move |first| first..count.min(first + per_piece))
+}
+
+fn words_of(selection: &Selection) -> Vec<u8> {
+    let mut words = Vec::new();
+    selection.encode(&mut words);
+    words.into_iter().flat_map(u64::to_le_bytes).collect()
+}
+
+/// Bytes from another host that are values of an element type, and aligned for it.
+pub struct Arrived<'a> {
+    bytes: &'a [u8],
+    aligned: Option<Scratch>,
+}
+
+impl<'a> Arrived<'a> {
+    /// Gives `None` unless `bytes` are exactly `count` values.
+    #[inline]
+    pub fn check(element: &ElementType, count: usize, bytes: &'a [u8]) -> Result<Option<Self>> {
+        if count.checked_mul(element.size) != Some(bytes.len()) {
+            return Ok(None);
+        }
+        let mut this = Self { bytes, aligned: None };
+        if bytes.as_ptr().addr() & (element.align - 1) != 0 {
+            let copy = this.aligned.insert(Scratch::for_elements(element, count)?);
+            // SAFETY: the scratch has room for `count` elements.
+            unsafe { copy.start().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+        }
+        // SAFETY: it is an aligned run of `count` elements, all initialised.
+        let is_valid =
+            element.shape.any_bits || unsafe { (element.all_valid)(this.start(), count) };
+        Ok(is_valid.then_some(this))
+    }
+
+    #[inline]
+    pub fn start(&self) -> *const u8 {
+        self.aligned.as_ref().map_or(self.bytes.as_ptr(), |copy| copy.start())
+    }
+}
+
+impl Far<'_> {
+    /// Queues an access that is not empty.
+    pub fn send_access(self, call: &Call, access: &Access<'_>) -> Result<Option<Fetch>> {
+        let &Access { rank, spot, count, action, operands, results } = access;
+        let element = self.origin.shared.element;
+        if element.size > LARGEST_ELEMENT {
+            return Err(error!(
+                Limit,
+                "{call}: rank {rank} is on another host, so an element may have at most \
+                 {LARGEST_ELEMENT} bytes, not {}",
+                element.size
+            ));
+        }
+        let (verb, detail) = match action {
+            Action::Get => (Verb::Get, 0),
+            Action::Put => (Verb::Put, 0),
+            Action::CompareAndSwap => (Verb::CompareAndSwap, 0),
+            Action::Reduce(op) if self.knows(call, rank, op)? => (Verb::Reduce, op.fingerprint.0),
+            Action::Reduce(op) => return self.reduce_here(call, access, op).map(|()| None),
+        };
+        let (whole, index_bytes) = match spot.places {
+            Places::From(_) => (Vec::new(), 1),
+            Places::Selected(selection) => (words_of(selection), size_of::<u64>()),
+        };
+        let per_piece = PIECE_BYTES / element.size.max(index_bytes);
+        let fetch = (!results.is_none()).then(|| Fetch {
+            count,
+            rank,
+            first_ticket: self.tickets(count.div_ceil(per_piece)),
+            per_piece,
+        });
+        for (positions, number) in pieces(count, per_piece).zip(0..) {
+            let part;
+            let (first, selection) = match spot.places {
+                Places::From(offset) => (offset + positions.start, &whole),
+                Places::Selected(list)
+                    if count > per_piece && whole.len() > 8 * SHORT_SELECTION =>
+                {
+                    let places: Vec<_> = positions.clone().map(|at| list.place(at)).collect();
+                    part = words_of(&Selection::indexed(places)?);
+                    (0, &part)
+                }
+                Places::Selected(_) => (positions.start, &whole),
+            };
+            let command = Command {
+                region: spot.region,
+                first: first as u64,
+                count: positions.len() as u64,
+                ticket: fetch.as_ref().map_or(UNANSWERED, |fetch| fetch.first_ticket + number),
+                selection,
+                ..Command::of(verb, detail)
+            };
+            self.with_bytes(operands, action.operands(positions), |data| {
+                self.push(call, rank, Command { data, ..command })
+            })?;
+        }
+        Ok(fetch)
+    }
+
+    /// Shows `work` some operands as one run of bytes, with the padding zeroed.
+    #[inline]
+    fn with_bytes<R>(
+        self,
+        operands: Operand<'_>,
+        positions: Range<usize>,
+        work: impl FnOnce(&[u8]) -> Result<R>,
+    ) -> Result<R> {
+        let element = self.origin.shared.element;
+        let (mut start, len) = (operands.at(element, &positions), positions.len() * element.size);
+        if len == 0 {
+            return work(&[]);
+        }
+        let packed;
+        if operands.selection.is_some() || element.shape.padded {
+            packed = Scratch::for_elements(element, positions.len())?;
+            start = packed.start();
+            // SAFETY: the promise of `Access`, and the scratch has room.
+            unsafe { operands.read(element, positions, start) };
+        }
+        // SAFETY: they are values with no padding, or with zeros for it.
+        work(unsafe { std::slice::from_raw_parts(start, len) })
+    }
+
+    /// Asks `rank`, once, whether it has an op.
+    #[inline]
+    fn knows(self, call: &Call, rank: usize, op: &Reduction) -> Result<bool> {
+        let fingerprint = op.fingerprint.0;
+        if let Some(&known) = self.client.known.borrow().get(&(rank, fingerprint)) {
+            return Ok(known);
+        }
+        let known = self.ask(call, rank, Command::of(Verb::Knows, fingerprint))? == [1];
+        self.client.known.borrow_mut().insert((rank, fingerprint), known);
+        Ok(known)
+    }
+
+    /// Runs an op that the target lacks, on one run after another that the target holds meanwhile.
+    #[cold]
+    fn reduce_here(self, call: &Call, access: &Access<'_>, op: &Reduction) -> Result<()> {
+        let &Access { rank, spot, count, operands, results, .. } = access;
+        let element = self.origin.shared.element;
+        let per_piece = match spot.places {
+            Places::From(_) => PIECE_BYTES / element.size.max(1),
+            Places::Selected(_) => 1,
+        };
+        let scratch = Scratch::for_elements(element, per_piece.min(count))?;
+        for positions in pieces(count, per_piece) {
+            let first = match spot.places {
+                Places::From(offset) => offset + positions.start,
+                Places::Selected(selection) => selection.place(positions.start),
+            };
+            let (region, first, len) = (spot.region, first as u64, positions.len());
+            let run = |verb| Command { region, first, count: len as u64, ..Command::of(verb, 0) };
+            let answer = self.ask(call, rank, run(Verb::Hold))?;
+            let before = self.elements(call, rank, len, &answer)?;
+            // SAFETY: the promise of `Access`. The scratch has room, and `before` is as many values.
+            unsafe {
+                operands.read(element, positions.clone(), scratch.start());
+                (op.kernel)(scratch.start(), before.start(), scratch.start(), len);
+                if !results.is_none() {
+                    results.write(element, positions, before.start());
+                }
+            }
+            self.with_bytes(Operand::raw(scratch.start(), None, len), 0..len, |data| {
+                self.send_now(call, rank, Command { data, ..run(Verb::Release) })
+            })?;
+        }
+        Ok(())
+    }
+
+    /// The elements in an answer. A refusal has none.
+    fn elements<'a>(
+        self,
+        call: &Call,
+        rank: usize,
+        count: usize,
+        answer: &'a [u8],
+    ) -> Result<Arrived<'a>> {
+        Arrived::check(self.origin.shared.element, count, answer)?.ok_or_else(|| {
+            if answer.is_empty() {
+                return not_attached(call, rank);
+            }
+            self.origin.engine.garbled(self.origin.peers[rank] as usize, "a bad one-sided answer")
+        })
+    }
+
+    pub fn has_arrived(self, fetch: &Fetch) -> bool {
+        self.is_answered(fetch.first_ticket + ((fetch.count - 1) / fetch.per_piece) as u64)
+    }
+
+    /// Waits for what a call fetches. `results` has the window's element type and the call's length.
+    pub fn collect(self, call: &Call, fetch: &Fetch, results: Operand<'_>) -> Result<()> {
+        assert!(results.len == fetch.count);
+        self.send(fetch.rank)?;
+        for (positions, ticket) in pieces(fetch.count, fetch.per_piece).zip(fetch.first_ticket..) {
+            let answer = self.answer(call, ticket)?;
+            let values = self.elements(call, fetch.rank, positions.len(), &answer)?;
+            // SAFETY: the buffer is borrowed exclusively, and `values` is a run of as many.
+            unsafe { results.write(self.origin.shared.element, positions, values.start()) };
+        }
+        Ok(())
+    }
+}
