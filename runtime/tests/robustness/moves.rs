@@ -164,3 +164,22 @@ fn ranks_split_by_the_hosts_that_they_are_on() -> Result<()> {
     assert_eq!(mates, [vec![0, 2], vec![1], vec![0, 2]]);
     Ok(())
 }
+
+#[test]
+fn short_and_long_blocks_reach_every_host() -> Result<()> {
+    let program = |world: &Comm| {
+        for len in [1, 2000] {
+            let block = |rank| vec![rank; len * (rank % 3)];
+            let all = Vec::from_iter((0..world.size()).flat_map(block));
+            assert!(world.allgatherv_inferred(&block(world.rank()))?.0 == all);
+            let all = Vec::from_iter((0..world.size()).flat_map(|rank| vec![rank; len]));
+            let gathered = world.gather_vec(&vec![world.rank(); len], 1)?;
+            assert!(gathered == (world.rank() == 1).then_some(all));
+        }
+        Ok(())
+    };
+    for (ranks, hosts) in [(3, Hosts::Blocks(2)), (10, Hosts::RoundRobin(3))] {
+        Job::new().pretend_hosts(hosts).threads(ranks, program)?;
+    }
+    Ok(())
+}
