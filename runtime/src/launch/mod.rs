@@ -3,6 +3,8 @@
 mod census;
 pub mod embedding;
 mod environment;
+#[cfg(test)]
+mod fuzz;
 mod hosts;
 mod launched;
 mod launcher;

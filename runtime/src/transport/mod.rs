@@ -29,6 +29,8 @@ pub use host::{Host, cores};
 pub use memory_wire::MemoryWire;
 pub use network::{Alarm, Network};
 pub use placement::Placement;
+#[cfg(test)]
+pub use wire::{Arrivals, Departure};
 pub use wire::{CHANNELS, Lane, MAX_MESSAGE, Parcel, Shipment, Wire};
 
 /// Locks a mutex even after a panic, which has failed the job anyway.

@@ -1,6 +1,6 @@
 //! Runs the cases.
 
-use reducible::{Comm, Job, Result};
+use reducible::{Comm, Hosts, Job, Result};
 
 pub type Case = fn(&Comm) -> Result<()>;
 
@@ -38,21 +38,23 @@ macro_rules! cases {
     };
 }
 
-/// Runs a case on 1 to 17 ranks. Each count gets the default mode, and one of the others in turn; with
+/// Runs a case on 1 to 17 ranks. Each count gets the default mode, and others in turn; with
 /// `EVERY_MODE=1`, all of them.
 pub fn on_threads(case: Case) {
     let every_mode = std::env::var_os("EVERY_MODE").is_some();
     for ranks in 1..=17 {
-        let others = [
-            Job::new().synchronous_sends(),
-            Job::new().shuffled(ranks as u64),
-            Job::new().as_if_on_own_cores(),
+        let on = |hosts| Job::new().pretend_hosts(hosts);
+        let modes: [(Job, &[usize]); _] = [
+            (Job::new().synchronous_sends(), &[1, 2, 3, 6, 12]),
+            (Job::new().shuffled(ranks as u64), &[2, 3, 7, 13]),
+            (Job::new().as_if_on_own_cores(), &[3, 4, 5, 8, 11, 16]),
+            (on(Hosts::Blocks(2)), &[2, 5]),
+            (on(Hosts::RoundRobin(2)), &[4]),
+            (on(Hosts::RoundRobin(3)), &[7]),
+            (on(Hosts::Blocks(ranks)), &[3]),
         ];
-        let others = others
-            .into_iter()
-            .enumerate()
-            .filter(|(mode, _)| every_mode || ranks <= 4 || ranks % 3 == *mode);
-        for job in others.map(|(_, job)| job).chain([Job::new()]) {
+        let chosen = modes.into_iter().filter(|(_, counts)| every_mode || counts.contains(&ranks));
+        for job in chosen.map(|(job, _)| job).chain([Job::new()]) {
             if let Err(error) = job.threads(ranks, case) {
                 panic!("on {ranks} ranks, in {job:?}: {error}");
             }

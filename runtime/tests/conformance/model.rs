@@ -65,12 +65,13 @@ pub fn same<T: PartialEq + Debug>(found: &[T], expected: &[T], what: impl Displa
     }
 }
 
-/// Names the host of each rank.
+/// The lowest rank on each rank's host.
 pub struct Hosts(Vec<usize>);
 
 impl Hosts {
     pub fn of(world: &Comm) -> Result<Self> {
-        Ok(Self(vec![0; world.size()]))
+        let lowest = world.split_by_host(0)?.broadcast_one(world.rank(), 0)?;
+        world.allgather_one(lowest).map(Self)
     }
 
     /// What a collective gives for one operand from each rank: the tree of the groups' trees. A group

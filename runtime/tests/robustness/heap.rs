@@ -21,6 +21,11 @@ pub fn measure<R>(work: impl FnOnce() -> reducible::Result<R>) -> reducible::Res
     work().map(|_| USAGE.get())
 }
 
+/// The bytes that this thread has allocated, less those that it has freed.
+pub fn in_use() -> isize {
+    USAGE.get().bytes
+}
+
 fn count(allocations: usize, change: isize) {
     let old = USAGE.get();
     let (allocations, bytes) = (old.allocations + allocations, old.bytes.saturating_add(change));
