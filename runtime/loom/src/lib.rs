@@ -6,9 +6,25 @@
 #![cfg(test)]
 #![allow(dead_code, reason = "the included files serve the whole runtime")]
 
+#[path = "../../src/window/gate.rs"]
+mod gate;
+#[path = "../../src/window/lock.rs"]
+mod lock;
+mod locks;
 mod rings;
 mod sleep;
 mod transport;
+
+/// The locks only ask a selection for its places.
+mod engine {
+    pub struct Selection(pub Vec<usize>);
+
+    impl Selection {
+        pub fn place(&self, position: usize) -> usize {
+            self.0[position]
+        }
+    }
+}
 
 type Result<T> = std::result::Result<T, std::convert::Infallible>;
 

@@ -31,7 +31,7 @@ fn carries(slots: usize, lengths: &'static [usize]) {
                 };
                 let step = || match endpoint.rank() {
                     0 => endpoint.try_push(1, FrameKind::Eager, header, len, fill).then_some(()),
-                    _ => endpoint.try_pop(0, 0, |frame| {
+                    _ => endpoint.try_pop(0, |frame| {
                         lines(&cells, frame.payload.as_ptr(), len)
                             .for_each(|line| line.with(|_| {}));
                         assert_eq!(

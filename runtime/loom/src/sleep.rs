@@ -35,7 +35,7 @@ fn send(endpoint: &Endpoint, to: usize) {
 fn try_receive(endpoint: &Endpoint) -> bool {
     let mut found = false;
     let Ok(()) = endpoint.each_sender(|index, _| {
-        found = found || endpoint.try_pop(index, 0, |_| Some(())).is_some();
+        found = found || endpoint.try_pop(index, |_| Some(())).is_some();
         Ok(())
     });
     found

@@ -11,7 +11,7 @@ use crate::engine::Settings;
 use crate::error::error;
 use crate::transport::{Arrivals, Departure, Lane, MAX_MESSAGE, Shipment, Wire, lock};
 use crate::transport::{Courier, Endpoint, Host, MemoryWire, Network, Placement};
-use crate::{Any, Comm, Error, LogicalOr, Max, Reducible, Result, Selection, Sum};
+use crate::{Any, Comm, Error, Lock, LogicalOr, Max, Reducible, Result, Selection, Sum};
 
 /// Once a message is lost, ranks wait for ever; the wire breaks after this many polls with no traffic.
 const PATIENCE: usize = 3000;
@@ -241,4 +241,45 @@ fn messages_and_collectives(world: &Comm) -> Result<()> {
 #[test]
 fn garbled_frames_do_no_harm() {
     fuzz(messages_and_collectives);
+}
+
+fn one_sided(world: &Comm) -> Result<()> {
+    let other = 1 - world.rank();
+    let (some, listed) = (Selection::strided(1, 20, 3)?, Selection::indexed([5, 9, 5, 63])?);
+    let (mut flags, mut seen, mut before) =
+        (world.window(vec![false; 64])?, [false; 20], [false; 4]);
+    let outcome = flags.fence(|epoch| {
+        epoch.put(&[true; 8], other, 56)?;
+        epoch.get(&mut seen, other, &some)?;
+        epoch.get_accumulate(&[true; 4], &mut before, other, &listed, LogicalOr)
+    });
+    assert_valid(&[&seen[..], &before].concat());
+    outcome?;
+    flags.lock(Lock::Exclusive, other, |epoch| {
+        epoch.accumulate(&[true; 20], other, &some, LogicalOr)?;
+        assert_valid(&[epoch.compare_and_swap(true, false, other, 2)?]);
+        epoch.get(&mut seen, other, 44)
+    })?;
+    assert_valid(&seen);
+    flags.post(&[other])?;
+    flags.start(&[other], |epoch| epoch.put(&[true; 4], other, &listed))?;
+    flags.wait()?;
+    assert_valid(&flags.local()?);
+
+    let mut numbers = world.window(padded(50))?;
+    let region = numbers.attach(padded(10))?;
+    let mut regions = [region];
+    world.sendrecv_replace(&mut regions, other, 0, other, 0)?;
+    numbers.lock_all(|epoch| {
+        epoch.accumulate(&padded(50), other, 0, Sum)?;
+        epoch.get_accumulate(&padded(4), &mut padded(4), other, (regions[0], 6), Max)?;
+        epoch.flush(other)?;
+        epoch.get(&mut padded(50), other, 0)
+    })?;
+    world.barrier()
+}
+
+#[test]
+fn garbled_window_traffic_does_no_harm() {
+    fuzz(one_sided);
 }

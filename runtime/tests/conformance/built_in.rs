@@ -47,7 +47,11 @@ fn routes<T: Reducible, O: Op<T>>(
     if rank == size - 1 {
         results.push(("reduce", Promise::Tree, rooted));
     }
+    // Rank 0's window starts as its own input, so the op needs no identity.
+    let mut window = world.window(mine.to_vec())?;
+    window.fence(|epoch| if rank == 0 { Ok(()) } else { epoch.accumulate(mine, 0, 0, op) })?;
     if rank == 0 {
+        results.push(("accumulate", Promise::Fold, window.local()?.to_vec()));
         (1..size).try_for_each(|from| world.recv_reduce(&mut received, from, 0, op).map(drop))?;
         results.push(("recv_reduce", Promise::Fold, received));
     } else {
@@ -193,6 +197,22 @@ fn inputs_that_other_libraries_got_wrong(world: &Comm) -> Result<()> {
         assert!(rank != root || result == [Affine(30, 21)]);
     }
 
+    let mut gather = world.gather_init(([0], vec![0; size]), 0)?;
+    for start in 1..3 {
+        gather.buffer()?.0 = [start];
+        gather.run()?;
+        assert!(rank > 0 || gather.buffer()?.1 == vec![start; size]);
+    }
+
+    let mut counter = world.window(vec![0])?;
+    counter.lock_all(|epoch| {
+        if rank > 0 {
+            epoch.accumulate(&[1], 0, 0, Sum).and_then(|()| epoch.flush(0))?;
+        }
+        while rank == 0 && epoch.local()?[0] < size - 1 {}
+        Ok(())
+    })?;
+
     world.allreduce::<f64, _>(&[], &mut [], Sum)?;
     assert_eq!(world.allreduce_one(1, Sum)?, size);
     Ok(())
@@ -207,10 +227,14 @@ fn over_two_gibibytes(world: &Comm) -> Result<()> {
     let mut bytes = world.iallreduce(vec![1u8; len], Sum)?.wait()?;
     let all_are = |bytes: &[u8], value| bytes.iter().fold(true, |all, &byte| all & (byte == value));
     assert!(all_are(&bytes, 2));
-    if world.rank() == 0 {
-        return world.send(&bytes, 1, 0);
+    let is_target = world.rank() == 1;
+    if is_target {
+        assert_eq!(world.recv_reduce(&mut bytes, 0, 0, Sum)?.count, len);
+    } else {
+        world.send(&bytes, 1, 0)?;
     }
-    assert_eq!(world.recv_reduce(&mut bytes, 0, 0, Sum)?.count, len);
-    assert!(all_are(&bytes, 4));
+    let mut window = world.window(if is_target { std::mem::take(&mut bytes) } else { vec![] })?;
+    window.fence(|epoch| epoch.accumulate_lent(&bytes, 1, 0, Sum))?;
+    assert!(all_are(&window.local()?, 6));
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! The one function through which the tests run an op.
+//! Runs an op through every route that reduces.
 
 use std::fmt::Debug;
 
@@ -9,15 +9,32 @@ const COPIES: usize = 67;
 
 /// Checks that the inputs, one for each rank, reduce to `expected`.
 #[track_caller]
-pub fn check<T: Reducible + PartialEq + Debug, O: Op<T>>(op: O, inputs: &[T], expected: T) {
-    let one_by_one = inputs.iter().copied().reduce(|a, b| op.combine(a, b));
-    assert_eq!(one_by_one, Some(expected), "fold of {inputs:?}");
+pub fn check<T: Reducible + PartialEq + Debug>(op: impl Op<T>, inputs: &[T], expected: T) {
+    let outcomes = reducible::threads(inputs.len(), |world| {
+        let (rank, size) = (world.rank(), world.size());
+        let mine = vec![inputs[rank]; COPIES];
 
-    let mut folded = [inputs[0]; COPIES];
-    for &input in &inputs[1..] {
-        let out = folded.as_mut_ptr();
-        // SAFETY: both are runs of `COPIES` values, and `out` is the first of them.
-        unsafe { O::kernel(out, out, [input; COPIES].as_ptr(), COPIES) };
+        let mut reduced = mine.clone();
+        world.allreduce(&mine, &mut reduced, op)?;
+        let mut routes = vec![("allreduce", reduced)];
+
+        // Rank 0's window starts as its own input, so the op needs no identity.
+        let mut window = world.window(mine.clone())?;
+        window.fence(|epoch| if rank == 0 { Ok(()) } else { epoch.accumulate(&mine, 0, 0, op) })?;
+
+        if rank == 0 {
+            routes.push(("accumulate", window.local()?.to_vec()));
+            let mut received = mine;
+            for source in 1..size {
+                world.recv_reduce(&mut received, source, 0, op)?;
+            }
+            routes.push(("recv_reduce", received));
+        } else {
+            world.send(&mine, 0, 0)?;
+        }
+        Ok(routes)
+    });
+    for (route, result) in outcomes.unwrap().concat() {
+        assert_eq!(result, [expected; COPIES], "{route} of {inputs:?}");
     }
-    assert_eq!(folded, [expected; COPIES], "kernel on {inputs:?}");
 }

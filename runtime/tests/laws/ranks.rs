@@ -1,26 +1,24 @@
 //! The library's answers do not depend on how many ranks share the values.
 
 use reducible::ops::*;
-use reducible::{Fieldwise, Op, Reducible, Sum};
+use reducible::{Comm, Fieldwise, Op, Reducible, Sum};
 
 use crate::{exact, oracle};
 
-/// Reduces one element from each rank, in a balanced tree in rank order.
-fn reduce<T: Reducible>(elements: &[T], op: impl Op<T>) -> T {
-    match elements.split_at(elements.len() / 2) {
-        ([], [only]) => *only,
-        (lower, higher) => op.combine(reduce(lower, op), reduce(higher, op)),
-    }
+/// Reduces one element from each rank, and gives what every rank got.
+fn reduce<T: Reducible>(elements: &[T], op: impl Op<T>) -> Vec<T> {
+    let program = |world: &Comm| world.allreduce_one(elements[world.rank()], op);
+    reducible::threads(elements.len(), program).unwrap()
 }
 
-/// The result on each of 1 to 17 ranks. `of` gets a rank's share, maybe empty, and where it starts.
+/// The results of jobs of 1 to 17 ranks. `of` gets a rank's share, maybe empty, and where it starts.
 fn shared<V, T: Reducible>(values: &[V], of: impl Fn(&[V], usize) -> T, op: impl Op<T>) -> Vec<T> {
     let on = |ranks: usize| {
         let start = |rank| rank * values.len() / ranks;
         let share = |rank| of(&values[start(rank)..start(rank + 1)], start(rank));
         reduce(&(0..ranks).map(share).collect::<Vec<_>>(), op)
     };
-    (1..=17).map(on).collect()
+    (1..=17).flat_map(on).collect()
 }
 
 #[test]

@@ -359,3 +359,81 @@ mod buffering_hazard {
         Ok(())
     }
 }
+
+mod global_concurrency {
+    use reducible::{Lock, Sum, threads};
+
+    use super::*;
+
+    #[test]
+    fn conflicting_accesses_in_a_fence_go_in_rank_order() -> Result<()> {
+        let program = |world: &Comm| {
+            let (mut window, mut seen) = (world.window(vec![9])?, [0]);
+            window.fence(|epoch| {
+                epoch.put(&[world.rank()], 0, 0)?;
+                epoch.get(&mut seen, 0, 0)
+            })?;
+            Ok((seen[0], window.local()?[0]))
+        };
+        for seed in 0..20 {
+            assert_eq!(Job::new().shuffled(seed).threads(3, program)?, [(9, 2), (9, 9), (9, 9)]);
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn conflicting_passive_accesses_never_tear_an_element() -> Result<()> {
+        let program = |world: &Comm| {
+            let mut window = world.window(vec![[0u64; 300]])?;
+            window.lock_all(|epoch| {
+                for turn in 0..200 {
+                    match world.rank() {
+                        0 => epoch.put(&[[turn; 300]], 0, 0)?,
+                        _ => epoch.accumulate(&[[1; 300]], 0, 0, Sum)?,
+                    }
+                    let mut seen = [[0; 300]];
+                    epoch.get(&mut seen, 0, 0)?;
+                    assert_eq!(seen[0], [seen[0][0]; 300]);
+                }
+                Ok(())
+            })
+        };
+        threads(3, program).map(drop)
+    }
+
+    #[test]
+    fn locks_taken_in_opposite_orders() {
+        let half: Half = |world| {
+            let (own, other) = (world.rank(), 1 - world.rank());
+            world.window(vec![0])?.lock(Lock::Exclusive, own, |epoch| {
+                world.barrier()?;
+                epoch.lock(Lock::Exclusive, other, |_| Ok(()))
+            })
+        };
+        let parts = ["rank 0 waits in lock", "holding lock", ", on rank 0", ", on rank 1"];
+        pair_fails("Deadlock", &parts, half, half);
+    }
+
+    #[test]
+    fn a_guard_held_across_a_wait_for_its_writer() {
+        let parts = ["rank 0 waits in recv_one", "holding local", "rank 1 waits in put of i32"];
+        fails(&Job::new(), 2, "Deadlock", &parts, |world| {
+            let mut window = world.window(vec![0])?;
+            if world.rank() == 0 {
+                let _guard = window.local()?;
+                world.barrier()?;
+                return world.recv_one::<u8>(1, 0).map(drop);
+            }
+            world.barrier()?;
+            window.lock_all(|epoch| epoch.put(&[1], 0, 0))?;
+            world.send(&[0u8], 0, 0)
+        });
+    }
+
+    #[test]
+    fn a_fence_that_one_rank_leaves_out() {
+        let fence: Half = |world| world.window(vec![0])?.fence(|_| Ok(()));
+        let parts = ["fence", "the end of the job"];
+        pair_fails("Mismatch or Deadlock", &parts, fence, |world| world.window(vec![0]).map(drop));
+    }
+}

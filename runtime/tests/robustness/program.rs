@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 use reducible::{Any, Comm, Counts, Op, Ordered, Owned, Persistent, Request, Result, Sum};
+use reducible::{Lock, reduce_local};
 
 use crate::model::{Grouping, Hosts, left_fold, neighbours, same, tree_or_fold};
 
@@ -22,6 +23,8 @@ pub enum Kind {
     Allgather,
     Alltoall,
     Alltoallv,
+    /// Makes a window, and runs one kind of epoch for each form.
+    OneSided,
     /// Replaces the second communicator.
     Split,
     /// The rest are messages. This one passes a buffer round a ring.
@@ -77,6 +80,7 @@ pub fn generate(rng: &mut Rng, steps: u32, longest: usize) -> Vec<Step> {
             0 => Split,
             1..4 => Shift,
             4 => Fold,
+            5 | 6 => OneSided,
             _ => COLLECTIVES[rng.usize(..COLLECTIVES.len())],
         };
         let comm = usize::from(kind != Split && rng.u8(..3) == 0);
@@ -161,6 +165,7 @@ impl Step {
         let from_each = |part: &dyn Fn(usize) -> std::ops::Range<usize>| -> Values {
             (0..size).flat_map(|from| self.inputs(from, part(from))).collect()
         };
+        let fold = |column: &[u64]| column.iter().fold(BLANK, |a, &b| Grouping.combine(a, b));
         let mine = |len| Values::from_iter(self.inputs(rank, 0..len));
         let (own_block, between) =
             (rank * len..(rank + 1) * len, |from, to| len + (from + 2 * to) % 3);
@@ -278,9 +283,42 @@ impl Step {
                 for from in (0..size).filter(|_| rank == root) {
                     comm.recv_reduce(&mut buffer, from, tag, Grouping)?;
                 }
-                let fold =
-                    |column: &[u64]| column.iter().fold(BLANK, |a, &b| Grouping.combine(a, b));
                 (Box::new(|| send.wait().map(|_| buffer)), at_root(&|| columns(size, 0, &fold)))
+            }
+            OneSided => {
+                let (mut window, mut seen) = (comm.window(vec![BLANK; len])?, vec![0; len]);
+                let (before, after) = neighbours(comm);
+                let data = mine(len);
+                let expected = match form {
+                    Form::Blocking => {
+                        window.fence(|epoch| epoch.accumulate(&data, root, 0, Grouping))?;
+                        window.fence(|epoch| epoch.get(&mut seen, root, 0))?;
+                        return Ok((ready(seen), columns(size, 0, &fold)));
+                    }
+                    Form::Nonblocking => {
+                        // Half of the ranks add atomically, and the others under an exclusive lock.
+                        match rank % 2 {
+                            0 => window.lock_all(|epoch| epoch.accumulate(&data, root, 0, Sum))?,
+                            _ => window.lock(Lock::Exclusive, root, |epoch| {
+                                epoch.get(&mut seen, root, 0)?;
+                                reduce_local(&mut seen, &data, Sum)?;
+                                epoch.put(&seen, root, 0)
+                            })?,
+                        }
+                        comm.barrier()?;
+                        at_root(&|| {
+                            columns(size, 0, &|all| left_fold(all, Sum).wrapping_add(BLANK))
+                        })
+                    }
+                    Form::Persistent => {
+                        window.post(&[before])?;
+                        window.start(&[after], |epoch| epoch.put(&data, after, 0))?;
+                        window.wait()?;
+                        self.inputs(before, 0..len).collect()
+                    }
+                };
+                let found = window.local()?[..expected.len()].to_vec();
+                (ready(found), expected)
             }
             Split => unreachable!("`run` splits"),
         })

@@ -9,6 +9,8 @@ mod frame;
 mod host;
 #[path = "../../../src/transport/placement.rs"]
 mod placement;
+#[path = "../../../src/transport/prefetch.rs"]
+mod prefetch;
 #[path = "../../../src/transport/ring.rs"]
 mod ring;
 #[path = "../../../src/transport/sync.rs"]
