@@ -18,18 +18,19 @@ use crate::op::Reduction;
 /// When ranks share cores, the tree's few waits win until the buffer is this long.
 const CROWDED_TREE_BYTES: usize = 64 << 10;
 
-/// The step of two ranks, if the buffer is short. Otherwise the buffer comes back.
+/// Whether an allreduce is the one step of [`allreduce_step`].
+#[inline(always)]
+pub(crate) fn allreduce_is_one_step(size: usize, bytes: usize, op: &Reduction) -> bool {
+    size == 2 && pair::is_short(bytes, op)
+}
+
 #[inline(always)]
 pub(crate) fn allreduce_step<'a>(
     rank: usize,
-    size: usize,
     buffer: InOut<'a>,
     op: &'static Reduction,
-) -> Result<Step<'a>, InOut<'a>> {
-    if size != 2 || !pair::is_short(buffer.bytes(), op) {
-        return Err(buffer);
-    }
-    Ok(Step::swap(Sink::reduce(buffer, op, Side::of(1 - rank, rank))))
+) -> Step<'a> {
+    Step::swap(Sink::reduce(buffer, op, Side::of(1 - rank, rank)))
 }
 
 pub(crate) async fn allreduce(
@@ -38,9 +39,6 @@ pub(crate) async fn allreduce(
     mut buffer: InOut<'_>,
     op: &'static Reduction,
 ) -> Result<()> {
-    if link.size() == 2 && pair::is_short(buffer.bytes(), op) {
-        return pair::swap(link, 1 - link.rank(), buffer, op).await;
-    }
     let Some(tier) = tiers.allowed_by(op.laws) else { return flat(link, buffer, op).await };
     let group = tier.group(link);
     // A long buffer is shared out, so that every rank of the group works on it.

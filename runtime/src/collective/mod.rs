@@ -33,7 +33,7 @@ mod scan;
 mod tiers;
 
 pub(crate) use allgather::{allgather, allgather_step};
-pub(crate) use allreduce::{allreduce, allreduce_step};
+pub(crate) use allreduce::{allreduce, allreduce_is_one_step, allreduce_step};
 pub(crate) use alltoall::{alltoall, alltoall_step, is_one_step};
 pub(crate) use alltoallw::alltoallw;
 pub(crate) use barrier::{barrier, barrier_step};

@@ -6,7 +6,7 @@ use crate::engine::{InOut, Link, Sink};
 use crate::op::Reduction;
 
 /// Up to this size, swapping whole buffers beats the second meeting that sharing the work needs.
-const SWAPPED_BYTES: usize = 4 << 10;
+const SWAPPED_BYTES: usize = 8 << 10;
 const SWAPPED_BYTES_IF_COSTLY: usize = 256;
 /// The pieces of a longer swap: a rank copies one out while its peer reduces another.
 const PIECE_BYTES: std::ops::RangeInclusive<usize> = 4 << 10..=16 << 10;

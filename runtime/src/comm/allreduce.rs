@@ -100,12 +100,12 @@ impl Comm {
         op: &'static Reduction,
     ) -> Result<()> {
         let terms = Terms::count(buffer.len());
-        match collective::allreduce_step(self.rank(), self.size(), buffer, op) {
-            Ok(step) => self.run_step(call, terms, step),
-            Err(buffer) => self.run(*call, terms, async move |link| {
-                collective::allreduce(link, self.tiers(), buffer, op).await
-            }),
+        if collective::allreduce_is_one_step(self.size(), buffer.bytes(), op) {
+            return self.run_step(call, terms, collective::allreduce_step(self.rank(), buffer, op));
         }
+        self.run(*call, terms, async move |link| {
+            collective::allreduce(link, self.tiers(), buffer, op).await
+        })
     }
 
     fn defer_allreduce<B: Operands, R: Deferred<B>>(
@@ -115,6 +115,17 @@ impl Comm {
         op: &'static Reduction,
     ) -> Result<R> {
         let checked = in_out(&call, buffers.buffers()).map(|buffer| Terms::count(buffer.len()));
+        // The future of one step is far smaller, and so quicker to box.
+        if collective::allreduce_is_one_step(self.size(), size_of_val(buffers.buffers().1), op) {
+            return self.defer(call, checked, buffers, async move |_, link, buffers| {
+                link.step(collective::allreduce_step(
+                    link.rank(),
+                    in_out(&call, buffers.buffers())?,
+                    op,
+                ))
+                .await
+            });
+        }
         self.defer(call, checked, buffers, async move |comm, link, buffers| {
             collective::allreduce(link, comm.tiers(), in_out(&call, buffers.buffers())?, op).await
         })

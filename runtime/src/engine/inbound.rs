@@ -65,7 +65,7 @@ impl Engine {
         expected: &Expectation,
         sink: &mut Sink<'_>,
     ) -> Option<Envelope> {
-        let spins = if self.endpoint.host().is_crowded() { 0 } else { DIRECT_SPINS };
+        let spins = if self.may_spin() { DIRECT_SPINS } else { 0 };
         self.receive_from_ring(pattern, expected, sink, spins)
     }
 

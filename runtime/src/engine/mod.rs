@@ -30,6 +30,7 @@ mod site;
 mod slice;
 mod stats;
 mod step;
+mod streaming;
 mod task;
 mod transfer;
 mod view;

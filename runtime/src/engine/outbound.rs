@@ -166,8 +166,7 @@ impl Engine {
 
     #[inline(always)]
     fn prefers_eager(&self, peer: usize, data: Payload<'_>) -> bool {
-        data.bytes() <= EAGER_IF_ADDRESSABLE
-            || self.endpoint.index_of(peer).is_none() && self.address_for(peer, data).is_none()
+        data.bytes() <= EAGER_IF_ADDRESSABLE || self.address_for(peer, data).is_none()
     }
 
     #[inline(always)]

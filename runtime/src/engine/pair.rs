@@ -1,7 +1,9 @@
 //! Two ranks reduce their buffers in one pass: each does half of the elements, reading both inputs
 //! and writing both outputs where they lie.
 
-use super::{Engine, InOut, Link, Side, Slice, SliceMut};
+use std::ops::Range;
+
+use super::{Engine, InOut, Link, Scratch, Side, Slice, SliceMut, streaming};
 use crate::Result;
 use crate::element::ElementType;
 use crate::op::Reduction;
@@ -66,29 +68,61 @@ impl Link<'_> {
             let half = if side == Side::Later { 0..middle } else { middle..count };
             engine.meter.sent(self.site.number, half.len() * element.size * 2);
             engine.endpoint.flush();
-            engine.visit(|| {
-                let block = (BLOCK_BYTES / element.size).max(1);
-                for first in half.clone().step_by(block) {
-                    let (offset, count) = (first * element.size, block.min(half.end - first));
-                    // SAFETY: both ranks made this call with the same op, type and count, and lend
-                    // their buffers until the notices below. The halves are disjoint.
-                    unsafe {
-                        let output = buffer.output.start().add(offset);
-                        let (earlier, later) =
-                            side.operands(buffer.input.add(offset), their_input.add(offset));
-                        (op.kernel)(output, earlier, later, count);
-                        their_output
-                            .add(offset)
-                            .copy_from_nonoverlapping(output, count * element.size);
-                    }
-                }
-            })?;
+            let theirs = Lent { input: their_input, output: their_output };
+            // SAFETY: both ranks made this call with the same op, type and count, and lend their buffers
+            // until the notices below. The halves are disjoint.
+            engine.visit(|| unsafe { reduce_into_both(&buffer, theirs, half, op, side) })??;
             self.notify(peer)?;
             self.notified(peer).await?;
         }
         std::mem::forget(loan);
         Ok(possible)
     }
+}
+
+/// The peer's buffers.
+struct Lent {
+    input: *const u8,
+    output: *mut u8,
+}
+
+/// # Safety
+///
+/// The peer's buffers are like `ours`, of the op's type, and nothing else touches `range` of them.
+unsafe fn reduce_into_both(
+    ours: &InOut<'_>,
+    theirs: Lent,
+    range: Range<usize>,
+    op: &Reduction,
+    side: Side,
+) -> Result<()> {
+    let (size, block) = (op.element.size, (BLOCK_BYTES / op.element.size).max(1));
+    // In place, the output's lines have just been read anyway.
+    let is_streamed = ours.bytes() >= streaming::STREAMED_BYTES
+        && ours.input != ours.output.start()
+        && !op.element.shape.padded;
+    let staging = is_streamed.then(|| Scratch::for_elements(op.element, block)).transpose()?;
+    for first in range.clone().step_by(block) {
+        let (offset, count) = (first * size, block.min(range.end - first));
+        // SAFETY: the caller's promise. The staging holds a block, and has no padding.
+        unsafe {
+            let outputs = [ours.output.start().add(offset), theirs.output.add(offset)];
+            let (earlier, later) = side.operands(ours.input.add(offset), theirs.input.add(offset));
+            if let Some(staging) = &staging {
+                (op.kernel)(staging.start(), earlier, later, count);
+                outputs
+                    .into_iter()
+                    .for_each(|output| streaming::copy(staging.start(), output, count * size));
+            } else {
+                (op.kernel)(outputs[0], earlier, later, count);
+                outputs[1].copy_from_nonoverlapping(outputs[0], count * size);
+            }
+        }
+    }
+    if is_streamed {
+        streaming::finish();
+    }
+    Ok(())
 }
 
 impl Engine {

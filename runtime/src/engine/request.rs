@@ -127,6 +127,12 @@ impl<B: Owned> Handle<B> {
 
 impl<B> Handle<B> {
     pub fn wait(&self) -> Result<Envelope> {
+        if self.ticket.is_active.get()
+            && self.engine.allows_shortcuts()
+            && self.engine.tasks.resume_awaited(self.ticket.task.get())
+        {
+            self.engine.end_call(self.site)?;
+        }
         if self.ticket.is_active.get() {
             self.engine.wait_for_task(self.site, || !self.ticket.is_active.get())?;
         }

@@ -66,7 +66,58 @@ impl<'a> Step<'a> {
 }
 
 impl Link<'_> {
+    /// Sends and copies, if the message can leave now.
+    #[inline(always)]
+    fn begin_at_once(&self, step: &mut Step<'_>) -> bool {
+        let (engine, peer) = (self.engine, self.world_rank(1 - self.rank()));
+        if !engine.allows_shortcuts() {
+            return false;
+        }
+        if let Some(data) = step.outgoing()
+            && !engine.send_at_once(peer, self.header(), data.into())
+        {
+            return false;
+        }
+        step.send = None;
+        step.copy_locally();
+        true
+    }
+
+    /// Receives, if the message comes soon.
+    #[inline(always)]
+    fn end_at_once(&self, step: &mut Step<'_>) -> bool {
+        let Some(sink) = &mut step.receive else { return true };
+        let (pattern, expected) = self.expectation(1 - self.rank());
+        self.engine.receive_at_once(pattern, &expected, sink).is_some()
+    }
+
+    /// The blocking form of [`step`](Self::step).
+    #[inline(always)]
+    pub(crate) fn run_step(&self, mut step: Step<'_>) -> Result<()> {
+        if self.begin_at_once(&mut step) && self.end_at_once(&mut step) {
+            return self.engine.end_call(self.site);
+        }
+        self.block_on_rest(step)
+    }
+
+    #[inline(never)]
+    fn block_on_rest(&self, step: Step<'_>) -> Result<()> {
+        self.engine.block_on(self.site, self.rest_of(step))
+    }
+
     pub(crate) async fn step(&self, mut step: Step<'_>) -> Result<()> {
+        if self.begin_at_once(&mut step) {
+            if step.receive.is_some() {
+                self.engine.tasks.pause().await;
+            }
+            if self.end_at_once(&mut step) {
+                return Ok(());
+            }
+        }
+        self.rest_of(step).await
+    }
+
+    async fn rest_of(&self, mut step: Step<'_>) -> Result<()> {
         let peer = 1 - self.rank();
         let send = match step.send {
             Some(Source::Buffer(data)) => Some(self.send(peer, data)),
@@ -76,37 +127,11 @@ impl Link<'_> {
         };
         step.copy_locally();
         if let Some(sink) = step.receive {
-            self.receive(peer, sink, true).await?;
+            self.post(peer, sink).await?;
         }
         match send {
             Some(send) => send.await.map(drop),
             None => Ok(()),
         }
-    }
-
-    /// The blocking form of [`step`](Self::step).
-    #[inline(always)]
-    pub(crate) fn run_step(&self, mut step: Step<'_>) -> Result<()> {
-        let (engine, peer) = (self.engine, 1 - self.rank());
-        if engine.allows_shortcuts() {
-            if let Some(data) = step.outgoing()
-                && !engine.send_at_once(self.world_rank(peer), self.header(), data.into())
-            {
-                return self.block_on_step(step);
-            }
-            step.send = None;
-            step.copy_locally();
-            let Some(sink) = &mut step.receive else { return engine.end_call(self.site) };
-            let (pattern, expected) = self.expectation(peer);
-            if engine.receive_at_once(pattern, &expected, sink).is_some() {
-                return engine.end_call(self.site);
-            }
-        }
-        self.block_on_step(step)
-    }
-
-    #[inline(never)]
-    fn block_on_step(&self, step: Step<'_>) -> Result<()> {
-        self.engine.block_on(self.site, self.step(step))
     }
 }

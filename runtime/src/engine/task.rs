@@ -40,6 +40,10 @@ pub(super) struct Tasks {
     /// The requests that have started and not finished.
     pub active: Cell<usize>,
     caller_copies: RefCell<usize>,
+    /// The last task to [`pause`](Self::pause), until it goes on.
+    paused: Cell<Option<usize>>,
+    /// The rank is blocked on the task that is running.
+    is_awaited: Cell<bool>,
 }
 
 impl Tasks {
@@ -85,6 +89,47 @@ impl Tasks {
 
     pub fn await_copies(&self) -> impl Future<Output = ()> {
         poll_fn(|_| if self.copies_have_left() { Poll::Ready(()) } else { Poll::Pending })
+    }
+
+    /// Stops a task until the rank next waits or tests. If it then waits for this very task, a receive
+    /// can read the ring directly, and need not be posted.
+    pub fn pause(&self) -> impl Future<Output = ()> {
+        let mut to_pause = self.current();
+        poll_fn(move |_| {
+            let Waiter::Task(number) = std::mem::take(&mut to_pause) else {
+                return Poll::Ready(());
+            };
+            self.unpause();
+            self.paused.set(Some(number));
+            Poll::Pending
+        })
+    }
+
+    /// Makes the paused task ready.
+    #[inline(always)]
+    pub fn unpause(&self) {
+        if let Some(number) = self.paused.take() {
+            self.wake(Waiter::Task(number));
+        }
+    }
+
+    /// Runs a task that the rank is blocked on, if it has paused. Returns whether it had.
+    #[inline]
+    pub fn resume_awaited(&self, number: usize) -> bool {
+        let was_paused = self.paused.get() == Some(number);
+        if was_paused {
+            self.paused.set(None);
+            self.is_awaited.set(true);
+            self.poll(number);
+            self.is_awaited.set(false);
+        }
+        was_paused
+    }
+
+    /// Whether the rank has nothing to do but wait for the running call or task.
+    #[inline(always)]
+    pub fn is_blocking(&self) -> bool {
+        self.current() == Waiter::Caller || self.is_awaited.get()
     }
 
     /// Adds a task and polls it, so that its first transfers start now.

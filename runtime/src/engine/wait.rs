@@ -4,7 +4,6 @@ use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
-use super::task::Waiter;
 use super::{Engine, Site};
 use crate::Result;
 use crate::transport::{Cause, Sleep};
@@ -93,7 +92,7 @@ impl Engine {
     #[inline(always)]
     fn has_work_in_flight(&self) -> bool {
         let state = self.state.borrow();
-        !state.transfers.is_empty() || !state.backlogged.is_empty()
+        !state.transfers.is_empty() || !state.backlogged.is_empty() || self.tasks.active.get() != 0
     }
 
     /// Advances everything until `is_over` holds. If another rank makes it hold other than by a
@@ -145,7 +144,7 @@ impl Engine {
 
     #[inline(always)]
     pub(super) fn may_spin(&self) -> bool {
-        self.tasks.current() == Waiter::Caller && !self.endpoint.host().is_crowded()
+        self.tasks.is_blocking() && !self.endpoint.host().is_crowded()
     }
 
     #[inline(never)]
@@ -176,6 +175,7 @@ impl Engine {
     fn progress_by(&self, frames_per_sender: usize) -> Result<bool> {
         self.check_health()?;
         let before = self.meter.movements();
+        self.tasks.unpause();
         self.exchange_frames(frames_per_sender)
             .map_err(|error| self.fail(Cause::Transport, error.to_string()))?;
         Ok(self.tasks.run_ready() | (self.meter.movements() != before))
