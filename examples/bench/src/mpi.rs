@@ -8,10 +8,15 @@ use anyhow::{Context, Result, ensure};
 
 use crate::{compile_c, output_of};
 
+const OPEN_MPI: &str = "openmpi";
+
+/// One C compiler for all peers, whichever their wrappers were configured with.
+const ONE_COMPILER: [(&str, &str); 2] = [("OMPI_CC", "cc"), ("MPICH_CC", "cc")];
+
 pub struct Mpi {
     /// Such as `openmpi-4.1.4`.
     pub name: String,
-    pub compiler: PathBuf,
+    compiler: PathBuf,
     launcher: PathBuf,
 }
 
@@ -39,7 +44,7 @@ pub fn find(prefixes: &[PathBuf]) -> Result<Vec<Mpi>> {
 }
 
 fn name(banner: &str) -> Option<String> {
-    let family = if banner.contains("HYDRA") { "mpich" } else { "openmpi" };
+    let family = if banner.contains("HYDRA") { "mpich" } else { OPEN_MPI };
     let version =
         banner.split_whitespace().find(|word| word.starts_with(|c: char| c.is_ascii_digit()))?;
     Some(format!("{family}-{version}"))
@@ -47,37 +52,73 @@ fn name(banner: &str) -> Option<String> {
 
 impl Mpi {
     pub fn build_peer(&self, source: &str) -> Result<PathBuf> {
-        let mut compiler = Command::new(&self.compiler);
-        // One C compiler for all peers, whichever their wrappers were configured with.
-        compiler.env("OMPI_CC", "cc").env("MPICH_CC", "cc");
-        compiler.arg(format!("-Wl,-rpath,{}", self.compiler.with_file_name("../lib").display()));
-        compile_c(&self.name, source, &mut compiler)
+        compile_c(
+            &self.name,
+            source,
+            Command::new(&self.compiler).envs(ONE_COMPILER).arg(self.library_path_flag()),
+        )
     }
 
     /// The launcher's command, up to the program. The ranks bind themselves, alike on every side.
-    pub fn launch(&self, ranks: usize, extra: &[String]) -> Command {
+    pub fn launch(&self, ranks: usize, template: &[String]) -> Command {
+        let fill = |word: &String| {
+            word.replace("{launcher}", &self.launcher.to_string_lossy())
+                .replace("{ranks}", &ranks.to_string())
+        };
+        if let [program, arguments @ ..] = template {
+            let mut command = Command::new(fill(program));
+            command.args(arguments.iter().filter(|word| !word.is_empty()).map(fill));
+            return command;
+        }
         let mut command = Command::new(&self.launcher);
         command.args(["-n", &ranks.to_string(), "--bind-to", "none"]);
-        if self.name.starts_with("openmpi") {
+        if self.is_open_mpi() {
+            let shared_memory =
+                if self.name.starts_with("openmpi-4") { "self,vader" } else { "self,sm" };
             command.args(["--oversubscribe", "--allow-run-as-root"]);
-            if extra.is_empty() {
-                // On one host, skip the search for network hardware.
-                let shared_memory =
-                    if self.name.starts_with("openmpi-4") { "self,vader" } else { "self,sm" };
-                command.args([
-                    "--mca",
-                    "pml",
-                    "ob1",
-                    "--mca",
-                    "btl",
-                    shared_memory,
-                    "--mca",
-                    "osc",
-                    "^ucx",
-                ]);
-            }
+            command.args([
+                "--mca",
+                "pml",
+                "ob1",
+                "--mca",
+                "btl",
+                shared_memory,
+                "--mca",
+                "osc",
+                "^ucx",
+            ]);
         }
-        command.args(extra);
         command
     }
+
+    pub fn is_open_mpi(&self) -> bool {
+        self.name.starts_with(OPEN_MPI)
+    }
+
+    /// Builds the crate that calls this MPI through rsmpi.
+    pub fn build_rsmpi_peer(&self) -> Result<PathBuf> {
+        let target =
+            std::env::current_exe()?.with_file_name("peers").join(format!("rsmpi-{}", self.name));
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo
+            .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/rsmpi"))
+            .env("MPICC", &self.compiler);
+        cargo.env(
+            "RUSTFLAGS",
+            format!("-Ctarget-cpu=native -Clink-arg={}", self.library_path_flag()),
+        );
+        output_of(
+            cargo.envs(ONE_COMPILER).args(["build", "--release", "--target-dir"]).arg(&target),
+        )?;
+        Ok(target.join("release/librsmpi_peer.so"))
+    }
+
+    fn library_path_flag(&self) -> String {
+        format!("-Wl,-rpath,{}", self.compiler.with_file_name("../lib").display())
+    }
+}
+
+pub fn names(mpis: &[Mpi]) -> String {
+    let names: Vec<&str> = mpis.iter().map(|mpi| &*mpi.name).collect();
+    if names.is_empty() { "no MPI".into() } else { names.join(", ") }
 }

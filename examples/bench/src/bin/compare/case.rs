@@ -29,6 +29,8 @@ pub enum Operation {
     Allgather,
     Alltoall,
     RoundTrip,
+    /// A round trip from and into every second element.
+    StridedTrip,
     /// An accumulate and a flush.
     Accumulate,
     /// Into every second element of the target.
@@ -39,8 +41,12 @@ pub enum Operation {
     Stream,
     Put,
     Get,
-    /// A fence epoch in which each rank accumulates to the next.
+    /// A fence epoch in which each rank accumulates to the next, from a buffer that it lends.
     Fence,
+    /// The same, with data that the epoch copies.
+    FenceCopy,
+    /// The same traffic in no fixed order: our accumulate, flush and barrier, against MPI's fence.
+    FencePassive,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -76,6 +82,7 @@ pub fn all() -> impl Iterator<Item = Case> {
         (Allgather, &[F64]),
         (Alltoall, &[F64]),
         (RoundTrip, &[F64]),
+        (StridedTrip, &[F64]),
         (Accumulate, &[F64, Quad]),
         (Strided, &[F64]),
         (Indexed, &[F64]),
@@ -83,10 +90,17 @@ pub fn all() -> impl Iterator<Item = Case> {
         (Put, &[F64]),
         (Get, &[F64]),
         (Fence, &[F64]),
+        (FenceCopy, &[F64]),
+        (FencePassive, &[F64]),
     ];
     CASES.iter().flat_map(|&(operation, elements)| {
         elements.iter().map(move |&element| Case { operation, element })
     })
+}
+
+impl Case {
+    pub const ALLREDUCE: Self = Self { operation: Operation::Allreduce, element: Element::F64 };
+    pub const BARRIER: Self = Self { operation: Operation::Barrier, element: Element::F64 };
 }
 
 impl fmt::Display for Case {
@@ -103,6 +117,10 @@ impl Element {
             Self::Struct => "struct",
             Self::Derived => "derived",
         }
+    }
+
+    pub const fn is_number(self) -> bool {
+        matches!(self, Self::F64 | Self::Quad)
     }
 
     pub fn bytes(self) -> usize {
@@ -144,6 +162,7 @@ impl Operation {
             Self::Allgather => "allgather",
             Self::Alltoall => "alltoall",
             Self::RoundTrip => "round_trip",
+            Self::StridedTrip => "round_trip_strided",
             Self::Accumulate => "accumulate",
             Self::Strided => "strided",
             Self::Indexed => "indexed",
@@ -151,6 +170,8 @@ impl Operation {
             Self::Put => "put",
             Self::Get => "get",
             Self::Fence => "fence",
+            Self::FenceCopy => "fence_copy",
+            Self::FencePassive => "fence_passive",
         }
     }
 }
@@ -164,6 +185,7 @@ impl Part {
             ReduceScatter | Alltoall => self.count * self.ranks,
             Scatter if self.rank == 0 => self.count * self.ranks,
             Scatter => 0,
+            StridedTrip => 2 * self.count,
             Accumulate | Strided | Indexed | Stream | Put if self.rank != 0 => 0,
             _ => self.count,
         }
@@ -177,7 +199,7 @@ impl Part {
             Reduce | Gather if self.rank != 0 => 0,
             Accumulate | Strided | Indexed | Stream | Put if self.rank != TARGET => 0,
             Gather | Allgather | Alltoall => self.count * self.ranks,
-            Strided | Indexed => 2 * self.count,
+            StridedTrip | Strided | Indexed => 2 * self.count,
             Stream => STREAM * self.count,
             _ => self.count,
         }
@@ -188,7 +210,7 @@ impl Part {
         use Operation::*;
         match self.operation {
             Iallreduce | Persistent | RecvReduce | Accumulate | Strided | Indexed | Stream
-            | Fence => true,
+            | Fence | FenceCopy | FencePassive => true,
             Broadcast => self.rank == 0,
             Get => self.rank == TARGET,
             _ => false,
@@ -222,7 +244,10 @@ impl Part {
                 ReduceScatter => fold(ranks, &|from| table.input(from, rank * count + at)),
                 Scan => fold(rank + 1, &|from| table.input(from, at)),
                 RecvReduce => self.partner().map_or(before, |from| added(from, at)),
-                RoundTrip => self.partner().map_or(before, |from| table.input(from, at)),
+                StridedTrip if at % 2 == 1 => before,
+                RoundTrip | StridedTrip => {
+                    self.partner().map_or(before, |from| table.input(from, at))
+                }
                 Broadcast => table.output(0, at),
                 Gather | Allgather => table.input(at / count, at % count),
                 Scatter => table.input(0, rank * count + at),
@@ -232,7 +257,7 @@ impl Part {
                 Indexed => source_of[at].map_or(before, |source| added(0, source)),
                 Put => table.input(0, at),
                 Get if rank == 0 => table.output(TARGET, at),
-                Fence => added((rank + ranks - 1) % ranks, at),
+                Fence | FenceCopy | FencePassive => added((rank + ranks - 1) % ranks, at),
                 Barrier | Strided | Get => before,
             }
         }

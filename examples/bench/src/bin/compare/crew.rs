@@ -54,12 +54,11 @@ impl Crew {
         Ok(Self { child, ranks, listener: Some(listener), lines: Vec::new(), _folder: folder })
     }
 
-    /// Waits until every rank sleeps on its line.
+    /// Waits until every rank sleeps on its line, unless that has been done.
     pub fn muster(&mut self) -> Result<()> {
         let start = Instant::now();
-        while let Some(listener) = &self.listener
-            && self.lines.len() < self.ranks
-        {
+        let Some(listener) = self.listener.take() else { return Ok(()) };
+        while self.lines.len() < self.ranks {
             match listener.accept() {
                 Ok((stream, _)) => {
                     stream.set_read_timeout(Some(PATIENCE))?;

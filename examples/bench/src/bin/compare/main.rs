@@ -5,56 +5,69 @@
 mod case;
 mod crew;
 mod options;
+mod plan;
 mod print;
 mod protocol;
 mod race;
+mod report;
 mod sides;
+mod stage;
 mod values;
 mod worker;
 
-use anyhow::{Context, Result, ensure};
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
 use clap::Parser;
+use reducible_bench::mpi::{self, Mpi};
 
 use options::{Command, Options};
+use report::Report;
 
 fn main() -> Result<()> {
     let mut options = Options::parse();
     if let Some(Command::Worker(options)) = options.command.take() {
         return worker::main(options);
     }
-    let cases = options.cases()?;
-    let mut mpis = reducible_bench::mpi::find(&options.mpi_prefix)?;
-    let names = mpis.iter().map(|mpi| &*mpi.name).collect::<Vec<_>>().join(", ");
+    let stages = plan::stages(&options, &options.cases()?)?;
+    let mpis = chosen_mpis(&options)?;
+    let mut report = Report::new(&mpis)?;
+    println!("{}\nTimes are in µs a call. Ratios are leads over the fastest MPI.", report.machine);
+    if options.times_start() {
+        let note =
+            format!("Four threads start and stop in {} µs.", print::micros(start_and_stop()?));
+        report.note(note);
+    }
+    for stage in &stages {
+        stage::run(stage, &options, &mpis, &mut report)?;
+    }
+    if options.is_full_run() {
+        println!("\n{}", report.summary());
+    }
+    options.write.map_or(Ok(()), |folder| report.write(&folder))
+}
+
+fn chosen_mpis(options: &Options) -> Result<Vec<Mpi>> {
+    let mut mpis = mpi::find(&options.mpi_prefix)?;
     for peer in &options.peers {
         ensure!(
             mpis.iter().any(|mpi| mpi.name.starts_with(peer)),
-            "no MPI's name begins with `{peer}`; found: {names}"
+            "no MPI's name begins with `{peer}`; found {}",
+            mpi::names(&mpis)
         );
     }
     mpis.retain(|mpi| {
         options.peers.is_empty() || options.peers.iter().any(|peer| mpi.name.starts_with(peer))
     });
-    println!("MPIs found: {names}. Times are in µs a call; ratios are leads over the fastest MPI.");
-    for &ranks in &options.ranks {
-        let mut sides = sides::start(&options, &mpis, &cases, ranks)?;
-        for &case in &cases {
-            println!("\n{case}, {ranks} ranks");
-            let mut cells = Vec::new();
-            for count in options.counts(case) {
-                for cell in race::race(&mut sides, case, count, ranks, &options)
-                    .with_context(|| format!("{case} of {count} elements"))?
-                {
-                    print::cell(&cell);
-                    if options.verbose {
-                        print::every_side(&cell);
-                    }
-                    debug_assert_eq!((cell.case, cell.ranks), (case, ranks));
-                    cells.push(cell);
-                }
-            }
-            print::means(&cells);
-        }
-        sides.iter_mut().for_each(|side| side.crew.dismiss());
-    }
-    Ok(())
+    Ok(mpis)
+}
+
+/// The median seconds of a job in which four threads meet once.
+fn start_and_stop() -> Result<f64> {
+    let job = |_| {
+        let start = Instant::now();
+        reducible::threads(4, |world| world.barrier()).map(|_| start.elapsed().as_secs_f64())
+    };
+    let times = (0..301).map(job).collect::<Result<Vec<_>, _>>()?;
+    Ok(reducible_bench::median(times).unwrap_or_default())
 }

@@ -5,8 +5,11 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::builder::RangedU64ValueParser;
 
-use crate::case::{self, Case, Operation};
+use crate::case::{self, Case};
 use crate::sides::Kind;
+
+/// The name that asks for the time to start and stop threads.
+const START: &str = "start";
 
 /// Times reducible against every MPI that it finds, and prints the ratios.
 #[derive(clap::Parser)]
@@ -18,16 +21,16 @@ pub struct Options {
     /// Cases to time, or the beginnings of their names [default: all]
     cases: Vec<String>,
 
-    /// Bytes in a message, or in one rank's block; K and M are powers of 1024
-    #[arg(short, long, value_delimiter = ',', value_parser = bytes, default_value = "8,56,200,1K,5000,16K,64K,300008,1M,16M")]
-    sizes: Vec<usize>,
+    /// Bytes in a message, or in one rank's block; K and M are powers of 1024 [default: 8 to 16M]
+    #[arg(short, long, value_delimiter = ',', value_parser = bytes)]
+    pub sizes: Vec<usize>,
 
-    /// Numbers of ranks
-    #[arg(short = 'n', long, value_delimiter = ',', default_value = "2", value_parser = RangedU64ValueParser::<usize>::new().range(2..=512))]
+    /// Numbers of ranks [default: 2, and with no case named also 3, 8 and 64]
+    #[arg(short = 'n', long, value_delimiter = ',',  value_parser = RangedU64ValueParser::<usize>::new().range(2..=512))]
     pub ranks: Vec<usize>,
 
     /// Who takes part
-    #[arg(long, value_delimiter = ',', default_value = "threads,mpi,bare")]
+    #[arg(long, value_delimiter = ',', default_value = "threads,processes,shared,mpi,bare")]
     pub sides: Vec<Kind>,
 
     /// Keeps the MPIs whose names begin so, such as `openmpi` or `mpich-5`. The first launches our processes
@@ -42,13 +45,27 @@ pub struct Options {
     #[arg(long, env = "REDUCIBLE_BENCH_MPI", value_delimiter = ':')]
     pub mpi_prefix: Vec<PathBuf>,
 
-    /// Arguments for the launcher, parted by spaces, in place of those that keep it on one host
+    /// The command that starts processes, such as "{launcher} -n {ranks} --host a,b". All ranks must
+    /// share this machine's temporary folder
     #[arg(long, value_delimiter = ' ', allow_hyphen_values = true)]
-    pub launcher_args: Vec<String>,
+    pub launch_with: Vec<String>,
 
     /// Cores count as far apart if a cache line takes more nanoseconds than this between them
-    #[arg(long, default_value_t = 60.0)]
+    #[arg(long, default_value_t = 90.0)]
     pub far: f64,
+
+    /// Seconds to wait for the cores to move, so that allreduce is timed both near and far [default: 30
+    /// with no case named, else 0]
+    #[arg(long)]
+    pub wait: Option<u64>,
+
+    /// Also times a user op through rsmpi, on the first MPI. Building it needs libclang
+    #[arg(long)]
+    pub rsmpi: bool,
+
+    /// Writes the tables and the plots into this folder
+    #[arg(long)]
+    pub write: Option<PathBuf>,
 
     /// Prints every side's time in every cell
     #[arg(short, long)]
@@ -62,7 +79,7 @@ pub enum Command {
 }
 
 fn case_names() -> String {
-    case::all().map(|case| case.to_string()).collect::<Vec<_>>().join(" ")
+    case::all().map(|case| case.to_string()).collect::<Vec<_>>().join(" ") + " " + START
 }
 
 fn bytes(text: &str) -> Result<usize> {
@@ -76,7 +93,7 @@ impl Options {
         let matches = |case: Case, name: &String| case.to_string().starts_with(name);
         for name in &self.cases {
             ensure!(
-                case::all().any(|case| matches(case, name)),
+                name == START || case::all().any(|case| matches(case, name)),
                 "no case begins with `{name}`; there are {}",
                 case_names()
             );
@@ -88,13 +105,12 @@ impl Options {
             .collect())
     }
 
-    /// The sizes in whole elements.
-    pub fn counts(&self, case: Case) -> Vec<usize> {
-        let sizes =
-            self.sizes.iter().filter(|&&bytes| case.operation != Operation::Stream || bytes <= 256);
-        let mut counts: Vec<usize> =
-            sizes.map(|bytes| bytes.div_ceil(case.element.bytes())).collect();
-        counts.dedup();
-        if case.operation == Operation::Barrier { vec![0] } else { counts }
+    /// Whether the command names no case, and so asks for the whole table.
+    pub fn is_full_run(&self) -> bool {
+        self.cases.is_empty()
+    }
+
+    pub fn times_start(&self) -> bool {
+        self.is_full_run() || self.cases.iter().any(|name| name == START)
     }
 }

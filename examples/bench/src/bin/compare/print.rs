@@ -1,6 +1,6 @@
 //! The line that each cell gets as the run goes on.
 
-use crate::race::{Cell, Placement};
+use crate::race::{Cell, Placement, Rival};
 use crate::sides::Kind;
 
 pub fn size(bytes: usize) -> String {
@@ -26,17 +26,22 @@ pub fn cell(cell: &Cell) {
     let cores = match cell.placement {
         Placement::Near => format!("near {:3.0} ns", cell.hop),
         Placement::Far => format!("far  {:3.0} ns", cell.hop),
-        Placement::Crowded => "crowded".into(),
+        Placement::Unbound => "unbound".into(),
     };
     print!("{:>9}  {cores:11}", size(cell.bytes));
-    if let Some(peer) = cell.fastest(Kind::Mpi) {
-        print!(" | {:>14} {:>6}", peer.name, micros(peer.seconds));
+    if let Some(peer) = cell.rival(Rival::Usual) {
+        print!(" | {:>21} {:>6}", peer.name, micros(peer.seconds));
     }
     for time in cell.times.iter().filter(|time| time.kind != Kind::Mpi) {
         print!(" | {} {:>6}", time.name, micros(time.seconds));
-        if let Some(peer) = cell.fastest(Kind::Mpi) {
+        if let Some(peer) = cell.rival(Rival::Usual) {
             print!(" {:5.2}x", peer.seconds / time.seconds);
         }
+    }
+    if let Some((native, usual)) = cell.rival(Rival::Real16).zip(cell.rival(Rival::Usual))
+        && native.seconds < usual.seconds
+    {
+        print!(" | {} {:>6}", native.name, micros(native.seconds));
     }
     println!();
 }
@@ -48,12 +53,12 @@ pub fn every_side(cell: &Cell) {
 }
 
 pub fn means(cells: &[Cell]) {
-    for placement in [Placement::Near, Placement::Far, Placement::Crowded] {
+    for placement in [Placement::Near, Placement::Far, Placement::Unbound] {
         for kind in Kind::OURS {
             let leads: Vec<f64> = cells
                 .iter()
                 .filter(|cell| cell.placement == placement)
-                .filter_map(|cell| cell.lead(kind))
+                .filter_map(|cell| cell.lead(kind, Rival::Usual))
                 .collect();
             if let Some(mean) = geometric_mean(leads.iter().copied()) {
                 println!(

@@ -5,13 +5,17 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use reducible_bench::median;
 
-use crate::case::Case;
+use crate::case::{Case, Operation};
+
 use crate::options::Options;
 use crate::protocol::{Order, Reply};
-use crate::sides::{Kind, Side};
+use crate::sides::{Kind, REAL16, Side};
 
 /// A turn's calls take about this many seconds.
 const TURN: f64 = 600e-6;
+
+/// Ranks that share cores need turns that span several of the scheduler's time slices.
+const UNBOUND_TURN: f64 = 8e-3;
 
 /// A side that has had this much time in a cell takes no more turns after its third.
 const ALLOWANCE: Duration = Duration::from_millis(250);
@@ -21,8 +25,8 @@ const ALLOWANCE: Duration = Duration::from_millis(250);
 pub enum Placement {
     Near,
     Far,
-    /// More ranks than cores.
-    Crowded,
+    /// The ranks share cores, or their launcher has confined them.
+    Unbound,
 }
 
 /// The medians of one case and size, over the turns with one placement.
@@ -43,17 +47,43 @@ pub struct Time {
     pub turns: usize,
 }
 
+/// Whom a lead is over.
+#[derive(Clone, Copy)]
+pub enum Rival {
+    /// The fastest MPI. For a quad accumulate it does what C can portably do: lock, get, add, put.
+    Usual,
+    /// The fastest MPI that sums Fortran's optional `MPI_REAL16` rightly.
+    Real16,
+    Side(Kind),
+}
+
 impl Cell {
     pub fn fastest(&self, kind: Kind) -> Option<&Time> {
-        self.times
-            .iter()
-            .filter(|time| time.kind == kind)
-            .min_by(|a, b| a.seconds.total_cmp(&b.seconds))
+        self.rival(Rival::Side(kind))
     }
 
-    /// How many times faster than the fastest MPI a side is.
-    pub fn lead(&self, kind: Kind) -> Option<f64> {
-        Some(self.fastest(Kind::Mpi)?.seconds / self.fastest(kind)?.seconds)
+    pub fn rival(&self, rival: Rival) -> Option<&Time> {
+        let is_one_sided = matches!(self.case.operation, Operation::Accumulate | Operation::Stream);
+        self.fastest_of(|time| match rival {
+            Rival::Usual => {
+                time.kind == Kind::Mpi && !(is_one_sided && time.name.ends_with(REAL16))
+            }
+            Rival::Real16 => time.name.ends_with(REAL16),
+
+            Rival::Side(kind) => time.kind == kind,
+        })
+    }
+
+    /// How many times faster than its rival a side is.
+    pub fn lead(&self, kind: Kind, rival: Rival) -> Option<f64> {
+        Some(self.rival(rival)?.seconds / self.fastest(kind)?.seconds)
+    }
+
+    fn fastest_of(&self, is_wanted: impl Fn(&Time) -> bool) -> Option<&Time> {
+        self.times
+            .iter()
+            .filter(|time| is_wanted(time))
+            .min_by(|a, b| a.seconds.total_cmp(&b.seconds))
     }
 }
 
@@ -86,12 +116,14 @@ impl Runner<'_> {
             }
         }
         self.spent += start.elapsed();
-        self.calls = ((TURN / slowest) as usize).clamp(1, 20_000);
+
         let [before, after] = longest.map(|hop| match hop {
-            0.0 => Placement::Crowded,
+            0.0 => Placement::Unbound,
             hop if hop > far => Placement::Far,
             _ => Placement::Near,
         });
+        let length = if before == Placement::Unbound { UNBOUND_TURN } else { TURN };
+        self.calls = ((length / slowest) as usize).clamp(1, 50_000);
         Ok(Turn {
             seconds: slowest,
             hop: longest[1],
@@ -118,11 +150,7 @@ pub fn race(
         let mut runner = Runner { side, calls: 1, spent: Duration::ZERO, turns: Vec::new() };
         let replies = runner.ask(&Order::Open { case, count, form })?;
         if replies.contains(&Reply::Wrong) {
-            ensure!(
-                runner.side.form == crate::sides::REAL16,
-                "{} gives a wrong result",
-                runner.side.name
-            );
+            ensure!(runner.side.form == REAL16, "{} gives a wrong result", runner.side.name);
             runner.ask(&Order::Close)?;
         } else if !replies.contains(&Reply::Absent) {
             // Only sizes the turns.
@@ -140,7 +168,7 @@ pub fn race(
             }
         }
         if round >= options.rounds {
-            let placements = [Placement::Near, Placement::Far, Placement::Crowded].into_iter();
+            let placements = [Placement::Near, Placement::Far, Placement::Unbound].into_iter();
             let met = placements.filter(|&placement| {
                 runners.iter().all(|runner| runner.turns_at(placement).count() >= enough.min(3))
             });

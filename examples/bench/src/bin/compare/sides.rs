@@ -6,9 +6,10 @@ use anyhow::{Context, Result};
 use reducible_bench::compile_c;
 use reducible_bench::mpi::Mpi;
 
-use crate::case::{Case, Element, Operation};
+use crate::case::{Case, Element};
 use crate::crew::Crew;
 use crate::options::Options;
+use crate::plan::Stage;
 use crate::worker::Role;
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
@@ -17,17 +18,28 @@ pub enum Kind {
     Threads,
     /// Our ranks as processes under an MPI's launcher.
     Processes,
+    /// The same, with buffers in shared memory.
+    Shared,
     /// Each MPI, called from C.
     Mpi,
     /// Loops with no library, for `allreduce-f64` on two ranks.
     Bare,
+    #[value(skip)]
+    Rsmpi,
 }
 
 impl Kind {
-    pub const OURS: [Self; 2] = [Self::Threads, Self::Processes];
+    pub const OURS: [Self; 3] = [Self::Threads, Self::Processes, Self::Shared];
 }
 
-/// One implementation. Each of its forms has a crew, so that all forms can be open at once.
+const PLAIN: &str = "plain";
+pub const REAL16: &str = "REAL16";
+
+/// MPICH spins while it waits. With more ranks than this on a core it takes minutes to start, so it
+/// runs only if the options name it.
+const MPICH_RANKS_PER_CORE: usize = 4;
+
+/// One form of one implementation.
 pub struct Side {
     pub kind: Kind,
     pub name: String,
@@ -37,70 +49,81 @@ pub struct Side {
 
 impl Side {
     pub fn takes_part_in(&self, case: Case) -> bool {
-        self.form != REAL16 || has_real16_form(case)
+        self.form != REAL16 || case.element == Element::Quad
     }
 }
 
-const PLAIN: &str = "plain";
-pub const REAL16: &str = "real16";
-
-fn has_real16_form(case: Case) -> bool {
-    case.element == Element::Quad
-}
-
 /// Starts every side that the options select and the cases need.
-pub fn start(options: &Options, mpis: &[Mpi], cases: &[Case], ranks: usize) -> Result<Vec<Side>> {
+pub fn start(options: &Options, mpis: &[Mpi], stage: &Stage) -> Result<Vec<Side>> {
+    let Stage { ranks, ranks_per_core, ref cases } = *stage;
     let mut sides = Vec::new();
-    let launch = |mpi: &Mpi| Some(mpi.launch(ranks, &options.launcher_args));
+    let mut add = |kind, name: &str, form, role, mpi: Option<&Mpi>, library| {
+        let launcher = mpi.map(|mpi| mpi.launch(ranks, &options.launch_with));
+        let mut crew = Crew::start(role, ranks, launcher, library)?;
+        // Ranks that spin as they start would hold up those of the next side.
+        if ranks_per_core > 1 {
+            crew.muster().with_context(|| format!("starting {name}"))?;
+        }
+        sides.push(Side { kind, name: name.into(), form, crew });
+        anyhow::Ok(())
+    };
+    let has = |element| cases.iter().any(|case| case.element == element);
     for &kind in &options.sides {
-        let mut add = |name: &str, form, role, launcher, library| {
-            let crew = Crew::start(role, ranks, launcher, library)?;
-            sides.push(Side { kind, name: name.into(), form, crew });
-            anyhow::Ok(())
-        };
-        match kind {
-            Kind::Threads => add("threads", PLAIN, Role::Threads, None, None)?,
-            Kind::Processes => {
-                if let Some(mpi) = mpis.first() {
-                    add("processes", PLAIN, Role::Processes, launch(mpi), None)?;
-                }
+        match (kind, mpis.first()) {
+            (Kind::Threads, _) => add(kind, "threads", PLAIN, Role::Threads, None, None)?,
+            (Kind::Processes, mpi @ Some(_)) => {
+                add(kind, "processes", PLAIN, Role::Processes, mpi, None)?
             }
-            Kind::Mpi => {
-                for mpi in mpis {
+            (Kind::Shared, mpi @ Some(_)) => add(kind, "shared", PLAIN, Role::Shared, mpi, None)?,
+            (Kind::Mpi, _) => {
+                let is_named = !options.peers.is_empty();
+                for mpi in mpis.iter().filter(|mpi| {
+                    mpi.is_open_mpi() || is_named || ranks_per_core <= MPICH_RANKS_PER_CORE
+                }) {
                     let source = concat!(include_str!("peers/peer.h"), include_str!("peers/mpi.c"));
-                    let library = mpi.build_peer(source)?;
-                    add(&mpi.name, PLAIN, Role::Peer, launch(mpi), Some(library.clone()))?;
-                    if cases.iter().copied().any(has_real16_form) {
+                    let library = Some(mpi.build_peer(source)?);
+                    add(kind, &mpi.name, PLAIN, Role::Peer, Some(mpi), library.clone())?;
+                    if has(Element::Quad) && (mpi.is_open_mpi() || ranks_per_core == 1) {
                         add(
-                            &format!("{} REAL16", mpi.name),
+                            kind,
+                            &format!("{} {REAL16}", mpi.name),
                             REAL16,
                             Role::Peer,
-                            launch(mpi),
-                            Some(library),
+                            Some(mpi),
+                            library,
                         )?;
                     }
                 }
             }
-            Kind::Bare => {
-                if ranks == 2
-                    && cases
-                        .contains(&Case { operation: Operation::Allreduce, element: Element::F64 })
-                {
-                    let source =
-                        concat!(include_str!("peers/peer.h"), include_str!("peers/bare.c"));
-                    let library = compile_c("bare", source, &mut Command::new("cc"))?;
-                    for form in ["direct", "ring"] {
-                        add(
-                            &format!("bare {form}"),
-                            form,
-                            Role::Bare,
-                            None,
-                            Some(library.clone()),
-                        )?;
-                    }
+            (Kind::Bare, _)
+                if ranks == 2 && ranks_per_core == 1 && cases.contains(&Case::ALLREDUCE) =>
+            {
+                let source = concat!(include_str!("peers/peer.h"), include_str!("peers/bare.c"));
+                let library = compile_c("bare", source, &mut Command::new("cc"))?;
+                for form in ["direct", "pull", "ring"] {
+                    add(
+                        kind,
+                        &format!("bare {form}"),
+                        form,
+                        Role::Bare,
+                        None,
+                        Some(library.clone()),
+                    )?;
                 }
             }
+            _ => {}
         }
+    }
+    if options.rsmpi && has(Element::Struct) {
+        let mpi = mpis.first().context("rsmpi needs an MPI")?;
+        add(
+            Kind::Rsmpi,
+            &format!("rsmpi on {}", mpi.name),
+            PLAIN,
+            Role::Peer,
+            Some(mpi),
+            Some(mpi.build_rsmpi_peer()?),
+        )?;
     }
     for side in &mut sides {
         side.crew.muster().with_context(|| format!("starting {}", side.name))?;

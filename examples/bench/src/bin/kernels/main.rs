@@ -13,11 +13,12 @@ use std::time::{Duration, Instant};
 use fastrand::Rng;
 use libloading::Library;
 use reducible::{Op, Reducible};
+use reducible_bench::compile_c;
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
 /// Without `-fno-math-errno`, gcc would not vectorise a square root.
-const C_FLAGS: &str = "-O3 -march=native -ffp-contract=off -fno-math-errno";
+const C_FLAGS: [&str; 2] = ["-ffp-contract=off", "-fno-math-errno"];
 
 /// The bytes in each buffer, rounded to whole elements. The first is always one element.
 const SIZES: [(&str, usize); 4] =
@@ -36,7 +37,7 @@ struct Bench {
 
 fn main() -> Outcome {
     let bench = Bench { peer: build_peer()?, filter: std::env::args().nth(1).unwrap_or_default() };
-    println!("Our ns an element, and our lead over C at {C_FLAGS}:");
+    println!("Our ns an element, and our lead over C at -O3 -march=native {}:", C_FLAGS.join(" "));
     println!("first in place, then into a third buffer.\n");
     println!("| Op | {} |", SIZES.map(|(label, _)| label).join(" | "));
     println!("|---|{}", "---|".repeat(SIZES.len()));
@@ -45,13 +46,7 @@ fn main() -> Outcome {
 }
 
 fn build_peer() -> Outcome<Library> {
-    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/src/bin/kernels/peer.c");
-    let library = std::env::current_exe()?.with_file_name("kernels-peer.so");
-    let mut compile = Command::new("cc");
-    compile.args(C_FLAGS.split(' ')).args(["-shared", "-fPIC", source, "-lm", "-o"]).arg(&library);
-    if !compile.status().map_err(|error| format!("can't run `cc`: {error}"))?.success() {
-        return Err(format!("`cc` could not compile {source}").into());
-    }
+    let library = compile_c("kernels", include_str!("peer.c"), Command::new("cc").args(C_FLAGS))?;
     // SAFETY: the peer has no initialisers.
     Ok(unsafe { Library::new(library) }?)
 }

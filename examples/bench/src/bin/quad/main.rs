@@ -8,6 +8,7 @@ use std::time::Instant;
 use libloading::Library;
 use reducible::__private::QuadForm;
 use reducible::Quad;
+use reducible_bench::compile_c;
 
 /// Too many for the branch predictor to learn, and few enough to stay in cache.
 const COUNT: usize = 16_384;
@@ -58,13 +59,7 @@ impl Bench {
 }
 
 fn main() -> Outcome {
-    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/src/bin/quad/peer.c");
-    let library = std::env::current_exe()?.with_file_name("quad-peer.so");
-    let flags = ["-O3", "-march=native", "-shared", "-fPIC", source, "-lm", "-o"];
-    let status = Command::new("cc").args(flags).arg(&library).status();
-    if !status.map_err(|error| format!("can't run `cc`: {error}"))?.success() {
-        return Err(format!("`cc` could not compile {source}").into());
-    }
+    let library = compile_c("quad", include_str!("peer.c"), &mut Command::new("cc"))?;
     let mut rng = fastrand::Rng::with_seed(1);
     let mut operands = || {
         let exponent_field = 0x7fff << 112;

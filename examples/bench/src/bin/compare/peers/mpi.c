@@ -27,7 +27,7 @@ USER_OP(merge, struct summary,
 
 struct state {
     struct task task;
-    int (*repeat)(struct state *, size_t);
+    void (*repeat)(struct state *, size_t);
     MPI_User_function *kernel;
     MPI_Datatype type, layout;
     MPI_Op op;
@@ -39,12 +39,11 @@ struct state {
 
 /* Defines a loop over the statements. Errors are fatal, as is MPI's default. */
 #define LOOP(name, ...) \
-    static int name(struct state *s, size_t calls) { \
+    static void name(struct state *s, size_t calls) { \
         void *in = s->task.input, *out = s->task.output; \
         int n = s->task.count, rank = s->task.rank, ranks = s->task.ranks; \
         MPI_Datatype type = s->type; \
         while (calls--) { __VA_ARGS__; } \
-        return 0; \
     }
 
 LOOP(allreduce, MPI_Allreduce(in, out, n, type, s->op, WORLD))
@@ -65,10 +64,11 @@ LOOP(alltoall, MPI_Alltoall(in, n, type, out, n, type, WORLD))
 
 #define ROUND_TRIP(...) \
     if ((rank ^ 1) >= ranks) break; \
-    if (rank % 2 == 0) MPI_Send(in, n, type, rank ^ 1, 0, WORLD); \
+    if (rank % 2 == 0) MPI_Send(in, s->layouts, s->layout, rank ^ 1, 0, WORLD); \
     __VA_ARGS__; \
-    if (rank % 2 == 1) MPI_Send(in, n, type, rank ^ 1, 0, WORLD)
-LOOP(round_trip, ROUND_TRIP(MPI_Recv(out, n, type, rank ^ 1, 0, WORLD, MPI_STATUS_IGNORE)))
+    if (rank % 2 == 1) MPI_Send(in, s->layouts, s->layout, rank ^ 1, 0, WORLD)
+LOOP(round_trip,
+     ROUND_TRIP(MPI_Recv(out, s->layouts, s->layout, rank ^ 1, 0, WORLD, MPI_STATUS_IGNORE)))
 LOOP(recv_reduce,
      ROUND_TRIP(MPI_Recv(s->scratch, n, type, rank ^ 1, 0, WORLD, MPI_STATUS_IGNORE);
                 s->kernel(s->scratch, out, &n, &type)))
@@ -102,13 +102,14 @@ LOOP(fence,
      MPI_Accumulate(in, n, type, (rank + 1) % ranks, 0, n, type, s->op, s->window);
      MPI_Win_fence(0, s->window))
 
-static const struct { const char *name; int (*repeat)(struct state *, size_t); } LOOPS[] = {
+static const struct { const char *name; void (*repeat)(struct state *, size_t); } LOOPS[] = {
     {"allreduce", allreduce}, {"iallreduce", iallreduce}, {"persistent", persistent},
     {"reduce", reduce}, {"reduce_scatter", reduce_scatter}, {"scan", scan},
     {"recv_reduce", recv_reduce}, {"barrier", barrier}, {"broadcast", broadcast},
     {"gather", gather}, {"scatter", scatter}, {"allgather", allgather}, {"alltoall", alltoall},
     {"round_trip", round_trip}, {"accumulate", accumulate}, {"strided", accumulate},
     {"indexed", accumulate}, {"stream", accumulate}, {"put", put}, {"get", get}, {"fence", fence},
+    {"fence_copy", fence}, {"fence_passive", fence}, {"round_trip_strided", round_trip},
 };
 
 #if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
@@ -136,7 +137,7 @@ static int choose_op(struct state *s) {
     s->type = MPI_DOUBLE, s->op = MPI_SUM;
     s->kernel = is(element, "f64") ? add_f64 : is(element, "quad") ? add_quad
               : is(element, "struct") ? then : merge;
-    if (is(s->task.form, "real16")) return sums_real16(&s->type);
+    if (is(s->task.form, "REAL16")) return sums_real16(&s->type);
     if (s->kernel != add_f64) {
         /* Each of the other elements is two words. */
         MPI_Type_contiguous(2, MPI_UINT64_T, &s->type);
@@ -145,6 +146,15 @@ static int choose_op(struct state *s) {
         s->has_user_op = 1;
     }
     return 1;
+}
+
+static void choose_layout(struct state *s) {
+    struct task *task = &s->task;
+    s->layout = s->type, s->layouts = task->count;
+    if (strstr(task->operation, "strided")) MPI_Type_vector(task->count, 1, 2, s->type, &s->layout);
+    if (is(task->operation, "indexed"))
+        MPI_Type_create_indexed_block(task->count, 1, task->indices, s->type, &s->layout);
+    if (s->layout != s->type) MPI_Type_commit(&s->layout), s->layouts = 1;
 }
 
 /* MPI allocates the window, so that it can lie in shared memory. */
@@ -156,13 +166,7 @@ static void open_window(struct state *s, int element_bytes) {
     MPI_Win_allocate(bytes, element_bytes, MPI_INFO_NULL, WORLD, &base, &s->window);
     if (task->output_bytes) task->output = memcpy(base, task->output, task->output_bytes);
 
-    s->layout = s->type, s->layouts = task->count;
     s->accumulates = is(task->operation, "stream") ? task->stream : 1;
-    if (is(task->operation, "strided")) MPI_Type_vector(task->count, 1, 2, s->type, &s->layout);
-    if (is(task->operation, "indexed"))
-        MPI_Type_create_indexed_block(task->count, 1, task->indices, s->type, &s->layout);
-    if (s->layout != s->type) MPI_Type_commit(&s->layout), s->layouts = 1;
-
     if (s->has_user_op) s->repeat = lock_get_add_put;
     else if (s->repeat == fence) MPI_Win_fence(0, s->window);
     else MPI_Win_lock_all(0, s->window), s->is_locked = 1;
@@ -176,7 +180,7 @@ static void *open_case(struct task *task) {
     if (!s->repeat || !choose_op(s)) return free(s), NULL;
     int bytes;
     MPI_Type_size(s->type, &bytes);
-    s->layout = s->type;
+    choose_layout(s);
     s->scratch = malloc((size_t)task->count * bytes);
     if (s->repeat == persistent)
         ALLREDUCE_INIT(MPI_IN_PLACE, task->output, task->count, s->type, s->op, WORLD,
@@ -187,9 +191,9 @@ static void *open_case(struct task *task) {
     return s;
 }
 
-static int repeat_case(void *state, size_t calls) {
+static void repeat_case(void *state, size_t calls) {
     struct state *s = state;
-    return s->repeat(s, calls);
+    s->repeat(s, calls);
 }
 
 static void settle(void *state) {

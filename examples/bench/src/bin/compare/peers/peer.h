@@ -19,7 +19,7 @@ struct peer {
     void (*stop)(void);
     /* Returns the state that the others take, or null if the peer has no such form. */
     void *(*open)(struct task *);
-    int (*repeat)(void *, size_t calls);
+    void (*repeat)(void *, size_t calls);
     void (*barrier)(void *);
     void (*close)(void *);
 };

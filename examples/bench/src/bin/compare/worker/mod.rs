@@ -1,6 +1,8 @@
 //! One rank of one side. The buffers, the checks and the clock are this code on every side; only the
 //! calls differ.
 
+#[path = "../peers/interface.rs"]
+mod interface;
 mod meeting;
 mod ours;
 mod peer;
@@ -30,6 +32,8 @@ pub struct Options {
 pub enum Role {
     Threads,
     Processes,
+    /// Processes with buffers in shared memory.
+    Shared,
     /// A library with the interface of `peers/peer.h`, as one process of an MPI job.
     Peer,
     /// Such a library on threads.
@@ -63,21 +67,22 @@ fn buffer<T: Value>(len: usize) -> Vec<T> {
 
 pub fn main(Options { role, ranks, folder, library }: Options) -> Result<()> {
     set_parent_process_death_signal(Some(Signal::KILL))?;
+    keep_freed_memory();
     let ours = |world: &reducible::Comm| {
-        let served = serve(&ours::Ours(world), world.rank(), world.size(), ranks, &folder);
+        let served = serve(&ours::Ours { world, role }, world.rank(), world.size(), ranks, &folder);
         served.map_err(reducible::Error::user)
     };
     match role {
         Role::Threads => drop(reducible::threads(ranks, ours)?),
-        Role::Processes => reducible::run(ours)?,
+        Role::Processes | Role::Shared => reducible::run(ours)?,
         Role::Peer => {
-            let peer = peer::Peer::load(library)?;
+            let peer = interface::Peer::load(library)?;
             let (rank, size) = peer.start();
             serve(&peer, rank, size, ranks, &folder)?;
             peer.stop();
         }
         Role::Bare => {
-            let peer = peer::Peer::load(library)?;
+            let peer = interface::Peer::load(library)?;
             std::thread::scope(|scope| {
                 let other = scope.spawn(|| serve(&peer, 1, 2, ranks, &folder));
                 serve(&peer, 0, 2, ranks, &folder).and(other.join().expect("the rank panicked"))
@@ -85,6 +90,17 @@ pub fn main(Options { role, ranks, folder, library }: Options) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Some MPI calls allocate a temporary each time. By default glibc may hand it back to the kernel,
+/// and the page faults then take several times as long as the call.
+fn keep_freed_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: no other thread has started.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_MAX, 0);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, i32::MAX);
+    }
 }
 
 fn serve(side: &impl Side, rank: usize, size: usize, ranks: usize, folder: &Path) -> Result<()> {

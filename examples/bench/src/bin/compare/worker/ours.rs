@@ -1,41 +1,67 @@
 //! The operations through the library's public interface.
 
-use anyhow::Result;
-use reducible::{Comm, Persistent};
+use std::ops::DerefMut;
 
-use super::{Calls, Side, buffer};
-use crate::case::{Operation, Part};
+use anyhow::Result;
+use reducible::{BufferMut, Comm, Persistent, Selection, Status, Window};
+
+use super::{Calls, Role, Side, buffer};
+use crate::case::{Operation, Part, STREAM, TARGET, scattered};
 use crate::values::Value;
 
-pub struct Ours<'a>(pub &'a Comm);
+pub struct Ours<'a> {
+    pub world: &'a Comm,
+    pub role: Role,
+}
+
+type Boxed<'a, T> = Box<dyn Calls<T> + 'a>;
+type Done = reducible::Result<()>;
 
 /// Whatever owns a case's output.
 trait Output<T> {
-    fn show(&mut self, visit: impl FnOnce(&mut [T])) -> reducible::Result<()>;
+    fn show(&mut self, visit: impl FnOnce(&mut [T])) -> Done;
 }
 
-impl<T> Output<T> for Vec<T> {
-    fn show(&mut self, visit: impl FnOnce(&mut [T])) -> reducible::Result<()> {
-        visit(self);
+/// A buffer, which is away while a nonblocking call owns it.
+impl<T, B: DerefMut<Target = [T]>> Output<T> for Option<B> {
+    fn show(&mut self, visit: impl FnOnce(&mut [T])) -> Done {
+        visit(self.as_mut().ok_or(LOST)?);
         Ok(())
     }
 }
 
-impl<T: Value> Output<T> for Persistent<Vec<T>> {
-    fn show(&mut self, visit: impl FnOnce(&mut [T])) -> reducible::Result<()> {
-        self.buffer()?.show(visit)
+const LOST: &str = "a call has kept its buffer";
+
+impl<T, B: BufferMut + DerefMut<Target = [T]>> Output<T> for Persistent<B> {
+    fn show(&mut self, visit: impl FnOnce(&mut [T])) -> Done {
+        visit(self.buffer()?);
+        Ok(())
     }
 }
 
-struct Loop<'a, T, O, F> {
+/// A window, and the buffer that takes its place on the rank that gets.
+impl<T: Value, B: DerefMut<Target = [T]>> Output<T> for (Window<T>, Option<B>) {
+    fn show(&mut self, visit: impl FnOnce(&mut [T])) -> Done {
+        match self {
+            (_, Some(buffer)) => visit(buffer),
+            (window, None) => visit(&mut window.local_mut()?),
+        }
+        Ok(())
+    }
+}
+
+struct Loop<'a, B, O, F> {
     world: &'a Comm,
-    input: Vec<T>,
+    input: B,
     output: O,
     repeat: F,
 }
 
-impl<T, O: Output<T>, F: FnMut(&[T], &mut O, usize) -> reducible::Result<()>> Calls<T>
-    for Loop<'_, T, O, F>
+impl<T, B, O, F> Calls<T> for Loop<'_, B, O, F>
+where
+    B: DerefMut<Target = [T]>,
+    O: Output<T>,
+    F: FnMut(&[T], &mut O, usize) -> Done,
 {
     fn repeat(&mut self, calls: usize) -> Result<()> {
         Ok((self.repeat)(&self.input, &mut self.output, calls)?)
@@ -50,82 +76,170 @@ impl<T, O: Output<T>, F: FnMut(&[T], &mut O, usize) -> reducible::Result<()>> Ca
     }
 }
 
-fn each_call<'a, T: Value, O: Output<T> + 'a>(
+fn looping<'a, T, O: Output<T> + 'a>(
     world: &'a Comm,
-    input: Vec<T>,
+    input: impl DerefMut<Target = [T]> + 'a,
     output: O,
-    mut call: impl FnMut(&[T], &mut O) -> reducible::Result<()> + 'a,
-) -> Box<dyn Calls<T> + 'a> {
-    let repeat =
-        move |input: &[T], output: &mut O, calls| (0..calls).try_for_each(|_| call(input, output));
+    repeat: impl FnMut(&[T], &mut O, usize) -> Done + 'a,
+) -> Boxed<'a, T> {
     Box::new(Loop { world, input, output, repeat })
 }
 
+fn times(calls: usize, mut call: impl FnMut() -> Done) -> Done {
+    (0..calls).try_for_each(|_| call())
+}
+
 impl Side for Ours<'_> {
-    fn open<'a, T: Value>(
-        &'a self,
-        part: &'a Part,
-        _form: &str,
-    ) -> Result<Option<Box<dyn Calls<T> + 'a>>> {
-        let world = self.0;
+    fn open<'a, T: Value>(&'a self, part: &'a Part, _form: &str) -> Result<Option<Boxed<'a, T>>> {
         let (input, output) = (buffer::<T>(part.input_len()), buffer::<T>(part.output_len()));
-        macro_rules! each {
-            (|$send:pat_param, $recv:pat_param| $call:expr) => {
-                each_call(world, input, output, move |$send, $recv| $call)
-            };
-        }
-        Ok(Some(match part.operation {
-            Operation::Allreduce => each!(|send, recv| world.allreduce(send, recv, T::OP)),
-            Operation::Iallreduce => each!(|_, buffer| {
-                *buffer = world.iallreduce(std::mem::take(buffer), T::OP)?.wait()?;
-                Ok(())
-            }),
-            Operation::Persistent => {
-                let request = world.allreduce_init(output, T::OP)?;
-                each_call(world, input, request, |_, request| request.start()?.wait().map(drop))
+        let world = self.world;
+        Ok(Some(match self.role {
+            Role::Shared => {
+                open(world, part, world.shared_copy(&input)?, world.shared_copy(&output)?)?
             }
-            Operation::Reduce => each!(|send, recv| world.reduce(send, recv, T::OP, 0)),
-            Operation::ReduceScatter => {
-                each!(|send, recv| world.reduce_scatter_block(send, recv, T::OP))
-            }
-            Operation::Scan => each!(|send, recv| world.scan(send, recv, T::OP)),
-            Operation::Gather => each!(|send, recv| world.gather(send, recv, 0)),
-            Operation::Scatter => each!(|send, recv| world.scatter(send, recv, 0)),
-            Operation::Allgather => each!(|send, recv| world.allgather(send, recv)),
-            Operation::Alltoall => each!(|send, recv| world.alltoall(send, recv)),
-            Operation::Barrier => each!(|_, _| world.barrier()),
-            Operation::Broadcast => each!(|_, buffer| world.broadcast(buffer, 0)),
-            Operation::RoundTrip => {
-                each!(|send, recv| round_trip(world, part, send, |from| world.recv(recv, from, 0)))
-            }
-            Operation::RecvReduce => {
-                each!(|send, recv| round_trip(world, part, send, |from| world.recv_reduce(
-                    recv,
-                    from,
-                    0,
-                    T::OP
-                )))
-            }
-            _ => return Ok(None),
+            _ => open(world, part, input, output)?,
         }))
     }
 }
 
-fn round_trip<T: Value>(
-    world: &Comm,
+fn open<'a, T: Value, B>(
+    world: &'a Comm,
+    part: &'a Part,
+    input: B,
+    output: B,
+) -> Result<Boxed<'a, T>>
+where
+    B: BufferMut<Element = T> + DerefMut<Target = [T]> + 'a,
+{
+    macro_rules! each {
+        (|$send:pat_param, $recv:pat_param| $call:expr) => {
+            looping(world, input, Some(output), move |$send, output, calls| {
+                let $recv: &mut [T] = output.as_mut().ok_or(LOST)?;
+                times(calls, || $call)
+            })
+        };
+    }
+    if part.operation == Operation::Allreduce {
+        return Ok(each!(|send, recv| world.allreduce(send, recv, T::OP)));
+    }
+    // The other calls are not compiled for elements that no case gives them.
+    if const { !T::ELEMENT.is_number() } {
+        anyhow::bail!("only allreduce is timed on structs");
+    }
+    Ok(match part.operation {
+        Operation::Iallreduce => looping(world, input, Some(output), |_, buffer, calls| {
+            times(calls, || {
+                *buffer = Some(world.iallreduce(buffer.take().ok_or(LOST)?, T::OP)?.wait()?);
+                Ok(())
+            })
+        }),
+        Operation::Persistent => {
+            looping(world, input, world.allreduce_init(output, T::OP)?, |_, request, calls| {
+                times(calls, || request.start()?.wait().map(drop))
+            })
+        }
+        Operation::Reduce => each!(|send, recv| world.reduce(send, recv, T::OP, 0)),
+        Operation::ReduceScatter => {
+            each!(|send, recv| world.reduce_scatter_block(send, recv, T::OP))
+        }
+        Operation::Scan => each!(|send, recv| world.scan(send, recv, T::OP)),
+        Operation::Gather => each!(|send, recv| world.gather(send, recv, 0)),
+        Operation::Scatter => each!(|send, recv| world.scatter(send, recv, 0)),
+        Operation::Allgather => each!(|send, recv| world.allgather(send, recv)),
+        Operation::Alltoall => each!(|send, recv| world.alltoall(send, recv)),
+        Operation::Barrier => each!(|_, _| world.barrier()),
+        Operation::Broadcast => each!(|_, buffer| world.broadcast(buffer, 0)),
+        Operation::RoundTrip => each!(|send, recv| round_trip(
+            part,
+            |to| world.send(send, to, 0),
+            |from| world.recv(recv, from, 0)
+        )),
+        Operation::RecvReduce => each!(|send, recv| round_trip(
+            part,
+            |to| world.send(send, to, 0),
+            |from| world.recv_reduce(recv, from, 0, T::OP)
+        )),
+        Operation::StridedTrip => {
+            let places = Selection::strided(0, part.count, 2)?;
+            each!(|send, recv| round_trip(
+                part,
+                |to| world.send(&places.of(send), to, 0),
+                |from| world.recv(&mut places.of(&mut *recv), from, 0)
+            ))
+        }
+        _ => one_sided(world, part, input, output)?,
+    })
+}
+
+fn round_trip(
     part: &Part,
-    send: &[T],
-    receive: impl FnOnce(usize) -> reducible::Result<reducible::Status>,
-) -> reducible::Result<()> {
+    send: impl FnOnce(usize) -> Done,
+    receive: impl FnOnce(usize) -> reducible::Result<Status>,
+) -> Done {
     match part.partner() {
         Some(partner) if partner > part.rank => {
-            world.send(send, partner, 0)?;
-            receive(partner).map(drop)
+            send(partner).and_then(|()| receive(partner).map(drop))
         }
-        Some(partner) => {
-            receive(partner)?;
-            world.send(send, partner, 0)
-        }
+        Some(partner) => receive(partner).and_then(|_| send(partner)),
         None => Ok(()),
     }
+}
+
+fn one_sided<'a, T: Value, B: DerefMut<Target = [T]> + 'a>(
+    world: &'a Comm,
+    part: &'a Part,
+    input: B,
+    output: B,
+) -> Result<Boxed<'a, T>> {
+    let Part { operation, count, rank, ranks } = *part;
+    let output = (
+        world.window(output.to_vec())?,
+        (operation == Operation::Get && rank == 0).then_some(output),
+    );
+    let next = (rank + 1) % ranks;
+    macro_rules! flushed {
+        (|$epoch:ident, $data:pat_param, $fetched:pat_param| $call:expr) => {
+            looping(world, input, output, move |$data, (window, $fetched), calls| match rank {
+                0 => window
+                    .lock_all(|$epoch| times(calls, || $call.and_then(|()| $epoch.flush(TARGET)))),
+                _ => Ok(()),
+            })
+        };
+    }
+    Ok(match operation {
+        Operation::Accumulate => {
+            flushed!(|epoch, data, _| epoch.accumulate(data, TARGET, 0, T::OP))
+        }
+        Operation::Strided | Operation::Indexed => {
+            let places = match operation {
+                Operation::Strided => Selection::strided(0, count, 2)?,
+                _ => Selection::indexed(scattered(count))?,
+            };
+            flushed!(|epoch, data, _| epoch.accumulate(data, TARGET, &places, T::OP))
+        }
+        Operation::Stream => flushed!(|epoch, data, _| (0..STREAM)
+            .try_for_each(|i| epoch.accumulate(data, TARGET, i * count, T::OP))),
+        Operation::Put => flushed!(|epoch, data, _| epoch.put(data, TARGET, 0)),
+        Operation::Get => {
+            flushed!(|epoch, _, buffer| epoch.get(&mut **buffer.as_mut().ok_or(LOST)?, TARGET, 0))
+        }
+        Operation::Fence => looping(world, input, output, move |data, (window, _), calls| {
+            times(calls, || window.fence(|epoch| epoch.accumulate_lent(data, next, 0, T::OP)))
+        }),
+        Operation::FenceCopy => looping(world, input, output, move |data, (window, _), calls| {
+            times(calls, || window.fence(|epoch| epoch.accumulate(data, next, 0, T::OP)))
+        }),
+        Operation::FencePassive => {
+            looping(world, input, output, move |data, (window, _), calls| {
+                window.lock_all(|epoch| {
+                    times(calls, || {
+                        epoch.accumulate(data, next, 0, T::OP)?;
+                        epoch.flush(next)?;
+                        world.barrier()
+                    })
+                })
+            })
+        }
+        _ => anyhow::bail!("{} is not one-sided", operation.name()),
+    })
 }

@@ -1,40 +1,15 @@
 //! The operations through a library with the interface of `peers/peer.h`.
 
-use std::ffi::{CString, c_char, c_int, c_void};
+use std::ffi::{CString, c_int, c_void};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
 
+use super::interface::{Peer, Task};
 use super::{Calls, Side, buffer};
 use crate::case::{Operation, Part, STREAM, scattered};
 use crate::values::Value;
-
-#[repr(C)]
-struct Task {
-    operation: *const c_char,
-    element: *const c_char,
-    form: *const c_char,
-    rank: c_int,
-    ranks: c_int,
-    count: c_int,
-    stream: c_int,
-    indices: *const c_int,
-    input: *mut c_void,
-    output: *mut c_void,
-    output_bytes: usize,
-}
-
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Peer {
-    start: extern "C" fn(&mut c_int, &mut c_int),
-    stop: extern "C" fn(),
-    open: unsafe extern "C" fn(*mut Task) -> *mut c_void,
-    repeat: unsafe extern "C" fn(*mut c_void, usize) -> c_int,
-    barrier: unsafe extern "C" fn(*mut c_void),
-    close: unsafe extern "C" fn(*mut c_void),
-}
 
 impl Peer {
     pub fn load(path: Option<PathBuf>) -> Result<Self> {
@@ -112,8 +87,7 @@ impl Side for Peer {
 impl<T> Calls<T> for Open<'_, T> {
     fn repeat(&mut self, calls: usize) -> Result<()> {
         // SAFETY: the state is open, and no reference to its buffers is alive.
-        let code = unsafe { (self.peer.repeat)(self.state, calls) };
-        ensure!(code == 0, "the peer's call failed with code {code}");
+        unsafe { (self.peer.repeat)(self.state, calls) };
         Ok(())
     }
 
