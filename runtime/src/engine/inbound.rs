@@ -1,12 +1,12 @@
 //! Receiving: frames are matched to receives, and their data goes straight into the buffers.
 
 use super::agreement::{Expectation, is_collective};
-use super::outbound::{Offer, fits_frames};
+use super::outbound::{Offer, SHIPPED, fits_frames};
 use super::site::Description;
 use super::transfer::{Phase, Record};
 use super::{Engine, Envelope, Pattern, Scratch, Sink, State, Transfer};
 use crate::Result;
-use crate::transport::{Cause, Frame, FrameKind, Header};
+use crate::transport::{Frame, FrameKind, Header};
 
 /// How long a blocking receive polls only its sender's ring, before the whole engine runs.
 const DIRECT_SPINS: u32 = 64;
@@ -17,7 +17,9 @@ pub(super) struct Inbound {
     pub pattern: Pattern,
     pub expected: Expectation,
     /// Borrowed from the [`Transfer`].
-    sink: Sink<'static>,
+    pub sink: Sink<'static>,
+    /// A shipped offer has matched.
+    pub is_collecting: bool,
     /// Set once an offer has matched.
     stream: Option<Stream>,
 }
@@ -181,8 +183,16 @@ impl Engine {
         // SAFETY: the `Transfer` keeps the borrow until the record is done, or the job has failed and
         // no record is used again.
         let sink = unsafe { std::mem::transmute::<Sink<'a>, Sink<'static>>(sink) };
-        let number =
-            self.record(state, Phase::Receiving(Inbound { pattern, expected, sink, stream: None }));
+        let number = self.record(
+            state,
+            Phase::Receiving(Inbound {
+                pattern,
+                expected,
+                sink,
+                is_collecting: false,
+                stream: None,
+            }),
+        );
         match early {
             None => state.mailbox.post(pattern, number),
             Some(early) => {
@@ -200,7 +210,7 @@ impl Engine {
 
     /// Cancels a receive that has not matched.
     pub(super) fn unpost(&self, state: &mut State, number: usize) {
-        if let Phase::Receiving(Inbound { pattern, stream: None, .. }) =
+        if let Phase::Receiving(Inbound { pattern, stream: None, is_collecting: false, .. }) =
             state.transfers[number].phase
         {
             state.mailbox.unpost(pattern, number);
@@ -246,10 +256,7 @@ impl Engine {
                 sites.resize(sites.len().max(number + 1), None);
                 sites[number] = Some(description);
             }
-            FrameKind::Abort => {
-                let cause = Cause::from_code(header.context).unwrap_or(Cause::Transport);
-                return Err(self.fail(cause, String::from_utf8_lossy(frame.payload).into_owned()));
-            }
+            FrameKind::Abort => return Err(self.garbled(peer, "an alarm from its own host")),
         }
         Ok(())
     }
@@ -287,6 +294,9 @@ impl Engine {
         let outcome = match self.take_in(inbound, theirs, peer, frame, offer) {
             Ok(Delivery::Done(envelope)) => Ok(envelope),
             Err(error) => Err(error),
+            Ok(Delivery::Accept { offer, envelope }) if offer.shipped_size > 0 => {
+                return self.collect_offer(state, number, peer, offer, envelope);
+            }
             Ok(Delivery::Accept { offer, envelope }) => {
                 let element = inbound.sink.element();
                 let staged = !fits_frames(element, self.endpoint.max_payload(peer));
@@ -305,8 +315,10 @@ impl Engine {
                 }
             }
         };
-        if let Some(offer) = offer {
-            self.signal(state, peer, FrameKind::Done, offer.transfer, 0);
+        match offer {
+            Some(offer) if offer.shipped_size > 0 => self.discard(state, peer, offer),
+            Some(offer) => self.signal(state, peer, FrameKind::Done, offer.transfer, 0),
+            None => {}
         }
         self.finish(state, number, outcome);
     }
@@ -407,8 +419,13 @@ impl Engine {
             .all_early(Pattern::of(peer, &header))
             .find(|(_, early)| is_the_offer(early.frame()));
         if let Some(number) = early.map(|(number, _)| number) {
-            state.mailbox.take_early(number);
+            let offer = Offer::decode(state.mailbox.take_early(number).frame().payload);
             self.signal(state, peer, FrameKind::Retracted, header.count, 0);
+            if let Some(offer) = offer.filter(|offer| offer.shipped_size > 0) {
+                self.discard(state, peer, offer);
+            }
+        } else if header.site == SHIPPED {
+            self.signal(state, peer, FrameKind::Done, header.count, 0);
         }
     }
 }

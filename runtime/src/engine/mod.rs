@@ -26,6 +26,7 @@ mod settings;
 mod settle;
 mod share;
 mod shared;
+mod shipping;
 mod site;
 mod slice;
 mod stats;
@@ -98,6 +99,7 @@ struct State {
     backlogged: Vec<usize>,
     /// The bytes of the copies that buffered sends hold.
     buffered_bytes: usize,
+    cargoes: Vec<shipping::Cargo>,
 }
 
 /// What a rank keeps for each world rank, made at the first contact.
@@ -139,6 +141,7 @@ impl Engine {
                 peers,
                 backlogged: Vec::new(),
                 buffered_bytes: 0,
+                cargoes: Vec::new(),
             }),
             sites: site::Sites::new(),
             tasks: task::Tasks::default(),

@@ -1,5 +1,5 @@
 //! Sending. A short message goes whole in one frame. A long one is offered; once a receive matches,
-//! the receiver reads it where it lies, or has it streamed in fragments.
+//! the receiver reads it where it lies, or has it streamed in fragments. Between hosts it is shipped.
 
 use super::agreement::is_collective;
 use super::transfer::{Phase, Record};
@@ -39,7 +39,11 @@ pub(super) struct Outbound {
 
 enum Stage {
     Queued,
+    /// Queued, and to be taken back as soon as it is offered.
+    Unwanted,
     Offered,
+    /// Offered, with its data on the way.
+    Shipped,
     /// `sent` bytes have gone to the receiver's transfer `target`.
     Streaming {
         target: u64,
@@ -68,18 +72,31 @@ pub(super) struct Offer {
     pub transfer: u64,
     pub count: u64,
     pub address: Option<Address>,
+    /// The size of an element if the data is being shipped, and otherwise zero.
+    pub shipped_size: u64,
 }
 
+/// Stands for the site in a request to take back a shipped offer, which is always answered.
+pub(super) const SHIPPED: u32 = u32::MAX;
+
 impl Offer {
-    fn encode(self) -> [[u8; 8]; 3] {
-        [self.transfer, self.count, self.address.map_or(0, |address| address.0)]
+    fn encode(self) -> [[u8; 8]; 4] {
+        [self.transfer, self.count, self.address.map_or(0, |address| address.0), self.shipped_size]
             .map(u64::to_le_bytes)
     }
 
     pub fn decode(payload: &[u8]) -> Option<Self> {
-        let (&[transfer, count, address], []) = payload.as_chunks() else { return None };
-        let [transfer, count, address] = [transfer, count, address].map(u64::from_le_bytes);
-        Some(Self { transfer, count, address: (address != 0).then_some(Address(address)) })
+        let (&[transfer, count, address, shipped_size], []) = payload.as_chunks() else {
+            return None;
+        };
+        let [transfer, count, address, shipped_size] =
+            [transfer, count, address, shipped_size].map(u64::from_le_bytes);
+        Some(Self {
+            transfer,
+            count,
+            address: (address != 0).then_some(Address(address)),
+            shipped_size,
+        })
     }
 }
 
@@ -330,10 +347,17 @@ impl Engine {
                 transfer: number as u64,
                 count: data.len() as u64,
                 address: self.address_for(peer, data),
+                shipped_size: match outbound.stage {
+                    Stage::Unwanted => 0,
+                    _ => self.shipped_size(number, peer, data),
+                },
             };
             let pushed =
                 self.push_bytes(peer, FrameKind::Offer, header, offer.encode().as_flattened());
-            if pushed {
+            if pushed && offer.shipped_size > 0 {
+                outbound.stage = Stage::Shipped;
+                self.ship(state, peer, offer);
+            } else if pushed {
                 outbound.stage = Stage::Offered;
             }
             return pushed;
@@ -401,7 +425,10 @@ impl Engine {
             {
                 outbound
             }
-            _ => return Err(self.garbled(peer, "an answer to no offer")),
+            _ => {
+                let handled = self.on_cargo_answer(state, peer, number, kind);
+                return handled.unwrap_or_else(|| Err(self.garbled(peer, "an answer to no offer")));
+            }
         };
         match kind {
             FrameKind::Accept => {
@@ -424,12 +451,22 @@ impl Engine {
     /// Takes a send back, if no receive has matched it.
     pub(super) fn retract(&self, state: &mut State, number: usize) {
         let Phase::Sending(outbound) = &mut state.transfers[number].phase else { return };
-        if let Stage::Queued | Stage::Offered = outbound.stage {
-            // One that is still queued goes as an offer, ahead of the request to take it back.
-            outbound.mode = SendMode::Synchronous;
-            let (peer, header) =
-                (outbound.peer, Header { count: number as u64, ..outbound.header });
-            self.queue(state, peer, Queued::Signal(FrameKind::Retract, header));
+        let (peer, mut header) =
+            (outbound.peer, Header { count: number as u64, ..outbound.header });
+        match outbound.stage {
+            // It goes as an offer, ahead of the request to take it back.
+            Stage::Queued => {
+                (outbound.stage, outbound.mode) = (Stage::Unwanted, SendMode::Synchronous)
+            }
+            Stage::Offered => {}
+            Stage::Shipped => {
+                if !self.ask_for_cargo(state, number) {
+                    return;
+                }
+                header.site = SHIPPED;
+            }
+            _ => return,
         }
+        self.queue(state, peer, Queued::Signal(FrameKind::Retract, header));
     }
 }

@@ -202,8 +202,12 @@ impl Engine {
             Ok(())
         })?;
         if let Some(network) = self.endpoint.network() {
-            if network.poll(|peer, frame| self.on_frame(state, peer, frame))?.moved {
+            let polled = network.poll(|peer, frame| self.on_frame(state, peer, frame))?;
+            if polled.moved {
                 self.meter.moved();
+            }
+            if polled.shipments {
+                self.move_cargoes(state, network)?;
             }
         }
         if !state.backlogged.is_empty() {

@@ -68,20 +68,10 @@ impl Courier {
         self.start_thread()
     }
 
-    /// Whether `peer` keeps up with the requests. An origin that streams waits for that.
-    pub fn has_room(&self, peer: usize) -> bool {
-        self.wire.has_room(peer, Lane::Requests)
-    }
-
     /// Sends `parts`, as one message of at most [`MAX_MESSAGE`](super::MAX_MESSAGE) bytes, to the
     /// service of `peer`.
     pub fn request(&self, peer: usize, parts: &[&[u8]]) -> Result<()> {
         self.see_off(self.wire.send_parts(peer, Lane::Requests, parts)?)
-    }
-
-    /// As [`request`](Self::request), for [`Network::take_reply`](super::Network::take_reply).
-    pub fn reply(&self, origin: usize, parts: &[&[u8]]) -> Result<()> {
-        self.see_off(self.wire.send_parts(origin, Lane::Replies, parts)?)
     }
 
     /// Makes sure that a message arrives even if the rank now leaves its call to compute.

@@ -3,11 +3,10 @@
 //! A frame crosses as one message: its payload, which thus keeps the message's alignment, and then a
 //! trailer with its header and kind.
 
-use std::cell::{Cell, RefCell};
-use std::collections::VecDeque;
+use std::cell::Cell;
 use std::sync::Arc;
 
-use super::wire::{Lane, MAX_MESSAGE, Parcel, Wire};
+use super::wire::{Lane, MAX_MESSAGE, Wire};
 use super::{Cause, Courier, Failure, Frame, FrameKind, Header};
 use crate::Result;
 use crate::error::error;
@@ -76,7 +75,6 @@ pub struct Polled {
 /// One rank's link to the ranks of other hosts, for its own thread. Peers are world ranks.
 pub struct Network {
     courier: Arc<Courier>,
-    replies: RefCell<VecDeque<(usize, Parcel)>>,
     has_left: Cell<bool>,
     /// Ends the process, if a failed job's buffers can't be taken back from the wire.
     last_resort: Box<dyn Fn(&Failure)>,
@@ -85,7 +83,7 @@ pub struct Network {
 impl Network {
     pub fn new(courier: Arc<Courier>, last_resort: impl Fn(&Failure) + 'static) -> Self {
         let last_resort = Box::new(last_resort);
-        Self { courier, replies: RefCell::default(), has_left: Cell::new(false), last_resort }
+        Self { courier, has_left: Cell::new(false), last_resort }
     }
 
     #[inline]
@@ -128,16 +126,11 @@ impl Network {
         sent.map_err(|error| self.courier.fail(error.to_string())).is_ok()
     }
 
-    /// Advances the wire, serves a request, keeps a reply, and shows `take` the next frame with its
+    /// Advances the wire, serves a request, and shows `take` the next frame with its
     /// sender. `take` may push.
     pub fn poll(&self, mut take: impl FnMut(usize, Frame<'_>) -> Result<()>) -> Result<Polled> {
         let arrivals = self.courier.advance()?;
         let mut moved = self.courier.serve(arrivals)?;
-        if arrivals.on(Lane::Replies) {
-            moved |= self.wire().receive(Lane::Replies, &mut |peer, reply| {
-                self.replies.borrow_mut().push_back((peer, Parcel::copy_of(reply)));
-            });
-        }
         let mut outcome = Ok(());
         if arrivals.on(Lane::Frames) {
             moved |= self.wire().receive(Lane::Frames, &mut |peer, message| {
@@ -159,11 +152,6 @@ impl Network {
         };
         self.courier.host.fail(&failure);
         failure.into()
-    }
-
-    /// The oldest answer of another rank's service, with that rank. Every poll collects them.
-    pub fn take_reply(&self) -> Option<(usize, Parcel)> {
-        self.replies.borrow_mut().pop_front()
     }
 
     /// Leaves a job that has failed. If the cause is this rank's, it tells `far_ranks`. Afterwards the

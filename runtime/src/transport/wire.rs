@@ -15,14 +15,12 @@ pub const CHANNELS: usize = 32_000;
 pub enum Lane {
     /// The engine's frames.
     Frames,
-    /// One-sided requests, for the target's service.
+    /// One-sided requests and their answers, for the rank's service.
     Requests,
-    /// The service's answers.
-    Replies,
 }
 
 impl Lane {
-    pub const ALL: [Self; 3] = [Self::Frames, Self::Requests, Self::Replies];
+    pub const ALL: [Self; 2] = [Self::Frames, Self::Requests];
 }
 
 /// What a wire holds for its rank.

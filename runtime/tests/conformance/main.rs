@@ -19,6 +19,7 @@ suite! {
     gather,
     intercomm,
     topology,
+    long_messages,
     messages,
     odd_elements,
     partitioned,

@@ -43,6 +43,8 @@ pub struct MpiWire {
 struct State {
     operations: Vec<Operation>,
     inboxes: [Inbox; Lane::ALL.len()],
+    /// Each lane receives into one parcel while its other is read.
+    reserves: [Parcel; Lane::ALL.len()],
     flows: FxHashMap<(usize, Lane), Flow>,
     /// Whether each has finished.
     shipments: Slab<bool>,
@@ -75,8 +77,7 @@ enum Mode {
 
 enum Inbox {
     Unposted(Parcel),
-    /// Its parcel is with MPI, or with the thread that reads it.
-    Away,
+    Posted,
     Full(usize, Parcel),
 }
 
@@ -193,7 +194,7 @@ impl MpiWire {
             // SAFETY: the operation keeps the parcel until its request has finished.
             let request = unsafe { self.start_receive(room, any_source, tag(lane)) }?;
             let purpose = Purpose::Receive(lane, std::mem::take(parcel));
-            *inbox = Inbox::Away;
+            *inbox = Inbox::Posted;
             state.operations.push(Operation { request, purpose });
         }
         Ok(())
@@ -299,7 +300,6 @@ impl MpiWire {
             self.receive(Lane::Frames, &mut |peer, message| outcome = stray(peer, message));
             outcome?;
             self.receive(Lane::Requests, &mut |_, _| {});
-            self.receive(Lane::Replies, &mut |_, _| {});
             std::thread::yield_now();
         }
         Ok(())
@@ -423,13 +423,13 @@ impl Wire for MpiWire {
 
     fn receive(&self, lane: Lane, take: &mut dyn FnMut(usize, &[u8])) -> bool {
         let mut state = lock(&self.state);
-        let inbox = &mut state.inboxes[lane as usize];
-        let Inbox::Full(peer, parcel) = inbox else { return false };
+        let Inbox::Full(peer, parcel) = &mut state.inboxes[lane as usize] else { return false };
         let (peer, parcel) = (*peer, std::mem::take(parcel));
-        *inbox = Inbox::Away;
+        let reserve = std::mem::take(&mut state.reserves[lane as usize]);
+        state.inboxes[lane as usize] = Inbox::Unposted(reserve);
         drop(state);
         take(peer, &parcel);
-        lock(&self.state).inboxes[lane as usize] = Inbox::Unposted(parcel);
+        lock(&self.state).reserves[lane as usize] = parcel;
         true
     }
 

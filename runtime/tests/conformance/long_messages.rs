@@ -1,0 +1,157 @@
+//! Messages around the sizes at which they change route between hosts, and buffers in shared memory.
+//! The first rank sends to the last, which is on another host in most layouts.
+
+use reducible::{Cancellation, Comm, Error, Reducible, Result, Selection, Sum};
+
+use crate::model::same;
+
+cases!(
+    lengths_around_frames_and_pieces_arrive,
+    padded_checked_and_strided_elements_arrive,
+    a_refused_message_leaves_the_next_intact,
+    a_cancel_or_the_transfer_succeeds,
+    shared_buffers_work_in_every_role,
+);
+
+/// The `u64`s in a frame between hosts, and in a piece of a longer message.
+const FRAME: usize = 8 << 10;
+const PIECE: usize = 512 << 10;
+
+/// Repeats a pattern of prime length, which is quick without optimisation.
+fn cycle<T: Copy>(len: usize, value: impl Fn(u64) -> T) -> Vec<T> {
+    let mut values = (0..251).map(value).collect::<Vec<_>>().repeat(len.div_ceil(251));
+    values.truncate(len);
+    values
+}
+
+/// Runs the two sides, if there are two ranks and few enough that long messages stay quick.
+fn between_ends(
+    world: &Comm,
+    sender: impl FnOnce(usize) -> Result<()>,
+    receiver: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    match (world.rank(), world.size() - 1) {
+        (_, 0 | 4..) => Ok(()),
+        (0, last) => sender(last),
+        (rank, last) if rank == last => receiver(),
+        _ => Ok(()),
+    }
+}
+
+fn lengths_around_frames_and_pieces_arrive(world: &Comm) -> Result<()> {
+    [FRAME - 1, FRAME, FRAME + 1, PIECE, PIECE + 1, 2 * PIECE + 3].into_iter().try_for_each(|len| {
+        between_ends(
+            world,
+            |last| {
+                let data = cycle(len, |at| at + 1);
+                world.send(&data, last, 0)?;
+                world.ssend(&data, last, 0)
+            },
+            || {
+                let mut buffer = vec![0u64; len + 1];
+                assert_eq!(world.recv(&mut buffer, 0, 0)?.count, len);
+                assert!(buffer[..len] == cycle(len, |at| at + 1) && buffer[len] == 0, "{len} copied");
+                world.recv_reduce(&mut buffer, 0, 0, Sum)?;
+                assert!(buffer[..len] == cycle(len, |at| 2 * at + 2) && buffer[len] == 0, "{len} reduced");
+                Ok(())
+            },
+        )
+    })
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Reducible)]
+struct Padded {
+    values: [u64; 63],
+    flag: bool,
+}
+
+fn padded_checked_and_strided_elements_arrive(world: &Comm) -> Result<()> {
+    let padded = || cycle(PIECE / 64 + 5, |at| Padded { values: [at; 63], flag: at % 3 == 0 });
+    let every_other = Selection::strided(0, FRAME + 7, 2)?;
+    between_ends(
+        world,
+        |last| {
+            world.send(&padded(), last, 0)?;
+            world.send(&every_other.of(&cycle(2 * FRAME + 14, |at| at)), last, 0)
+        },
+        || {
+            same(&world.recv_vec::<Padded>(0, 0)?.0, &padded(), "padded elements");
+            let mut buffer = vec![999u64; 2 * FRAME + 14];
+            world.recv(&mut every_other.of(&mut buffer), 0, 0)?;
+            let expected = (0..buffer.len() as u64).map(|at| if at % 2 == 0 { at % 251 } else { 999 });
+            same(&buffer, &expected.collect::<Vec<_>>(), "a strided view");
+            Ok(())
+        },
+    )
+}
+
+fn a_refused_message_leaves_the_next_intact(world: &Comm) -> Result<()> {
+    between_ends(
+        world,
+        |last| {
+            world.send(&vec![1u64; 2 * PIECE + 1], last, 0)?;
+            world.send(&vec![2.0f32; 4 * FRAME], last, 0)?;
+            world.send(&vec![3u64; 4 * FRAME], last, 0)
+        },
+        || {
+            let mut buffer = vec![0u64; 4 * FRAME];
+            for _ in 0..2 {
+                assert!(matches!(world.recv(&mut buffer, 0, 0), Err(Error::WrongMessage(_))));
+                assert!(buffer == vec![0; 4 * FRAME]);
+            }
+            world.recv(&mut buffer, 0, 0)?;
+            assert!(buffer == vec![3; 4 * FRAME]);
+            Ok(())
+        },
+    )
+}
+
+fn a_cancel_or_the_transfer_succeeds(world: &Comm) -> Result<()> {
+    between_ends(
+        world,
+        |last| {
+            let unmatched = world.isend(vec![1u64; 2 * PIECE + 1], last, 0)?;
+            assert!(matches!(unmatched.cancel()?, Cancellation::Cancelled(_)));
+            let matched = world.isend(vec![2u64; 2 * PIECE + 1], last, 0)?;
+            world.send(&[true], last, 1)?;
+            world.recv(&mut [false], last, 1)?;
+            assert!(matches!(matched.cancel()?, Cancellation::Completed(..)));
+            Ok(())
+        },
+        || {
+            world.recv(&mut [false], 0, 1)?;
+            let message = world.mprobe(0, 0)?;
+            world.send(&[true], 0, 1)?;
+            assert!(message.recv_vec::<u64>()? == vec![2; 2 * PIECE + 1]);
+            Ok(())
+        },
+    )
+}
+
+fn shared_buffers_work_in_every_role(world: &Comm) -> Result<()> {
+    let (rank, size) = (world.rank(), world.size());
+    let (next, previous) = ((rank + 1) % size, (rank + size - 1) % size);
+    for len in [0, 1, FRAME + 1] {
+        let of = |rank: usize| cycle(len, |at| at + rank as u64);
+        let total = cycle(len, |at| (0..size as u64).map(|rank| at + rank).sum::<u64>());
+        let (input, mut output) = (world.shared_copy(&of(rank))?, world.shared_vec(len, 7u64)?);
+        assert!(output[..] == vec![7; len]);
+        world.allreduce(&input, &mut output, Sum)?;
+        assert!(output[..] == total, "{len} reduced");
+
+        // Only some ranks' buffers are shared.
+        let mut plain = of(rank);
+        output.copy_from_slice(&plain);
+        let mixed = if rank % 2 == 0 { &mut output[..] } else { &mut plain[..] };
+        world.allreduce_in_place(mixed, Sum)?;
+        assert!(mixed == total, "{len} reduced with plain buffers");
+
+        let (receive, send) = (world.irecv(output, previous, 0)?, world.isend(input, next, 0)?);
+        assert!(receive.wait()?[..] == of(previous), "{len} received");
+        assert!(world.iallreduce(send.wait()?, Sum)?.wait()?[..] == total, "{len} owned");
+    }
+    for len in [1 << 55, usize::MAX] {
+        assert!(matches!(world.shared_vec(len, 0u64), Err(Error::Limit(_))));
+    }
+    Ok(())
+}

@@ -1,0 +1,62 @@
+//! How a job on several hosts is laid out, fails and ends.
+
+use reducible::{Comm, Error, Hosts, Job, Result, Sum};
+
+const LAYOUTS: [Hosts; 3] = [Hosts::Blocks(2), Hosts::RoundRobin(2), Hosts::Blocks(9)];
+
+fn errors(program: fn(&Comm) -> Result<()>) -> [Error; 3] {
+    LAYOUTS.map(|hosts| Job::new().pretend_hosts(hosts).threads(5, program).unwrap_err())
+}
+
+#[test]
+fn ranks_are_placed_as_asked() {
+    let lowest_on_host = |hosts| {
+        let lowest =
+            |world: &Comm| world.split_by_host(0)?.allreduce_one(world.rank(), reducible::Min);
+        Job::new().pretend_hosts(hosts).threads(5, lowest).unwrap()
+    };
+    assert_eq!(LAYOUTS.map(lowest_on_host), [[0, 0, 0, 3, 3], [0, 1, 0, 1, 0], [0, 1, 2, 3, 4]]);
+    let none = Job::new().pretend_hosts(Hosts::Blocks(0)).threads(2, |_| Ok(()));
+    assert!(matches!(none, Err(Error::InvalidArgument(_))));
+}
+
+#[test]
+fn the_first_cause_ends_every_host() {
+    for error in
+        errors(|world| if world.rank() == 3 { Err("no mesh".into()) } else { world.barrier() })
+    {
+        assert!(matches!(&error, Error::User(_)) && error.to_string() == "no mesh", "{error}");
+    }
+}
+
+#[test]
+fn a_failure_takes_back_long_messages() {
+    for error in errors(|world| {
+        if world.rank() == 4 {
+            world.probe(1, 0)?;
+            return Err("no room".into());
+        }
+        world.send(&vec![0u8; 1 << 20], 4, 0)
+    }) {
+        assert_eq!(error.to_string(), "no room");
+    }
+}
+
+#[test]
+fn a_mismatch_is_found_between_hosts() {
+    for error in
+        errors(|world| world.allreduce_in_place(&mut vec![0.0; 100_000 + world.rank() / 3], Sum))
+    {
+        assert!(matches!(error, Error::Mismatch(_)), "{error}");
+    }
+}
+
+#[test]
+fn a_message_never_received_is_found_between_hosts() {
+    for error in errors(|world| if world.rank() == 0 { world.send(&[1], 3, 9) } else { Ok(()) }) {
+        assert!(
+            matches!(&error, Error::Unfinished(_)) && error.to_string().contains("tag 9"),
+            "{error}"
+        );
+    }
+}
