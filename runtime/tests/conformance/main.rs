@@ -26,4 +26,7 @@ suite! {
     reductions,
     requests,
     views,
+    window_errors,
+    window_model,
+    windows,
 }

@@ -11,3 +11,4 @@ mod random;
 mod reports;
 mod resources;
 mod scale;
+mod windows;

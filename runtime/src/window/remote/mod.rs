@@ -6,6 +6,8 @@ mod client;
 mod command;
 mod office;
 mod proxy;
+#[cfg(test)]
+mod tests;
 mod transfer;
 
 pub use catalogue::listed;

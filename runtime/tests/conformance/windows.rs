@@ -1,0 +1,334 @@
+//! What windows promise between ranks: order, atomicity, exclusion and progress.
+
+use std::fmt::Debug;
+
+use reducible::{Comm, Loc, Lock, Max, MinLoc, NoOp, Op, Ordered, Quad, Reducible, Replace};
+use reducible::{Result, Selection, Sum, reduce_op};
+
+use crate::model::{Grouping, neighbours, same, token, tokens};
+
+cases!(
+    accumulating_in_a_fence_equals_ordered_allreduce,
+    a_lock_after_a_fence_sees_the_fence,
+    elements_are_atomic_across_ops_puts_and_gets,
+    an_exclusive_lock_keeps_other_locks_out,
+    shared_locks_overlap,
+    nested_locks_move_values_atomically,
+    compare_and_swap_counts_without_losing_any,
+    start_waits_for_post,
+    a_polling_owner_does_not_starve_an_origin,
+    a_guard_keeps_out_only_its_own_elements,
+    forgotten_guards_and_requests_are_harmless,
+    requests_overlap,
+    memory_outlives_its_owners_window,
+    regions_come_and_go,
+    every_kind_of_element,
+    reported_faults_give_the_right_values,
+);
+
+reduce_op! {
+    op AddEach<const N: usize>(a: [u64; N], b: [u64; N]) {
+        let mut sums = a;
+        for i in 0..N {
+            sums[i] = a[i] + b[i];
+        }
+        sums
+    }
+}
+
+fn accumulating_in_a_fence_equals_ordered_allreduce(world: &Comm) -> Result<()> {
+    let terms = [1e16, 1.0, -1e16, 1.0, 0.1];
+    let mine = Vec::from_iter((0..9).map(|index| terms[(world.rank() + index) % 5]));
+    let mut folded = mine.clone();
+    world.allreduce_in_place(&mut folded, Ordered(Sum))?;
+    let mut window = world.allocate_window(9, -0.0f64)?;
+    let mut everyone = (0..world.size()).rev();
+    window.fence(|epoch| everyone.try_for_each(|to| epoch.accumulate_lent(&mine, to, 0, Sum)))?;
+    same(&window.local()?, &folded, "accumulating");
+    Ok(())
+}
+
+fn a_lock_after_a_fence_sees_the_fence(world: &Comm) -> Result<()> {
+    let (last, mut window) = (world.size() - 1, world.window(vec![0u64; 3000])?);
+    for round in 1..6 {
+        let writes = world.rank() == last;
+        window.fence(|epoch| if writes { epoch.put(&[round; 3000], 0, 0) } else { Ok(()) })?;
+        assert_eq!(window.lock_all(|epoch| epoch.fetch_and_op(0, 0, 2999, NoOp))?, round);
+    }
+    Ok(())
+}
+
+/// Every call keeps the words of an element equal, so a torn one shows.
+fn elements_are_atomic_across_ops_puts_and_gets(world: &Comm) -> Result<()> {
+    let mut window = world.window(vec![[0u64; 512]; 40])?;
+    let (counted, mut seen) = (Selection::indexed([33, 15, 16, 33])?, vec![[0; 512]; 2]);
+    window.lock_all(|epoch| {
+        for round in 0..10 {
+            epoch.accumulate(&[[1; 512]; 4], 0, &counted, AddEach)?;
+            epoch.accumulate(&[[2; 512]; 2], 0, 15, Sum)?;
+            epoch.put(&[[token(world.rank(), round); 512]], 0, 31)?;
+            epoch.accumulate(&[[round as u64; 512]; 2], 0, 31, Max)?;
+            epoch.get(&mut seen, 0, 31)?;
+            assert!(seen.iter().all(|words| words == &[words[0]; 512]));
+        }
+        Ok(())
+    })?;
+    world.barrier()?;
+    if world.rank() == 0 {
+        let (totals, rounds) = (window.local()?, 10 * world.size() as u64);
+        assert!([15, 16, 33].map(|at| totals[at]) == [3, 3, 2].map(|each| [each * rounds; 512]));
+    }
+    Ok(())
+}
+
+fn an_exclusive_lock_keeps_other_locks_out(world: &Comm) -> Result<()> {
+    let mut window = world.window(vec![0usize; 2])?;
+    for _ in 0..5 {
+        window.lock(Lock::Exclusive, 0, |epoch| {
+            let count = epoch.fetch_and_op(0, 0, 0, NoOp)? + 1;
+            epoch.put(&[count], 0, 0)?;
+            epoch.flush(0)?;
+            std::thread::yield_now();
+            epoch.put(&[count], 0, 1)
+        })?;
+        window.lock_all(|epoch| {
+            assert_eq!(epoch.fetch_and_op(0, 0, 0, NoOp)?, epoch.fetch_and_op(0, 0, 1, NoOp)?);
+            Ok(())
+        })?;
+    }
+    world.barrier()?;
+    assert!(world.rank() != 0 || window.local()?[..] == [5 * world.size(); 2]);
+    Ok(())
+}
+
+fn shared_locks_overlap(world: &Comm) -> Result<()> {
+    let mut window = world.window(vec![0])?;
+    let count = window.lock(Lock::Shared, 0, |epoch| {
+        epoch.accumulate(&[1], 0, 0, Sum)?;
+        epoch.flush(0)?;
+        world.barrier()?;
+        epoch.fetch_and_op(0, 0, 0, NoOp)
+    })?;
+    assert_eq!(count, world.size());
+    Ok(())
+}
+
+fn nested_locks_move_values_atomically(world: &Comm) -> Result<()> {
+    let (rank, next) = (world.rank(), neighbours(world).1);
+    let mut window = world.window(vec![1u64 << rank])?;
+    for _ in 0..if rank == next { 0 } else { 4 } {
+        window.lock(Lock::Exclusive, rank.min(next), |epoch| {
+            epoch.lock(Lock::Exclusive, rank.max(next), |epoch| {
+                let theirs = epoch.fetch_and_op(epoch.local()?[0], next, 0, Replace)?;
+                epoch.local_mut()?[0] = theirs;
+                Ok(())
+            })
+        })?;
+    }
+    world.barrier()?;
+    assert_eq!(world.allreduce_one(window.local()?[0], Sum)?, (1 << world.size()) - 1);
+    Ok(())
+}
+
+fn compare_and_swap_counts_without_losing_any(world: &Comm) -> Result<()> {
+    // Its padding must not take part.
+    let counter = |value: u8| Loc { value, index: 1u64 };
+    let mut window = world.window(vec![counter(0)])?;
+    window.lock_all(|epoch| {
+        let (mut guess, mut left) = (0, 3);
+        while left > 0 {
+            let found = epoch.compare_and_swap(counter(guess + 1), counter(guess), 0, 0)?.value;
+            left -= usize::from(found == guess);
+            guess = found + u8::from(found == guess);
+        }
+        Ok(())
+    })?;
+    world.barrier()?;
+    assert!(world.rank() != 0 || window.local()?[0] == counter(3 * world.size() as u8));
+    Ok(())
+}
+
+fn start_waits_for_post(world: &Comm) -> Result<()> {
+    let (before, after) = neighbours(world);
+    let mut window = world.window(vec![0])?;
+    for round in 0..6 {
+        window.local_mut()?[0] = token(world.rank(), round);
+        window.post(&[before])?;
+        let met = window.start(&[after], |epoch| epoch.fetch_and_op(1 << 20, after, 0, Sum))?;
+        window.wait()?;
+        assert_eq!(met, token(after, round));
+        assert_eq!(window.local()?[0], token(world.rank(), round) + (1 << 20));
+    }
+    Ok(())
+}
+
+fn a_polling_owner_does_not_starve_an_origin(world: &Comm) -> Result<()> {
+    type Poll = fn(&mut reducible::Window<usize>) -> Result<usize>;
+    let polls: [Poll; 5] = [
+        |window| Ok(window.local()?[0]),
+        |window| Ok(window.local_mut()?[0]),
+        |window| window.local_range(1..).and_then(|_other| Ok(window.local_range_mut(..1)?[0])),
+        |window| window.lock(Lock::Exclusive, 0, |epoch| epoch.fetch_and_op(0, 0, 0, NoOp)),
+        |window| {
+            let mut count = [0];
+            window.read(&mut count, 0).map(|()| count[0])
+        },
+    ];
+    for poll in polls {
+        let mut window = world.window(vec![0, 0])?;
+        if world.rank() == 0 {
+            while poll(&mut window)? < world.size() - 1 {}
+        } else {
+            window.lock_all(|epoch| epoch.accumulate(&[1], 0, 0, Sum).and_then(|()| epoch.flush(0)))?;
+        }
+    }
+    Ok(())
+}
+
+fn a_guard_keeps_out_only_its_own_elements(world: &Comm) -> Result<()> {
+    let mut window = world.window(vec![0; 6])?;
+    if world.rank() == 0 {
+        let (mut changing, reading) = (window.local_range_mut(1..3)?, window.local_range(4..=4)?);
+        world.barrier()?;
+        world.barrier()?;
+        std::thread::sleep(std::time::Duration::from_millis(1));
+        assert_eq!((&changing[..], &reading[..]), (&[0, 0][..], &[0][..]));
+        changing[1] = 1000;
+    } else {
+        world.barrier()?;
+        window.lock_all(|epoch| {
+            epoch.accumulate(&[1; 3], 0, &Selection::indexed([5, 0, 3])?, Sum)?;
+            assert_eq!(epoch.fetch_and_op(0, 0, 5, NoOp)?.min(1), 1);
+            epoch.get(&mut [0], 0, 4)?;
+            world.barrier()?;
+            epoch.accumulate(&[1], 0, 2 + 2 * (world.rank() % 2), Sum)
+        })?;
+    }
+    world.barrier()?;
+    let (others, odd) = (world.size() - 1, world.size() / 2);
+    assert!(world.rank() != 0 || window.local()?[..] == [others, 0, 1000 + others - odd, others, odd, others]);
+    Ok(())
+}
+
+fn forgotten_guards_and_requests_are_harmless(world: &Comm) -> Result<()> {
+    let (before, after) = neighbours(world);
+    let mut window = world.window(tokens(world.rank(), 2))?;
+    std::mem::forget(window.local_mut()?);
+    window.fence(|epoch| {
+        std::mem::forget(epoch.local()?);
+        epoch.accumulate(&[1], after, 0, Sum)
+    })?;
+    std::mem::forget(window.local()?);
+    let mut lent = vec![0; 2];
+    window.lock_all(|epoch| {
+        let _forgotten = std::mem::ManuallyDrop::new(epoch.rget(&mut lent, after, 0)?);
+        drop(epoch.rget_accumulate(&[1], vec![0], before, 1, Sum)?);
+        Ok(())
+    })?;
+    drop(lent);
+    world.barrier()?;
+    assert_eq!(window.local()?[..], [token(world.rank(), 1), token(world.rank(), 2)]);
+    std::mem::forget(window.local_mut()?);
+    Ok(())
+}
+
+fn requests_overlap(world: &Comm) -> Result<()> {
+    let mut window = world.window(tokens(world.rank(), 3))?;
+    window.lock_all(|epoch| {
+        let get = |rank| epoch.rget(vec![0; 3], rank, 0);
+        let mut pending = (0..world.size()).map(get).collect::<Result<Vec<_>>>()?;
+        while !pending[0].test()? {}
+        let mut ranks = Vec::from_iter(0..world.size());
+        while let Some((index, values)) = world.wait_any(&mut pending)? {
+            assert_eq!(values, tokens(ranks.remove(index), 3));
+        }
+        Ok(())
+    })
+}
+
+fn memory_outlives_its_owners_window(world: &Comm) -> Result<()> {
+    let (rank, last) = (world.rank(), world.size() - 1);
+    let window = world.window(tokens(rank, 1000))?;
+    let window = (rank == last).then_some(window);
+    world.barrier()?;
+    // It would take the memory, if that had been freed.
+    let _other = world.window(vec![0u64; 1000])?;
+    let Some(mut window) = window else { return Ok(()) };
+    window.lock_all(|epoch| {
+        for owner in 0..=last {
+            same(&epoch.rget(vec![0; 1000], owner, 0)?.wait()?, &tokens(owner, 1000), "get");
+        }
+        Ok(())
+    })
+}
+
+fn regions_come_and_go(world: &Comm) -> Result<()> {
+    let ((before, after), mut window) = (neighbours(world), world.window(Vec::new())?);
+    let attach = |len| window.attach(tokens(len, len));
+    let mut mine = (0..20).map(attach).collect::<Result<Vec<_>>>()?;
+    for len in [19, 7, 0] {
+        assert_eq!(window.detach(mine.remove(len))?, tokens(len, len));
+    }
+    let mut theirs = mine.clone();
+    world.sendrecv(&mine, before, 0, &mut theirs, after, 0)?;
+    window.lock(Lock::Shared, after, |epoch| {
+        theirs.iter().try_for_each(|&it| epoch.accumulate(&[5], after, (it, it.len() - 1), Grouping))
+    })?;
+    world.barrier()?;
+    for region in mine {
+        let (len, mut expected) = (region.len(), tokens(region.len(), region.len()));
+        expected[len - 1] = Grouping.combine(expected[len - 1], 5);
+        assert_eq!(window.local_region_mut(region)?[..], expected);
+    }
+    Ok(())
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Reducible)]
+#[repr(align(256))]
+struct Aligned(u32, bool);
+
+fn every_kind_of_element(world: &Comm) -> Result<()> {
+    /// `make` gives a greater value for a greater number.
+    fn check<T: Reducible + PartialEq + Debug>(world: &Comm, make: fn(usize) -> T) -> Result<()>
+    where
+        Max: Op<T>,
+    {
+        let (rank, size, (before, after)) = (world.rank(), world.size(), neighbours(world));
+        let (mut window, mut seen) = (world.allocate_window(3, make(0))?, vec![make(0); 3]);
+        let (mine, odd) = (vec![make(rank + 1); 2], Selection::indexed([2, 0])?);
+        window.fence(|epoch| (0..size).try_for_each(|to| epoch.accumulate(&mine, to, &odd, Max)))?;
+        window.lock(Lock::Exclusive, after, |epoch| {
+            assert_eq!(epoch.compare_and_swap(mine[0], make(0), after, 1)?, make(0));
+            epoch.get(&mut seen, after, 0)
+        })?;
+        same(&seen, &[size, rank + 1, size].map(make), "get");
+        world.barrier()?;
+        same(&window.local()?, &[size, before + 1, size].map(make), "the window");
+        Ok(())
+    }
+    check(world, |number| number > 1)?;
+    check(world, |number| Aligned(number as u32, true))?;
+    check(world, |_| [0u32; 0])?;
+    check(world, |number| [number as u8; 3])?;
+    if world.size() <= 3 { check(world, |number| [number as u64; 9000]) } else { Ok(()) }
+}
+
+fn reported_faults_give_the_right_values(world: &Comm) -> Result<()> {
+    /// Each rank accumulates into the next, in a fence and then in a passive epoch.
+    fn check<T: Reducible + PartialEq + Debug>(world: &Comm, [old, new, right]: [T; 3], op: impl Op<T>) -> Result<()> {
+        let (after, data) = (neighbours(world).1, [new; 100]);
+        let mut window = world.window(vec![old; 200])?;
+        window.fence(|epoch| epoch.accumulate(&data, after, 0, op))?;
+        window.lock_all(|epoch| epoch.accumulate(&data, after, 100, op))?;
+        world.barrier()?;
+        same(&window.local()?, &[right; 200], "accumulating");
+        Ok(())
+    }
+    let (one, tiny) = (Quad::from(1.0), Quad::from(2f64.powi(-100)));
+    check(world, [one, tiny, Quad::from_bits(one.to_bits() | 1 << 12)], Sum)?;
+    check(world, [1.5, 1.5, 3.0].map(Quad::from), Sum)?;
+    check(world, [-1.0, -2.0, -1.0].map(Quad::from), Max)?;
+    check(world, [200u8, 200, 144], Sum)?;
+    check(world, [1 << 63, 1, 1u64 << 63], Max)?;
+    check(world, [(9i16, 0), (4, 1), (4, 1)].map(|(value, index)| Loc { value, index }), MinLoc)
+}
