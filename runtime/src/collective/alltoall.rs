@@ -81,7 +81,7 @@ pub(crate) async fn alltoall(
     recv.part(blocks.range(rank)).copy_from(send.part(sent.range(rank)));
     for peer in partners(rank, size) {
         for piece in meeting.pieces(blocks.range(peer), step) {
-            link.recv(peer, recv.part(piece)).await?;
+            link.recv_in_turn(peer, recv.part(piece)).await?;
         }
     }
     sends.finish().await

@@ -85,7 +85,7 @@ fn even_blocks_reach_and_leave_every_root(world: &Comm) -> Result<()> {
                 assert!(world.iscatter(buffer, root)?.wait()? == all);
             } else {
                 let mut buffer = blank.clone();
-                if rank % 2 == 0 {
+                if rank.is_multiple_of(2) {
                     world.gather(&mine, &mut [], root)?;
                     world.scatter(&[], &mut buffer, root)?;
                 } else {
@@ -162,7 +162,7 @@ fn allgatherv_follows_each_ranks_displacements(world: &Comm) -> Result<()> {
     let rank = world.rank();
     for len in block_lengths(world) {
         let lens = uneven(world, len);
-        let counts = if rank % 2 == 0 { reversed(&lens, rank) } else { Counts::new(lens.clone()) };
+        let counts = if rank.is_multiple_of(2) { reversed(&lens, rank) } else { Counts::new(lens.clone()) };
         let (mine, all) = (tokens(rank, lens[rank]), laid_out(&counts, token));
         let own = |owner, index| if owner == rank { token(owner, index) } else { UNTOUCHED };
         let (mut room, mut buffer) = (vec![UNTOUCHED; all.len()], laid_out(&counts, own));
