@@ -13,21 +13,23 @@ use crate::transport::{Arrivals, Departure, Lane, MAX_MESSAGE, Shipment, Wire, l
 use crate::transport::{Courier, Endpoint, Host, MemoryWire, Network, Placement};
 use crate::{Any, Comm, Error, Lock, LogicalOr, Max, Reducible, Result, Selection, Sum};
 
-/// Once a message is lost, ranks wait for ever; the wire breaks after this many polls with no traffic.
-const PATIENCE: usize = 3000;
+/// Once a message is lost, ranks wait for ever; the wire breaks once both have polled this often in vain.
+const PATIENCE: usize = 20;
 const SECRET: [u8; 7] = *b"padding";
 
 /// What the two ends share.
 #[derive(Default)]
 struct Log {
     messages: AtomicUsize,
-    idle_polls: AtomicUsize,
+    idle_polls: [AtomicUsize; 2],
+    has_ended: AtomicBool,
     saw_secret: AtomicBool,
     saw_panic: AtomicBool,
 }
 
 struct Garbling {
     wire: MemoryWire,
+    rank: usize,
     log: Arc<Log>,
     /// The number of the first message that is garbled.
     victim: Option<usize>,
@@ -55,7 +57,7 @@ fn garble(rng: &mut Rng, bytes: &mut Vec<u8>) {
 
 impl Garbling {
     fn watch(&self, bytes: &[u8]) {
-        self.log.idle_polls.store(0, Relaxed);
+        self.log.idle_polls.iter().for_each(|polls| polls.store(0, Relaxed));
         if self.victim.is_none() && bytes.windows(SECRET.len()).any(|it| it == SECRET) {
             self.log.saw_secret.store(true, Relaxed);
         }
@@ -89,7 +91,12 @@ impl Wire for Garbling {
     }
 
     fn advance(&self) -> Result<Arrivals> {
-        if self.victim.is_some() && self.log.idle_polls.fetch_add(1, Relaxed) > PATIENCE {
+        self.log.idle_polls[self.rank].fetch_add(1, Relaxed);
+        let is_silent = self.log.idle_polls.iter().all(|polls| polls.load(Relaxed) > PATIENCE);
+        if is_silent && self.victim.is_some()
+            || self.log.has_ended.load(Relaxed)
+                && self.log.idle_polls[self.rank].load(Relaxed) > PATIENCE
+        {
             return Err(error!(Transport, "the wire is silent"));
         }
         self.wire.advance()
@@ -138,9 +145,11 @@ impl Wire for Garbling {
 fn job(seed: u64, victim: Option<usize>, program: fn(&Comm) -> Result<()>) -> (Arc<Log>, bool) {
     let (log, placement) = (Arc::<Log>::default(), Arc::new(Placement::new(0..2)));
     let rank = |rank, wire| {
-        let host = Arc::new(Host::for_threads(1).unwrap());
+        let mut host = Host::for_threads(1).unwrap();
+        host.crowded = true;
+        let host = Arc::new(host);
         let rng = Rng::with_seed(2 * seed + rank as u64).into();
-        let wire = Arc::new(Garbling { wire, log: log.clone(), victim, rng });
+        let wire = Arc::new(Garbling { wire, rank, log: log.clone(), victim, rng });
         let network = Network::new(Courier::new(wire, host.clone(), rank), |_| {});
         let endpoint = Endpoint::new(host, placement.clone(), rank, Some(network));
         let watched = |world: &Comm| {
@@ -149,6 +158,7 @@ fn job(seed: u64, victim: Option<usize>, program: fn(&Comm) -> Result<()>) -> (A
         };
         let outcome = live(endpoint, &Settings::default(), watched).outcome;
         log.saw_panic.fetch_or(matches!(outcome, Err(Error::Panicked(_))), Relaxed);
+        log.has_ended.store(true, Relaxed);
         outcome.is_ok()
     };
     let [first, second] = MemoryWire::connect(2).try_into().ok().unwrap();
