@@ -119,7 +119,7 @@ impl Gate {
     #[inline(always)]
     pub fn try_alone(&self, block: usize, work: impl FnOnce()) -> bool {
         let stripe = &self.stripes[block % STRIPES];
-        if stripe.swap(1, Acquire) != 0 {
+        if stripe.compare_exchange(0, 1, Acquire, Relaxed).is_err() {
             return false;
         }
         let is_open = self.kept.load(Acquire) == 0;
@@ -138,7 +138,7 @@ impl Gate {
         for number in ones(stripes.0.into()) {
             let stripe = &self.stripes[number % STRIPES];
             let mut spins = 0u32;
-            while stripe.swap(1, Acquire) != 0 {
+            while stripe.compare_exchange(0, 1, Acquire, Relaxed).is_err() {
                 while stripe.load(Relaxed) != 0 {
                     spins = spins.saturating_add(1);
                     if spins < SPINS {

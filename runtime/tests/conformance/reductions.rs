@@ -238,7 +238,7 @@ fn costly_ops_have_their_own_thresholds(world: &Comm) -> Result<()> {
         input: &|rank, index| wide(rank..=rank, index),
         prefix: &|ranks, index| wide(0..=ranks - 1, index),
         total: &|index| wide(0..=world.size() - 1, index),
-        blank: wide(1..=0, 0),
+        blank: WideSpan { span: Span::POISON, weight: 0u8.into() },
     };
     const { assert!(<Fieldwise as Op<WideSpan>>::COSTLY) };
     [8, 9, 17, 300].into_iter().try_for_each(|len| problem.allreduce(len))
