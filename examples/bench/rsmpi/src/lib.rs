@@ -17,7 +17,7 @@ use mpi::traits::*;
 /// The scale and the shift of a map.
 type Affine = [f64; 2];
 
-/// rsmpi's safe `UserOperation` can only view buffers of predefined types, and costs a libffi call.
+/// For an `UnsafeUserOperation`, which spares the libffi call of the safe `UserOperation`.
 unsafe extern "C" fn then(
     earlier: *mut c_void,
     later: *mut c_void,
