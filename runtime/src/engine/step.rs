@@ -78,6 +78,8 @@ impl Link<'_> {
         {
             return false;
         }
+        // Collectives come in runs, and there is time to spare now.
+        engine.endpoint.prepare(peer);
         step.send = None;
         step.copy_locally();
         true

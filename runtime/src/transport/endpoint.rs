@@ -144,6 +144,14 @@ impl Endpoint {
         self.ring_to(index).prepare(len);
     }
 
+    /// Gets ready to send `peer` a short frame soon.
+    #[inline(always)]
+    pub fn prepare(&self, peer: usize) {
+        if let Some(index) = self.index_of(peer) {
+            self.ring_to(index).prepare(0);
+        }
+    }
+
     /// Shows `take` the next frame from the rank at `index`, and removes it if that returns `Some`.
     #[inline(always)]
     pub fn try_pop<R>(&self, index: u32, take: impl FnOnce(Frame<'_>) -> Option<R>) -> Option<R> {

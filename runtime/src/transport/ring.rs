@@ -13,6 +13,10 @@ const PREPARED_BYTES: usize = 2 << 10;
 /// delays the sender more than it saves.
 const POLLED_BYTES: usize = 256;
 
+/// Longer payloads start this far apart in a large ring. The receiver's hardware prefetches past the
+/// end of one, and would take the lines of the next.
+const SPACING: u32 = 4 << 10;
+
 /// One frame's cache line. All zeros is a slot that was never written.
 #[derive(Default)]
 #[repr(C, align(64))]
@@ -127,16 +131,16 @@ impl<'a> Ring<'a> {
         written.slots.store(index.wrapping_add(1), Relaxed);
         written.bytes.store(end, Relaxed);
 
-        // The receiver still shares the lines of the last lap, and taking them back is half of a hop.
-        prefetch::to_write(std::ptr::from_ref(self.slot(index.wrapping_add(1)).0).cast());
         true
     }
 
-    /// For the sender: takes back the lines that a payload of `len` bytes would use next.
+    /// For the sender: takes back the lines that a frame of `len` bytes would use next. The receiver
+    /// still shares them from the last lap, and taking them is half of a hop.
     #[inline(always)]
     pub fn prepare(self, len: usize) {
-        let next = self.control.sender[0].bytes.load(Relaxed);
-        self.each_line(next, len, PREPARED_BYTES, prefetch::to_write);
+        let next = &self.control.sender[0];
+        prefetch::to_write(std::ptr::from_ref(self.slot(next.slots.load(Relaxed)).0).cast());
+        self.each_line(next.bytes.load(Relaxed), len, PREPARED_BYTES, prefetch::to_write);
     }
 
     /// Visits the cache lines of a payload at `position`, unless it is inline or longer than `limit`.
@@ -224,7 +228,8 @@ impl<'a> Ring<'a> {
         if len <= INLINE_BYTES {
             return (position, position);
         }
-        let len = len.next_multiple_of(PAYLOAD_ALIGN) as u32;
+        let spacing = if len > POLLED_BYTES { SPACING.min(self.data_len / 64) } else { 0 };
+        let len = (len.next_multiple_of(PAYLOAD_ALIGN) as u32).max(spacing);
         let room = self.data_len - (position & (self.data_len - 1));
         let start = if len <= room { position } else { position.wrapping_add(room) };
         (start, start.wrapping_add(len))
