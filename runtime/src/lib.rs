@@ -1,5 +1,4 @@
-//! Write a reduction once; use it in Allreduce, Accumulate and receive-with-reduce.
-
+#![doc = include_str!("overview.md")]
 #![warn(missing_docs)]
 
 // Lets the macros' `::reducible` paths resolve inside this crate.
