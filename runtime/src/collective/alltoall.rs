@@ -80,8 +80,17 @@ pub(crate) async fn alltoall(
     link.announce(&sends);
     recv.part(blocks.range(rank)).copy_from(send.part(sent.range(rank)));
     for peer in partners(rank, size) {
+        // The next piece is accepted before this one ends, so that a stream never pauses.
+        let (mut rest, mut arriving) = (recv.part(blocks.range(peer)), None);
         for piece in meeting.pieces(blocks.range(peer), step) {
-            link.recv_in_turn(peer, recv.part(piece)).await?;
+            let head;
+            (head, rest) = rest.split_at(piece.len());
+            if let Some(earlier) = arriving.replace(link.recv_in_turn(peer, head)) {
+                earlier.await?;
+            }
+        }
+        if let Some(last) = arriving {
+            last.await?;
         }
     }
     sends.finish().await
