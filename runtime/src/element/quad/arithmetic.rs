@@ -12,6 +12,12 @@ impl Quad {
     #[inline]
     #[must_use]
     pub const fn add(self, other: Self) -> Self {
+        self.add_inline(other)
+    }
+
+    /// Inlined, it gets the instructions of the kernel that calls it.
+    #[inline(always)]
+    pub(super) const fn add_inline(self, other: Self) -> Self {
         let differing = self.0 ^ other.0;
         let swap = differing & ((self.magnitude() < other.magnitude()) as u128).wrapping_neg();
         let (large, small) = (Self(self.0 ^ swap), Self(other.0 ^ swap));

@@ -91,7 +91,7 @@ impl Sum {
 impl Operation for Sum {
     #[inline(always)]
     fn scalar(a: Quad, b: Quad) -> Quad {
-        a + b
+        a.add_inline(b)
     }
 
     #[inline(always)]

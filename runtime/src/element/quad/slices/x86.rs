@@ -46,6 +46,9 @@ unsafe fn avx2<O: Operation>(out: *mut Quad, a: *const Quad, b: *const Quad, cou
 unsafe fn avx512<O: Operation>(out: *mut Quad, a: *const Quad, b: *const Quad, count: usize) {
     // SAFETY: the caller's promise; `done` is at most `count`.
     unsafe {
+        if count < Avx2::WIDTH {
+            return scalar::<O>(out, a, b, count);
+        }
         let done = whole_groups::<O, Avx512>(out, a, b, count);
         if done < count {
             avx2::<O>(out.add(done), a.add(done), b.add(done), count - done);
