@@ -45,6 +45,9 @@ pub use comm::{Cartesian, Graph, Neighborhood, dims_create};
 pub use comm::{Comm, Message, Messenger, Operands, reduce_local};
 pub use comm::{Duplicating, Group, Intercomm, Likeness};
 
+mod forest;
+pub use forest::{PendingFetch, PendingUpdate, Route, StarForest};
+
 mod launch;
 pub use engine::SharedVec;
 pub use launch::embedding as mpi;

@@ -44,6 +44,12 @@ pub(crate) fn alltoall_step<'a>(
         .and_receive(Sink::copy(theirs))
 }
 
+/// Whether even blocks of so many bytes take log P steps on `size` ranks.
+#[inline(always)]
+pub(crate) fn is_short_alltoall(size: usize, block_bytes: usize) -> bool {
+    size > FEW_RANKS && block_bytes <= SHORT_BLOCK_BYTES
+}
+
 /// With no `send`, each block of `recv` is sent and then replaced.
 #[inline(always)]
 pub(crate) async fn alltoall(
@@ -56,7 +62,7 @@ pub(crate) async fn alltoall(
     let mut meeting = Meeting::Always;
     if size > FEW_RANKS {
         match blocks {
-            Blocks::Even(count) if count * recv.element().size <= SHORT_BLOCK_BYTES => {
+            Blocks::Even(count) if is_short_alltoall(size, count * recv.element().size) => {
                 return bruck(link, send.map(|send| send.0), recv, count).await;
             }
             Blocks::Even(_) => {}

@@ -34,7 +34,7 @@ mod tiers;
 
 pub(crate) use allgather::{allgather, allgather_step};
 pub(crate) use allreduce::{allreduce, allreduce_is_one_step, allreduce_step};
-pub(crate) use alltoall::{alltoall, alltoall_step, is_one_step};
+pub(crate) use alltoall::{alltoall, alltoall_step, is_one_step, is_short_alltoall};
 pub(crate) use alltoallw::alltoallw;
 pub(crate) use barrier::{barrier, barrier_step};
 pub(crate) use bridge::Bridge;

@@ -18,6 +18,7 @@ mod group;
 mod inter;
 mod messenger;
 mod partitioned;
+mod phases;
 mod probe;
 mod receive;
 mod reduce;

@@ -64,6 +64,7 @@ pub use stats::Traffic;
 pub use step::Step;
 pub use transfer::{Envelope, Transfer};
 pub use view::{Data, DataMut, OwnedData, OwnedDataMut, Selection, View};
+pub(crate) use view::{Depot, Packed, SHORT_BYTES};
 
 use crate::transport::Endpoint;
 

@@ -95,10 +95,19 @@ impl<'a> Link<'a> {
     where
         'a: 'b,
     {
+        self.recv_into(peer, super::Sink::copy(buffer))
+    }
+
+    /// As [`recv_in_turn`](Self::recv_in_turn), into any sink.
+    #[inline(always)]
+    pub(crate) fn recv_into<'b>(&self, peer: usize, sink: super::Sink<'b>) -> Transfer<'b>
+    where
+        'a: 'b,
+    {
         if self.is_crowded() {
             self.engine.yield_to(self.world_rank(peer));
         }
-        self.recv(peer, buffer)
+        self.receive(peer, sink, true)
     }
 
     /// Starts a send that [`first_offer`](Self::first_offer) shows to the peer, and that finishes only

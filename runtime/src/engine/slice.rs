@@ -71,7 +71,7 @@ impl<'a> Slice<'a> {
     }
 
     #[inline(always)]
-    fn assert_like(self, other: Slice<'_>) {
+    pub(super) fn assert_like(self, other: Slice<'_>) {
         assert!(
             self.count == other.count
                 && self.element.shape.fingerprint == other.element.shape.fingerprint

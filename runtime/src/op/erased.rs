@@ -14,6 +14,8 @@ pub(crate) struct Reduction {
     pub laws: Laws,
     /// See [`Op::COSTLY`].
     pub costly: bool,
+    /// See [`Op::BATCHED`].
+    pub batched: bool,
     /// See [`Op::kernel`].
     pub kernel: unsafe fn(out: *mut u8, earlier: *const u8, later: *const u8, count: usize),
     pub scattered: Option<Scattered>,
@@ -28,6 +30,7 @@ impl Reduction {
                 name: std::any::type_name::<O>,
                 laws: O::LAWS,
                 costly: O::COSTLY,
+                batched: O::BATCHED,
                 kernel: kernel::<T, O>,
                 scattered: Scattered::of::<T, O>(),
             }

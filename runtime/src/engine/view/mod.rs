@@ -2,10 +2,12 @@
 
 mod copy;
 mod data;
+mod packed;
 mod reduce;
 mod rounds;
 mod selection;
 mod wire;
 
 pub use data::{Data, DataMut, OwnedData, OwnedDataMut, View};
+pub(crate) use packed::{Depot, Packed, SHORT_BYTES};
 pub use selection::Selection;

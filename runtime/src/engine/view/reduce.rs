@@ -18,6 +18,9 @@ const LONG_RUN: usize = 256;
 /// Fewer elements than this fill no vector.
 const FEWEST_GATHERED: usize = 3;
 
+/// The quads in the widest vector.
+const LANES: usize = 8;
+
 /// An element shorter than a long run is aligned to less than one.
 #[repr(align(256))]
 struct Block(MaybeUninit<[u8; BLOCK_BYTES]>);
@@ -98,6 +101,11 @@ impl Target<'_> {
                         self.gathered(Piece::Indexed(chunk), operands);
                     }
                 }
+                Round::Rest { first, offsets } => {
+                    for at in offsets.iter().map(|&offset| first + usize::from(offset)) {
+                        self.in_place(indices.list[at], from.add((at - skipped) * self.size), 1);
+                    }
+                }
                 Round::Picked { first, offsets } => {
                     for chunk in offsets.chunks(most) {
                         let positions = chunk.iter().map(|&offset| first + usize::from(offset));
@@ -132,7 +140,14 @@ impl Target<'_> {
                 (from, operands),
                 slots.clone().map(|(pair, to)| (pair.1, to)),
             );
-            (op.kernel)(own, own, operands, count);
+            // Copies of the first pair fill the last vector, which is quicker than a scalar end.
+            let filled =
+                if op.batched && count % LANES > 1 { count.next_multiple_of(LANES) } else { count };
+            let filled = filled.min(BLOCK_BYTES / size);
+            for block in [own, operands] {
+                copy_each(op.element, 1, (block, block), (count..filled).map(|at| (0, at * size)));
+            }
+            (op.kernel)(own, own, operands, filled);
             copy_each(op.element, 1, (own, base), slots.map(|(pair, slot)| (slot, pair.0)));
         }
     }
@@ -206,7 +221,7 @@ impl Selection {
             Layout::Grid { .. } => range.for_each(one),
             Layout::Indexed(indices) => indices.rounds(range, |round| match round {
                 Round::Range(part) => step(part),
-                Round::Picked { first, offsets } => {
+                Round::Picked { first, offsets } | Round::Rest { first, offsets } => {
                     offsets.iter().for_each(|&offset| one(first + usize::from(offset)))
                 }
             }),

@@ -1,13 +1,16 @@
 //! Lists of indices, and an order in which a vector kernel can reduce into repeated ones.
 //!
 //! The list is cut into batches. Round `k` of a batch holds the `k`th occurrence of each index in
-//! it. No round repeats an index, and round after round each place gets its operands in order.
+//! it. No round repeats an index, and round after round each place gets its operands in order. Rounds
+//! only get shorter; those that would not fill a vector are left to go one element at a time.
 
 use std::ops::Range;
 use std::sync::OnceLock;
 
 /// The positions in a batch. Its operands should fit the L1 cache.
 const BATCH: usize = 512;
+/// Each round waits for the one before, which takes as long as this many steps of scalar code.
+const SHORTEST_ROUND: u16 = 6;
 
 pub(super) struct Indices {
     pub list: Vec<usize>,
@@ -16,20 +19,20 @@ pub(super) struct Indices {
 }
 
 struct Rounds {
-    /// Positions in the batch, by round and then in order.
+    /// Positions in the batch, by round and then in order. The rest follow the last round, in order.
     positions: Box<[u16]>,
-    /// Where each round ends in `positions`.
+    /// Where each round ends, and then the rest, in `positions`.
     ends: Box<[u16]>,
 }
 
-/// Positions in a list whose indices all differ.
+/// Some positions in a list.
 pub(super) enum Round<'a> {
+    /// Their indices all differ.
     Range(Range<usize>),
-    /// The positions `first + offset`.
-    Picked {
-        first: usize,
-        offsets: &'a [u16],
-    },
+    /// The positions `first + offset`, whose indices all differ.
+    Picked { first: usize, offsets: &'a [u16] },
+    /// The same, but their indices repeat.
+    Rest { first: usize, offsets: &'a [u16] },
 }
 
 impl Rounds {
@@ -58,11 +61,13 @@ impl Rounds {
         if ends.len() == 1 {
             return None;
         }
+        let rounds = ends.partition_point(|&size| size >= SHORTEST_ROUND);
+        ends.resize(rounds + 1, 0);
         // A counting sort, which moves each entry of `ends` from its round's start to its end.
         ends.iter_mut().fold(0, |start, size| start + std::mem::replace(size, start));
         let mut positions = vec![0; batch.len()];
         for (position, &round) in round_of[..batch.len()].iter().enumerate() {
-            let next = &mut ends[usize::from(round)];
+            let next = &mut ends[usize::from(round).min(rounds)];
             positions[usize::from(*next)] = position as u16;
             *next += 1;
         }
@@ -87,14 +92,16 @@ impl Indices {
                 continue;
             };
             let mut start = 0;
-            for end in ends.iter().map(|&end| usize::from(end)) {
+            for (round, end) in ends.iter().map(|&end| usize::from(end)).enumerate() {
                 let mut offsets = &positions[start..end];
                 if wanted.len() < positions.len() {
                     let below =
                         |limit| offsets.partition_point(|&at| first + usize::from(at) < limit);
                     offsets = &offsets[below(wanted.start)..below(wanted.end)];
                 }
-                if !offsets.is_empty() {
+                if round + 1 == ends.len() {
+                    visit(Round::Rest { first, offsets });
+                } else if !offsets.is_empty() {
                     visit(Round::Picked { first, offsets });
                 }
                 start = end;

@@ -1,0 +1,156 @@
+//! The two routes on which both ends act: messages between neighbours, and the dense collective.
+//!
+//! Either way values *depart* along all edges at once, and then *arrive* rank after rank, which fixes
+//! the order of a reduction. A message waits with its sender until its turn, and is reduced straight
+//! from the transport. The collective first lands everything in a packed buffer.
+
+use super::Route;
+use super::side::{Edges, Side, Source, Target};
+use crate::Result;
+use crate::collective::{Blocks, alltoall};
+use crate::engine::{Link, Packed, SHORT_BYTES, Scratch, Sends, Slice, SliceMut};
+use crate::op::Reduction;
+
+/// The forest's edges, in the direction in which values move.
+#[derive(Clone, Copy)]
+pub(super) struct Flow<'a> {
+    pub from: &'a Side,
+    pub to: &'a Side,
+    pub method: Method,
+}
+
+/// How one call moves its values. Every rank finds the same.
+#[derive(Clone, Copy)]
+pub(super) struct Method {
+    pub route: Route,
+    /// The length to which the dense route pads every block, if it does.
+    pub even_block: Option<usize>,
+    /// Sets elements to some value of their type.
+    pub fill: fn(SliceMut<'_>),
+}
+
+/// What a fetch-and-op does at the end of a flow from leaves to roots.
+pub(super) struct Fetch<'a> {
+    pub roots: SliceMut<'a>,
+    pub op: &'static Reduction,
+    pub fetched: SliceMut<'a>,
+}
+
+/// What becomes of the values.
+pub(super) enum Goal<'a> {
+    Combine(SliceMut<'a>, &'static Reduction),
+    Fetch(Fetch<'a>),
+}
+
+impl<'a> Flow<'a> {
+    /// Packs the values that leave the rank, unless they are better sent from their places. A long
+    /// message that is gathered as it is sent keeps its receiver waiting while this rank reduces.
+    #[inline(always)]
+    pub fn pack(self, link: &Link<'_>, array: Slice<'a>) -> Result<Option<Packed>> {
+        let (source, leaving) = (Source::Placed(array), || self.from.remote(link.rank()));
+        let waits_for_sender = |edges: &'a Edges| {
+            let values = source.along(edges);
+            values.bytes() > SHORT_BYTES && !link.can_read(edges.rank, values)
+        };
+        let packs = self.method.route == Route::Dense || leaving().any(waits_for_sender);
+        packs.then(|| self.from.pack(source, leaving())).transpose()
+    }
+
+    /// Gives the sends that are still going, and what the dense route has landed. That route needs a
+    /// packed source.
+    #[inline(always)]
+    pub async fn depart(
+        self,
+        link: &Link<'a>,
+        source: Source<'a>,
+    ) -> Result<(Sends<'a>, Option<Packed>)> {
+        let (rank, size) = (link.rank(), link.size());
+        let (Route::Dense, Source::Packed(leaving)) = (self.method.route, source) else {
+            let blocks = self.from.remote(rank).map(|edges| (edges.rank, source.along(edges)));
+            return Ok((link.send_each(blocks)?, None));
+        };
+        let mut landed = self.to.room(leaving.element())?;
+        if let Some(count) = self.method.even_block {
+            self.exchange_padded(link, leaving, landed.slice_mut(), count).await?;
+            return Ok((Sends::default(), Some(landed)));
+        }
+        let sent = Blocks::Uneven(self.from.counts(rank, size)?);
+        let received = Blocks::Uneven(self.to.counts(rank, size)?);
+        alltoall(link, Some((leaving, sent)), landed.slice_mut(), received).await?;
+        Ok((Sends::default(), Some(landed)))
+    }
+
+    async fn exchange_padded(
+        self,
+        link: &Link<'_>,
+        leaving: Slice<'_>,
+        mut landed: SliceMut<'_>,
+        count: usize,
+    ) -> Result<()> {
+        let (element, len) = (leaving.element(), count * link.size());
+        let mut scratch = Scratch::for_elements(element, len)?;
+        let mut blocks = scratch.elements(element, len);
+        (self.method.fill)(blocks.reborrow());
+        let block = |edges: &Edges| edges.rank * count..edges.rank * count + edges.range.len();
+        for edges in self.from.remote(link.rank()) {
+            blocks.part(block(edges)).copy_from(leaving.part(edges.range.clone()));
+        }
+        alltoall(link, None, blocks.reborrow(), Blocks::Even(count)).await?;
+        for edges in self.to.remote(link.rank()) {
+            landed.part(edges.range.clone()).copy_from(blocks.shared().part(block(edges)));
+        }
+        Ok(())
+    }
+
+    /// Finishes a flow whose values have departed. `source` gives those of the rank's own edges.
+    #[inline(always)]
+    pub async fn finish(
+        self,
+        link: &Link<'_>,
+        (source, landed): (Source<'_>, Option<Packed>),
+        goal: Goal<'_>,
+    ) -> Result<()> {
+        let Fetch { mut roots, op, fetched } = match goal {
+            Goal::Fetch(fetch) => fetch,
+            Goal::Combine(array, op) => {
+                return self.arrive(link, source, landed, Target::Placed(array, Some(op))).await;
+            }
+        };
+        let mut operands = self.to.room(op.element)?;
+        let mut before = self.to.room(op.element)?;
+        self.arrive(link, source, landed, Target::Packed(operands.slice_mut())).await?;
+        for edges in &self.to.peers {
+            Target::Placed(roots.reborrow(), Some(op)).along(edges).take_and_fetch(
+                operands.slice().part(edges.range.clone()),
+                before.slice_mut().part(edges.range.clone()),
+            );
+        }
+        let (back, before) =
+            (Flow { from: self.to, to: self.from, ..self }, Source::Packed(before.slice()));
+        let (sends, landed) = back.depart(link, before).await?;
+        back.arrive(link, before, landed, Target::Placed(fetched, None)).await?;
+        sends.finish().await
+    }
+
+    #[inline(always)]
+    async fn arrive(
+        self,
+        link: &Link<'_>,
+        source: Source<'_>,
+        landed: Option<Packed>,
+        mut target: Target<'_>,
+    ) -> Result<()> {
+        for edges in &self.to.peers {
+            let mut sink = target.along(edges);
+            if edges.rank == link.rank() {
+                let own = self.from.to(edges.rank).expect("both ends of the edges are here");
+                sink.take(0, source.along(own))?;
+            } else if let Some(landed) = &landed {
+                sink.take(0, Source::Packed(landed.slice()).along(edges))?;
+            } else {
+                link.recv_into(edges.rank, sink).await?;
+            }
+        }
+        Ok(())
+    }
+}

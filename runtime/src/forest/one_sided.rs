@@ -1,0 +1,136 @@
+//! The one-sided route. A window holds a copy of the roots that have leaves, and the leaves' ranks work
+//! on it in one fence epoch, whose order is the forest's: by rank, and then as issued.
+
+use std::any::{Any, TypeId};
+use std::cell::{OnceCell, RefCell};
+
+use rustc_hash::FxHashMap;
+
+use super::exchange::{Fetch, Goal};
+use super::pattern::Pattern;
+use super::side::{Source, Target};
+use super::{Direction, StarForest};
+use crate::engine::{Call, Payload, Selection, Sink, Slice, SliceMut};
+use crate::{Op, Reducible, Result, Window};
+
+/// What the route keeps between calls.
+#[derive(Default)]
+pub(super) struct Windows {
+    /// A `Station<T>` for each element type that has been used.
+    stations: RefCell<FxHashMap<TypeId, Box<dyn Any>>>,
+    /// The roots that have leaves.
+    used: OnceCell<Selection>,
+}
+
+struct Station<T: Reducible> {
+    window: Window<T>,
+    /// What the leaves have read, packed.
+    read: Vec<T>,
+}
+
+impl Pattern {
+    fn used_roots(&self) -> Result<Selection> {
+        let mut is_used = vec![false; self.roots.len];
+        self.roots
+            .peers
+            .iter()
+            .flat_map(|edges| edges.places.places())
+            .for_each(|root| is_used[root] = true);
+        Selection::indexed(Vec::from_iter((0..is_used.len()).filter(|&root| is_used[root])))
+    }
+
+    /// Divides a packed array of the leaves by owner, beside each owner's rank and the roots named there.
+    fn by_owner<'a, T>(
+        &'a self,
+        mut packed: &'a mut [T],
+    ) -> impl Iterator<Item = (&'a mut [T], usize, &'a Selection)> {
+        self.leaves.peers.iter().zip(&self.named).map(move |(edges, named)| {
+            let part =
+                packed.split_off_mut(..edges.range.len()).expect("it has a value for each edge");
+            (part, edges.rank, named)
+        })
+    }
+}
+
+fn copy(places: &Selection, from: Slice<'_>, to: SliceMut<'_>) -> Result<()> {
+    Sink::selected(to, places, None).take(0, Payload::selected(from, places))
+}
+
+impl StarForest {
+    fn used_roots(&self) -> Result<&Selection> {
+        if let Some(used) = self.windows.used.get() {
+            return Ok(used);
+        }
+        let used = self.pattern.used_roots()?;
+        Ok(self.windows.used.get_or_init(|| used))
+    }
+
+    #[track_caller]
+    pub(super) fn through_window<T: Reducible>(
+        &self,
+        call: &Call,
+        direction: Direction,
+        source: Source<'_>,
+        goal: Goal<'_>,
+        op: impl Op<T>,
+    ) -> Result<()> {
+        // Origins choose their own ops in an epoch, so only this compares the ranks' calls.
+        self.comm.run(*call, self.terms(), async |link| crate::collective::barrier(link).await)?;
+        let (pattern, used) = (&*self.pattern, self.used_roots()?);
+        let mut stations = self.windows.stations.borrow_mut();
+        if !stations.contains_key(&TypeId::of::<T>()) {
+            let filler = super::filler::<T>();
+            let window = self.comm.allocate_window(used.extent().end, filler)?;
+            let station = Station { window, read: vec![filler; pattern.leaves.edge_count()] };
+            stations.insert(TypeId::of::<T>(), Box::new(station));
+        }
+        let station =
+            stations.get_mut(&TypeId::of::<T>()).and_then(|station| station.downcast_mut());
+        let Station::<T> { window, read } = station.expect("it was filed under its type");
+
+        let (mut roots, fetched) = match (direction, goal) {
+            (Direction::ToLeaves, Goal::Combine(leaves, op)) => {
+                match source {
+                    Source::Placed(roots) => {
+                        copy(used, roots, SliceMut::new(&mut window.local_mut()?))?
+                    }
+                    Source::Packed(roots) => pattern.roots.unpack(
+                        roots,
+                        Target::Placed(SliceMut::new(&mut window.local_mut()?), None),
+                    )?,
+                }
+                window.fence(|epoch| {
+                    pattern
+                        .by_owner(read)
+                        .try_for_each(|(part, owner, named)| epoch.get(part, owner, named))
+                })?;
+                return pattern.leaves.unpack(Slice::new(read), Target::Placed(leaves, Some(op)));
+            }
+            (Direction::ToRoots, Goal::Combine(roots, _)) => (roots, None),
+            (_, Goal::Fetch(Fetch { roots, fetched, .. })) => (roots, Some(fetched)),
+        };
+        let packed;
+        let operands: &[T] = match source {
+            Source::Packed(leaves) => leaves.typed(),
+            Source::Placed(_) => {
+                packed = pattern.leaves.pack(source, &pattern.leaves.peers)?;
+                packed.slice().typed()
+            }
+        };
+        copy(used, roots.shared(), SliceMut::new(&mut window.local_mut()?))?;
+        window.fence(|epoch| {
+            let parts = pattern.by_owner(read).zip(&pattern.leaves.peers);
+            parts.into_iter().try_for_each(|((before, owner, named), edges)| {
+                let operands = &operands[edges.range.clone()];
+                match fetched {
+                    Some(_) => epoch.get_accumulate(operands, before, owner, named, op),
+                    None => epoch.accumulate_lent(operands, owner, named, op),
+                }
+            })
+        })?;
+        copy(used, Slice::new(&window.local()?), roots.reborrow())?;
+        fetched.map_or(Ok(()), |fetched| {
+            pattern.leaves.unpack(Slice::new(read), Target::Placed(fetched, None))
+        })
+    }
+}
