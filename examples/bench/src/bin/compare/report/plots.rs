@@ -110,7 +110,7 @@ fn panel(
         .margin(6)
         .margin_right(18)
         .x_label_area_size(22)
-        .y_label_area_size(56)
+        .y_label_area_size(66)
         .build_cartesian_2d(sizes, powers)?;
     chart
         .configure_mesh()
