@@ -68,7 +68,7 @@ pub(crate) async fn allgather(
             Some(start) => after.part(start..start + range.len()),
             None => before.part(range),
         };
-        link.recv_in_turn(peer, block).await?;
+        link.recv(peer, block).await?;
     }
     sends.finish().await
 }

@@ -91,7 +91,7 @@ pub(crate) async fn alltoall(
         for piece in meeting.pieces(blocks.range(peer), step) {
             let head;
             (head, rest) = rest.split_at(piece.len());
-            if let Some(earlier) = arriving.replace(link.recv_in_turn(peer, head)) {
+            if let Some(earlier) = arriving.replace(link.recv(peer, head)) {
                 earlier.await?;
             }
         }

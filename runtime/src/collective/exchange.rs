@@ -43,7 +43,7 @@ pub(crate) async fn exchange(
     for (slot, peer) in from {
         let receive = match received {
             Parts::Whole => link.recv(peer, recv.reborrow()),
-            Parts::Blocks(blocks) => link.recv_in_turn(peer, recv.part(blocks.range(slot))),
+            Parts::Blocks(blocks) => link.recv(peer, recv.part(blocks.range(slot))),
             Parts::Places(places) => {
                 link.post(peer, Sink::selected(recv.reborrow(), &places[slot], None))
             }

@@ -123,7 +123,7 @@ pub(crate) async fn gather(
         recv.part(blocks.range(root)).copy_from(send);
     }
     for peer in others(root, link.size()) {
-        link.recv_in_turn(peer, recv.part(blocks.range(peer))).await?;
+        link.recv(peer, recv.part(blocks.range(peer))).await?;
     }
     Ok(())
 }

@@ -141,6 +141,9 @@ impl<'a> Link<'a> {
         'a: 'b,
     {
         let (pattern, expected) = self.expectation(peer);
+        if awaited && self.is_crowded() {
+            self.engine.yield_to(self.world_rank(peer));
+        }
         self.engine.receive(pattern, expected, sink, awaited)
     }
 
@@ -151,6 +154,15 @@ impl<'a> Link<'a> {
         'a: 'b,
     {
         self.receive(peer, Sink::copy(buffer), true)
+    }
+
+    /// As [`recv`](Self::recv), into any sink.
+    #[inline(always)]
+    pub(crate) fn recv_into<'b>(&self, peer: usize, sink: Sink<'b>) -> Transfer<'b>
+    where
+        'a: 'b,
+    {
+        self.receive(peer, sink, true)
     }
 
     /// Starts a receive that the caller awaits later.

@@ -238,7 +238,7 @@ impl<B, Kind> std::fmt::Debug for Request<B, Kind> {
     }
 }
 
-/// Something in flight that [`Comm::wait_all`](crate::Comm::wait_all) and its kin can wait for.
+/// Something in flight that [`Messenger::wait_all`](crate::Messenger::wait_all) and its kin can wait for.
 pub trait Wait {
     /// What waiting gives.
     type Output;

@@ -5,15 +5,12 @@ use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
 use super::outbound::Offer;
-use super::task::Waiter;
-use super::{Engine, Link, Pattern, Payload, SendMode, Site, Slice, SliceMut, Transfer};
+use super::{Engine, Link, Pattern, Payload, SendMode, Site, Slice, Transfer};
 use crate::transport::Cause;
 use crate::{Error, Result};
 
 /// The most empty lists that a rank keeps.
 const POOLED_LISTS: usize = 64;
-/// Enough for a sender on another core to get its turn there.
-const YIELDS_IN_TURN: usize = 8;
 
 thread_local!(static LISTS: RefCell<Vec<Vec<Transfer<'static>>>> = RefCell::default());
 
@@ -88,28 +85,6 @@ impl<'a> Link<'a> {
         }
     }
 
-    /// As [`recv`](Self::recv), for one of many messages that come in any order. Where ranks share cores
-    /// it first gives the sender some turns, since a full wait would copy the others out of their rings.
-    #[inline(always)]
-    pub(crate) fn recv_in_turn<'b>(&self, peer: usize, buffer: SliceMut<'b>) -> Transfer<'b>
-    where
-        'a: 'b,
-    {
-        self.recv_into(peer, super::Sink::copy(buffer))
-    }
-
-    /// As [`recv_in_turn`](Self::recv_in_turn), into any sink.
-    #[inline(always)]
-    pub(crate) fn recv_into<'b>(&self, peer: usize, sink: super::Sink<'b>) -> Transfer<'b>
-    where
-        'a: 'b,
-    {
-        if self.is_crowded() {
-            self.engine.yield_to(self.world_rank(peer));
-        }
-        self.receive(peer, sink, true)
-    }
-
     /// Starts a send that [`first_offer`](Self::first_offer) shows to the peer, and that finishes only
     /// when the peer has received it.
     pub(crate) fn offer(&self, peer: usize, data: Slice<'a>) -> Transfer<'a> {
@@ -133,27 +108,6 @@ impl<'a> Link<'a> {
 }
 
 impl Engine {
-    /// Yields a few times, while `peer` has sent nothing and this rank has nothing else to do.
-    fn yield_to(&self, peer: usize) {
-        let state = self.state.borrow();
-        let is_idle = self.tasks.current() == Waiter::Caller
-            && state.transfers.is_empty()
-            && state.mailbox.early.is_empty();
-        let Some(index) = self.endpoint.index_of(peer).filter(|_| is_idle) else { return };
-        for _ in 0..YIELDS_IN_TURN {
-            let mut has_frame = false;
-            self.endpoint.try_pop(index, |_| {
-                has_frame = true;
-                None::<()>
-            });
-            if has_frame {
-                return;
-            }
-            self.endpoint.flush();
-            std::thread::yield_now();
-        }
-    }
-
     /// Ends the job, since the ranks' arguments to a call do not fit each other.
     #[cold]
     pub(crate) fn disagreement(&self, site: Site, detail: std::fmt::Arguments<'_>) -> Error {

@@ -14,6 +14,8 @@ const SPINS: u32 = 1000;
 const YIELD_TIME: Duration = Duration::from_millis(2);
 /// When ranks share cores, each yield runs others, so a few cover a whole collective.
 const CROWDED_YIELDS: u32 = 16;
+/// Enough for a sender on another core to get its turn there.
+const YIELDS_FOR_SENDER: usize = 8;
 /// A sleep this long is worth the cost of looking for a deadlock.
 const STUCK_AFTER: Duration = Duration::from_millis(10);
 /// Nothing wakes a rank for the network, so it polls this often.
@@ -145,6 +147,28 @@ impl Engine {
     #[inline(always)]
     pub(super) fn may_spin(&self) -> bool {
         self.tasks.is_blocking() && !self.endpoint.host().is_crowded()
+    }
+
+    /// Gives `peer` some turns on the core, while it has sent nothing and this rank has nothing else to
+    /// do. A full wait would copy other senders' messages out of their rings.
+    pub(super) fn yield_to(&self, peer: usize) {
+        let state = self.state.borrow();
+        let is_idle = self.tasks.is_blocking()
+            && state.transfers.is_empty()
+            && state.mailbox.early.is_empty();
+        let Some(index) = self.endpoint.index_of(peer).filter(|_| is_idle) else { return };
+        for _ in 0..YIELDS_FOR_SENDER {
+            let mut has_frame = false;
+            self.endpoint.try_pop(index, |_| {
+                has_frame = true;
+                None::<()>
+            });
+            if has_frame {
+                return;
+            }
+            self.endpoint.flush();
+            std::thread::yield_now();
+        }
     }
 
     #[inline(never)]
