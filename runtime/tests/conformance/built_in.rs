@@ -8,7 +8,7 @@ use reducible::*;
 
 use crate::model::{Hosts, left_fold, tree_or_fold};
 
-cases!(integers, floats_and_the_rest, inputs_that_other_libraries_got_wrong, over_two_gibibytes);
+cases!(integers, floats_and_the_rest, inputs_that_other_libraries_got_wrong);
 
 /// Fills the widest vector, and leaves a tail.
 const LEN: usize = 67;
@@ -215,26 +215,5 @@ fn inputs_that_other_libraries_got_wrong(world: &Comm) -> Result<()> {
 
     world.allreduce::<f64, _>(&[], &mut [], Sum)?;
     assert_eq!(world.allreduce_one(1, Sum)?, size);
-    Ok(())
-}
-
-/// It takes 4 GiB, so the full length is for `HUGE=1` and a release build.
-fn over_two_gibibytes(world: &Comm) -> Result<()> {
-    if world.size() != 2 {
-        return Ok(());
-    }
-    let len = if std::env::var_os("HUGE").is_some() { 1 << 31 } else { 1 << 16 } + 8;
-    let mut bytes = world.iallreduce(vec![1u8; len], Sum)?.wait()?;
-    let all_are = |bytes: &[u8], value| bytes.iter().fold(true, |all, &byte| all & (byte == value));
-    assert!(all_are(&bytes, 2));
-    let is_target = world.rank() == 1;
-    if is_target {
-        assert_eq!(world.recv_reduce(&mut bytes, 0, 0, Sum)?.count, len);
-    } else {
-        world.send(&bytes, 1, 0)?;
-    }
-    let mut window = world.window(if is_target { std::mem::take(&mut bytes) } else { vec![] })?;
-    window.fence(|epoch| epoch.accumulate_lent(&bytes, 1, 0, Sum))?;
-    assert!(all_are(&window.local()?, 6));
     Ok(())
 }

@@ -9,11 +9,11 @@ macro_rules! suite {
     ($($module:ident,)*) => {
         $(mod $module;)*
 
-        /// `CASES` in the environment keeps only the cases whose path contains it.
+        /// `CASES` in the environment keeps only the cases whose path contains one of its comma-separated parts.
         #[test]
         fn as_launched() {
             let wanted = std::env::var("CASES").unwrap_or_default();
-            let cases = [$($module::CASES),*].concat().into_iter().filter(|(name, _)| name.contains(&wanted));
+            let cases = [$($module::CASES),*].concat().into_iter().filter(|(name, _)| wanted.split(',').any(|part| name.contains(part)));
             let cases: Vec<_> = cases.collect();
             assert!(!cases.is_empty(), "no case is named like {wanted:?}");
             reducible::run(|world| {

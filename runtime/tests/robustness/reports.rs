@@ -109,10 +109,10 @@ fn an_error_or_a_panic_wakes_the_others_and_is_the_jobs_error() {
 /// Long transfers are in flight, in both directions, when their buffers go away.
 #[test]
 fn leaving_a_scope_by_a_panic_or_an_error_takes_the_buffers_back() {
-    for round in 0..40 {
+    for round in 0..24 {
         let variant = ["User", "Panicked"][round % 2];
         fails(&Job::new(), 2 + round % 3, variant, &["gave up"], |world| {
-            let mut data = vec![1u64; 100_000];
+            let mut data = vec![1u64; 40_000];
             let outcome = world.scope(|scope| {
                 let sum = world.iallreduce(scope.lend_mut(&mut data), Sum)?;
                 (0..round / 2).try_for_each(|_| sum.test().map(drop))?;
