@@ -1,0 +1,245 @@
+//! Programs that `.ci/mpi` runs under MPI launchers: `launcher_cases CASE`. Many are wrong on purpose.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use reducible::{Comm, Error, Lock, Ordered, Quad, Reducible, Result, Sum};
+
+fn main() -> Result<()> {
+    let case: fn(&Comm) -> Result<()> = match std::env::args().nth(1).unwrap_or_default().as_str() {
+        "hello" => hello,
+        "twice" => return reducible::run(hello).and_then(|()| reducible::run(hello)),
+        "bits" => bits,
+        "huge" => huge,
+        "busy-target" => busy_target,
+        "sender-leaves" => sender_leaves,
+        "flood" => flood,
+        "full" => full,
+        "lock-holder" => lock_holder,
+        "error" => |world| if is_last(world) { Err("no mesh".into()) } else { world.barrier() },
+        "error-on-all" => |_| Err("no mesh".into()),
+        "error-amid-work" => |world| if is_last(world) { Err("no mesh".into()) } else { work() },
+        "error-ignored" => error_ignored,
+        "panic" => |world| if is_last(world) { panic!("no mesh") } else { world.barrier() },
+        "mismatch" => |world| world.allreduce_in_place(&mut vec![0.0; 1 + world.rank()], Sum),
+        "long-mismatch" => {
+            |world| world.allreduce_in_place(&mut vec![0.0; 500_000 + world.rank()], Sum)
+        }
+        "definitions" => definitions,
+        "unreceived" => |world| if is_last(world) { world.send(&[1], 0, 9) } else { Ok(()) },
+        "deadlock" => |world| world.recv(&mut [0], (world.rank() + 1) % world.size(), 0).map(drop),
+        other => return Err(format!("there is no case {other:?}").into()),
+    };
+    reducible::run(case)
+}
+
+fn is_last(world: &Comm) -> bool {
+    world.rank() == world.size() - 1
+}
+
+/// Stays away from the library for longer than any test waits.
+fn work() -> Result<()> {
+    sleep(Duration::from_secs(60));
+    Ok(())
+}
+
+fn hello(world: &Comm) -> Result<()> {
+    let is_leader = world.split_by_host(0)?.rank() == 0;
+    let hosts = world.allreduce_one(usize::from(is_leader), Sum)?;
+    let mut processes = world.allgather_one(std::process::id())?;
+    processes.dedup();
+    if world.rank() == 0 {
+        println!("{} ranks, {} processes, {hosts} hosts", world.size(), processes.len());
+    }
+    Ok(())
+}
+
+/// Prints a digest of sums that any other order of operands would round differently.
+fn bits(world: &Comm) -> Result<()> {
+    let (mut random, mut digest) =
+        (fastrand::Rng::with_seed(world.rank() as u64), DefaultHasher::new());
+    for len in [1, 100, 3_000, 40_000] {
+        let doubles: Vec<f64> =
+            (0..len).map(|_| (random.f64() - 0.5) * 1e9f64.powf(random.f64())).collect();
+        let quads: Vec<Quad> = doubles.iter().map(|&x| Quad::from(x) / Quad::from(3.0)).collect();
+        let (mut sums, mut folds, mut scans) = (doubles.clone(), doubles.clone(), doubles.clone());
+        let (mut shared, mut window) = (world.shared_copy(&quads)?, world.window(quads.clone())?);
+        world.allreduce_in_place(&mut sums, Sum)?;
+        world.allreduce_in_place(&mut folds, Ordered(Sum))?;
+        world.scan_in_place(&mut scans, Sum)?;
+        world.allreduce_in_place(&mut shared, Sum)?;
+        window.fence(|epoch| epoch.accumulate(&quads, 0, 0, Sum))?;
+        sums.iter().chain(&folds).chain(&scans).for_each(|x| x.to_bits().hash(&mut digest));
+        shared.iter().chain(&*window.local()?).for_each(|x| x.to_bits().hash(&mut digest));
+    }
+    let digests = world.allgather_one(digest.finish())?;
+    if world.rank() == 0 {
+        println!("{digests:016x?}");
+    }
+    Ok(())
+}
+
+fn huge(world: &Comm) -> Result<()> {
+    let (block, blocks) = ((0..1_000_003u32).map(|at| (at % 251) as u8).collect::<Vec<_>>(), 2_200);
+    if is_last(world) {
+        world.send(&block.repeat(blocks), 0, 0)?;
+    } else if world.rank() == 0 {
+        let (message, _) = world.recv_vec::<u8>(world.size() - 1, 0)?;
+        assert!(message.chunks(block.len()).all(|part| part == block));
+        println!("{} bytes arrived", message.len());
+    }
+    Ok(())
+}
+
+/// The seconds that this process's progress thread has run.
+fn progress_time() -> Result<f64> {
+    for task in std::fs::read_dir("/proc/self/task")? {
+        let read = |file| {
+            std::fs::read_to_string(task.as_ref().map_err(|error| error.kind())?.path().join(file))
+        };
+        if read("comm")?.starts_with("progress") {
+            return Ok(
+                read("schedstat")?.split(' ').next().unwrap_or_default().parse::<f64>()? / 1e9
+            );
+        }
+    }
+    Err("there is no progress thread".into())
+}
+
+/// Rank 0 makes no call until a file shows that the last rank's accumulates have finished.
+fn busy_target(world: &Comm) -> Result<()> {
+    let mut window = world.window(vec![Quad::from(0.0)])?;
+    world.barrier()?;
+    if is_last(world) {
+        window.lock_all(|epoch| {
+            (0..100).try_for_each(|_| {
+                epoch.accumulate(&[Quad::from(0.5)], 0, 0, Sum).and_then(|()| epoch.flush(0))
+            })
+        })?;
+        signal()?;
+    } else if world.rank() == 0 {
+        await_signal()?;
+        let before = progress_time()?;
+        sleep(Duration::from_secs(1));
+        let percent = 100.0 * (progress_time()? - before);
+        println!(
+            "the sum is {}; idle, the thread took {percent:.1}% of a core",
+            window.local()?[0]
+        );
+    }
+    world.barrier()
+}
+
+/// A message that MPI does not send eagerly arrives though its sender makes no further call.
+fn sender_leaves(world: &Comm) -> Result<()> {
+    if is_last(world) {
+        world.send(&vec![1u8; 64 << 10], 0, 0)?;
+        await_signal()?;
+    } else if world.rank() == 0 {
+        println!("{} bytes arrived", world.recv_vec::<u8>(world.size() - 1, 0)?.0.len());
+        signal()?;
+    }
+    Ok(())
+}
+
+fn signal_file() -> Result<String> {
+    std::env::args().nth(2).ok_or("this case needs the name of a file to create".into())
+}
+
+fn signal() -> Result<()> {
+    Ok(std::fs::write(signal_file()?, "")?)
+}
+
+fn await_signal() -> Result<()> {
+    let start = Instant::now();
+    while !std::fs::exists(signal_file()?)? {
+        if start.elapsed() > Duration::from_secs(20) {
+            return Err("the other rank got no further".into());
+        }
+        sleep(Duration::from_millis(1));
+    }
+    Ok(std::fs::remove_file(signal_file()?)?)
+}
+
+/// A gigabyte of short messages does not pile up in a receiver that starts late.
+fn flood(world: &Comm) -> Result<()> {
+    let (mut message, count) = (vec![1u8; 16 << 10], 64 << 10);
+    let _keeps_the_progress_thread_receiving = world.window(vec![0u8])?;
+    if is_last(world) {
+        (0..count).try_for_each(|_| world.send(&message, 0, 0))?;
+    } else if world.rank() == 0 {
+        sleep(Duration::from_secs(1));
+        (0..count).try_for_each(|_| world.recv(&mut message, world.size() - 1, 0).map(drop))?;
+        let status = std::fs::read_to_string("/proc/self/status")?;
+        let peak = status.split("VmHWM:").nth(1).and_then(|rest| rest.split_whitespace().next());
+        let mebibytes = peak.unwrap_or_default().parse::<usize>()? >> 10;
+        assert!(mebibytes < 200, "the receiver grew to {mebibytes} MiB");
+        println!("{count} messages arrived");
+    }
+    Ok(())
+}
+
+/// Expects a `/dev/shm` of less than a gibibyte.
+fn full(world: &Comm) -> Result<()> {
+    if is_last(world) {
+        let Err(error @ Error::Limit(_)) = world.shared_vec(1 << 30, 0u8) else {
+            return Err("the buffer was not refused".into());
+        };
+        println!("{error}");
+    }
+    world.barrier()?;
+    world.allreduce_in_place(&mut world.shared_vec(1 << 10, 1u8)?, Sum)
+}
+
+/// The last rank holds a lock that the others wait for. The rank named in the second argument prints
+/// its process number, to be killed.
+fn lock_holder(world: &Comm) -> Result<()> {
+    let victim: usize = std::env::args().nth(2).unwrap_or_default().parse()?;
+    let mut window = world.window(vec![0u64])?;
+    let announce = || {
+        world.barrier()?;
+        if world.rank() == victim {
+            println!("kill {}", std::process::id());
+        }
+        Ok(())
+    };
+    if is_last(world) {
+        window.lock(Lock::Exclusive, 0, |epoch| {
+            epoch.fetch_and_op(1, 0, 0, Sum)?;
+            announce().and_then(|()| work())
+        })
+    } else {
+        announce()?;
+        window.lock(Lock::Exclusive, 0, |epoch| epoch.fetch_and_op(1, 0, 0, Sum).map(drop))
+    }
+}
+
+/// The rank that finds a mismatch does not return it, so another must.
+fn error_ignored(world: &Comm) -> Result<()> {
+    if is_last(world) {
+        world.broadcast(&mut [0; 2], 0).or_else(|_| work())
+    } else {
+        world.broadcast(&mut [0; 1], 0)?;
+        world.recv(&mut [0], world.size() - 1, 0).map(drop)
+    }
+}
+
+/// Two types of one name and size, as two builds of a program would have.
+fn definitions(world: &Comm) -> Result<()> {
+    macro_rules! reduce_a_cell {
+        ($($field:ident: $type:ty),*) => {{
+            #[derive(Clone, Copy, Default, Reducible)]
+            struct Cell { $($field: $type),* }
+            world.allreduce_one(Cell::default(), Sum).map(drop)
+        }};
+    }
+    let reduce = |is_new| {
+        if is_new {
+            reduce_a_cell!(mass: f64, count: u64)
+        } else {
+            reduce_a_cell!(count: u64, mass: f64)
+        }
+    };
+    reduce(is_last(world))
+}
