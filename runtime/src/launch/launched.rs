@@ -1,7 +1,7 @@
 //! A job whose processes an MPI launcher has started.
 //!
-//! When it fails, one rank returns the first cause to its `main`, and exits without finalising MPI.
-//! That makes the launcher end the others, which wait for it in silence.
+//! When it fails, one rank returns the first cause to its `main`, and aborts the job as it exits. The
+//! others wait for that in silence.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -16,34 +16,53 @@ use crate::{Comm, Result};
 /// How long a rank waits for the launcher to end it. An earlier exit could cut off the report.
 const SILENCE: Duration = Duration::from_secs(2);
 
+/// The launcher gets this long to pass on a rank's last words before the rank aborts the job.
+const OUTPUT_TIME: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    BetweenJobs,
+    InJob,
+    Failed,
+}
+
 /// This process's use of MPI.
 struct Usage {
     /// It was initialised here, and so is finalised here.
     owned: bool,
-    /// A job is running, or has failed.
-    busy: bool,
+    stage: Stage,
 }
 
-static USAGE: Mutex<Usage> = Mutex::new(Usage { owned: false, busy: false });
+static USAGE: Mutex<Usage> = Mutex::new(Usage { owned: false, stage: Stage::BetweenJobs });
 
 /// MPI can be initialised only once, and a program may run several jobs in turn.
-extern "C" fn finalize_at_exit() {
-    if let (false, Ok(Some(library))) = (lock(&USAGE).busy, Library::in_process())
-        && library.is_started().unwrap_or(false)
-    {
-        // SAFETY: MPI is started, and no job uses it. Nothing could be done about an error.
-        let _ = unsafe { library.end() };
-    }
+extern "C" fn at_exit() {
+    let library = Library::in_process().ok().flatten();
+    let Some(library) = library.filter(|library| library.is_started().unwrap_or(false)) else {
+        return;
+    };
+    let stage = lock(&USAGE).stage;
+    // SAFETY: MPI is started, and no job uses it. Nothing could be done about an error.
+    let _ = unsafe {
+        match stage {
+            Stage::BetweenJobs => library.end(),
+            Stage::InJob => Ok(()),
+            Stage::Failed => {
+                std::thread::sleep(OUTPUT_TIME);
+                library.end_all(library.world())
+            }
+        }
+    };
 }
 
 fn connect(launcher: &Launcher) -> Result<MpiWire> {
     let library = launcher.library()?;
     if !library.is_started()? {
-        // SAFETY: it is not started, and only the thread that set `busy` comes here. The handler is a
+        // SAFETY: it is not started, and only the thread that is in a job comes here. The handler is a
         // plain function.
         unsafe {
             library.start()?;
-            libc::atexit(finalize_at_exit);
+            libc::atexit(at_exit);
         }
         lock(&USAGE).owned = true;
     }
@@ -57,15 +76,17 @@ fn connect(launcher: &Launcher) -> Result<MpiWire> {
     Ok(wire)
 }
 
-fn end_in_silence() -> ! {
-    std::thread::sleep(SILENCE);
-    std::process::exit(1)
+fn return_if_reporter(wire: &MpiWire, failure: &Failure) {
+    let is_reporter = process::is_reporter(wire, failure);
+    lock(&USAGE).stage = Stage::Failed;
+    if !is_reporter {
+        std::thread::sleep(SILENCE);
+        std::process::exit(1)
+    }
 }
 
 fn end_at_once(wire: &MpiWire, failure: &Failure) -> ! {
-    if !process::is_reporter(wire, failure) {
-        end_in_silence();
-    }
+    return_if_reporter(wire, failure);
     eprintln!("Error: {}", failure.message);
     std::process::exit(1)
 }
@@ -75,7 +96,7 @@ pub(super) fn run(
     job: &Job,
     program: &dyn Fn(&Comm) -> Result<()>,
 ) -> Result<()> {
-    if std::mem::replace(&mut lock(&USAGE).busy, true) {
+    if std::mem::replace(&mut lock(&USAGE).stage, Stage::InJob) != Stage::BetweenJobs {
         return Err(error!(
             Transport,
             "run: under a launcher a process is in one job at a time, and in none after a failure"
@@ -90,6 +111,11 @@ pub(super) fn run(
     };
     let (settings, pretend, wire) = prepare().inspect_err(|_: &crate::Error| {
         // The ranks can't confer yet. If rank 0 has the same error, this one is ended meanwhile.
+        if !Library::in_process()
+            .is_ok_and(|library| library.is_some_and(Library::has_been_started))
+        {
+            launcher.give_notice();
+        }
         if launcher.rank > 0 {
             std::thread::sleep(SILENCE);
         }
@@ -102,12 +128,13 @@ pub(super) fn run(
             let ending = rank::live(endpoint, &settings, program);
             ending.print_stats();
             let Err(error) = ending.outcome.and_then(|()| process::close(&wire)) else {
-                lock(&USAGE).busy = false;
+                lock(&USAGE).stage = Stage::BetweenJobs;
                 return Ok(());
             };
             let own = || Failure { cause: Cause::Transport, rank, message: error.to_string() };
             (host.board().read().unwrap_or_else(own), error)
         }
     };
-    if process::is_reporter(&wire, &failure) { Err(error) } else { end_in_silence() }
+    return_if_reporter(&wire, &failure);
+    Err(error)
 }

@@ -131,6 +131,20 @@ impl Launcher {
         Err(self.mismatch(library, "sees each as a job of its own"))
     }
 
+    /// Makes the launcher end the job when this process, which has not initialised MPI, exits. Hydra
+    /// does that only for a process that has greeted it; the others would wait in `MPI_Init` for ever.
+    pub fn give_notice(&self) {
+        let socket = std::env::var("PMI_FD").ok().and_then(|text| text.parse::<u16>().ok());
+        let (Kind::Hydra, Some(socket)) = (self.kind, socket) else { return };
+        let (greeting, mut answer) = (b"cmd=init pmi_version=1 pmi_subversion=1\n", [0u8; 256]);
+        // SAFETY: each call gets a buffer with its length, and fails on anything but a socket.
+        unsafe {
+            if libc::send(socket.into(), greeting.as_ptr().cast(), greeting.len(), 0) > 0 {
+                libc::recv(socket.into(), answer.as_mut_ptr().cast(), answer.len(), 0);
+            }
+        }
+    }
+
     fn mismatch(&self, library: &Library, problem: &str) -> crate::Error {
         let count = self.size.map_or("several".into(), |size| size.to_string());
         let remedy = match self.kind {

@@ -246,6 +246,11 @@ impl Library {
         Ok(started != 0)
     }
 
+    /// Whether MPI has been initialised, even if it has been finalised since.
+    pub fn has_been_started(&self) -> bool {
+        self.is_started().unwrap_or(true)
+    }
+
     /// Initialises MPI for calls by one thread at a time. `MPI_THREAD_MULTIPLE` would add locks to
     /// every call, and some libraries then give up their fastest networks.
     ///
@@ -278,5 +283,15 @@ impl Library {
     pub unsafe fn end(&self) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe { self.finalize() }
+    }
+
+    /// Ends every process of the application, with status 1.
+    ///
+    /// # Safety
+    ///
+    /// MPI is started, this thread may call it, and `comm` is a communicator.
+    pub unsafe fn end_all(&self, comm: Handle) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.abort(comm, 1) }
     }
 }

@@ -69,7 +69,7 @@ impl Team {
     /// Ends every process of the application.
     pub fn abort(&self) -> ! {
         // SAFETY: `new` was promised that MPI may be called.
-        let _ = unsafe { self.library.abort(self.comm, 1) };
+        let _ = unsafe { self.library.end_all(self.comm) };
         std::process::exit(1)
     }
 }
