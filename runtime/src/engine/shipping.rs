@@ -14,13 +14,25 @@ use super::transfer::{Phase, Record};
 use super::{Engine, Envelope, Payload, Scratch, Sink, State};
 use crate::Result;
 use crate::element::ElementType;
-use crate::transport::{CHANNELS, Cause, FrameKind, Network, Shipment, Wire};
+use crate::transport::{CHANNELS, Cause, FrameKind, Handover, Network, Shipment, Wire};
 
 /// Each piece costs MPI a handshake, and a receiver that reduces in place holds it in scratch memory.
 /// Pieces also keep MPI's counts within an `int`.
 const PIECE_BYTES: usize = 4 << 20;
 /// One piece moves while the next is announced, or the last is reduced.
-const PIECES_IN_FLIGHT: usize = 2;
+const BYTES_IN_FLIGHT: usize = 2 * PIECE_BYTES;
+/// Up to this many pieces that need no handshake cost less than one that does.
+const MAX_EAGER_PIECES: usize = 4;
+
+/// The elements in each piece of a message but the last.
+fn piece_len(wire: &dyn Wire, count: usize, element_size: usize) -> usize {
+    let eager_len = wire.eager_bytes() / element_size;
+    if (1..=MAX_EAGER_PIECES * eager_len).contains(&count) {
+        count.div_ceil(count.div_ceil(eager_len))
+    } else {
+        PIECE_BYTES / element_size
+    }
+}
 
 /// A message that is being shipped or collected.
 pub(super) struct Cargo {
@@ -28,6 +40,7 @@ pub(super) struct Cargo {
     peer: usize,
     channel: usize,
     element_size: usize,
+    count: usize,
     /// The elements for which no piece has started.
     left: Range<usize>,
     pieces: VecDeque<Piece>,
@@ -73,6 +86,7 @@ impl Cargo {
             peer,
             channel,
             element_size,
+            count: offer.count as usize,
             left: 0..offer.count as usize,
             pieces: VecDeque::new(),
             role,
@@ -81,7 +95,7 @@ impl Cargo {
 
     fn start_piece(&mut self, wire: &dyn Wire, phase: &Phase) -> Result<()> {
         let first = self.left.start;
-        let count = self.left.len().min(PIECE_BYTES / self.element_size);
+        let count = self.left.len().min(piece_len(wire, self.count, self.element_size));
         let (bytes, mut staging) = (count * self.element_size, None);
         let mut stage = |element, count| -> Result<*mut u8> {
             Ok(staging.insert(Scratch::for_elements(element, count)?).start())
@@ -106,11 +120,14 @@ impl Cargo {
             Phase::Done(_) => stage(ElementType::of::<u8>(), bytes)?,
         };
         let bytes = slice_from_raw_parts_mut(start, bytes);
+        // Once the last has matched, all have, and the channel is free.
+        let mode =
+            if count == self.left.len() { Handover::Synchronous } else { Handover::Standard };
         // SAFETY: the piece holds the staging. The transfer borrows the buffer, which has these
         // elements, until every piece has finished or a failure has abandoned them.
         let shipment = unsafe {
             match self.role {
-                Role::Shipping(_) => wire.ship(self.peer, self.channel, bytes),
+                Role::Shipping(_) => wire.ship(self.peer, self.channel, bytes, mode),
                 _ => wire.collect(self.peer, self.channel, bytes),
             }
         }?;
@@ -217,7 +234,9 @@ impl Engine {
                 return Err(self.garbled(cargo.peer, "bytes that are no value of their type"));
             }
         }
-        while cargo.pieces.len() < PIECES_IN_FLIGHT && !cargo.left.is_empty() {
+        let most = BYTES_IN_FLIGHT
+            / (piece_len(wire, cargo.count, cargo.element_size) * cargo.element_size);
+        while cargo.pieces.len() < most && !cargo.left.is_empty() {
             cargo.start_piece(wire, phase)?;
         }
         if let Some(envelope) = cargo.outcome() {

@@ -102,7 +102,13 @@ impl Wire for Garbling {
         self.wire.advance()
     }
 
-    unsafe fn ship(&self, peer: usize, channel: usize, bytes: *const [u8]) -> Result<Shipment> {
+    unsafe fn ship(
+        &self,
+        peer: usize,
+        channel: usize,
+        bytes: *const [u8],
+        _: crate::transport::Handover,
+    ) -> Result<Shipment> {
         // SAFETY: the same contract, under which the bytes are initialised.
         unsafe {
             self.watch(&*bytes);

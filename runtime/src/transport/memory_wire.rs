@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use slab::Slab;
 
 use super::lock;
-use super::wire::{Arrivals, Departure, Lane, MAX_MESSAGE, Parcel, Shipment, Wire};
+use super::wire::{Arrivals, Departure, Handover, Lane, MAX_MESSAGE, Parcel, Shipment, Wire};
 use crate::Result;
 use crate::error::error;
 
@@ -132,7 +132,18 @@ impl Wire for MemoryWire {
         Ok(true)
     }
 
-    unsafe fn ship(&self, peer: usize, channel: usize, bytes: *const [u8]) -> Result<Shipment> {
+    /// As over Open MPI, so that pretend hosts cut messages into the same pieces.
+    fn eager_bytes(&self) -> usize {
+        super::mpi::OPEN_MPI_EAGER_BYTES
+    }
+
+    unsafe fn ship(
+        &self,
+        peer: usize,
+        channel: usize,
+        bytes: *const [u8],
+        _mode: Handover,
+    ) -> Result<Shipment> {
         // SAFETY: the same contract.
         unsafe { self.meet((self.rank, peer, channel), bytes) }
     }

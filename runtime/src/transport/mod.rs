@@ -31,7 +31,7 @@ pub use network::{Alarm, Network};
 pub use placement::Placement;
 #[cfg(test)]
 pub use wire::{Arrivals, Departure};
-pub use wire::{CHANNELS, Lane, MAX_MESSAGE, Parcel, Shipment, Wire};
+pub use wire::{CHANNELS, Handover, Lane, MAX_MESSAGE, Parcel, Shipment, Wire};
 
 /// Locks a mutex even after a panic, which has failed the job anyway.
 #[inline]

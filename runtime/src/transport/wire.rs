@@ -46,6 +46,15 @@ pub enum Departure {
     Pending,
 }
 
+/// When a send finishes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Handover {
+    /// Once its bytes may be reused.
+    Standard,
+    /// Once its receive has matched, too.
+    Synchronous,
+}
+
 /// One end of a copy straight from one rank's buffer into another's.
 #[derive(Debug)]
 pub struct Shipment(pub usize);
@@ -81,13 +90,23 @@ pub trait Wire: Send + Sync {
     /// Whether every frame sent before the first call of this has reached its rank.
     fn has_settled(&self) -> Result<bool>;
 
-    /// Starts to send bytes from where they lie. It finishes only once `peer` collects them. The
-    /// shipments of one channel match in order.
+    /// The longest shipment that is known to leave with no handshake. It is the same on every rank.
+    fn eager_bytes(&self) -> usize {
+        0
+    }
+
+    /// Starts to send bytes from where they lie. The shipments of one channel match in order.
     ///
     /// # Safety
     ///
     /// The bytes are initialised and stay unchanged until it has finished, or is abandoned.
-    unsafe fn ship(&self, peer: usize, channel: usize, bytes: *const [u8]) -> Result<Shipment>;
+    unsafe fn ship(
+        &self,
+        peer: usize,
+        channel: usize,
+        bytes: *const [u8],
+        mode: Handover,
+    ) -> Result<Shipment>;
 
     /// Starts to receive what `peer` ships, which must be exactly as long as `room`.
     ///

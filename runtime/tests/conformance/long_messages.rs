@@ -39,7 +39,7 @@ fn between_ends(
 }
 
 fn lengths_around_frames_and_pieces_arrive(world: &Comm) -> Result<()> {
-    [FRAME - 1, FRAME, FRAME + 1, PIECE, PIECE + 1, 2 * PIECE + 3].into_iter().try_for_each(|len| {
+    [FRAME - 1, FRAME, FRAME + 1, 30 << 10, (30 << 10) + 1, PIECE, PIECE + 1, 2 * PIECE + 3].into_iter().try_for_each(|len| {
         between_ends(
             world,
             |last| {

@@ -10,4 +10,4 @@ pub use calls::Handle;
 pub use export::{export_datatype, export_op};
 pub use library::{Abi, Library, ThreadLevel};
 pub use team::Team;
-pub use wire::MpiWire;
+pub use wire::{MpiWire, OPEN_MPI_EAGER_BYTES};

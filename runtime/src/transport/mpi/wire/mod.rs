@@ -4,22 +4,26 @@
 //! shipments advances everything, so a poll costs one turn of MPI's progress engine and no probe. A
 //! mutex lets one thread into MPI at a time.
 
+mod closing;
+
 use std::ffi::c_int;
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
 use slab::Slab;
 
 use super::calls::Status;
-use super::{Handle, Team};
+use super::{Abi, Handle, Team};
 use crate::Result;
 use crate::error::error;
 use crate::transport::lock;
 use crate::transport::wire::{
-    Arrivals, CHANNELS, Departure, Lane, MAX_MESSAGE, Parcel, Shipment, Wire,
+    Arrivals, CHANNELS, Departure, Handover, Lane, MAX_MESSAGE, Parcel, Shipment, Wire,
 };
 
+/// Open MPI's eager limit over TCP is 64 KiB with its header. On faster networks, whose limits are
+/// lower, a handshake costs little.
+pub const OPEN_MPI_EAGER_BYTES: usize = 60 << 10;
 /// The most unfinished sends to one peer on one lane.
 const MAX_IN_FLIGHT: usize = 32;
 /// MPI buffers short messages without limit. So after this many bytes a send is synchronous, and the
@@ -29,8 +33,6 @@ const CREDIT_BYTES: usize = 2 << 20;
 const OVERHEAD_BYTES: usize = 1 << 10;
 /// The most idle parcels that are kept.
 const MAX_SPARE: usize = 16;
-/// How long a failed job waits for MPI to finish or cancel what is in flight.
-const PATIENCE: Duration = Duration::from_millis(300);
 
 /// One rank's link to all others, over MPI.
 pub struct MpiWire {
@@ -63,16 +65,10 @@ struct Operation {
 
 enum Purpose {
     Receive(Lane, Parcel),
-    Send { peer: usize, lane: Lane, parcel: Parcel, mode: Mode },
+    Send { peer: usize, lane: Lane, parcel: Parcel, mode: Handover },
     Ship(usize),
     Collect { shipment: usize, len: usize },
     Barrier,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Mode {
-    Standard,
-    Synchronous,
 }
 
 enum Inbox {
@@ -129,7 +125,7 @@ impl MpiWire {
         bytes: *const [u8],
         peer: usize,
         tag: c_int,
-        mode: Mode,
+        mode: Handover,
     ) -> Result<Handle> {
         let (Team { library, comm, .. }, mut request) = (&self.team, Handle::UNSET);
         let (from, byte) = (bytes.cast(), library.constants.byte);
@@ -137,8 +133,10 @@ impl MpiWire {
         // SAFETY: the caller's promise.
         unsafe {
             match mode {
-                Mode::Standard => library.isend(from, len, byte, peer, tag, *comm, &mut request),
-                Mode::Synchronous => {
+                Handover::Standard => {
+                    library.isend(from, len, byte, peer, tag, *comm, &mut request)
+                }
+                Handover::Synchronous => {
                     library.issend(from, len, byte, peer, tag, *comm, &mut request)
                 }
             }
@@ -164,11 +162,11 @@ impl MpiWire {
         peer: usize,
         lane: Lane,
         parcel: Parcel,
-        mode: Mode,
+        mode: Handover,
     ) -> Result<Departure> {
         // SAFETY: the operation keeps the parcel until its request has finished.
         let mut request = unsafe { self.start_send(&*parcel, peer, tag(lane), mode) }?;
-        if mode == Mode::Standard {
+        if mode == Handover::Standard {
             let mut finished = 0;
             // SAFETY: the request is active, and is forgotten if this ends it.
             unsafe { self.team.library.test(&mut request, &mut finished, &mut Status::default()) }?;
@@ -179,7 +177,7 @@ impl MpiWire {
         }
         let flow = state.flows.entry((peer, lane)).or_default();
         flow.in_flight += 1;
-        flow.synchronous_in_flight += usize::from(mode == Mode::Synchronous);
+        flow.synchronous_in_flight += usize::from(mode == Handover::Synchronous);
         state
             .operations
             .push(Operation { request, purpose: Purpose::Send { peer, lane, parcel, mode } });
@@ -259,7 +257,7 @@ impl MpiWire {
                 Purpose::Send { peer, lane, parcel, mode } => {
                     let flow = state.flows.entry((peer, lane)).or_default();
                     flow.in_flight -= 1;
-                    flow.synchronous_in_flight -= usize::from(mode == Mode::Synchronous);
+                    flow.synchronous_in_flight -= usize::from(mode == Handover::Synchronous);
                     state.spare.extend((state.spare.len() < MAX_SPARE).then_some(parcel));
                 }
                 Purpose::Collect { len: expected, .. } if len != expected && !state.closed => {
@@ -287,75 +285,8 @@ impl MpiWire {
             })
             .collect();
         unconfirmed.into_iter().try_for_each(|(peer, lane)| {
-            self.post(state, peer, lane, Parcel::default(), Mode::Synchronous).map(drop)
+            self.post(state, peer, lane, Parcel::default(), Handover::Synchronous).map(drop)
         })
-    }
-
-    /// Advances until no operation but the lanes' receives is left. `stray` sees each frame that
-    /// arrives, and may give up. Other messages are dropped.
-    fn run_out(&self, stray: &mut dyn FnMut(usize, &[u8]) -> Result<()>) -> Result<()> {
-        while !self.is_idle() {
-            self.advance()?;
-            let mut outcome = Ok(());
-            self.receive(Lane::Frames, &mut |peer, message| outcome = stray(peer, message));
-            outcome?;
-            self.receive(Lane::Requests, &mut |_, _| {});
-            std::thread::yield_now();
-        }
-        Ok(())
-    }
-
-    /// Whether nothing is in flight.
-    pub fn is_idle(&self) -> bool {
-        lock(&self.state)
-            .operations
-            .iter()
-            .all(|operation| matches!(operation.purpose, Purpose::Receive(..)))
-    }
-
-    /// Cancels the operations that are `unwanted`, and waits a while for those that are `awaited`.
-    /// Returns whether they finished.
-    fn give_up(&self, unwanted: fn(&Purpose) -> bool, awaited: fn(&Purpose) -> bool) -> bool {
-        let (state, start) = (&mut *lock(&self.state), Instant::now());
-        for operation in
-            state.operations.iter_mut().filter(|operation| unwanted(&operation.purpose))
-        {
-            // SAFETY: the request is active. If this fails, so does the wait below.
-            let _ = unsafe { self.team.library.cancel(&mut operation.request) };
-        }
-        while state.operations.iter().any(|operation| awaited(&operation.purpose)) {
-            // A cancelled shipment is short, which is no news in a job that has failed.
-            let _ = self.turn(state);
-            if start.elapsed() > PATIENCE {
-                return false;
-            }
-        }
-        true
-    }
-
-    /// Stops receiving, without waiting for the other ranks.
-    pub fn hang_up(&self) -> bool {
-        let is_receive = |purpose: &Purpose| matches!(purpose, Purpose::Receive(..));
-        std::mem::replace(&mut lock(&self.state).closed, true)
-            || self.give_up(is_receive, is_receive)
-    }
-
-    /// Frees the communicator once no rank has a message on its way, which a later communicator could
-    /// otherwise get. It is collective. `stray` sees the frames that still arrive, and may give up.
-    pub fn close(&self, stray: &mut dyn FnMut(usize, &[u8]) -> Result<()>) -> Result<()> {
-        let (library, mut comm, mut request) = (self.team.library, self.team.comm, Handle::UNSET);
-        self.ask_for_confirmations(&mut lock(&self.state), &Lane::ALL)?;
-        self.run_out(stray)?;
-        let mut state = lock(&self.state);
-        // SAFETY: the lock is held.
-        unsafe { library.ibarrier(comm, &mut request) }?;
-        state.operations.push(Operation { request, purpose: Purpose::Barrier });
-        drop(state);
-        self.run_out(stray)?;
-        self.hang_up();
-        let _state = lock(&self.state);
-        // SAFETY: the lock is held, and a closed wire starts nothing.
-        unsafe { library.comm_free(&mut comm) }
     }
 
     fn add_shipment(&self, start: impl FnOnce(usize) -> Result<Operation>) -> Result<Shipment> {
@@ -404,10 +335,10 @@ impl Wire for MpiWire {
         fill(parcel.room(len));
         // SAFETY: the caller's promise for `fill`.
         unsafe { parcel.set_len(len) };
-        let (flow, mut mode) = (state.flows.entry((peer, lane)).or_default(), Mode::Standard);
+        let (flow, mut mode) = (state.flows.entry((peer, lane)).or_default(), Handover::Standard);
         flow.unconfirmed += len + OVERHEAD_BYTES;
         if flow.unconfirmed >= CREDIT_BYTES && flow.synchronous_in_flight == 0 {
-            (flow.unconfirmed, mode) = (0, Mode::Synchronous);
+            (flow.unconfirmed, mode) = (0, Handover::Synchronous);
         }
         self.post(state, peer, lane, parcel, mode)
     }
@@ -441,11 +372,20 @@ impl Wire for MpiWire {
         Ok(state.flows.iter().all(|(&(_, lane), flow)| lane != Lane::Frames || flow.in_flight == 0))
     }
 
-    unsafe fn ship(&self, peer: usize, channel: usize, bytes: *const [u8]) -> Result<Shipment> {
+    fn eager_bytes(&self) -> usize {
+        if self.team.library.abi == Abi::OpenMpi { OPEN_MPI_EAGER_BYTES } else { 0 }
+    }
+
+    unsafe fn ship(
+        &self,
+        peer: usize,
+        channel: usize,
+        bytes: *const [u8],
+        mode: Handover,
+    ) -> Result<Shipment> {
         self.add_shipment(|shipment| {
             // SAFETY: the lock is held, and the caller lends the bytes.
-            let request =
-                unsafe { self.start_send(bytes, peer, channel as c_int, Mode::Synchronous) }?;
+            let request = unsafe { self.start_send(bytes, peer, channel as c_int, mode) }?;
             Ok(Operation { request, purpose: Purpose::Ship(shipment) })
         })
     }
