@@ -134,7 +134,7 @@ fn busy_target(world: &Comm) -> Result<()> {
 /// A message that MPI does not send eagerly arrives though its sender makes no further call.
 fn sender_leaves(world: &Comm) -> Result<()> {
     if is_last(world) {
-        world.send(&vec![1u8; 64 << 10], 0, 0)?;
+        world.send(&vec![1u8; 60 << 10], 0, 0)?;
         await_signal()?;
     } else if world.rank() == 0 {
         println!("{} bytes arrived", world.recv_vec::<u8>(world.size() - 1, 0)?.0.len());

@@ -73,7 +73,7 @@ pub(crate) async fn alltoall(
             }
         }
     }
-    let step = elements_in(CHUNK_BYTES, recv.element());
+    let step = elements_in(link.moved_chunk_bytes(CHUNK_BYTES), recv.element());
     let Some((send, sent)) = send else {
         return swap_in_place(link, recv, blocks, meeting, step).await;
     };

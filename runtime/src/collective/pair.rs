@@ -14,6 +14,8 @@ const PIECE_BYTES: std::ops::RangeInclusive<usize> = 4 << 10..=16 << 10;
 const PIECES_AHEAD: usize = 2;
 /// Between hosts, sharing the work costs a round trip, which only a long buffer repays.
 const SWAPPED_BYTES_BETWEEN_HOSTS: usize = 32 << 10;
+/// Halves that are too long for a frame cost a handshake each, which is more than a cheap op's work.
+const SWAPPED_BYTES_TO_SAVE_A_HANDSHAKE: usize = 512 << 10;
 
 /// Whether both ranks should do all the work, for the sake of meeting only once.
 #[inline(always)]
@@ -41,7 +43,11 @@ pub(super) async fn reduce_both(
     op: &'static Reduction,
 ) -> Result<()> {
     let on_host = link.is_on_host(peer);
-    if is_short(buffer.bytes(), op) || !on_host && buffer.bytes() <= SWAPPED_BYTES_BETWEEN_HOSTS {
+    let is_swapped_between_hosts = |bytes| {
+        let handshakes = 2 * link.frame_bytes(peer) + 1..=SWAPPED_BYTES_TO_SAVE_A_HANDSHAKE;
+        bytes <= SWAPPED_BYTES_BETWEEN_HOSTS || !op.costly && handshakes.contains(&bytes)
+    };
+    if is_short(buffer.bytes(), op) || !on_host && is_swapped_between_hosts(buffer.bytes()) {
         swap(link, peer, buffer, op).await
     } else if on_host && link.try_reduce_in_one_pass(peer, buffer.reborrow(), op).await? {
         Ok(())

@@ -11,7 +11,7 @@ use std::ptr::slice_from_raw_parts_mut;
 
 use super::outbound::Offer;
 use super::transfer::{Phase, Record};
-use super::{Engine, Envelope, Payload, Scratch, Sink, State};
+use super::{Engine, Envelope, Link, Payload, Scratch, Sink, State};
 use crate::Result;
 use crate::element::ElementType;
 use crate::transport::{CHANNELS, Cause, FrameKind, Handover, Network, Shipment, Wire};
@@ -75,6 +75,15 @@ impl Sink<'_> {
         let holds_an_operand = self.reduce.is_some() && self.buffer.input == output.cast_const();
         (self.selection.is_none() && element.shape.any_bits && !holds_an_operand)
             .then(|| output.wrapping_add(first * element.size))
+    }
+}
+
+impl Link<'_> {
+    /// The size of the chunks into which a collective cuts data that only moves. Between hosts each
+    /// costs a handshake. It is the same on every rank.
+    #[inline]
+    pub(crate) fn moved_chunk_bytes(&self, on_one_host: usize) -> usize {
+        if self.engine.endpoint.network().is_some() { PIECE_BYTES } else { on_one_host }
     }
 }
 

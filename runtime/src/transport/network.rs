@@ -75,6 +75,7 @@ pub struct Polled {
 /// One rank's link to the ranks of other hosts, for its own thread. Peers are world ranks.
 pub struct Network {
     courier: Arc<Courier>,
+    max_payload: usize,
     has_left: Cell<bool>,
     /// Ends the process, if a failed job's buffers can't be taken back from the wire.
     last_resort: Box<dyn Fn(&Failure)>,
@@ -83,7 +84,12 @@ pub struct Network {
 impl Network {
     pub fn new(courier: Arc<Courier>, last_resort: impl Fn(&Failure) + 'static) -> Self {
         let last_resort = Box::new(last_resort);
-        Self { courier, has_left: Cell::new(false), last_resort }
+        // A longer frame would need a handshake, which a shipment in short pieces does not.
+        let max_payload = match courier.wire.eager_bytes() {
+            0 => MAX_PAYLOAD,
+            bytes => bytes.min(MAX_PAYLOAD),
+        };
+        Self { courier, max_payload, has_left: Cell::new(false), last_resort }
     }
 
     #[inline]
@@ -99,7 +105,7 @@ impl Network {
     /// The longest payload of a frame.
     #[inline(always)]
     pub fn max_payload(&self) -> usize {
-        MAX_PAYLOAD
+        self.max_payload
     }
 
     /// Sends a frame, unless too many are in flight. `fill` gets `len` writable bytes, aligned to

@@ -11,10 +11,12 @@ cases!(
     a_refused_message_leaves_the_next_intact,
     a_cancel_or_the_transfer_succeeds,
     shared_buffers_work_in_every_role,
+    two_ranks_reduce_around_the_swapped_lengths,
 );
 
-/// The `u64`s in a frame between hosts, and in a piece of a longer message.
+/// The `u64`s in a frame between hosts, over MPICH and otherwise, and in a piece of a longer message.
 const FRAME: usize = 8 << 10;
+const EAGER: usize = 7680;
 const PIECE: usize = 512 << 10;
 
 /// Repeats a pattern of prime length, which is quick without optimisation.
@@ -39,7 +41,7 @@ fn between_ends(
 }
 
 fn lengths_around_frames_and_pieces_arrive(world: &Comm) -> Result<()> {
-    [FRAME - 1, FRAME, FRAME + 1, 30 << 10, (30 << 10) + 1, PIECE, PIECE + 1, 2 * PIECE + 3].into_iter().try_for_each(|len| {
+    [EAGER, EAGER + 1, FRAME, FRAME + 1, 4 * EAGER, 4 * EAGER + 1, PIECE, PIECE + 1, 2 * PIECE + 3].into_iter().try_for_each(|len| {
         between_ends(
             world,
             |last| {
@@ -152,6 +154,17 @@ fn shared_buffers_work_in_every_role(world: &Comm) -> Result<()> {
     }
     for len in [1 << 55, usize::MAX] {
         assert!(matches!(world.shared_vec(len, 0u64), Err(Error::Limit(_))));
+    }
+    Ok(())
+}
+
+fn two_ranks_reduce_around_the_swapped_lengths(world: &Comm) -> Result<()> {
+    let is_an_end = world.rank() == 0 || world.rank() == world.size() - 1;
+    let Some(ends) = world.split_some(is_an_end.then_some(0), 0)? else { return Ok(()) };
+    for len in [2 * EAGER, 2 * FRAME + 1, 64 << 10, (64 << 10) + 1] {
+        let mut values = cycle(len, |at| at + ends.rank() as u64);
+        ends.allreduce_in_place(&mut values, Sum)?;
+        assert!(values == cycle(len, |at| (0..ends.size() as u64).map(|rank| at + rank).sum()), "{len}");
     }
     Ok(())
 }
