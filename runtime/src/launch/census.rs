@@ -8,7 +8,7 @@ use crate::error::error;
 use crate::transport::mpi::Team;
 use crate::transport::{Cause, Failure, Host, Placement, cores, os};
 
-/// Room for 2,048 cores. On a larger machine the ranks are taken to have their own.
+/// Room for 2,048 cores. On a larger machine all ranks are taken to be bound alike.
 const MASK_WORDS: usize = 32;
 const ENTRY_WORDS: usize = 4 + MASK_WORDS;
 

@@ -4,7 +4,7 @@
 //! in every mode. `as_launched` runs them all on whatever `reducible::run` finds:
 //!
 //! ```text
-//! mpirun -n 4 target/debug/deps/conformance-HASH --exact as_launched
+//! RUST_MIN_STACK=8388608 mpirun -n 4 target/debug/deps/conformance-HASH --exact as_launched
 //! ```
 
 #[macro_use]
