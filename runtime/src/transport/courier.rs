@@ -64,6 +64,7 @@ impl Courier {
     /// Sets the rank's service, unless it has one. Requests wait until then.
     pub fn install(&self, service: Box<dyn Service>) -> Result<()> {
         lock(&self.service).get_or_insert(service);
+        self.wire.expect_requests();
         self.has_service.store(true, Release);
         self.start_thread()
     }

@@ -80,6 +80,9 @@ pub trait Wire: Send + Sync {
         fill: &mut dyn FnMut(*mut u8),
     ) -> Result<Departure>;
 
+    /// Starts to receive requests. Until then a wire need not spend time looking for them.
+    fn expect_requests(&self) {}
+
     /// Moves everything along.
     fn advance(&self) -> Result<Arrivals>;
 

@@ -67,6 +67,7 @@ impl MpiWire {
     /// otherwise get. It is collective. `stray` sees the frames that still arrive, and may give up.
     pub fn close(&self, stray: &mut dyn FnMut(usize, &[u8]) -> Result<()>) -> Result<()> {
         let (library, mut comm, mut request) = (self.team.library, self.team.comm, Handle::UNSET);
+        self.expect_requests();
         self.ask_for_confirmations(&mut lock(&self.state), &Lane::ALL)?;
         self.run_out(stray)?;
         let mut state = lock(&self.state);

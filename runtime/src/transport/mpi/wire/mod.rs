@@ -52,6 +52,7 @@ struct State {
     shipments: Slab<bool>,
     finished_shipments: usize,
     spare: Vec<Parcel>,
+    expects_requests: bool,
     settling: bool,
     /// No receive is posted again.
     closed: bool,
@@ -187,6 +188,9 @@ impl MpiWire {
     fn post_receives(&self, state: &mut State) -> Result<()> {
         for (lane, inbox) in Lane::ALL.into_iter().zip(&mut state.inboxes) {
             let Inbox::Unposted(parcel) = inbox else { continue };
+            if lane == Lane::Requests && !state.expects_requests {
+                continue;
+            }
             let room = std::ptr::slice_from_raw_parts_mut(parcel.room(MAX_MESSAGE), MAX_MESSAGE);
             let any_source = self.team.library.constants.any_source;
             // SAFETY: the operation keeps the parcel until its request has finished.
@@ -216,7 +220,16 @@ impl MpiWire {
         let (indices, statuses) = (tests.indices.as_mut_ptr(), tests.statuses.as_mut_ptr());
         // SAFETY: the arrays have a place for each request, and the requests are active.
         unsafe {
-            library.testsome(count(operations.len())?, requests, &mut done, indices, statuses)
+            // Open MPI's `MPI_Test` reports what its own progress finds, and `MPI_Testsome` does so
+            // only when it is called again.
+            if let [only] = &mut operations[..] {
+                indices.write(0);
+                library
+                    .test(&mut only.request, &mut done, statuses)
+                    .map(|()| done = c_int::from(done != 0))
+            } else {
+                library.testsome(count(operations.len())?, requests, &mut done, indices, statuses)
+            }
         }?;
         // With no requests at all the number is `MPI_UNDEFINED`, which is negative.
         for (place, &index) in tests.indices.iter().enumerate().take(done.max(0) as usize) {
@@ -341,6 +354,10 @@ impl Wire for MpiWire {
             (flow.unconfirmed, mode) = (0, Handover::Synchronous);
         }
         self.post(state, peer, lane, parcel, mode)
+    }
+
+    fn expect_requests(&self) {
+        lock(&self.state).expects_requests = true;
     }
 
     fn advance(&self) -> Result<Arrivals> {
