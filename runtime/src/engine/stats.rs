@@ -122,6 +122,10 @@ impl Engine {
         }
     }
 
+    pub(crate) fn keeps_stats(&self) -> bool {
+        self.meter.sites.is_some()
+    }
+
     /// Runs `work` as one call of `site` that moves `bytes`, for the statistics.
     #[inline(always)]
     pub(crate) fn metered<R>(

@@ -43,6 +43,10 @@ impl Action {
     }
 }
 
+/// A whole buffer, and which of its elements are meant if not all.
+pub type Parts<'a, T> = (&'a [T], Option<&'a Selection>);
+pub type PartsMut<'a, T> = (&'a mut [T], Option<&'a Selection>);
+
 /// A buffer of the origin's, which holds operands or takes results.
 #[derive(Clone, Copy)]
 pub struct Operand<'a> {
@@ -62,10 +66,7 @@ impl<'a> Operand<'a> {
 
     /// Checks the parts of a `Data`. The result must never be written through.
     #[inline(always)]
-    pub fn source<T: Reducible>(
-        call: &Call,
-        (buffer, selection): (&'a [T], Option<&'a Selection>),
-    ) -> Result<Self> {
+    pub fn source<T: Reducible>(call: &Call, (buffer, selection): Parts<'a, T>) -> Result<Self> {
         let whole = Self::raw(buffer.as_ptr().cast_mut().cast(), None, buffer.len());
         whole.select(call, "the data", selection, size_of::<T>())
     }
@@ -74,7 +75,7 @@ impl<'a> Operand<'a> {
     #[inline(always)]
     pub fn results<T: Reducible>(
         call: &Call,
-        (buffer, selection): (&'a mut [T], Option<&'a Selection>),
+        (buffer, selection): PartsMut<'a, T>,
     ) -> Result<Self> {
         let whole = Self::raw(buffer.as_mut_ptr().cast(), None, buffer.len());
         whole.select(call, "the result buffer", selection, size_of::<T>())
@@ -83,8 +84,8 @@ impl<'a> Operand<'a> {
     #[inline(always)]
     pub fn both<T: Reducible>(
         call: &Call,
-        source: (&'a [T], Option<&'a Selection>),
-        results: (&'a mut [T], Option<&'a Selection>),
+        source: Parts<'a, T>,
+        results: PartsMut<'a, T>,
     ) -> Result<(Self, Self)> {
         Ok((Self::source(call, source)?, Self::results(call, results)?))
     }

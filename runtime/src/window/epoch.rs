@@ -1,15 +1,11 @@
 //! Passive and post/start epochs, and their calls.
 
-use std::slice;
-
-use super::access::{Action, Operand, copy};
+use super::access::{Action, Operand, Parts, PartsMut};
 use super::grants::{Opened, Reach};
 use super::origin::Origin;
-use super::pane::block_shift;
 use super::place::Places;
 use super::remote::Fetch;
 use super::{Lock, Place, Region, Window};
-use crate::element::ElementType;
 use crate::engine::{Call, Data, DataMut};
 use crate::error::error;
 use crate::{Op, Reducible, Result};
@@ -131,11 +127,11 @@ impl<T: Reducible> Epoch<'_, T> {
     #[track_caller]
     #[inline]
     pub fn put(&self, data: &(impl Data<T> + ?Sized), rank: usize, at: impl Place) -> Result<()> {
-        let call = Call::moving::<T>("put");
-        let data = Operand::source(&call, data.parts())?;
-        // SAFETY: the promise of `perform`, and `data` is a run of values.
-        let direct = |to: *mut T| unsafe { copy(Self::ELEMENT, data.start, to.cast(), data.len) };
-        self.perform(&call, Action::Put, (data, Operand::NONE), (rank, at.parts()), direct)
+        let data = data.parts();
+        if self.put_directly(data, rank, &at) {
+            return Ok(());
+        }
+        self.update(Call::moving::<T>("put"), Action::Put, data, (rank, at.parts()))
     }
 
     /// Fills `buffer` from the window of `rank`.
@@ -148,11 +144,12 @@ impl<T: Reducible> Epoch<'_, T> {
         rank: usize,
         at: impl Place,
     ) -> Result<()> {
+        let (buffer, selection) = buffer.parts_mut();
+        if selection.is_none() && self.get_directly(buffer, rank, &at) {
+            return self.origin.keep_moving();
+        }
         let call = Call::moving::<T>("get");
-        let to = Operand::results(&call, buffer.parts_mut())?;
-        // SAFETY: the promise of `perform`, and `to` is a run that is borrowed exclusively.
-        let direct = |from: *mut T| unsafe { copy(Self::ELEMENT, from.cast(), to.start, to.len) };
-        self.perform(&call, Action::Get, (Operand::NONE, to), (rank, at.parts()), direct)
+        self.fetch(call, Action::Get, (None, (buffer, selection)), (rank, at.parts()))
     }
 
     /// Computes `element = op(element, incoming)` in the window of `rank`.
@@ -166,9 +163,12 @@ impl<T: Reducible> Epoch<'_, T> {
         at: impl Place,
         _op: O,
     ) -> Result<()> {
+        let data = data.parts();
+        if self.reduce_directly::<O>(data, None, rank, &at) {
+            return Ok(());
+        }
         let call = Call::reducing::<T, O>("accumulate");
-        let buffers = (Operand::source(&call, data.parts())?, Operand::NONE);
-        self.reduce::<O>(&call, buffers, rank, &at)
+        self.update(call, Action::reduce::<T, O>(), data, (rank, at.parts()))
     }
 
     /// As [`accumulate`](Self::accumulate), and fills `before` with the value that each element met.
@@ -183,8 +183,13 @@ impl<T: Reducible> Epoch<'_, T> {
         at: impl Place,
         _op: O,
     ) -> Result<()> {
-        let call = Call::reducing::<T, O>("get_accumulate");
-        self.reduce::<O>(&call, Operand::both(&call, data.parts(), before.parts_mut())?, rank, &at)
+        let (data, (before, selection)) = (data.parts(), before.parts_mut());
+        if selection.is_none() && self.reduce_directly::<O>(data, Some(before), rank, &at) {
+            return self.origin.keep_moving();
+        }
+        let (call, buffers) =
+            (Call::reducing::<T, O>("get_accumulate"), (Some(data), (before, selection)));
+        self.fetch(call, Action::reduce::<T, O>(), buffers, (rank, at.parts()))
     }
 
     /// Accumulates one value, and gives the one that it met.
@@ -198,10 +203,15 @@ impl<T: Reducible> Epoch<'_, T> {
         at: impl Place,
         _op: O,
     ) -> Result<T> {
-        let (call, data, mut before) = (Call::reducing::<T, O>("fetch_and_op"), [value], value);
-        let buffers = Operand::both(&call, data.parts(), (slice::from_mut(&mut before), None))?;
-        self.reduce::<O>(&call, buffers, rank, &at)?;
-        Ok(before)
+        let (data, mut before) = ([value], [value]);
+        if self.reduce_directly::<O>(data.parts(), Some(&mut before), rank, &at) {
+            self.origin.keep_moving()?;
+        } else {
+            let (call, buffers) =
+                (Call::reducing::<T, O>("fetch_and_op"), (Some(data.parts()), before.parts_mut()));
+            self.fetch(call, Action::reduce::<T, O>(), buffers, (rank, at.parts()))?;
+        }
+        Ok(before[0])
     }
 
     /// Replaces an element with `new` if it has the bits of `expected`, padding aside. Gives what was
@@ -210,14 +220,10 @@ impl<T: Reducible> Epoch<'_, T> {
     #[track_caller]
     pub fn compare_and_swap(&self, new: T, expected: T, rank: usize, at: impl Place) -> Result<T> {
         let (call, data, mut before) =
-            (Call::moving::<T>("compare_and_swap"), [new, expected], new);
-        let buffers = Operand::both(&call, data.parts(), (slice::from_mut(&mut before), None))?;
-        let (origin, target) = (&self.origin, (rank, at.parts()));
-        origin.engine.metered(&call, size_of::<T>(), || {
-            origin.keep_moving()?;
-            origin.finish(&call, self.reach, Action::CompareAndSwap, buffers, target)
-        })?;
-        Ok(before)
+            (Call::moving::<T>("compare_and_swap"), [new, expected], [new]);
+        let buffers = (Some(data.parts()), before.parts_mut());
+        self.fetch(call, Action::CompareAndSwap, buffers, (rank, at.parts()))?;
+        Ok(before[0])
     }
 
     /// Blocks until this epoch's calls to `rank` have taken effect there.
@@ -225,9 +231,11 @@ impl<T: Reducible> Epoch<'_, T> {
     #[track_caller]
     #[inline]
     pub fn flush(&self, rank: usize) -> Result<()> {
-        let (call, origin) = (Call::moving::<T>("flush"), &self.origin);
-        origin.check_reach(&call, self.reach, rank)?;
-        origin.engine.metered(&call, 0, || origin.flush(&call, Some(rank)))
+        let origin = &self.origin;
+        if origin.client.is_none() && origin.is_direct(rank) {
+            return Ok(());
+        }
+        origin.flush_rank(Call::moving::<T>("flush"), self.reach, rank)
     }
 
     /// Blocks until all of this epoch's calls have taken effect.
@@ -253,61 +261,30 @@ impl<T: Reducible> Epoch<'_, T> {
         self.origin.client.as_ref().map_or(Ok(()), |_| self.origin.far().send_all())
     }
 
-    const ELEMENT: &'static ElementType = ElementType::of::<T>();
-
-    #[inline(always)]
-    fn reduce<O: Op<T>>(
+    #[inline(never)]
+    fn update(
         &self,
-        call: &Call,
-        (data, before): (Operand<'_>, Operand<'_>),
-        rank: usize,
-        at: &impl Place,
+        call: Call,
+        action: Action,
+        data: Parts<'_, T>,
+        target: Target<'_>,
     ) -> Result<()> {
-        // SAFETY: the promise of `perform`. `data` is a run of values, and `before` is borrowed
-        // exclusively.
-        let direct = |run: *mut T| unsafe {
-            if !before.is_none() {
-                copy(Self::ELEMENT, run.cast(), before.start, data.len);
-            }
-            O::kernel(run, run, data.start.cast(), data.len);
-        };
-        self.perform(call, Action::reduce::<T, O>(), (data, before), (rank, at.parts()), direct)
+        let buffers = (Operand::source(&call, data)?, Operand::NONE);
+        self.origin.finish(&call, self.reach, action, &buffers, target)
     }
 
-    /// Carries out a call. The commonest kind, one run under one free stripe of this host, goes to
-    /// `direct`. That gets sole use of the run, which is as long as each buffer and apart from it.
-    #[inline(always)]
-    fn perform(
+    #[inline(never)]
+    fn fetch(
         &self,
-        call: &Call,
+        call: Call,
         action: Action,
-        buffers @ (data, results): (Operand<'_>, Operand<'_>),
-        target @ (rank, place): Target<'_>,
-        direct: impl FnOnce(*mut T),
+        (data, results): (Option<Parts<'_, T>>, PartsMut<'_, T>),
+        target: Target<'_>,
     ) -> Result<()> {
-        let (origin, shift) = (&self.origin, const { block_shift(size_of::<T>()) });
-        let count = if data.is_none() { results.len } else { data.len };
-        origin.engine.metered(call, count * size_of::<T>(), || {
-            if results.is_none() {
-                origin.engine.check_health()?
-            } else {
-                origin.keep_moving()?
-            }
-            if let ((None, Places::From(offset)), None, None) =
-                (place, data.selection, results.selection)
-                && (results.is_none() || results.len == count)
-                && origin.grants.contains(rank)
-                && let Some(pane) = origin.shared.pane(rank)
-                && offset < pane.len()
-                && count.wrapping_sub(1) < pane.len() - offset
-                && offset >> shift == (offset + count - 1) >> shift
-                && let run = pane.start().cast::<T>().wrapping_add(offset)
-                && pane.words().gate.try_alone(offset >> shift, || direct(run))
-            {
-                return Ok(());
-            }
-            origin.finish(call, self.reach, action, buffers, target)
-        })
+        let data = data.map_or(Ok(Operand::NONE), |data| Operand::source(&call, data))?;
+        let buffers = (data, Operand::results(&call, results)?);
+        self.origin.keep_moving()?;
+        self.origin.finish(&call, self.reach, action, &buffers, target)
     }
 
     /// Starts a call, for a request.
@@ -331,6 +308,7 @@ impl<T: Reducible> Epoch<'_, T> {
 type Target<'a> = (usize, (Option<&'a Region>, Places<'a>));
 
 impl Origin {
+    #[inline]
     fn start(
         &self,
         call: &Call,
@@ -345,17 +323,25 @@ impl Origin {
         self.begin(call, &access)
     }
 
-    #[inline(never)]
     fn finish(
         &self,
         call: &Call,
         reach: Reach,
         action: Action,
-        buffers: (Operand<'_>, Operand<'_>),
+        &(data, results): &(Operand<'_>, Operand<'_>),
         target: Target<'_>,
     ) -> Result<()> {
-        let fetch = self.start(call, reach, action, buffers, target)?;
-        fetch.map_or(Ok(()), |fetch| self.far().collect(call, &fetch, buffers.1))
+        self.engine.check_health()?;
+        let count = if results.is_none() { data.len } else { results.len };
+        self.engine.metered(call, count * self.shared.element.size, || {
+            let fetch = self.start(call, reach, action, (data, results), target)?;
+            fetch.map_or(Ok(()), |fetch| self.far().collect(call, &fetch, results))
+        })
+    }
+
+    fn flush_rank(&self, call: Call, reach: Reach, rank: usize) -> Result<()> {
+        self.check_reach(&call, reach, rank)?;
+        self.engine.metered(&call, 0, || self.flush(&call, Some(rank)))
     }
 }
 

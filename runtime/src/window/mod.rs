@@ -1,6 +1,7 @@
 //! One-sided communication. `README.md` beside this file describes the protocol.
 
 mod access;
+mod direct;
 mod epoch;
 mod fence;
 mod gate;

@@ -41,6 +41,7 @@ pub struct Origin {
     pub guards: Guards,
     /// Set if the window spans hosts.
     pub client: Option<Client>,
+    pub keeps_stats: bool,
     reads: Cell<u32>,
 }
 
@@ -69,6 +70,7 @@ impl Origin {
             grants: Grants::new(peers.len()),
             guards: Guards::default(),
             client,
+            keeps_stats: engine.keeps_stats(),
             reads: Cell::new(0),
         }
     }

@@ -40,6 +40,8 @@ pub struct Words {
     lock: OwnLine<EpochLock>,
     /// The origins that have ended their epochs since the owner's last `wait`.
     pub completed: OwnLine<AtomicU32>,
+    /// The last turn that a fence has taken here.
+    pub last_turn: OwnLine<AtomicU64>,
     /// The owner's index on the host.
     seat: OwnLine<AtomicU32>,
 }
@@ -207,9 +209,9 @@ impl<'a> Pane<'a> {
         }
     }
 
-    /// How many ranks have yet to read in fence number `fence`, and which have yet to write.
+    /// How many ranks read in fence number `fence`, and which write.
     #[inline(always)]
-    pub fn turns(self, fence: u64) -> (&'a AtomicU64, RankSet<'a>) {
+    pub fn bookings(self, fence: u64) -> (&'a AtomicU64, RankSet<'a>) {
         self.set(fence as usize % 2)
     }
 

@@ -29,9 +29,23 @@ impl<'a> RankSet<'a> {
         words.flat_map(|(at, word)| ones(word.load(SeqCst)).map(move |bit| at * 64 + bit))
     }
 
-    /// The lowest member.
+    /// The lowest member that is at least `from`.
     #[inline]
-    pub fn first(self) -> Option<usize> {
-        self.iter().next()
+    pub fn first_from(self, from: usize) -> Option<usize> {
+        let mut wanted = u64::MAX << (from % 64);
+        (from / 64..self.0.len()).find_map(|at| {
+            let bits = self.0[at].load(SeqCst) & std::mem::replace(&mut wanted, u64::MAX);
+            (bits != 0).then(|| at * 64 + bits.trailing_zeros() as usize)
+        })
+    }
+
+    /// The highest member that is at most `to`.
+    #[inline]
+    pub fn last_to(self, to: usize) -> Option<usize> {
+        let mut wanted = u64::MAX >> (63 - to % 64);
+        (0..=to / 64).rev().find_map(|at| {
+            let bits = self.0[at].load(SeqCst) & std::mem::replace(&mut wanted, u64::MAX);
+            bits.checked_ilog2().map(|bit| at * 64 + bit as usize)
+        })
     }
 }

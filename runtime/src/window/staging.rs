@@ -1,6 +1,6 @@
 //! The calls of a fence epoch, kept until it closes and then carried out in the fixed order.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::access::{Access, Action, Operand};
 use super::memory::MAIN;
@@ -47,6 +47,17 @@ struct Target {
     updates: Option<(u32, u32)>,
 }
 
+/// A rank, and what this one does to it.
+type Turn = (usize, Role);
+
+impl Target {
+    fn turns(&self) -> impl Iterator<Item = Turn> + use<> {
+        let rank = self.rank;
+        let roles = [self.is_read.then_some(Role::Reader), self.updates.map(|_| Role::Writer)];
+        roles.into_iter().flatten().map(move |role| (rank, role))
+    }
+}
+
 /// Its lists keep their capacity, so that a steady run of epochs allocates nothing.
 #[derive(Default)]
 pub struct Staging {
@@ -54,6 +65,10 @@ pub struct Staging {
     selections: Vec<Selection>,
     targets: Vec<Target>,
     target_of: FxHashMap<usize, usize>,
+    /// The turns that stand booked, for even and for odd fences.
+    booked: [Vec<Turn>; 2],
+    /// Empty, except while they are compared with an epoch's.
+    stale: FxHashSet<Turn>,
     /// The calls whose results come from another host.
     fetches: Vec<(usize, Fetch)>,
     /// The first call that could not be carried out. The others still are.
@@ -157,20 +172,36 @@ impl Staging {
     /// The lent buffers are still borrowed, `copies` is the start of the copies, and this rank holds
     /// no guard.
     pub unsafe fn close(&mut self, origin: &Origin, call: &Call, copies: *mut u8) -> Result<()> {
-        let (fence, me) = (origin.fences.get() + 1, origin.rank);
-        origin.fences.set(fence);
-        for &Target { rank, is_read, updates } in &self.targets {
-            let roles = [is_read.then_some(Role::Reader), updates.map(|_| Role::Writer)];
-            for role in roles.into_iter().flatten() {
-                match origin.shared.pane(rank) {
-                    Some(pane) => pane.book(fence, me, role),
-                    None => origin.far().push(call, rank, Command::of(Verb::Book(role), fence))?,
-                }
-            }
-        }
-        origin.flush(call, None)?;
+        origin.fences.set(origin.fences.get() + 1);
+        self.book(origin, call)?;
         origin.team.barrier(*call, origin.id)?;
         origin.engine.timed(origin.engine.site(call), || self.take_turns(origin, call, copies))
+    }
+
+    /// Books this epoch's turns. A booking stands until it is cancelled, so a repeated pattern writes
+    /// nothing.
+    fn book(&mut self, origin: &Origin, call: &Call) -> Result<()> {
+        let (fence, me) = (origin.fences.get(), origin.rank);
+        let (booked, stale) = (&mut self.booked[fence as usize % 2], &mut self.stale);
+        let wanted = || self.targets.iter().flat_map(Target::turns);
+        if wanted().eq(booked.iter().copied()) {
+            return Ok(());
+        }
+        stale.extend(booked.drain(..));
+        booked.extend(wanted());
+        for &(rank, role) in booked.iter().filter(|turn| !stale.remove(turn)) {
+            match origin.shared.pane(rank) {
+                Some(pane) => pane.book(fence, me, role),
+                None => origin.far().push(call, rank, Command::of(Verb::Book(role), fence))?,
+            }
+        }
+        for (rank, role) in stale.drain() {
+            match origin.shared.pane(rank) {
+                Some(pane) => pane.cancel(fence, me, role),
+                None => origin.far().push(call, rank, Command::of(Verb::Cancel(role), fence))?,
+            }
+        }
+        origin.flush(call, None)
     }
 
     fn take_turns(&mut self, origin: &Origin, call: &Call, copies: *mut u8) -> Result<()> {

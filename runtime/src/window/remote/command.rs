@@ -28,8 +28,9 @@ pub enum Verb {
     /// `detail` is the number of the origin's last fence.
     Lock(Lock),
     Unlock,
-    /// `detail` is the number of the fence, for this and the next two.
+    /// `detail` is the number of the fence, for this and the next three.
     Book(Role),
+    Cancel(Role),
     AwaitTurn,
     Pass(Role),
     Post,
@@ -45,12 +46,13 @@ pub enum Verb {
 }
 
 #[rustfmt::skip]
-const VERBS: [Verb; 21] = {
+const VERBS: [Verb; 23] = {
     use Verb::*;
     [
         Get, Put, Reduce, CompareAndSwap, Hold, Release, Knows, Lock(crate::Lock::Shared),
         Lock(crate::Lock::Exclusive), Unlock, Book(Role::Reader), Book(Role::Writer), AwaitTurn,
         Pass(Role::Reader), Pass(Role::Writer), Post, Complete, Flush, Gone, Answer, Refusal,
+        Cancel(Role::Reader), Cancel(Role::Writer),
     ]
 };
 

@@ -146,6 +146,7 @@ impl Proxy {
             }
             Verb::Unlock if let Some(lock) = self.lock.take() => pane.unlock(lock),
             Verb::Book(role) => pane.book(detail, origin, role),
+            Verb::Cancel(role) => pane.cancel(detail, origin, role),
             Verb::AwaitTurn if !pane.is_turn_of(detail, origin) => return Ok(Outcome::Later),
             Verb::Pass(role) => pane.pass(detail, origin, role),
             Verb::Post => pane.post(origin),
