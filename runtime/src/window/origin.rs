@@ -9,7 +9,7 @@ use super::gate::{ANY, OWNERS, Waiting};
 use super::grants::Grants;
 use super::guard::Guards;
 use super::memory::MAIN;
-use super::pane::{Pane, Shared};
+use super::pane::{PREFETCHED_BYTES, Pane, Shared};
 use super::place::{Places, Region, Spot};
 use super::remote::{Client, Fetch};
 use super::setup::Team;
@@ -17,6 +17,8 @@ use crate::engine::{Call, Engine, Scratch};
 use crate::error::error;
 use crate::{Error, Result};
 
+/// Taking a lock stalls a copy at full speed for about 100 ns, so a step on a run takes several.
+const BLOCKS_PER_STEP: usize = 4;
 /// A step on selected places takes up to all stripes, so it does this many to pay for them.
 const SELECTED_PER_STEP: usize = 8192;
 /// What a step gathers from a view of the origin's. It stays in the L1 cache.
@@ -201,19 +203,22 @@ impl Origin {
         let compares_padding = matches!(action, Action::CompareAndSwap) && element.shape.padded;
         let gathers = operands.selection.is_some() || compares_padding;
         let scatters = results.selection.is_some();
-        let mut most = SELECTED_PER_STEP.max(1 << self.shared.shift);
+        let mut most = usize::MAX;
         if gathers || scatters {
             most = (STAGED_BYTES / element.size.max(1)).max(2);
         }
         let stage = |needed: bool| needed.then(|| Scratch::for_elements(element, most)).transpose();
         let (gathered, scattered) = (stage(gathers)?, stage(scatters)?);
 
+        if count * element.size >= PREFETCHED_BYTES {
+            pane.prefetch(&spot.footprint(0..count, action.writes()));
+        }
         let mut first = 0;
         while first < count {
             let room = match spot.places {
                 Places::From(offset) => {
-                    let block = 1 << self.shared.shift;
-                    block - ((offset + first) & (block - 1))
+                    let stretch = BLOCKS_PER_STEP << self.shared.shift;
+                    stretch - ((offset + first) & (stretch - 1))
                 }
                 Places::Selected(_) => SELECTED_PER_STEP,
             };

@@ -29,6 +29,8 @@ pub struct Inbox {
 #[derive(Default)]
 struct Outbox {
     batch: Vec<u8>,
+    /// Where its last command starts.
+    last: usize,
     /// The bytes that have left since the last flush.
     unanswered: usize,
     /// The ticket of a flush in progress.
@@ -75,16 +77,20 @@ impl Far<'_> {
     }
 
     /// Adds a command to the batch for `rank`. Returns the bytes that a flush would be waiting for.
+    #[inline]
     fn add(self, rank: usize, command: Command<'_>) -> Result<usize> {
         let mut outboxes = self.client.outboxes.borrow_mut();
         let outbox = outboxes.entry(rank).or_insert_with(|| {
             let batch = self.client.spare_batches.borrow_mut().pop().unwrap_or_default();
             Outbox { batch, ..Outbox::default() }
         });
-        if outbox.batch.is_empty() {
-            address(&mut outbox.batch, self.origin.shared.members[rank].key, self.origin.rank);
+        if !command.try_join(&mut outbox.batch, outbox.last) {
+            if outbox.batch.is_empty() {
+                address(&mut outbox.batch, self.origin.shared.members[rank].key, self.origin.rank);
+            }
+            outbox.last = outbox.batch.len();
+            command.encode(&mut outbox.batch);
         }
-        command.encode(&mut outbox.batch);
         if outbox.batch.len() >= BATCH_BYTES {
             self.dispatch(rank, outbox)?;
         }
@@ -102,6 +108,7 @@ impl Far<'_> {
     }
 
     /// Queues a command for `rank`. One with data waits if the target is far behind.
+    #[inline]
     pub fn push(self, call: &Call, rank: usize, command: Command<'_>) -> Result<()> {
         if self.add(rank, command)? > UNANSWERED_BYTES && command.count > 0 {
             return self.flush(call, Some(rank));

@@ -11,6 +11,8 @@ use crate::window::turn::Role;
 /// Data starts on a multiple of this, so that most elements can be used where they arrive.
 const ALIGN: usize = 16;
 const HEAD_WORDS: usize = 6;
+/// Longer data gains little by sharing a command, and could make one too long.
+const JOINED_BYTES: usize = 1 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verb {
@@ -74,10 +76,20 @@ pub struct Command<'a> {
 /// The ticket of a command that wants no answer.
 pub const UNANSWERED: u64 = 0;
 
-fn put_words(message: &mut Vec<u8>, words: &[u64]) {
-    message.extend(words.iter().flat_map(|word| word.to_le_bytes()));
+#[inline]
+fn put_words<const N: usize>(message: &mut Vec<u8>, words: [u64; N]) {
+    message.extend_from_slice(words.map(u64::to_le_bytes).as_flattened());
 }
 
+#[inline]
+fn put_part(message: &mut Vec<u8>, part: &[u8]) {
+    if !part.is_empty() {
+        message.extend_from_slice(part);
+        message.resize(message.len().next_multiple_of(ALIGN), 0);
+    }
+}
+
+#[inline]
 fn take_words<const N: usize>(bytes: &[u8]) -> Option<([u64; N], &[u8])> {
     let (words, rest) = bytes.split_at_checked(8 * N)?;
     Some((std::array::from_fn(|at| u64::from_le_bytes(words.as_chunks().0[at])), rest))
@@ -85,7 +97,7 @@ fn take_words<const N: usize>(bytes: &[u8]) -> Option<([u64; N], &[u8])> {
 
 /// Starts a message for the rank that calls the window `key`.
 pub fn address(message: &mut Vec<u8>, key: u64, sender: usize) {
-    put_words(message, &[key, sender as u64]);
+    put_words(message, [key, sender as u64]);
 }
 
 /// A message's key, its sender and its commands.
@@ -100,17 +112,48 @@ impl<'a> Command<'a> {
         Self { verb, detail, region: 0, first: 0, count: 0, ticket, selection: &[], data: &[] }
     }
 
+    #[inline]
+    fn head(&self, data_len: usize) -> [u64; HEAD_WORDS] {
+        let Self { verb, detail, region, first, count, ticket, selection, .. } = *self;
+        let code = VERBS.iter().position(|&known| known == verb).expect("every verb is listed");
+        let lengths = (selection.len() as u64) << 8 | (data_len as u64) << 36;
+        [code as u64 | lengths, detail, region, first, count, ticket]
+    }
+
     /// Each of its two parts must be shorter than 256 MiB.
     #[inline]
     pub fn encode(&self, message: &mut Vec<u8>) {
-        let Self { verb, detail, region, first, count, ticket, selection, data } = *self;
-        let code = VERBS.iter().position(|&known| known == verb).expect("every verb is listed");
-        let head = code as u64 | (selection.len() as u64) << 8 | (data.len() as u64) << 36;
-        put_words(message, &[head, detail, region, first, count, ticket]);
-        for part in [selection, data].into_iter().filter(|part| !part.is_empty()) {
-            message.extend_from_slice(part);
-            message.resize(message.len().next_multiple_of(ALIGN), 0);
+        put_words(message, self.head(self.data.len()));
+        put_part(message, self.selection);
+        put_part(message, self.data);
+    }
+
+    /// Whether it is a put or accumulate on one run, which wants no answer.
+    #[inline]
+    fn can_join(&self) -> bool {
+        matches!(self.verb, Verb::Put | Verb::Reduce)
+            && (self.ticket, self.selection.len()) == (UNANSWERED, 0)
+            && !self.data.is_empty()
+    }
+
+    /// Makes the last command of `message`, which starts at `last`, do this one's work too, if this one
+    /// carries on where that ends and is short.
+    #[inline]
+    pub fn try_join(&self, message: &mut Vec<u8>, last: usize) -> bool {
+        let Some((before, _)) = message.get(last..).and_then(Command::decode) else { return false };
+        let carries_on = (before.verb, before.detail, before.region, before.first + before.count)
+            == (self.verb, self.detail, self.region, self.first);
+        if !(carries_on && before.can_join() && self.can_join() && self.data.len() <= JOINED_BYTES)
+        {
+            return false;
         }
+        let (joined, len) =
+            (Command { count: before.count + self.count, ..before }, before.data.len());
+        let (head, data_at) = (joined.head(len + self.data.len()), last + 8 * HEAD_WORDS);
+        message[last..data_at].copy_from_slice(head.map(u64::to_le_bytes).as_flattened());
+        message.truncate(data_at + len);
+        put_part(message, self.data);
+        true
     }
 
     /// The command at the start of `bytes`, and what follows it. It trusts none of them.

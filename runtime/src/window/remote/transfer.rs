@@ -32,7 +32,8 @@ pub struct Fetch {
 }
 
 fn pieces(count: usize, per_piece: usize) -> impl Iterator<Item = Range<usize>> {
-    (0..count).step_by(per_piece).map(move |first| first..count.min(first + per_piece))
+    let piece = move |first: usize| (first < count).then(|| first..count.min(first + per_piece));
+    std::iter::successors(piece(0), move |last| piece(last.end))
 }
 
 fn words_of(selection: &Selection) -> Vec<u8> {
