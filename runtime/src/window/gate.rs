@@ -155,11 +155,6 @@ impl Gate {
         Some(entered)
     }
 
-    /// The word that entering reads, and those that it writes, for a prefetch.
-    pub fn lines(&self, stripes: Stripes) -> (&AtomicU32, impl Iterator<Item = &AtomicU32>) {
-        (&self.kept, ones(stripes.0.into()).map(|stripe| &*self.stripes[stripe % STRIPES]))
-    }
-
     /// One of the slots `among` that keeps `footprint` out.
     #[inline]
     pub fn barring(&self, footprint: &Footprint<'_>, among: u32) -> Option<usize> {

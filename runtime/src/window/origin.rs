@@ -9,7 +9,7 @@ use super::gate::{ANY, OWNERS, Waiting};
 use super::grants::Grants;
 use super::guard::Guards;
 use super::memory::MAIN;
-use super::pane::{PREFETCHED_BYTES, Pane, Shared};
+use super::pane::{Pane, Shared};
 use super::place::{Places, Region, Spot};
 use super::remote::{Client, Fetch};
 use super::setup::Team;
@@ -210,9 +210,6 @@ impl Origin {
         let stage = |needed: bool| needed.then(|| Scratch::for_elements(element, most)).transpose();
         let (gathered, scattered) = (stage(gathers)?, stage(scatters)?);
 
-        if count * element.size >= PREFETCHED_BYTES {
-            pane.prefetch(&spot.footprint(0..count, action.writes()));
-        }
         let mut first = 0;
         while first < count {
             let room = match spot.places {

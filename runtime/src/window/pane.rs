@@ -6,17 +6,15 @@ use std::sync::Arc;
 
 use super::gate::{Entered, Footprint, Gate, Stripes, Waiting};
 use super::lock::{Asking, EpochLock, Lock};
-use super::memory::{MAIN, Regions};
+use super::memory::Regions;
 use super::ranks::RankSet;
 use crate::Result;
 use crate::element::ElementType;
 use crate::transport::sync::{AtomicU32, AtomicU64, Ordering::*, OwnLine};
-use crate::transport::{Address, Host, prefetch};
+use crate::transport::{Address, Host};
 
 /// The most bytes under one lock. Taking it costs about a hundredth of copying them.
 const BLOCK_BYTES: usize = 64 << 10;
-/// About as many lines as a core can have on their way at once.
-pub const PREFETCHED_BYTES: usize = 2 << 10;
 const LINE: usize = size_of::<OwnLine<u8>>();
 
 /// A block has `1 << block_shift(size)` elements of `size` bytes.
@@ -42,8 +40,8 @@ pub struct Words {
     lock: OwnLine<EpochLock>,
     /// The origins that have ended their epochs since the owner's last `wait`.
     pub completed: OwnLine<AtomicU32>,
-    /// The last turn that an even fence, and an odd one, has taken here.
-    pub last_turns: [OwnLine<AtomicU64>; 2],
+    /// The last turn that a fence has taken here.
+    pub last_turn: OwnLine<AtomicU64>,
     /// The owner's index on the host.
     seat: OwnLine<AtomicU32>,
 }
@@ -240,19 +238,6 @@ impl<'a> Pane<'a> {
     #[inline]
     pub fn wake_sleepers(self) {
         self.sleepers().iter().for_each(|rank| self.shared.wake(rank));
-    }
-
-    /// Asks for the lines that a long call needs first. The owner has often just used them, and taking a
-    /// lock would wait for one miss after another.
-    pub fn prefetch(self, footprint: &Footprint<'_>) {
-        let (read, written) = self.words().gate.lines(Stripes::of(footprint, self.shared.shift));
-        written.for_each(|word| prefetch::to_write(std::ptr::from_ref(word).cast()));
-        prefetch::to_read(std::ptr::from_ref(read).cast());
-        if footprint.region == MAIN && footprint.scattered.is_none() {
-            let start = self.start().wrapping_add(footprint.span.start * self.shared.element.size);
-            let hint = if footprint.writes { prefetch::to_write } else { prefetch::to_read };
-            (0..PREFETCHED_BYTES).step_by(64).for_each(|at| hint(start.wrapping_add(at)));
-        }
     }
 
     /// As [`Gate::try_enter`].

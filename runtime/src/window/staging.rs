@@ -174,8 +174,6 @@ impl Staging {
     pub unsafe fn close(&mut self, origin: &Origin, call: &Call, copies: *mut u8) -> Result<()> {
         origin.fences.set(origin.fences.get() + 1);
         self.book(origin, call)?;
-        let panes = self.targets.iter().filter_map(|target| origin.shared.pane(target.rank));
-        panes.for_each(|pane| pane.prepare_to_pass(origin.fences.get()));
         origin.team.barrier(*call, origin.id)?;
         origin.engine.timed(origin.engine.site(call), || self.take_turns(origin, call, copies))
     }

@@ -1,8 +1,7 @@
 //! The fixed order of a fence on one pane: first all readers, then each writer by rank.
 
 use super::pane::Pane;
-use crate::transport::prefetch;
-use crate::transport::sync::{AtomicU64, Ordering::SeqCst};
+use crate::transport::sync::Ordering::SeqCst;
 
 /// What a rank does to a pane in a fence. It may do both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -19,18 +18,7 @@ fn turn(fence: u64, step: u64) -> u64 {
     fence << (WRITER.ilog2() + 1) | step
 }
 
-impl<'a> Pane<'a> {
-    #[inline]
-    fn last_turn(self, fence: u64) -> &'a AtomicU64 {
-        &self.words().last_turns[fence as usize % 2]
-    }
-
-    /// Fetches the line that ending a turn writes, while the fence's barrier runs.
-    #[inline]
-    pub fn prepare_to_pass(self, fence: u64) {
-        prefetch::to_write(std::ptr::from_ref(self.last_turn(fence)).cast());
-    }
-
+impl Pane<'_> {
     /// Books a turn in this fence and every second one after it. Bookings change only before the
     /// fence's barrier, and turns are taken only after it.
     pub fn book(self, fence: u64, rank: usize, role: Role) {
@@ -57,13 +45,13 @@ impl<'a> Pane<'a> {
             Some(writer) => WRITER | writer as u64,
             None => readers.load(SeqCst),
         };
-        before == 0 || self.last_turn(fence).load(SeqCst) == turn(fence, before)
+        before == 0 || self.words().last_turn.load(SeqCst) == turn(fence, before)
     }
 
     /// Ends a turn, and wakes whoever is next.
     #[inline]
     pub fn pass(self, fence: u64, rank: usize, role: Role) {
-        let ((readers, writers), last_turn) = (self.bookings(fence), self.last_turn(fence));
+        let ((readers, writers), last_turn) = (self.bookings(fence), &self.words().last_turn);
         let next = match role {
             Role::Reader => {
                 let first = turn(fence, 0);

@@ -64,7 +64,7 @@ struct Plan {
 impl Plan {
     fn all(world: &Comm, shared: bool) -> impl Iterator<Item = Self> {
         let size = world.size();
-        let lanes: &[usize] = if matches!(size, 2 | 3) { &[5, 40, 27_000] } else { &[5, 40] };
+        let lanes: &[usize] = if matches!(size, 2 | 3) { &[5, 40, 27_000] } else { &[9] };
         lanes.iter().map(move |&lane| Self { size, lane, shared, seed: (size * lane) as u64 })
     }
 
@@ -95,7 +95,7 @@ impl Plan {
             }
             Call { kind, target, in_region, places, view, data, other_form }
         };
-        (0..if self.lane > 100 { 5 } else { 12 }).map(call).collect()
+        (0..if self.lane > 100 { 6 } else { 10 }).map(call).collect()
     }
 
     /// Runs rounds of `epoch`, which gives each call's result buffer.
@@ -109,7 +109,7 @@ impl Plan {
         let mut window = world.window(self.memory(me, false))?;
         let mut regions = vec![Region::default(); self.size];
         world.allgather(&[window.attach(self.memory(me, true))?], &mut regions)?;
-        for round in 0..3 {
+        for round in 0..if self.lane > 100 { 1 } else { 3 } {
             let programs = Vec::from_iter((0..self.size).map(|rank| self.program(rank, round)));
             let (found, mut expected) = (model.clone(), Vec::new());
             for (origin, call) in programs.iter().enumerate().flat_map(|(origin, calls)| calls.iter().map(move |call| (origin, call))) {

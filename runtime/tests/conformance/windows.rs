@@ -20,6 +20,7 @@ cases!(
     a_guard_keeps_out_only_its_own_elements,
     forgotten_guards_and_requests_are_harmless,
     requests_overlap,
+    a_stream_of_short_calls_arrives_whole,
     memory_outlives_its_owners_window,
     regions_come_and_go,
     every_kind_of_element,
@@ -244,6 +245,26 @@ fn requests_overlap(world: &Comm) -> Result<()> {
         }
         Ok(())
     })
+}
+
+/// Adjacent calls to another host share a command, unless they differ in kind.
+fn a_stream_of_short_calls_arrives_whole(world: &Comm) -> Result<()> {
+    let (after, len) = (neighbours(world).1, if world.size() == 2 { 12_000 } else { 200 });
+    let (mut window, mut expected) = (world.window(vec![[9u8; 3]; len])?, vec![[9; 3]; len]);
+    window.lock_all(|epoch| {
+        for (at, element) in expected.iter_mut().enumerate().filter(|(at, _)| at % 170 != 169) {
+            let value = [at as u8, 1, 200];
+            *element = match at / 7 {
+                1 => epoch.put(&[value], after, at).map(|()| value)?,
+                2 => epoch.accumulate(&[value], after, at, Max).map(|()| Max.combine([9; 3], value))?,
+                _ => epoch.accumulate(&[value], after, at, Sum).map(|()| Sum.combine([9; 3], value))?,
+            };
+        }
+        Ok(())
+    })?;
+    world.barrier()?;
+    same(&window.local()?, &expected, "the stream");
+    Ok(())
 }
 
 fn memory_outlives_its_owners_window(world: &Comm) -> Result<()> {
