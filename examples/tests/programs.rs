@@ -51,6 +51,13 @@ fn conjugate_gradients() {
 }
 
 #[test]
+fn assembly() {
+    let outputs = passes(env!("CARGO_BIN_EXE_assembly"), "--cells 19");
+    each_says(&outputs, "Checked: the largest error");
+    each_says(&outputs, outputs[0].lines().find(|line| line.starts_with("Checksum")).unwrap());
+}
+
+#[test]
 fn halo() {
     let program = env!("CARGO_BIN_EXE_halo");
     each_says(&passes(program, "--side 37 --steps 50"), "Checked");

@@ -9,20 +9,20 @@
 use std::collections::HashMap;
 use std::f64::consts::PI;
 use std::ops::Range;
-use std::time::{Duration, Instant};
 
 use clap::Parser;
-use reducible::{Comm, Error, Fieldwise, Reducible, Replace, Result, StarForest, Sum};
+use reducible::{Comm, Error, Fieldwise, Max, Op, Reducible, Replace, Result, StarForest, Sum};
+use reducible_examples::{Progress, check, count, random_at, say, share, timed};
 
 /// Assembles and solves Poisson's equation on an unstructured mesh, and checks the solution.
 #[derive(Parser)]
 struct Options {
     /// Cells along each side of the square; each is two triangles
-    #[arg(short, long, default_value_t = 300, value_parser = clap::value_parser!(u16).range(4..=20_000))]
-    cells: u16,
+    #[arg(long, default_value = "300", value_parser = count(4..=20_000))]
+    cells: usize,
 
     /// Chooses the mesh
-    #[arg(short, long, default_value_t = 1)]
+    #[arg(long, default_value_t = 1)]
     seed: u64,
 }
 
@@ -56,7 +56,7 @@ impl Mesh {
     }
 
     fn point(&self, node: usize) -> [f64; 2] {
-        let mut random = fastrand::Rng::with_seed(self.seed.rotate_left(32) ^ node as u64);
+        let mut random = random_at(self.seed, node);
         self.grid_point(node).map(|step| {
             let shift = if step % self.cells == 0 { 0.0 } else { 0.45 * (random.f64() - 0.5) };
             (step as f64 + shift) / self.cells as f64
@@ -88,12 +88,12 @@ struct Shares {
 
 impl Shares {
     fn of(self, rank: usize) -> Range<usize> {
-        (rank * self.count).div_ceil(self.ranks)..((rank + 1) * self.count).div_ceil(self.ranks)
+        share(self.count, rank, self.ranks)
     }
 
     /// An item's owner, and its index there.
     fn home(self, item: usize) -> (usize, usize) {
-        let owner = item * self.ranks / self.count;
+        let owner = ((item + 1) * self.ranks - 1) / self.count;
         (owner, item - self.of(owner).start)
     }
 }
@@ -243,18 +243,15 @@ impl System {
             )
         };
         let first = scaled_norm(&residual)?;
-        let (mut norm, mut kept, mut reported) = (first, 0.0, Instant::now());
+        let (mut norm, mut kept, mut progress) = (first, 0.0, Progress::new(world));
         for step in 0..most_steps {
             let fall = (norm / first).sqrt();
             if fall <= TOLERANCE {
                 return Ok((solution, step));
             }
-            if world.rank() == 0 && reported.elapsed() > Duration::from_secs(1) {
-                eprintln!(
-                    "  step {step}: the residual is {fall:.1e} of the first, on its way to {TOLERANCE:e}"
-                );
-                reported = Instant::now();
-            }
+            progress.report(|| {
+                format!("step {step}: residual {fall:.1e}, on its way to {TOLERANCE:e}")
+            });
             for i in 0..len {
                 direction[i] = residual[i] / self.diagonal[i] + kept * direction[i];
             }
@@ -284,22 +281,20 @@ struct Summary {
 
 fn main() -> Result<()> {
     let Options { cells, seed } = Options::parse();
-    let mesh = Mesh { cells: cells.into(), seed };
+    let mesh = Mesh { cells, seed };
     reducible::run(|world| {
-        let say = |text: String| (world.rank() == 0).then(|| println!("{text}"));
         let owners = Shares { count: mesh.nodes(), ranks: world.size() };
-        say(format!(
-            "{} triangles and {} nodes on {} ranks",
-            2 * mesh.cells.pow(2),
+        say!(
+            world,
+            "{} triangles, {} nodes. Ranks: {}.",
+            2 * cells * cells,
             owners.count,
             owners.ranks
-        ));
-        let clock = Instant::now();
-        let system = assemble(world, &mesh, owners)?;
-        say(format!("assembled in {:.2?}", clock.elapsed()));
-        let clock = Instant::now();
-        let (solution, steps) = system.solve(world, 20 * mesh.cells)?;
-        say(format!("solved in {steps} steps and {:.2?}", clock.elapsed()));
+        );
+        let (system, seconds) = timed(world, || assemble(world, &mesh, owners))?;
+        say!(world, "Assembled in {seconds:.2} s.");
+        let ((solution, steps), seconds) = timed(world, || system.solve(world, 20 * cells))?;
+        say!(world, "Solved in {steps} steps and {seconds:.2} s.");
 
         let errors = owners
             .of(world.rank())
@@ -312,17 +307,17 @@ fn main() -> Result<()> {
             .chain(system.nodes.iter().map(|node| node.load));
         let mine = Summary {
             area: system.nodes.iter().map(|node| node.area).sum(),
-            error: errors.fold(0.0, f64::max),
+            error: errors.fold(0.0, |worst, error| Max.combine(worst, error)),
             checksum: values.map(f64::to_bits).fold(0, u64::wrapping_add),
         };
         let Summary { area, error, checksum } = world.allreduce_one(mine, Fieldwise)?;
         let allowed = ERROR_CONSTANT / mesh.cells.pow(2) as f64;
-        say(format!("checksum of the system: {checksum:016x}"));
-        say(format!("area {area:.12}; largest error {error:.2e}, of {allowed:.2e} allowed"));
-        if (area - 1.0).abs() < 1e-7 && error < allowed {
-            Ok(())
-        } else {
-            Err(Error::user("the area or the solution is wrong"))
-        }
+        say!(world, "Checksum of the system: {checksum:016x}.");
+        check(world, (area - 1.0).abs() < 1e-7, "the nodes' shares of the area add up to 1")?;
+        check(
+            world,
+            error < allowed,
+            &format!("the largest error, {error:.2e}, is below {allowed:.2e}"),
+        )
     })
 }

@@ -122,7 +122,9 @@ impl<'a> Payload<'a> {
         unsafe {
             match self.selection {
                 None => self.buffer.pack(range, to),
-                Some(selection) => selection.gather(self.element(), self.buffer.start, range, to),
+                Some(selection) => {
+                    selection.gather_for_peer(self.element(), self.buffer.start, range, to)
+                }
             }
         }
     }
@@ -130,8 +132,17 @@ impl<'a> Payload<'a> {
     /// Copies the elements from position `first` on, until `to` is full.
     pub(crate) fn copy_to(self, first: usize, to: &mut SliceMut<'_>) {
         assert!(self.element().shape.fingerprint == to.element().shape.fingerprint);
-        // SAFETY: `to` is a run of as many elements of this type, borrowed exclusively.
-        unsafe { self.pack(first..first + to.len(), to.start()) }
+        let range = first..first + to.len();
+        // SAFETY: `to` is a run of as many elements of this type, borrowed exclusively. The buffer holds
+        // values, and covers the selection.
+        unsafe {
+            match self.selection {
+                None => self.buffer.pack(range, to.start()),
+                Some(selection) => {
+                    selection.gather(self.element(), self.buffer.start, range, to.start())
+                }
+            }
+        }
     }
 
     /// Memory that holds a copy of the elements, as one run.

@@ -10,8 +10,9 @@ use crate::engine::{Call, Depot, Selection};
 use crate::error::error;
 use crate::{Comm, Fieldwise, Reducible, Result};
 
-/// A step of the short alltoall takes as long as this many messages to neighbours.
-const MESSAGES_IN_A_STEP: usize = 3;
+/// A step of the short alltoall takes as long as this many messages to neighbours, by the
+/// forest benchmark on 16 and 32 ranks.
+const MESSAGES_IN_A_STEP: usize = 5;
 
 /// One rank's part of a forest.
 pub(super) struct Pattern {

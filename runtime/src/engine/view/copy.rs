@@ -1,10 +1,28 @@
 //! Copying between selected places and a run of elements.
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use super::Selection;
-use super::selection::Piece;
+use super::selection::{Layout, Piece};
 use crate::element::ElementType;
+
+const LINE: usize = 64;
+pub(super) const BLOCK_BYTES: usize = 4096;
+
+/// Room on the stack for elements that are no longer than its alignment.
+#[repr(align(256))]
+pub(super) struct Block(MaybeUninit<[u8; BLOCK_BYTES]>);
+
+impl Block {
+    pub fn new() -> Self {
+        Self(MaybeUninit::uninit())
+    }
+
+    pub fn start(&mut self) -> *mut u8 {
+        self.0.as_mut_ptr().cast()
+    }
+}
 
 /// Copies `run` elements from `from` to `to` for each pair of byte offsets, and zeroes the padding.
 ///
@@ -86,6 +104,36 @@ impl Selection {
         self.pieces(range, |at, piece| unsafe {
             piece.copy::<true>(element, base, to.add(at * element.size));
         });
+    }
+
+    /// As [`gather`](Self::gather), into memory that another core has read. Stores wait there for
+    /// their cache lines, so short ones go to a block first, and on from it in whole lines.
+    ///
+    /// # Safety
+    ///
+    /// As for `gather`.
+    pub(crate) unsafe fn gather_for_peer(
+        &self,
+        element: &ElementType,
+        base: *const u8,
+        range: Range<usize>,
+        to: *mut u8,
+    ) {
+        let run = if let Layout::Grid { run, .. } = self.layout { run } else { 1 };
+        let size = element.size;
+        // SAFETY: the caller's promise. A part fits the block, which is aligned for short elements.
+        unsafe {
+            if !(1..LINE).contains(&(run * size)) || range.len() * size <= LINE {
+                return self.gather(element, base, range, to);
+            }
+            let (mut block, most) = (Block::new(), BLOCK_BYTES / size);
+            for first in range.clone().step_by(most) {
+                let count = most.min(range.end - first);
+                self.gather(element, base, first..first + count, block.start());
+                to.add((first - range.start) * size)
+                    .copy_from_nonoverlapping(block.start(), count * size);
+            }
+        }
     }
 
     /// Copies `from` to the positions `range` of the selection, in order, and zeroes the padding.

@@ -3,37 +3,21 @@
 //! A cheap op runs a typed loop over the places. A costly one gains more from its vector kernel than
 //! two copies cost, so its places are gathered into a block, reduced there and put back.
 
-use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use super::Selection;
-use super::copy::copy_each;
+use super::copy::{BLOCK_BYTES, Block, copy_each};
 use super::rounds::{Indices, Round};
 use super::selection::{Axis, Layout, Piece};
 use crate::op::Reduction;
 
-const BLOCK_BYTES: usize = 4096;
 /// From this many bytes, a run is reduced where it lies, by a call of the kernel.
-const LONG_RUN: usize = 256;
+const LONG_RUN: usize = align_of::<Block>();
 /// Fewer elements than this fill no vector.
 const FEWEST_GATHERED: usize = 3;
 
 /// The quads in the widest vector.
 const LANES: usize = 8;
-
-/// An element shorter than a long run is aligned to less than one.
-#[repr(align(256))]
-struct Block(MaybeUninit<[u8; BLOCK_BYTES]>);
-
-impl Block {
-    fn new() -> Self {
-        Self(MaybeUninit::uninit())
-    }
-
-    fn start(&mut self) -> *mut u8 {
-        self.0.as_mut_ptr().cast()
-    }
-}
 
 /// A buffer that is being reduced into. Whoever makes one promises what [`Selection::scatter_reduce`]
 /// asks, for every place and operand that its methods are given.

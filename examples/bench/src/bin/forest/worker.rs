@@ -20,8 +20,8 @@ pub const PEER: &str = "C";
 pub const CHOSEN: &str = "chosen ";
 
 const SAMPLES: usize = 15;
-/// A sample has as many calls as make about this many leaves, and at least one.
-const LEAVES_IN_A_SAMPLE: usize = 3000;
+/// A sample has as many calls as make about this many leaves and messages, and at least one.
+const LEAVES_IN_A_SAMPLE: usize = 6000;
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Role {
@@ -59,7 +59,7 @@ fn time<const FORMS: usize>(
     let (fresh_leaves, fresh_roots) = (pattern.leaf_values(rank), pattern.root_values(rank));
     let (mut leaves, expected) = (fresh_leaves.clone(), pattern.expected(rank));
     let mut roots = fresh_roots.clone();
-    let calls = (LEAVES_IN_A_SAMPLE / pattern.leaves).max(1);
+    let calls = (LEAVES_IN_A_SAMPLE / ((pattern.leaves + pattern.ranks) * pattern.ranks)).max(1);
     let mut samples = [const { Vec::new() }; FORMS];
     for form in 0..FORMS {
         roots.copy_from_slice(&fresh_roots);

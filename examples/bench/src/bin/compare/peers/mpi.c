@@ -83,10 +83,10 @@ LOOP(lock_get_add_put,
      if (rank) break;
      for (int i = 0; i < s->accumulates; i++) {
          MPI_Win_lock(MPI_LOCK_EXCLUSIVE, TARGET, 0, s->window);
-         MPI_Get(s->scratch, n, type, TARGET, (MPI_Aint)i * n, n, type, s->window);
+         MPI_Get(s->scratch, n, type, TARGET, (MPI_Aint)i * n, s->layouts, s->layout, s->window);
          MPI_Win_flush_local(TARGET, s->window);
          s->kernel(in, s->scratch, &n, &type);
-         MPI_Put(s->scratch, n, type, TARGET, (MPI_Aint)i * n, n, type, s->window);
+         MPI_Put(s->scratch, n, type, TARGET, (MPI_Aint)i * n, s->layouts, s->layout, s->window);
          MPI_Win_unlock(TARGET, s->window);
      })
 LOOP(put,
