@@ -15,7 +15,7 @@ mod network;
 #[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
 pub mod os;
 mod placement;
-mod prefetch;
+pub mod prefetch;
 mod ring;
 pub mod sync;
 mod wire;

@@ -7,7 +7,7 @@ use super::Selection;
 use super::selection::{Layout, Piece};
 use crate::element::ElementType;
 
-const LINE: usize = 64;
+pub(super) const LINE: usize = 64;
 pub(super) const BLOCK_BYTES: usize = 4096;
 
 /// Room on the stack for elements that are no longer than its alignment.

@@ -6,10 +6,11 @@
 use std::ops::Range;
 
 use super::Selection;
-use super::copy::{BLOCK_BYTES, Block, copy_each};
+use super::copy::{BLOCK_BYTES, Block, LINE, copy_each};
 use super::rounds::{Indices, Round};
 use super::selection::{Axis, Layout, Piece};
 use crate::op::Reduction;
+use crate::transport::prefetch;
 
 /// From this many bytes, a run is reduced where it lies, by a call of the kernel.
 const LONG_RUN: usize = align_of::<Block>();
@@ -39,6 +40,10 @@ impl Target<'_> {
 
     /// The piece fits a block, and repeats no place.
     unsafe fn gathered(self, piece: Piece<'_>, from: *const u8) {
+        // The operands may be in another core's cache, and the kernel would ask for a few at a time.
+        (0..piece.len() * self.size)
+            .step_by(LINE)
+            .for_each(|at| prefetch::to_read(from.wrapping_add(at)));
         let mut block = Block::new();
         let block = block.start();
         // SAFETY: the promise of `Target`. The block is aligned, and filled before it is read.

@@ -181,6 +181,10 @@ static void *open_case(struct task *task) {
     int bytes;
     MPI_Type_size(s->type, &bytes);
     choose_layout(s);
+#if OMPI_MAJOR_VERSION == 4
+    /* Open MPI 4.1.4 crashes in this form, at the target. */
+    if (s->repeat == accumulate && s->has_user_op && s->layout != s->type) return free(s), NULL;
+#endif
     s->scratch = malloc((size_t)task->count * bytes);
     if (s->repeat == persistent)
         ALLREDUCE_INIT(MPI_IN_PLACE, task->output, task->count, s->type, s->op, WORLD,
