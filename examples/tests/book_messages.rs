@@ -38,7 +38,7 @@ fn requests() -> Result<()> {
         assert_eq!((theirs[99], mine[99]), (other, world.rank()));
 
         // ANCHOR: scope
-        let mut row = vec![world.rank(); 10];
+        let mut row = [world.rank(); 10];
         let (cells, ghost) = row.split_at_mut(9);
         world.scope(|scope| {
             let receive = world.irecv(scope.lend_mut(ghost), other, 0)?;

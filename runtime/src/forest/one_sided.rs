@@ -3,6 +3,7 @@
 
 use std::any::{Any, TypeId};
 use std::cell::{OnceCell, RefCell};
+use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 
@@ -78,15 +79,19 @@ impl StarForest {
         self.comm.run(*call, self.terms(), async |link| crate::collective::barrier(link).await)?;
         let (pattern, used) = (&*self.pattern, self.used_roots()?);
         let mut stations = self.windows.stations.borrow_mut();
-        if !stations.contains_key(&TypeId::of::<T>()) {
-            let filler = super::filler::<T>();
-            let window = self.comm.allocate_window(used.extent().end, filler)?;
-            let station = Station { window, read: vec![filler; pattern.leaves.edge_count()] };
-            stations.insert(TypeId::of::<T>(), Box::new(station));
-        }
-        let station =
-            stations.get_mut(&TypeId::of::<T>()).and_then(|station| station.downcast_mut());
-        let Station::<T> { window, read } = station.expect("it was filed under its type");
+        let station = match stations.entry(TypeId::of::<T>()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(room) => {
+                let filler = super::filler::<T>();
+                let window = self.comm.allocate_window(used.extent().end, filler)?;
+                room.insert(Box::new(Station {
+                    window,
+                    read: vec![filler; pattern.leaves.edge_count()],
+                }))
+            }
+        };
+        let Station::<T> { window, read } =
+            station.downcast_mut().expect("it was filed under its type");
 
         let (mut roots, fetched) = match (direction, goal) {
             (Direction::ToLeaves, Goal::Combine(leaves, op)) => {

@@ -84,10 +84,11 @@ impl Indices {
     pub fn rounds(&self, range: Range<usize>, mut visit: impl FnMut(Round<'_>)) {
         let batches =
             self.batches.get_or_init(|| self.list.chunks(BATCH).map(Rounds::of).collect());
-        for number in range.start / BATCH..range.end.div_ceil(BATCH) {
+        let numbers = range.start / BATCH..range.end.div_ceil(BATCH);
+        for (batch, number) in batches[numbers.clone()].iter().zip(numbers) {
             let first = number * BATCH;
             let wanted = range.start.max(first)..range.end.min(first + BATCH);
-            let Some(Rounds { positions, ends }) = &batches[number] else {
+            let Some(Rounds { positions, ends }) = batch else {
                 visit(Round::Range(wanted));
                 continue;
             };
