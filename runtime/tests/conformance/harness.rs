@@ -9,12 +9,12 @@ macro_rules! suite {
     ($($module:ident,)*) => {
         $(mod $module;)*
 
-        /// `CASES` in the environment keeps only the cases whose path contains one of its comma-separated parts.
+        /// `CASES` in the environment is a list with commas, and keeps the cases whose path holds an item.
         #[test]
         fn as_launched() {
             let wanted = std::env::var("CASES").unwrap_or_default();
-            let cases = [$($module::CASES),*].concat().into_iter().filter(|(name, _)| wanted.split(',').any(|part| name.contains(part)));
-            let cases: Vec<_> = cases.collect();
+            let mut cases = [$($module::CASES),*].concat();
+            cases.retain(|(name, _)| wanted.split(',').any(|part| name.contains(part)));
             assert!(!cases.is_empty(), "no case is named like {wanted:?}");
             reducible::run(|world| {
                 cases.iter().try_for_each(|(_, case)| case(world).and_then(|()| world.barrier()))
