@@ -12,7 +12,7 @@ use crate::transport::{Endpoint, job};
 
 fn wake_others(endpoint: &Endpoint) {
     let others = (0..endpoint.placement().size()).filter(|&rank| rank != endpoint.rank());
-    others.for_each(|rank| endpoint.wake(rank));
+    others.for_each(|rank| endpoint.host().wake(rank));
 }
 
 /// Each rank takes its list of locks in turn, and touches a cell under each.

@@ -73,7 +73,7 @@ fn a_change_of_memory_wakes_its_watcher() {
         job(2, 1, move |endpoint| {
             if endpoint.rank() == 0 {
                 flag.store(1, Relaxed);
-                endpoint.wake(1);
+                endpoint.host().wake(1);
             } else {
                 wait(endpoint, None, || flag.load(Relaxed) == 1);
             }
@@ -92,7 +92,7 @@ fn receive_or_give_up(endpoint: &Endpoint, failed: &AtomicU32) -> Option<Vec<Str
         if let Some(sleep) = endpoint.get_stuck(sleep, &(endpoint.rank() + 1).to_string()) {
             if let Some(notes) = endpoint.notes_if_all_stuck() {
                 failed.store(1, Relaxed);
-                endpoint.wake(1 - endpoint.rank());
+                endpoint.host().wake(1 - endpoint.rank());
                 return Some(notes);
             }
             endpoint.sleep(sleep, Duration::MAX);
