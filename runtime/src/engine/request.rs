@@ -116,10 +116,10 @@ impl<B: Owned> Handle<B> {
     where
         B: 'a,
     {
-        let task: std::pin::Pin<Box<dyn Future<Output = ()> + 'a>> = Box::pin(task);
+        type Borrowing<'a> = std::pin::Pin<Box<dyn Future<Output = ()> + 'a>>;
         // SAFETY: the scopes of all that `B` borrows hold the ticket, and do not return until the task
         // is over or has been dropped.
-        let task = unsafe { std::mem::transmute::<_, Work>(task) };
+        let task = unsafe { std::mem::transmute::<Borrowing<'a>, Work>(Box::pin(task)) };
         self.ticket.task.set(self.engine.tasks.spawn(task));
         self.engine.endpoint.flush();
     }

@@ -233,13 +233,6 @@ impl Endpoint {
         }
     }
 
-    /// Makes `peer` look again at what it waits for, if it is on this host.
-    pub fn wake(&self, peer: usize) {
-        if let Some(index) = self.index_of(peer) {
-            self.host.wake(index as usize);
-        }
-    }
-
     #[inline(always)]
     fn bell(&self) -> Bell<'_> {
         self.host.bell(self.seat.index as usize)
