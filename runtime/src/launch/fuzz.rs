@@ -9,7 +9,7 @@ use fastrand::Rng;
 use super::rank::live;
 use crate::engine::Settings;
 use crate::error::error;
-use crate::transport::{Arrivals, Departure, Lane, MAX_MESSAGE, Shipment, Wire, lock};
+use crate::transport::{Arrivals, Departure, Handover, Lane, MAX_MESSAGE, Shipment, Wire, lock};
 use crate::transport::{Courier, Endpoint, Host, MemoryWire, Network, Placement};
 use crate::{Any, Comm, Error, Lock, LogicalOr, Max, Reducible, Result, Selection, Sum};
 
@@ -107,12 +107,12 @@ impl Wire for Garbling {
         peer: usize,
         channel: usize,
         bytes: *const [u8],
-        _: crate::transport::Handover,
+        mode: Handover,
     ) -> Result<Shipment> {
         // SAFETY: the same contract, under which the bytes are initialised.
         unsafe {
             self.watch(&*bytes);
-            self.wire.ship(peer, channel, bytes)
+            self.wire.ship(peer, channel, bytes, mode)
         }
     }
 

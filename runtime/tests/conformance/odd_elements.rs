@@ -106,7 +106,8 @@ fn no_padding_byte_leaves_a_process(world: &Comm) -> Result<()> {
         return Ok(());
     }
     let (rank, (before, after)) = (world.rank(), neighbours(world));
-    let calls: [&dyn Fn(&mut [Padded]) -> Result<()>; 4] = [
+    type Call<'a> = &'a dyn Fn(&mut [Padded]) -> Result<()>;
+    let calls: [Call<'_>; 4] = [
         &|buffer| world.broadcast(buffer, 0),
         &|buffer| world.allreduce_in_place(buffer, Max),
         &|buffer| world.exscan_in_place(buffer, Max),

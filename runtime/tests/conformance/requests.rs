@@ -145,7 +145,9 @@ fn a_freed_send_runs_on_and_a_freed_receive_takes_nothing(world: &Comm) -> Resul
     world.barrier()?;
     world.issend(tokens(0, 20_000), after, 0)?.free();
     forget(world.isend(tokens(1, 20_000), after, 0)?);
-    forget(world.send_init(tokens(2, 20_000), after, 0)?.start()?);
+    let mut persistent = world.send_init(tokens(2, 20_000), after, 0)?;
+    persistent.start().map(drop)?;
+    forget(persistent);
     for turn in 0..3 {
         same(&world.recv_vec(before, 0)?.0, &tokens(turn, 20_000), "a send that was given up");
     }
