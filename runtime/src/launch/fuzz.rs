@@ -196,12 +196,10 @@ fn fuzz(program: fn(&Comm) -> Result<()>) {
 }
 
 fn assert_valid(flags: &[bool]) {
-    // SAFETY: a `bool` is a byte.
-    assert!(
-        flags
-            .iter()
-            .all(|flag| unsafe { std::ptr::from_ref(flag).cast::<u8>().read_volatile() } < 2)
-    );
+    for flag in flags {
+        // SAFETY: a `bool` is a byte.
+        assert!(unsafe { std::ptr::from_ref(flag).cast::<u8>().read_volatile() } < 2);
+    }
 }
 
 #[derive(Clone, Copy, Reducible)]
