@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::launcher::Launcher;
 use super::{Job, environment, process, rank};
 use crate::error::error;
-use crate::transport::mpi::{Library, MpiWire, Team, ThreadLevel};
+use crate::transport::mpi::{Abi, Library, MpiWire, Team, ThreadLevel};
 use crate::transport::{Cause, Failure, lock};
 use crate::{Comm, Result};
 
@@ -18,6 +18,9 @@ const SILENCE: Duration = Duration::from_secs(2);
 
 /// The launcher gets this long to pass on a rank's last words before the rank aborts the job.
 const OUTPUT_TIME: Duration = Duration::from_millis(100);
+/// Up to version 4.1, MPICH over UCX and TCP can hang in `MPI_Finalize` if one rank enters it while
+/// another still makes progress outside it (pmodels/mpich, pull request 6596). This pause parts the two.
+const PARTING_TIME: Duration = Duration::from_millis(300);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
@@ -30,10 +33,12 @@ enum Stage {
 struct Usage {
     /// It was initialised here, and so is finalised here.
     owned: bool,
+    has_crossed_hosts: bool,
     stage: Stage,
 }
 
-static USAGE: Mutex<Usage> = Mutex::new(Usage { owned: false, stage: Stage::BetweenJobs });
+static USAGE: Mutex<Usage> =
+    Mutex::new(Usage { owned: false, has_crossed_hosts: false, stage: Stage::BetweenJobs });
 
 /// MPI can be initialised only once, and a program may run several jobs in turn.
 extern "C" fn at_exit() {
@@ -41,11 +46,16 @@ extern "C" fn at_exit() {
     let Some(library) = library.filter(|library| library.is_started().unwrap_or(false)) else {
         return;
     };
-    let stage = lock(&USAGE).stage;
+    let Usage { stage, has_crossed_hosts, .. } = *lock(&USAGE);
     // SAFETY: MPI is started, and no job uses it. Nothing could be done about an error.
     let _ = unsafe {
         match stage {
-            Stage::BetweenJobs => library.end(),
+            Stage::BetweenJobs => {
+                if has_crossed_hosts && library.abi == Abi::Mpich {
+                    std::thread::sleep(PARTING_TIME);
+                }
+                library.end()
+            }
             Stage::InJob => Ok(()),
             Stage::Failed => {
                 std::thread::sleep(OUTPUT_TIME);
@@ -125,6 +135,7 @@ pub(super) fn run(
         Err(failure) => (failure.clone(), failure.into()),
         Ok(endpoint) => {
             let host = endpoint.host().clone();
+            lock(&USAGE).has_crossed_hosts |= endpoint.network().is_some();
             let ending = rank::live(endpoint, &settings, program);
             ending.print_stats();
             let Err(error) = ending.outcome.and_then(|()| process::close(&wire)) else {
