@@ -182,8 +182,9 @@ static void *open_case(struct task *task) {
     MPI_Type_size(s->type, &bytes);
     choose_layout(s);
 #if OMPI_MAJOR_VERSION == 4
-    /* Open MPI 4.1.4 crashes in this form, at the target. */
-    if (s->repeat == accumulate && s->has_user_op && s->layout != s->type) return free(s), NULL;
+    /* Open MPI 4.1.4 crashes at the target of a strided or indexed quad accumulate, in both forms. */
+    if (s->repeat == accumulate && is(task->element, "quad") && s->layout != s->type)
+        return free(s), NULL;
 #endif
     s->scratch = malloc((size_t)task->count * bytes);
     if (s->repeat == persistent)
