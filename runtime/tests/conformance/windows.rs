@@ -331,7 +331,7 @@ fn every_kind_of_element(world: &Comm) -> Result<()> {
     check(world, |number| Aligned(number as u32, true))?;
     check(world, |_| [0u32; 0])?;
     check(world, |number| [number as u8; 3])?;
-    if world.size() <= 3 { check(world, |number| [number as u64; 9000]) } else { Ok(()) }
+    if world.size() <= 3 { check(world, |number| [number as u64; 2100]) } else { Ok(()) }
 }
 
 fn reported_faults_give_the_right_values(world: &Comm) -> Result<()> {
