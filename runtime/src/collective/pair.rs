@@ -7,7 +7,7 @@ use crate::op::Reduction;
 
 /// Up to this size, swapping whole buffers beats the second meeting that sharing the work needs.
 const SWAPPED_BYTES: usize = 8 << 10;
-const SWAPPED_BYTES_IF_COSTLY: usize = 256;
+const SWAPPED_BYTES_IF_COSTLY: usize = 2 << 10;
 /// The pieces of a longer swap: a rank copies one out while its peer reduces another.
 const PIECE_BYTES: std::ops::RangeInclusive<usize> = 4 << 10..=16 << 10;
 /// How many pieces a rank sends ahead of the one that it reduces.
@@ -51,6 +51,9 @@ pub(super) async fn reduce_both(
         swap(link, peer, buffer, op).await
     } else if on_host && link.try_reduce_in_one_pass(peer, buffer.reborrow(), op).await? {
         Ok(())
+    } else if on_host && buffer.bytes() <= SWAPPED_BYTES {
+        // Halving through the ring would take two more meetings.
+        swap(link, peer, buffer, op).await
     } else if on_host && !op.costly && op.element.size <= *PIECE_BYTES.start() {
         swap_in_pieces(link, peer, buffer, op).await
     } else {

@@ -164,7 +164,13 @@ impl<'a> Ring<'a> {
                 prefetch::to_read,
             );
             if !self.is_empty() {
-                break;
+                // A costly kernel would ask for the lines one at a time.
+                return self.each_line(
+                    self.control.read.bytes.load(Relaxed),
+                    len,
+                    PREPARED_BYTES,
+                    prefetch::to_read,
+                );
             }
             super::sync::spin_loop();
         }
