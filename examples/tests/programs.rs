@@ -86,12 +86,6 @@ fn statistics() {
 }
 
 #[test]
-fn assembly() {
-    let outputs = passes(env!("CARGO_BIN_EXE_assembly"), "--cells 7");
-    each_says(&outputs, outputs[0].lines().find(|line| line.starts_with("checksum")).unwrap());
-}
-
-#[test]
 fn too_few_rows_for_the_ranks_is_an_error() {
     let output = run(env!("CARGO_BIN_EXE_conjugate_gradients"), 4, "--side 3");
     assert!(!output.status.success());

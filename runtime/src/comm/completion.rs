@@ -9,6 +9,10 @@ fn take_complete<R: Wait>(
     requests: &mut Vec<R>,
     at_most: usize,
 ) -> Result<Vec<(usize, R::Output)>> {
+    // A failed request leaves alone, so that its error loses no other's result.
+    if let Some(index) = requests.iter().position(R::has_failed) {
+        return Ok(vec![(index, requests.remove(index).wait()?)]);
+    }
     let (mut next, mut indices) = (0, Vec::new());
     let is_taken = |request: &mut R| {
         next += 1;
@@ -44,7 +48,7 @@ impl Messenger {
     }
 
     /// Waits for at least one request, and removes all that are complete. Gives the index that each had,
-    /// and its result.
+    /// and its result. If one has failed, only that one is removed, and its error is returned.
     #[doc(alias = "MPI_Waitsome")]
     #[track_caller]
     pub fn wait_some<R: Wait>(&self, requests: &mut Vec<R>) -> Result<Vec<(usize, R::Output)>> {

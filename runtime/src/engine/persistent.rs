@@ -186,6 +186,10 @@ impl<B: Owned, Kind> Wait for Started<'_, B, Kind> {
         !self.0.handle.ticket.is_active.get()
     }
 
+    fn has_failed(&self) -> bool {
+        self.0.handle.ticket.has_failed()
+    }
+
     fn wait(self) -> Result<Status> {
         self.wait()
     }

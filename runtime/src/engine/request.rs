@@ -81,6 +81,13 @@ impl Ticket {
         engine.tasks.active.set(engine.tasks.active.get() - 1);
     }
 
+    pub(super) fn has_failed(&self) -> bool {
+        let outcome = self.outcome.take();
+        let has_failed = matches!(outcome, Some(Err(_)));
+        self.outcome.set(outcome);
+        has_failed
+    }
+
     pub(super) fn end_task(&self) {
         self.task_is_over.set(true);
     }
@@ -246,6 +253,12 @@ pub trait Wait {
     /// Whether the call is known to have finished. This advances nothing.
     fn is_complete(&self) -> bool;
 
+    /// Whether the call has finished with an error.
+    #[doc(hidden)]
+    fn has_failed(&self) -> bool {
+        false
+    }
+
     /// Blocks until the call has finished.
     fn wait(self) -> Result<Self::Output>;
 }
@@ -255,6 +268,10 @@ impl<B: Owned, Kind> Wait for Request<B, Kind> {
 
     fn is_complete(&self) -> bool {
         !self.handle.ticket.is_active.get()
+    }
+
+    fn has_failed(&self) -> bool {
+        self.handle.ticket.has_failed()
     }
 
     fn wait(self) -> Result<B> {

@@ -6,7 +6,7 @@ use reducible::{Any, Cancellation, Comm, Result, Sum};
 
 use crate::model::{neighbours, same, tokens};
 
-cases!(
+cases!(a_failed_request_loses_no_other_result, 
     waits_and_tests_take_only_what_is_complete,
     any_call_advances_all_pending_work,
     an_unmatched_call_is_cancelled,
@@ -199,4 +199,17 @@ fn a_scope_waits_for_a_loan_that_was_swapped_in(world: &Comm) -> Result<()> {
         assert_eq!(inner_data, [world.size(); 4]);
         Ok(())
     })
+}
+
+fn a_failed_request_loses_no_other_result(world: &Comm) -> Result<()> {
+    let me = world.rank();
+    let mut pending = vec![world.irecv(vec![0u8], me, 0)?, world.irecv(vec![0u8], me, 1)?];
+    world.send(&[7u8], me, 0)?;
+    world.send(&[1u8, 2], me, 1)?;
+    while !world.test_all(&pending)? {}
+    let mut error = world.wait_some(&mut pending).unwrap_err();
+    assert!(matches!(error, reducible::Error::WrongMessage(_)), "{error}");
+    assert_eq!(error.take_buffer(), Some(vec![0u8]));
+    assert_eq!(world.wait_some(&mut pending)?, [(0, vec![7])]);
+    Ok(())
 }
