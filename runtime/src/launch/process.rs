@@ -12,7 +12,7 @@ use crate::transport::{Alarm, Courier, Endpoint, Failure, Lane, Network, Wire};
 const ELECTION_TIME: Duration = Duration::from_millis(200);
 /// The rank with the first cause gets this long to leave its program and report it.
 const REPORT_TIME: Duration = Duration::from_millis(1500);
-/// After that the others take turns to report it in its place.
+/// After that the others report it in its place. Higher ranks wait longer, a turn each.
 const TURN_TIME: Duration = Duration::from_millis(50);
 const MAX_TURNS: usize = 20;
 
@@ -64,21 +64,26 @@ pub(super) fn listen(
 /// their hosts, that is the lowest. If that one is slow to leave its program, another steps in.
 pub(super) fn is_reporter(wire: &MpiWire, failure: &Failure) -> bool {
     let (rank, size) = (wire.team.rank, wire.team.size);
+    let tell_all = |reported| {
+        let alarm = Alarm { failure: failure.clone(), reported };
+        (0..size).filter(|&peer| peer != rank).for_each(|peer| alarm.send(wire, peer));
+    };
+    let turn = TURN_TIME * rank.min(MAX_TURNS) as u32;
     let (mut is_first, mut is_reported) = (failure.rank == rank, false);
     if is_first && size > 1 {
-        is_first = !listen(wire, ELECTION_TIME, |alarm| {
+        // The poll in which a rival failed may have swallowed the first alarm.
+        tell_all(false);
+        is_first = !listen(wire, ELECTION_TIME + turn, |alarm| {
             is_reported = alarm.as_ref().is_some_and(|alarm| alarm.reported);
             is_reported || alarm.is_some_and(|alarm| alarm.failure.rank < rank)
         });
     }
-    let turn = REPORT_TIME + TURN_TIME * rank.min(MAX_TURNS) as u32;
-    if !is_first
-        && (is_reported || listen(wire, turn, |alarm| alarm.is_some_and(|alarm| alarm.reported)))
-    {
+    let hears_report =
+        || listen(wire, REPORT_TIME + turn, |alarm| alarm.is_some_and(|alarm| alarm.reported));
+    if !is_first && (is_reported || hears_report()) {
         return false;
     }
-    let alarm = Alarm { failure: Failure { message: String::new(), ..*failure }, reported: true };
-    (0..size).filter(|&peer| peer != rank).for_each(|peer| alarm.send(wire, peer));
+    tell_all(true);
     listen(wire, ELECTION_TIME, |_| wire.is_idle());
     true
 }
