@@ -15,6 +15,8 @@ const REPORT_TIME: Duration = Duration::from_millis(1500);
 /// After that the others report it in its place. Higher ranks wait longer, a turn each.
 const TURN_TIME: Duration = Duration::from_millis(50);
 const MAX_TURNS: usize = 20;
+/// A longer gap between two looks means that the job was suspended, and does not count as waiting.
+const LONGEST_GAP: Duration = Duration::from_millis(20);
 
 /// This rank's end of the transport. It is collective. `last_resort` ends the process.
 pub(super) fn join(
@@ -44,8 +46,9 @@ pub(super) fn listen(
     time: Duration,
     mut is_over: impl FnMut(Option<Alarm>) -> bool,
 ) -> bool {
-    let start = Instant::now();
-    while start.elapsed() < time {
+    let (mut waited, mut last_look) = (Duration::ZERO, Instant::now());
+    while waited < time {
+        waited += std::mem::replace(&mut last_look, Instant::now()).elapsed().min(LONGEST_GAP);
         let mut alarm = None;
         let arrived = wire.advance().is_ok()
             && wire
