@@ -33,6 +33,7 @@ struct state {
     MPI_Op op;
     MPI_Request request;
     MPI_Win window;
+    MPI_Aint *starts, element_bytes;
     int has_user_op, is_locked, layouts, accumulates;
     void *scratch;
 };
@@ -73,33 +74,36 @@ LOOP(recv_reduce,
      ROUND_TRIP(MPI_Recv(s->scratch, n, type, rank ^ 1, 0, WORLD, MPI_STATUS_IGNORE);
                 s->kernel(s->scratch, out, &n, &type)))
 
+/* The displacement of an element of a rank's window. */
+#define AT(rank, element) (s->starts[rank] + (MPI_Aint)(element) * s->element_bytes)
 LOOP(accumulate,
      if (rank) break;
      for (int i = 0; i < s->accumulates; i++)
-         MPI_Accumulate(in, n, type, TARGET, (MPI_Aint)i * n, s->layouts, s->layout, s->op, s->window);
+         MPI_Accumulate(in, n, type, TARGET, AT(TARGET, i * n), s->layouts, s->layout, s->op, s->window);
      MPI_Win_flush(TARGET, s->window))
 /* MPI_Accumulate refuses a user op. */
 LOOP(lock_get_add_put,
      if (rank) break;
      for (int i = 0; i < s->accumulates; i++) {
          MPI_Win_lock(MPI_LOCK_EXCLUSIVE, TARGET, 0, s->window);
-         MPI_Get(s->scratch, n, type, TARGET, (MPI_Aint)i * n, s->layouts, s->layout, s->window);
+         MPI_Get(s->scratch, n, type, TARGET, AT(TARGET, i * n), s->layouts, s->layout, s->window);
          MPI_Win_flush_local(TARGET, s->window);
          s->kernel(in, s->scratch, &n, &type);
-         MPI_Put(s->scratch, n, type, TARGET, (MPI_Aint)i * n, s->layouts, s->layout, s->window);
+         MPI_Put(s->scratch, n, type, TARGET, AT(TARGET, i * n), s->layouts, s->layout, s->window);
          MPI_Win_unlock(TARGET, s->window);
      })
 LOOP(put,
      if (rank) break;
-     MPI_Put(in, n, type, TARGET, 0, n, type, s->window);
+     MPI_Put(in, n, type, TARGET, AT(TARGET, 0), n, type, s->window);
      MPI_Win_flush(TARGET, s->window))
 LOOP(get,
      if (rank) break;
-     MPI_Get(out, n, type, TARGET, 0, n, type, s->window);
+     MPI_Get(out, n, type, TARGET, AT(TARGET, 0), n, type, s->window);
      MPI_Win_flush(TARGET, s->window))
 /* Each fence closes one epoch and opens the next. */
 LOOP(fence,
-     MPI_Accumulate(in, n, type, (rank + 1) % ranks, 0, n, type, s->op, s->window);
+     MPI_Accumulate(in, n, type, (rank + 1) % ranks, AT((rank + 1) % ranks, 0), n, type,
+                    s->op, s->window);
      MPI_Win_fence(0, s->window))
 
 static const struct { const char *name; void (*repeat)(struct state *, size_t); } LOOPS[] = {
@@ -160,11 +164,15 @@ static void choose_layout(struct state *s) {
 /* MPI allocates the window, so that it can lie in shared memory. */
 static void open_window(struct state *s, int element_bytes) {
     struct task *task = &s->task;
-    void *base;
-    /* Whole cache lines, so that no rank's part starts out of line. */
-    MPI_Aint bytes = (task->output_bytes / 64 + 1) * 64;
-    MPI_Win_allocate(bytes, element_bytes, MPI_INFO_NULL, WORLD, &base, &s->window);
-    if (task->output_bytes) task->output = memcpy(base, task->output, task->output_bytes);
+    char *base;
+    MPI_Win_allocate(task->output_bytes + 64, 1, MPI_INFO_NULL, WORLD, &base, &s->window);
+    /* Open MPI 4 aligns a window to 8 bytes, too little for a quad. Each part starts a cache line. */
+    MPI_Aint start = -(size_t)base % 64;
+    int size;
+    MPI_Comm_size(WORLD, &size);
+    s->starts = malloc(size * sizeof start), s->element_bytes = element_bytes;
+    MPI_Allgather(&start, 1, MPI_AINT, s->starts, 1, MPI_AINT, WORLD);
+    if (task->output_bytes) task->output = memcpy(base + start, task->output, task->output_bytes);
 
     s->accumulates = is(task->operation, "stream") ? task->stream : 1;
     if (s->has_user_op) s->repeat = lock_get_add_put;
@@ -181,11 +189,6 @@ static void *open_case(struct task *task) {
     int bytes;
     MPI_Type_size(s->type, &bytes);
     choose_layout(s);
-#if OMPI_MAJOR_VERSION == 4
-    /* Open MPI 4.1.4 crashes at the target of a strided or indexed quad accumulate, in both forms. */
-    if (s->repeat == accumulate && is(task->element, "quad") && s->layout != s->type)
-        return free(s), NULL;
-#endif
     s->scratch = malloc((size_t)task->count * bytes);
     if (s->repeat == persistent)
         ALLREDUCE_INIT(MPI_IN_PLACE, task->output, task->count, s->type, s->op, WORLD,
@@ -216,7 +219,7 @@ static void close_case(void *state) {
     if (s->request != MPI_REQUEST_NULL) MPI_Request_free(&s->request);
     if (s->layout != s->type) MPI_Type_free(&s->layout);
     if (s->has_user_op) MPI_Op_free(&s->op), MPI_Type_free(&s->type);
-    free(s->scratch);
+    free(s->scratch), free(s->starts);
     free(s);
 }
 
