@@ -121,13 +121,13 @@ pub(super) fn run(
     };
     let (settings, pretend, wire) = prepare().inspect_err(|_: &crate::Error| {
         // The ranks can't confer yet. If rank 0 has the same error, this one is ended meanwhile.
+        if launcher.rank > 0 {
+            std::thread::sleep(SILENCE);
+        }
         if !Library::in_process()
             .is_ok_and(|library| library.is_some_and(Library::has_been_started))
         {
             launcher.give_notice();
-        }
-        if launcher.rank > 0 {
-            std::thread::sleep(SILENCE);
         }
     })?;
     let (rank, wire) = (wire.team.rank, Arc::new(wire));
