@@ -165,7 +165,8 @@ static void choose_layout(struct state *s) {
 static void open_window(struct state *s, int element_bytes) {
     struct task *task = &s->task;
     char *base;
-    MPI_Win_allocate(task->output_bytes + 64, 1, MPI_INFO_NULL, WORLD, &base, &s->window);
+    /* Whole cache lines: with other sizes, MPICH 4.0.2 gets from the wrong place. */
+    MPI_Win_allocate((task->output_bytes / 64 + 2) * 64, 1, MPI_INFO_NULL, WORLD, &base, &s->window);
     /* Open MPI 4 aligns a window to 8 bytes, too little for a quad. Each part starts a cache line. */
     MPI_Aint start = -(size_t)base % 64;
     int size;
