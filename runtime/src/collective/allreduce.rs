@@ -78,9 +78,20 @@ async fn flat(link: &Link<'_>, mut buffer: InOut<'_>, op: &'static Reduction) ->
         }
         Ok(())
     } else {
-        up_the_tree(link, &mut buffer, op).await?;
-        down_the_tree(link, buffer.output(), 0).await
+        up_and_down(link, buffer, op).await
     }
+}
+
+/// Between processes the buffer goes in pieces that fit frames, which need no handshakes.
+async fn up_and_down(link: &Link<'_>, mut buffer: InOut<'_>, op: &'static Reduction) -> Result<()> {
+    let pieces = chunks(buffer.len(), elements_in(link.unstreamed_bytes(), op.element));
+    for piece in pieces.clone() {
+        up_the_tree(link, &mut buffer.part(piece), op).await?;
+    }
+    for piece in pieces {
+        down_the_tree(link, buffer.output().part(piece), 0).await?;
+    }
+    Ok(())
 }
 
 async fn left_fold(link: &Link<'_>, mut buffer: InOut<'_>, op: &'static Reduction) -> Result<()> {

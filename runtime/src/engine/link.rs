@@ -102,6 +102,13 @@ impl<'a> Link<'a> {
         self.engine.endpoint.max_payload(self.world_rank(peer))
     }
 
+    /// The longest message that needs no stream, whatever its buffer. It is the same on every rank.
+    pub(crate) fn unstreamed_bytes(&self) -> usize {
+        let endpoint = &self.engine.endpoint;
+        let is_streamed = !endpoint.host().is_one_process() && endpoint.network().is_none();
+        if is_streamed { endpoint.host().max_payload() } else { usize::MAX }
+    }
+
     #[inline(always)]
     pub(super) fn header(&self) -> Header {
         let Terms { count, root } = self.terms;
