@@ -1,15 +1,14 @@
 //! Receiving: frames are matched to receives, and their data goes straight into the buffers.
 
 use super::agreement::{Expectation, is_collective};
-use super::outbound::{Offer, SHIPPED, fits_frames};
+use super::offer::Offer;
+use super::outbound::{SHIPPED, fits_frames};
 use super::site::Description;
 use super::transfer::{Phase, Record};
 use super::{Engine, Envelope, Pattern, Scratch, Sink, State, Transfer};
 use crate::Result;
 use crate::transport::{Frame, FrameKind, Header};
 
-/// How long a blocking receive polls only its sender's ring, before the whole engine runs.
-const DIRECT_SPINS: u32 = 64;
 /// No real program has more call sites; a greater number is a garbled frame.
 const MAX_SITES: usize = 1 << 20;
 
@@ -43,103 +42,13 @@ enum Delivery {
 }
 
 impl Engine {
-    /// Starts a receive. A blocking caller that will wait for it at once says so with `awaited`.
-    #[inline(always)]
-    pub(super) fn receive<'a>(
+    #[inline(never)]
+    pub(super) fn post<'a>(
         &'a self,
         pattern: Pattern,
         expected: Expectation,
-        mut sink: Sink<'a>,
-        awaited: bool,
+        sink: Sink<'a>,
     ) -> Transfer<'a> {
-        let spins = if awaited && self.may_spin() { DIRECT_SPINS } else { 0 };
-        match self.receive_from_ring(pattern, &expected, &mut sink, spins) {
-            Some(envelope) => Transfer::finished(self, envelope),
-            None => self.post(pattern, expected, sink),
-        }
-    }
-
-    /// Does all of a blocking receive, if its message is short and comes soon.
-    #[inline(always)]
-    pub(super) fn receive_at_once(
-        &self,
-        pattern: Pattern,
-        expected: &Expectation,
-        sink: &mut Sink<'_>,
-    ) -> Option<Envelope> {
-        let spins = if self.may_spin() { DIRECT_SPINS } else { 0 };
-        self.receive_from_ring(pattern, expected, sink, spins)
-    }
-
-    /// A blocking receive of a point-to-point message.
-    #[inline(always)]
-    pub(crate) fn run_receive(
-        &self,
-        pattern: Pattern,
-        site: super::Site,
-        mut sink: Sink<'_>,
-    ) -> Result<Envelope> {
-        if self.allows_shortcuts()
-            && let Some(envelope) =
-                self.receive_at_once(pattern, &Expectation::message(site), &mut sink)
-        {
-            return self.end_call(site).map(|()| envelope);
-        }
-        self.block_on_receive(pattern, site, sink)
-    }
-
-    #[inline(never)]
-    fn block_on_receive(
-        &self,
-        pattern: Pattern,
-        site: super::Site,
-        sink: Sink<'_>,
-    ) -> Result<Envelope> {
-        self.block_on(site, async {
-            self.receive(pattern, Expectation::message(site), sink, false).await
-        })
-    }
-
-    /// The short route: the next frame of the sender's ring is the whole, expected message.
-    #[inline(always)]
-    fn receive_from_ring(
-        &self,
-        pattern: Pattern,
-        expected: &Expectation,
-        sink: &mut Sink<'_>,
-        spins: u32,
-    ) -> Option<Envelope> {
-        let peer = pattern.peer().filter(|_| self.plain)?;
-        let index = self.endpoint.index_of(peer)?;
-        let state = &mut *self.state.borrow_mut();
-        if !state.mailbox.is_clear_for(pattern) {
-            return None;
-        }
-        let sites = &state.peers.get(peer)?.sites;
-        self.endpoint.spin(index, spins, sink.len() * sink.element().size);
-        self.endpoint.try_pop(
-            index,
-            #[inline(always)]
-            |Frame { kind, header, payload }| {
-                if kind != FrameKind::Eager || Pattern::of(peer, &header) != pattern {
-                    return None;
-                }
-                let count = expected.eager_count(&header, payload.len(), sink)?;
-                let theirs = sites.get(header.site as usize)?.as_ref()?;
-                // SAFETY: the payload is `count` aligned elements of the sink's type, as `admits` found.
-                let absorbed = expected.admits(theirs, &header, count, sink)
-                    && unsafe { sink.absorb(0..count, payload.as_ptr()) };
-                if !absorbed {
-                    return None;
-                }
-                self.meter.received(expected.site.number, payload.len());
-                Some(Envelope::of(&header, count))
-            },
-        )
-    }
-
-    #[inline(never)]
-    fn post<'a>(&'a self, pattern: Pattern, expected: Expectation, sink: Sink<'a>) -> Transfer<'a> {
         let early = self.state.borrow_mut().mailbox.first_early(pattern);
         self.start_receive(pattern, expected, sink, early)
     }
@@ -247,6 +156,7 @@ impl Engine {
             FrameKind::Fragment => self.on_fragment(state, peer, frame)?,
             FrameKind::Retract => self.on_retract(state, peer, header),
             FrameKind::Throttle => state.peers.get_mut(peer).throttled = header.tag != 0,
+            FrameKind::Cleared => state.peers.get_mut(peer).channels.take_back(header.tag),
             FrameKind::Site => {
                 let number = header.site as usize;
                 let description = Description::decode(frame.payload).filter(|_| number < MAX_SITES);
@@ -294,8 +204,8 @@ impl Engine {
         let outcome = match self.take_in(inbound, theirs, peer, frame, offer) {
             Ok(Delivery::Done(envelope)) => Ok(envelope),
             Err(error) => Err(error),
-            Ok(Delivery::Accept { offer, envelope }) if offer.shipped_size > 0 => {
-                return self.collect_offer(state, number, peer, offer, envelope);
+            Ok(Delivery::Accept { offer, envelope }) if offer.shipping.is_some() => {
+                return self.collect_offer(state, number, (peer, frame), offer, envelope);
             }
             Ok(Delivery::Accept { offer, envelope }) => {
                 let element = inbound.sink.element();
@@ -316,7 +226,7 @@ impl Engine {
             }
         };
         match offer {
-            Some(offer) if offer.shipped_size > 0 => self.discard(state, peer, offer),
+            Some(offer) if offer.shipping.is_some() => self.discard(state, (peer, frame), offer),
             Some(offer) => self.signal(state, peer, FrameKind::Done, offer.transfer, 0),
             None => {}
         }
@@ -410,19 +320,24 @@ impl Engine {
     }
 
     fn on_retract(&self, state: &mut State, peer: usize, header: Header) {
+        // A send on a spare channel may have ended, and left its number to a later one.
+        let channel = (header.site == SHIPPED).then_some(header.rank);
         let is_the_offer = |frame: Frame<'_>| {
             frame.kind == FrameKind::Offer
-                && Offer::decode(frame.payload).is_some_and(|offer| offer.transfer == header.count)
+                && Offer::decode(frame.payload).is_some_and(|offer| {
+                    offer.transfer == header.count && offer.shipping.map(|it| it.channel) == channel
+                })
         };
         let early = state
             .mailbox
             .all_early(Pattern::of(peer, &header))
             .find(|(_, early)| is_the_offer(early.frame()));
         if let Some(number) = early.map(|(number, _)| number) {
-            let offer = Offer::decode(state.mailbox.take_early(number).frame().payload);
+            let early = state.mailbox.take_early(number);
+            let offer = Offer::decode(early.frame().payload);
             self.signal(state, peer, FrameKind::Retracted, header.count, 0);
-            if let Some(offer) = offer.filter(|offer| offer.shipped_size > 0) {
-                self.discard(state, peer, offer);
+            if let Some(offer) = offer.filter(|offer| offer.shipping.is_some()) {
+                self.discard(state, (peer, early.frame()), offer);
             }
         } else if header.site == SHIPPED {
             self.signal(state, peer, FrameKind::Done, header.count, 0);

@@ -5,6 +5,7 @@
 
 mod agreement;
 mod buffer;
+mod channels;
 mod contexts;
 mod deposit;
 mod failure;
@@ -12,12 +13,14 @@ mod fresh;
 mod inbound;
 mod link;
 mod mailbox;
+mod offer;
 mod outbound;
 mod pair;
 mod partitioned;
 mod payload;
 mod persistent;
 mod queues;
+mod receive;
 mod request;
 mod scope;
 mod scratch;
@@ -82,6 +85,8 @@ pub struct Engine {
     shuffler: Option<RefCell<fastrand::Rng>>,
     pairings: partitioned::Pairings,
     calls: Cell<u32>,
+    /// The last round of progress left the network out.
+    skipped_network: Cell<bool>,
     tally: share::OwnTally,
     /// Contexts from this one up are unused on this rank.
     pub(crate) free_context: Cell<u32>,
@@ -115,6 +120,7 @@ struct Peer {
     sites: Vec<Option<site::Description>>,
     /// The peer has asked for offers in place of eager messages.
     throttled: bool,
+    channels: channels::SpareChannels,
 }
 
 impl Peers {
@@ -153,6 +159,7 @@ impl Engine {
                 .map(|user_seed| fastrand::Rng::with_seed(seed(user_seed)).into()),
             pairings: partitioned::Pairings::default(),
             calls: Cell::new(0),
+            skipped_network: Cell::new(false),
             tally: share::OwnTally::default(),
             minted_contexts: Cell::new(0),
             free_context: Cell::new(0),

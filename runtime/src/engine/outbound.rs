@@ -2,6 +2,7 @@
 //! the receiver reads it where it lies, or has it streamed in fragments. Between hosts it is shipped.
 
 use super::agreement::is_collective;
+use super::offer::Offer;
 use super::transfer::{Phase, Record};
 use super::{Engine, Envelope, Payload, Scratch, Slice, State, Transfer};
 use crate::Result;
@@ -17,6 +18,9 @@ const FRAGMENT_BYTES: std::ops::RangeInclusive<usize> = 4 << 10..=32 << 10;
 const BUFFERED_BYTES: usize = 1 << 30;
 /// What a buffered send costs besides its data.
 const BUFFERED_OVERHEAD: usize = 256;
+
+/// Stands for the site in a request to take back a shipped offer, which is always answered.
+pub(super) const SHIPPED: u32 = u32::MAX;
 
 /// When a send finishes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,40 +68,6 @@ pub(super) enum Queued {
     Signal(FrameKind, Header),
     Site(u32),
     Transfer(usize),
-}
-
-/// The payload of an offer.
-#[derive(Clone, Copy)]
-pub(super) struct Offer {
-    pub transfer: u64,
-    pub count: u64,
-    pub address: Option<Address>,
-    /// The size of an element if the data is being shipped, and otherwise zero.
-    pub shipped_size: u64,
-}
-
-/// Stands for the site in a request to take back a shipped offer, which is always answered.
-pub(super) const SHIPPED: u32 = u32::MAX;
-
-impl Offer {
-    fn encode(self) -> [[u8; 8]; 4] {
-        [self.transfer, self.count, self.address.map_or(0, |address| address.0), self.shipped_size]
-            .map(u64::to_le_bytes)
-    }
-
-    pub fn decode(payload: &[u8]) -> Option<Self> {
-        let (&[transfer, count, address, shipped_size], []) = payload.as_chunks() else {
-            return None;
-        };
-        let [transfer, count, address, shipped_size] =
-            [transfer, count, address, shipped_size].map(u64::from_le_bytes);
-        Some(Self {
-            transfer,
-            count,
-            address: (address != 0).then_some(Address(address)),
-            shipped_size,
-        })
-    }
 }
 
 /// Whether a frame holds whole, aligned elements. Otherwise they cross in pieces, one at a time.
@@ -343,22 +313,25 @@ impl Engine {
         {
             self.push_eager(peer, header, data)
         } else {
-            let offer = Offer {
-                transfer: number as u64,
-                count: data.len() as u64,
-                address: self.address_for(peer, data),
-                shipped_size: match outbound.stage {
-                    Stage::Unwanted => 0,
-                    _ => self.shipped_size(number, peer, data),
-                },
+            let is_wanted = !matches!(outbound.stage, Stage::Unwanted);
+            let is_shipped = is_wanted && self.is_shipped(number, peer, data);
+            let pushed = if is_shipped {
+                self.ship(state, number, (peer, header), data, mode)
+            } else {
+                let (transfer, count) = (number as u64, data.len() as u64);
+                let offer = Offer {
+                    transfer,
+                    count,
+                    address: self.address_for(peer, data),
+                    shipping: None,
+                };
+                self.push_bytes(peer, FrameKind::Offer, header, &offer.encode())
             };
-            let pushed =
-                self.push_bytes(peer, FrameKind::Offer, header, offer.encode().as_flattened());
-            if pushed && offer.shipped_size > 0 {
-                outbound.stage = Stage::Shipped;
-                self.ship(state, peer, offer);
-            } else if pushed {
-                outbound.stage = Stage::Offered;
+            if pushed
+                && let Some(Record { phase: Phase::Sending(outbound), .. }) =
+                    state.transfers.get_mut(number)
+            {
+                outbound.stage = if is_shipped { Stage::Shipped } else { Stage::Offered };
             }
             return pushed;
         };
@@ -460,10 +433,8 @@ impl Engine {
             }
             Stage::Offered => {}
             Stage::Shipped => {
-                if !self.ask_for_cargo(state, number) {
-                    return;
-                }
-                header.site = SHIPPED;
+                let Some(channel) = self.ask_for_cargo(state, number) else { return };
+                (header.site, header.rank) = (SHIPPED, channel as u32);
             }
             _ => return,
         }

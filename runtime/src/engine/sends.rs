@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
-use super::outbound::Offer;
+use super::offer::Offer;
 use super::{Engine, Link, Pattern, Payload, SendMode, Site, Slice, Transfer};
 use crate::transport::Cause;
 use crate::{Error, Result};

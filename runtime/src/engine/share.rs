@@ -5,7 +5,7 @@ use std::alloc::Layout;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::*};
 
-use super::outbound::Offer;
+use super::offer::Offer;
 use super::{Engine, InOut, Side, Sink, Slice, SliceMut};
 use crate::Result;
 use crate::element::ElementType;

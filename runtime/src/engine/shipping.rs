@@ -1,20 +1,28 @@
 //! Long messages between hosts, which the wire carries straight from one buffer to the other.
 //!
-//! The sender ships the first pieces right behind its offer, on the channel of its transfer number.
-//! The receiver collects them once the offer matches, and sends no answer, so a message takes no more
-//! round trips than it would in MPI. What was shipped can't be taken back: a receiver that refuses a
-//! message, or is asked to forget it, collects the pieces and drops them.
+//! The sender ships the first pieces right behind its offer, on one of its [`channels`]. The receiver
+//! collects them once the offer matches, and sends no answer, so a message takes no more round trips
+//! than it would in MPI. If all pieces are short, the first travels as the *head* of the offer itself.
+//!
+//! What was shipped can't be taken back: a receiver that refuses a message, or is asked to forget it,
+//! collects the pieces and drops them.
+//!
+//! [`channels`]: super::channels
 
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::ptr::slice_from_raw_parts_mut;
 
-use super::outbound::Offer;
+use super::channels::FIRST_SPARE;
+use super::offer::{OFFER_BYTES, Offer, Shipping};
+use super::outbound::fits_frames;
 use super::transfer::{Phase, Record};
-use super::{Engine, Envelope, Link, Payload, Scratch, Sink, State};
+use super::{Engine, Envelope, Link, Payload, Scratch, SendMode, Sink, State};
 use crate::Result;
 use crate::element::ElementType;
-use crate::transport::{CHANNELS, Cause, FrameKind, Handover, Network, Shipment, Wire};
+use crate::transport::{
+    CHANNELS, Cause, Frame, FrameKind, Handover, Header, Network, Shipment, Wire,
+};
 
 /// Each piece costs MPI a handshake, and a receiver that reduces in place holds it in scratch memory.
 /// Pieces also keep MPI's counts within an `int`.
@@ -22,16 +30,12 @@ const PIECE_BYTES: usize = 4 << 20;
 /// One piece moves while the next is announced, or the last is reduced.
 const BYTES_IN_FLIGHT: usize = 2 * PIECE_BYTES;
 /// Up to this many pieces that need no handshake cost less than one that does.
-const MAX_EAGER_PIECES: usize = 4;
+const MAX_EAGER_PIECES: usize = 5;
 
-/// The elements in each piece of a message but the last.
-fn piece_len(wire: &dyn Wire, count: usize, element_size: usize) -> usize {
-    let eager_len = wire.eager_bytes() / element_size;
-    if (1..=MAX_EAGER_PIECES * eager_len).contains(&count) {
-        count.div_ceil(count.div_ceil(eager_len))
-    } else {
-        PIECE_BYTES / element_size
-    }
+/// The elements in a piece that needs no handshake, if the message is to be cut into those.
+fn eager_piece_len(wire: &dyn Wire, count: usize, element_size: usize) -> Option<usize> {
+    let len = wire.eager_bytes() / element_size;
+    (1..=MAX_EAGER_PIECES * len).contains(&count).then_some(len)
 }
 
 /// A message that is being shipped or collected.
@@ -40,7 +44,8 @@ pub(super) struct Cargo {
     peer: usize,
     channel: usize,
     element_size: usize,
-    count: usize,
+    /// The elements in each piece but the last.
+    piece_len: usize,
     /// The elements for which no piece has started.
     left: Range<usize>,
     pieces: VecDeque<Piece>,
@@ -88,15 +93,28 @@ impl Link<'_> {
 }
 
 impl Cargo {
-    fn new(transfer: usize, peer: usize, offer: Offer, role: Role) -> Option<Self> {
-        let (channel, element_size) = (offer.transfer as usize, offer.shipped_size as usize);
-        (channel < CHANNELS && (1..=PIECE_BYTES).contains(&element_size)).then(|| Self {
+    /// The rest of an offer whose head has `head_bytes`, unless the offer makes no sense.
+    fn new(
+        wire: &dyn Wire,
+        transfer: usize,
+        (peer, head_bytes): (usize, usize),
+        offer: Offer,
+        role: Role,
+    ) -> Option<Self> {
+        let (Shipping { element_size, channel }, count) = (offer.shipping?, offer.count as usize);
+        let (element_size, channel) = (element_size as usize, channel as usize);
+        let is_sound = channel < CHANNELS
+            && element_size <= PIECE_BYTES
+            && head_bytes.is_multiple_of(element_size)
+            && head_bytes / element_size < count;
+        is_sound.then(|| Self {
             transfer,
             peer,
             channel,
             element_size,
-            count: offer.count as usize,
-            left: 0..offer.count as usize,
+            piece_len: eager_piece_len(wire, count, element_size)
+                .unwrap_or(PIECE_BYTES / element_size),
+            left: head_bytes / element_size..count,
             pieces: VecDeque::new(),
             role,
         })
@@ -104,7 +122,7 @@ impl Cargo {
 
     fn start_piece(&mut self, wire: &dyn Wire, phase: &Phase) -> Result<()> {
         let first = self.left.start;
-        let count = self.left.len().min(piece_len(wire, self.count, self.element_size));
+        let count = self.left.len().min(self.piece_len);
         let (bytes, mut staging) = (count * self.element_size, None);
         let mut stage = |element, count| -> Result<*mut u8> {
             Ok(staging.insert(Scratch::for_elements(element, count)?).start())
@@ -130,8 +148,8 @@ impl Cargo {
         };
         let bytes = slice_from_raw_parts_mut(start, bytes);
         // Once the last has matched, all have, and the channel is free.
-        let mode =
-            if count == self.left.len() { Handover::Synchronous } else { Handover::Standard };
+        let frees_channel = count == self.left.len() && self.channel < FIRST_SPARE;
+        let mode = if frees_channel { Handover::Synchronous } else { Handover::Standard };
         // SAFETY: the piece holds the staging. The transfer borrows the buffer, which has these
         // elements, until every piece has finished or a failure has abandoned them.
         let shipment = unsafe {
@@ -169,20 +187,56 @@ fn unload(piece: &Piece, sink: &mut Sink<'_>) -> bool {
 }
 
 impl Engine {
-    /// What an offer of `data` says in [`Offer::shipped_size`].
-    pub(super) fn shipped_size(&self, transfer: usize, peer: usize, data: Payload<'_>) -> u64 {
-        let size = data.element().size;
-        let is_shipped = self.endpoint.index_of(peer).is_none()
+    /// Whether the data of an offer follows it at once.
+    pub(super) fn is_shipped(&self, transfer: usize, peer: usize, data: Payload<'_>) -> bool {
+        self.endpoint.index_of(peer).is_none()
             && data.bytes() > self.endpoint.max_payload(peer)
-            && transfer < CHANNELS
-            && size <= PIECE_BYTES;
-        if is_shipped { size as u64 } else { 0 }
+            && transfer < FIRST_SPARE
+            && data.element().size <= PIECE_BYTES
     }
 
-    /// Starts to ship what has just been offered.
-    pub(super) fn ship(&self, state: &mut State, peer: usize, offer: Offer) {
-        let role = Role::Shipping(Retraction::NotAsked);
-        self.add_cargo(state, Cargo::new(offer.transfer as usize, peer, offer, role), peer);
+    /// Offers `data` and starts to ship it, unless there is no room for the offer.
+    pub(super) fn ship(
+        &self,
+        state: &mut State,
+        number: usize,
+        (peer, header): (usize, Header),
+        data: Payload<'_>,
+        mode: SendMode,
+    ) -> bool {
+        let network = self.endpoint.network().expect("the peer is on another host");
+        let (element, count, known) = (data.element(), data.len(), state.peers.get_mut(peer));
+        let eager_len = eager_piece_len(network.wire(), count, element.size);
+        let may_end_early =
+            mode == SendMode::Standard && !self.settings.synchronous_sends && !known.throttled;
+        let spare = eager_len.filter(|_| may_end_early).and(known.channels.next_free());
+        let head = eager_len
+            .filter(|_| spare.is_some() && fits_frames(element, network.max_payload()))
+            .map_or(0, |len| (count - 1) % len + 1);
+        let channel = spare.unwrap_or(number);
+        let shipping =
+            Some(Shipping { element_size: element.size as u32, channel: channel as u32 });
+        let offer = Offer { transfer: number as u64, count: count as u64, address: None, shipping };
+        let head_bytes = head * element.size;
+        // SAFETY: `to` has room for the head and the offer. A head's elements fit frames, so it is aligned.
+        let fill = |to: *mut u8| unsafe {
+            if head > 0 {
+                data.pack(0..head, to);
+            }
+            to.add(head_bytes).cast::<[u8; OFFER_BYTES]>().write(offer.encode());
+        };
+        if !self.endpoint.try_push(peer, FrameKind::Offer, header, head_bytes + OFFER_BYTES, fill) {
+            return false;
+        }
+        known.channels.lend(channel);
+        self.add_cargo(
+            state,
+            number,
+            (peer, head_bytes),
+            offer,
+            Role::Shipping(Retraction::NotAsked),
+        );
+        true
     }
 
     /// Starts to collect a shipped offer for the receive that has admitted it.
@@ -190,7 +244,7 @@ impl Engine {
         &self,
         state: &mut State,
         number: usize,
-        peer: usize,
+        (peer, frame): (usize, Frame<'_>),
         offer: Offer,
         envelope: Envelope,
     ) {
@@ -198,22 +252,50 @@ impl Engine {
             unreachable!("a receive admitted the offer")
         };
         inbound.is_collecting = true;
-        let size = inbound.sink.element().size;
-        let cargo = Cargo::new(number, peer, offer, Role::Collecting(envelope));
-        self.add_cargo(state, cargo.filter(|cargo| cargo.element_size == size), peer);
+        let (element, head) = (inbound.sink.element(), Offer::head(frame.payload));
+        let count = head.len() / element.size;
+        let is_sound = offer.shipping.is_some_and(|it| it.element_size as usize == element.size)
+            && count < envelope.count
+            && (count == 0 || fits_frames(element, self.endpoint.max_payload(peer)));
+        // SAFETY: the head has `count` aligned elements, for which the sink has room.
+        if !is_sound || count > 0 && !unsafe { inbound.sink.absorb(0..count, head.as_ptr()) } {
+            return drop(self.garbled(peer, "a bad offer"));
+        }
+        self.add_cargo(state, number, (peer, head.len()), offer, Role::Collecting(envelope));
     }
 
     /// Starts to drop the pieces of a shipped offer.
-    pub(super) fn discard(&self, state: &mut State, peer: usize, offer: Offer) {
+    pub(super) fn discard(
+        &self,
+        state: &mut State,
+        (peer, frame): (usize, Frame<'_>),
+        offer: Offer,
+    ) {
         // The record keeps the job from ending meanwhile.
-        let record = Record { waiter: None, phase: Phase::Done(Ok(Envelope::default())) };
-        let cargo = Cargo::new(state.transfers.insert(record), peer, offer, Role::Discarding);
-        self.add_cargo(state, cargo, peer);
+        let number = state
+            .transfers
+            .insert(Record { waiter: None, phase: Phase::Done(Ok(Envelope::default())) });
+        self.add_cargo(
+            state,
+            number,
+            (peer, Offer::head(frame.payload).len()),
+            offer,
+            Role::Discarding,
+        );
     }
 
     /// An error fails the job, which the transfer's waiter then sees.
-    fn add_cargo(&self, state: &mut State, cargo: Option<Cargo>, peer: usize) {
+    fn add_cargo(
+        &self,
+        state: &mut State,
+        number: usize,
+        route @ (peer, _): (usize, usize),
+        offer: Offer,
+        role: Role,
+    ) {
         let network = self.endpoint.network().filter(|_| self.endpoint.index_of(peer).is_none());
+        let cargo =
+            network.and_then(|network| Cargo::new(network.wire(), number, route, offer, role));
         let Some((cargo, network)) = cargo.zip(network) else {
             return drop(self.garbled(peer, "a bad offer"));
         };
@@ -243,31 +325,32 @@ impl Engine {
                 return Err(self.garbled(cargo.peer, "bytes that are no value of their type"));
             }
         }
-        let most = BYTES_IN_FLIGHT
-            / (piece_len(wire, cargo.count, cargo.element_size) * cargo.element_size);
+        let most = BYTES_IN_FLIGHT / (cargo.piece_len * cargo.element_size);
         while cargo.pieces.len() < most && !cargo.left.is_empty() {
             cargo.start_piece(wire, phase)?;
         }
-        if let Some(envelope) = cargo.outcome() {
-            match state.cargoes.swap_remove(index) {
-                Cargo { role: Role::Discarding, transfer, .. } => {
-                    drop(state.transfers.remove(transfer))
-                }
-                Cargo { transfer, .. } => self.finish(state, transfer, Ok(envelope)),
-            }
+        let Some(envelope) = cargo.outcome() else { return Ok(()) };
+        let Cargo { transfer, peer, channel, role, .. } = state.cargoes.swap_remove(index);
+        match role {
+            Role::Discarding => drop(state.transfers.remove(transfer)),
+            _ => self.finish(state, transfer, Ok(envelope)),
+        }
+        if !matches!(role, Role::Shipping(_))
+            && let Some(set) = state.peers.get_mut(peer).channels.clear(channel)
+        {
+            self.signal(state, peer, FrameKind::Cleared, set, 0);
         }
         Ok(())
     }
 
-    /// Notes that a shipped send is to be taken back. Returns whether the receiver must be asked.
-    pub(super) fn ask_for_cargo(&self, state: &mut State, number: usize) -> bool {
-        let cargo = state.cargoes.iter_mut().find(|cargo| cargo.transfer == number);
-        let Some(Cargo { role: Role::Shipping(retraction @ Retraction::NotAsked), .. }) = cargo
-        else {
-            return false;
+    /// Notes that a shipped send is to be taken back. Gives its channel, if the receiver must be asked.
+    pub(super) fn ask_for_cargo(&self, state: &mut State, number: usize) -> Option<usize> {
+        let cargo = state.cargoes.iter_mut().find(|cargo| cargo.transfer == number)?;
+        let Role::Shipping(retraction @ Retraction::NotAsked) = &mut cargo.role else {
+            return None;
         };
         *retraction = Retraction::Asked;
-        true
+        Some(cargo.channel)
     }
 
     /// Handles the receiver's answer to that. Gives `None` if it was not asked.

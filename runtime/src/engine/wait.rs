@@ -4,9 +4,9 @@ use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
-use super::{Engine, Site};
+use super::{Engine, Site, State};
 use crate::Result;
-use crate::transport::{Cause, Sleep};
+use crate::transport::{Cause, Network, Sleep};
 
 /// Idle rounds before the first yield: some tens of microseconds, a few times the cost of a sleep.
 const SPINS: u32 = 1000;
@@ -206,7 +206,28 @@ impl Engine {
     }
 
     fn exchange_frames(&self, frames_per_sender: usize) -> Result<()> {
-        let state = &mut *self.state.borrow_mut();
+        let (state, before) = (&mut *self.state.borrow_mut(), self.meter.movements());
+        self.read_rings(state, frames_per_sender)?;
+        if let Some(network) = self.endpoint.network() {
+            // A poll of MPI takes longer than a message on the host, which may have ended the wait.
+            let skips = self.meter.movements() != before && !self.skipped_network.get();
+            self.skipped_network.set(skips);
+            if !skips {
+                self.poll_network(state, network)?;
+                // MPI may have yielded the core to a sender.
+                if self.endpoint.host().is_crowded() && self.meter.movements() == before {
+                    self.read_rings(state, frames_per_sender)?;
+                }
+            }
+        }
+        if !state.backlogged.is_empty() {
+            self.drain_outboxes(state);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn read_rings(&self, state: &mut State, frames_per_sender: usize) -> Result<()> {
         self.endpoint.each_sender(|index, peer| {
             if self.holds_back() {
                 return Ok(());
@@ -224,20 +245,15 @@ impl Engine {
                 }
             }
             Ok(())
-        })?;
-        if let Some(network) = self.endpoint.network() {
-            let polled = network.poll(|peer, frame| self.on_frame(state, peer, frame))?;
-            if polled.moved {
-                self.meter.moved();
-            }
-            if polled.shipments {
-                self.move_cargoes(state, network)?;
-            }
+        })
+    }
+
+    fn poll_network(&self, state: &mut State, network: &Network) -> Result<()> {
+        let polled = network.poll(|peer, frame| self.on_frame(state, peer, frame))?;
+        if polled.moved {
+            self.meter.moved();
         }
-        if !state.backlogged.is_empty() {
-            self.drain_outboxes(state);
-        }
-        Ok(())
+        if polled.shipments { self.move_cargoes(state, network) } else { Ok(()) }
     }
 
     /// Whether shuffled delivery leaves a sender's next frame for later.
@@ -258,12 +274,15 @@ impl Engine {
     fn rest(&self, site: Site, idle: &mut Idle, is_over: &mut dyn FnMut() -> bool) -> Result<bool> {
         idle.rounds = idle.rounds.saturating_add(1);
         let crowded = self.endpoint.host().is_crowded();
+        let has_network = self.endpoint.network().is_some();
         if !crowded && idle.rounds < SPINS {
-            std::hint::spin_loop();
+            // A poll of MPI is pause enough.
+            if !has_network {
+                std::hint::spin_loop();
+            }
             return Ok(false);
         }
         let mut idle_time = || idle.since.get_or_insert_with(Instant::now).elapsed();
-        let has_network = self.endpoint.network().is_some();
         if if crowded && !has_network {
             idle.rounds <= CROWDED_YIELDS
         } else {

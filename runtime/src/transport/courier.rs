@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use super::wire::{Arrivals, Departure, Lane, Wire};
+use super::wire::{Arrivals, Departure, Lane, MAX_MESSAGE, Wire};
 use super::{Cause, Failure, Host, lock};
 use crate::Result;
 use crate::error::error;
@@ -36,6 +36,7 @@ pub struct Courier {
     pub(super) wire: Arc<dyn Wire>,
     pub(super) host: Arc<Host>,
     pub(super) rank: usize,
+    request_bytes: usize,
     this: Weak<Self>,
     service: Mutex<Option<Box<dyn Service>>>,
     has_service: AtomicBool,
@@ -48,6 +49,10 @@ pub struct Courier {
 impl Courier {
     pub fn new(wire: Arc<dyn Wire>, host: Arc<Host>, rank: usize) -> Arc<Self> {
         Arc::new_cyclic(|this| Self {
+            request_bytes: match wire.eager_bytes() {
+                0 => MAX_MESSAGE,
+                bytes => bytes,
+            },
             wire,
             host,
             rank,
@@ -69,10 +74,16 @@ impl Courier {
         self.start_thread()
     }
 
-    /// Sends `parts`, as one message of at most [`MAX_MESSAGE`](super::MAX_MESSAGE) bytes, to the
+    /// Sends `parts`, as one message of at most [`MAX_MESSAGE`] bytes, to the
     /// service of `peer`.
     pub fn request(&self, peer: usize, parts: &[&[u8]]) -> Result<()> {
         self.see_off(self.wire.send_parts(peer, Lane::Requests, parts)?)
+    }
+
+    /// The length up to which a request crosses fastest.
+    #[inline]
+    pub fn request_bytes(&self) -> usize {
+        self.request_bytes
     }
 
     /// Makes sure that a message arrives even if the rank now leaves its call to compute.

@@ -30,15 +30,20 @@ pub enum FrameKind {
 
     /// The job failed on the sender's host.
     Abort,
+    /// Gives back channels from which everything has been collected.
+    Cleared,
 }
 
 impl FrameKind {
     #[inline(always)]
     pub fn from_code(code: u8) -> Option<Self> {
         use FrameKind::*;
-        [Eager, Offer, Accept, Fragment, Done, Retract, Retracted, Site, Throttle, Share, Abort]
-            .get(usize::from(code))
-            .copied()
+        [
+            Eager, Offer, Accept, Fragment, Done, Retract, Retracted, Site, Throttle, Share, Abort,
+            Cleared,
+        ]
+        .get(usize::from(code))
+        .copied()
     }
 }
 

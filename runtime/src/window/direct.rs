@@ -1,13 +1,15 @@
-//! The short way for the commonest call: one run, under one free stripe of this host. It is typed and
-//! inlined, and refuses whatever else it meets, mistakes included, so that the long way reports them.
+//! The short ways for the commonest calls: one run, under one free stripe of this host or into the batch
+//! for another. They are typed and inlined, and refuse whatever else they meet, mistakes included, so
+//! that the long way reports them.
 
-use super::access::{Parts, copy};
+use super::access::{Action, Parts, copy};
 use super::origin::Origin;
 use super::pane::block_shift;
 use super::place::Places;
-use super::{Epoch, Place};
+use super::{Epoch, Place, Region};
 use crate::element::ElementType;
-use crate::{Op, Reducible};
+use crate::engine::Call;
+use crate::{Op, Reducible, Result};
 
 impl Origin {
     /// Whether a call to `rank` has no lock to take and no statistics to keep.
@@ -15,6 +17,24 @@ impl Origin {
     pub fn is_direct(&self, rank: usize) -> bool {
         !self.keeps_stats && self.grants.contains(rank)
     }
+}
+
+/// Where a place starts, if it is a run of `count` in the main region.
+#[inline(always)]
+fn start_of(at: (Option<&Region>, Places<'_>), count: usize) -> Option<usize> {
+    match at {
+        (None, Places::From(offset)) => Some(offset),
+        (None, Places::Selected(selection)) => {
+            selection.as_range().filter(|run| run.len() == count).map(|run| run.start)
+        }
+        _ => None,
+    }
+}
+
+/// Whether a run is not empty, and lies among `len` elements.
+#[inline(always)]
+fn fits(offset: usize, count: usize, len: usize) -> bool {
+    offset < len && count.wrapping_sub(1) < len - offset
 }
 
 /// Each says whether it has made the call. A buffer that lies in the window is behind a guard, which
@@ -62,6 +82,30 @@ impl<T: Reducible> Epoch<'_, T> {
         })
     }
 
+    /// Gives the outcome of a put or an accumulate to another host, if it has made it.
+    #[inline(always)]
+    pub(super) fn update_remotely(
+        &self,
+        call: &Call,
+        action: Action,
+        (data, view): Parts<'_, T>,
+        (rank, at): (usize, (Option<&Region>, Places<'_>)),
+    ) -> Option<Result<()>> {
+        let (origin, offset) = (&self.origin, start_of(at, data.len())?);
+        let member = origin.shared.members.get(rank).filter(|member| member.pane.is_none())?;
+        let is_plain = view.is_none() && !Self::ELEMENT.shape.padded && size_of::<T>() > 0;
+        if !is_plain
+            || !origin.is_direct(rank)
+            || origin.shared.has_failed()
+            || !fits(offset, data.len(), member.len)
+        {
+            return None;
+        }
+        // SAFETY: values with no padding are initialised bytes.
+        let bytes = unsafe { std::slice::from_raw_parts(data.as_ptr().cast(), size_of_val(data)) };
+        origin.far().try_update(call, action, (rank, offset), (bytes, data.len()))
+    }
+
     /// Gives `work` sole use of a run of `count` values.
     #[inline(always)]
     fn on_run(
@@ -72,19 +116,11 @@ impl<T: Reducible> Epoch<'_, T> {
         work: impl FnOnce(*mut T),
     ) -> bool {
         let (origin, shift) = (&self.origin, const { block_shift(size_of::<T>()) });
-        let offset = match at.parts() {
-            (None, Places::From(offset)) => offset,
-            (None, Places::Selected(selection)) => match selection.as_range() {
-                Some(run) if run.len() == count => run.start,
-                _ => return false,
-            },
-            _ => return false,
-        };
+        let Some(offset) = start_of(at.parts(), count) else { return false };
         let Some(pane) = origin.shared.pane(rank) else { return false };
         origin.is_direct(rank)
             && !origin.shared.has_failed()
-            && offset < pane.len()
-            && count.wrapping_sub(1) < pane.len() - offset
+            && fits(offset, count, pane.len())
             && offset >> shift == (offset + count - 1) >> shift
             && pane
                 .words()

@@ -269,6 +269,9 @@ impl<T: Reducible> Epoch<'_, T> {
         data: Parts<'_, T>,
         target: Target<'_>,
     ) -> Result<()> {
+        if let Some(outcome) = self.update_remotely(&call, action, data, target) {
+            return outcome;
+        }
         let buffers = (Operand::source(&call, data)?, Operand::NONE);
         self.origin.finish(&call, self.reach, action, &buffers, target)
     }

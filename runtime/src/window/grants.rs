@@ -72,12 +72,15 @@ impl Opened<'_> {
         let mut outcome = Ok(());
         for (rank, grant) in origin.grants.list.borrow_mut().drain(self.outer..) {
             origin.grants.flip(rank);
-            let far = |verb| origin.far().push(call, rank, Command::of(verb, 0));
+
             match (origin.shared.pane(rank), grant) {
                 (Some(pane), Grant::Locked(lock)) => pane.unlock(lock),
                 (Some(pane), Grant::Started) => pane.complete(),
-                (None, Grant::Locked(_)) => outcome = outcome.and(far(Verb::Unlock)),
-                (None, Grant::Started) => outcome = outcome.and(far(Verb::Complete)),
+                (None, Grant::Locked(_)) => outcome = outcome.and(origin.far().unlock(call, rank)),
+                (None, Grant::Started) => {
+                    outcome =
+                        outcome.and(origin.far().push(call, rank, Command::of(Verb::Complete, 0)))
+                }
             }
         }
         outcome

@@ -5,15 +5,14 @@ use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 
-use super::command::{Command, Verb, address};
+use super::batch::{Batch, Route};
+use super::command::{Command, Verb};
 use super::office::Office;
 use crate::Result;
 use crate::engine::Call;
 use crate::transport::{Courier, lock};
 use crate::window::origin::{Origin, not_attached};
 
-/// A batch leaves once it is this long. By then a message's fixed cost is a small part of its time.
-pub const BATCH_BYTES: usize = 32 << 10;
 /// The most that an origin sends to one target before it waits for the target to have acted on it. It
 /// bounds what a target must keep while a lock or a guard holds the commands up.
 const UNANSWERED_BYTES: usize = 4 << 20;
@@ -28,22 +27,18 @@ pub struct Inbox {
 
 #[derive(Default)]
 struct Outbox {
-    batch: Vec<u8>,
-    /// Where its last command starts.
-    last: usize,
-    /// The bytes that have left since the last flush.
-    unanswered: usize,
+    batch: Batch,
     /// The ticket of a flush in progress.
     flush: Option<u64>,
 }
 
 pub struct Client {
-    courier: Arc<Courier>,
+    pub(super) courier: Arc<Courier>,
     office: Arc<Office>,
     inbox: Arc<Mutex<Inbox>>,
     /// For the targets that have had commands since their last flush.
     outboxes: RefCell<FxHashMap<usize, Outbox>>,
-    spare_batches: RefCell<Vec<Vec<u8>>>,
+    spare_batches: RefCell<Vec<Batch>>,
     last_ticket: Cell<u64>,
     /// Whether a target has an op, by its rank and the op's fingerprint.
     pub(super) known: RefCell<FxHashMap<(usize, u64), bool>>,
@@ -76,35 +71,40 @@ impl Far<'_> {
         self.client.last_ticket.replace(self.client.last_ticket.get() + count as u64) + 1
     }
 
+    #[inline]
+    fn route(&self, rank: usize) -> Route<'_> {
+        let (Origin { peers, shared, rank: sender, .. }, courier) =
+            (self.origin, &*self.client.courier);
+        Route {
+            courier,
+            peer: peers[rank] as usize,
+            key: shared.members[rank].key,
+            sender: *sender,
+        }
+    }
+
+    #[inline]
+    fn with_outbox<R>(self, rank: usize, work: impl FnOnce(&mut Outbox) -> R) -> R {
+        let new = || Outbox {
+            batch: self.client.spare_batches.borrow_mut().pop().unwrap_or_default(),
+            flush: None,
+        };
+        work(self.client.outboxes.borrow_mut().entry(rank).or_insert_with(new))
+    }
+
     /// Adds a command to the batch for `rank`. Returns the bytes that a flush would be waiting for.
     #[inline]
     fn add(self, rank: usize, command: Command<'_>) -> Result<usize> {
-        let mut outboxes = self.client.outboxes.borrow_mut();
-        let outbox = outboxes.entry(rank).or_insert_with(|| {
-            let batch = self.client.spare_batches.borrow_mut().pop().unwrap_or_default();
-            Outbox { batch, ..Outbox::default() }
-        });
-        if !command.try_join(&mut outbox.batch, outbox.last) {
-            if outbox.batch.is_empty() {
-                address(&mut outbox.batch, self.origin.shared.members[rank].key, self.origin.rank);
-            }
-            outbox.last = outbox.batch.len();
-            command.encode(&mut outbox.batch);
-        }
-        if outbox.batch.len() >= BATCH_BYTES {
-            self.dispatch(rank, outbox)?;
-        }
-        Ok(outbox.unanswered)
+        self.with_outbox(rank, |Outbox { batch, .. }| {
+            batch.add(self.route(rank), &command).map(|()| batch.sent)
+        })
     }
 
-    fn dispatch(self, rank: usize, outbox: &mut Outbox) -> Result<()> {
-        if outbox.batch.is_empty() {
-            return Ok(());
-        }
-        let sent = self.client.courier.request(self.origin.peers[rank] as usize, &[&outbox.batch]);
-        outbox.unanswered += outbox.batch.len();
-        outbox.batch.clear();
-        sent
+    /// As [`Batch::try_join`].
+    #[inline(always)]
+    pub(super) fn try_join(self, rank: usize, command: &Command<'_>) -> bool {
+        let mut outboxes = self.client.outboxes.borrow_mut();
+        outboxes.get_mut(&rank).is_some_and(|outbox| outbox.batch.try_join(command))
     }
 
     /// Queues a command for `rank`. One with data waits if the target is far behind.
@@ -124,12 +124,24 @@ impl Far<'_> {
     /// Sends the batch for `rank`, if there is one.
     pub fn send(self, rank: usize) -> Result<()> {
         let mut outboxes = self.client.outboxes.borrow_mut();
-        outboxes.get_mut(&rank).map_or(Ok(()), |outbox| self.dispatch(rank, outbox))
+        outboxes.get_mut(&rank).map_or(Ok(()), |outbox| outbox.batch.send(self.route(rank)))
     }
 
     pub fn send_all(self) -> Result<()> {
         let mut outboxes = self.client.outboxes.borrow_mut();
-        outboxes.iter_mut().try_for_each(|(&rank, outbox)| self.dispatch(rank, outbox))
+        outboxes.iter_mut().try_for_each(|(&rank, outbox)| outbox.batch.send(self.route(rank)))
+    }
+
+    /// Gives up the lock on `rank`. If every call has been flushed, nothing need wait for that.
+    pub fn unlock(self, call: &Call, rank: usize) -> Result<()> {
+        let (command, is_flushed) =
+            (Command::of(Verb::Unlock, 0), !self.client.outboxes.borrow().contains_key(&rank));
+        if !is_flushed {
+            return self.push(call, rank, command);
+        }
+        self.send_now(call, rank, command)?;
+        self.remove_outbox(rank);
+        Ok(())
     }
 
     /// Waits until one rank, or all, have acted on every command so far.
@@ -146,22 +158,23 @@ impl Far<'_> {
     }
 
     fn ask_for_flush(self, rank: usize) -> Result<()> {
-        let ticket = self.tickets(1);
-        match self.client.outboxes.borrow_mut().get_mut(&rank) {
-            Some(outbox) => outbox.flush = Some(ticket),
-            None => return Ok(()),
-        }
-        self.add(rank, Command { ticket, ..Command::of(Verb::Flush, 0) })?;
-        self.send(rank)
+        let mut outboxes = self.client.outboxes.borrow_mut();
+        let Some(Outbox { batch, flush }) = outboxes.get_mut(&rank) else { return Ok(()) };
+        let (ticket, route) = (*flush.insert(self.tickets(1)), self.route(rank));
+        batch.add(route, &Command { ticket, ..Command::of(Verb::Flush, 0) })?;
+        batch.send(route)
     }
 
     fn await_flush(self, call: &Call, rank: usize) -> Result<()> {
-        let Some(Outbox { batch, flush, .. }) = self.client.outboxes.borrow_mut().remove(&rank)
-        else {
-            return Ok(());
-        };
+        self.remove_outbox(rank).map_or(Ok(()), |ticket| self.answer(call, ticket).map(drop))
+    }
+
+    /// Forgets an outbox whose batch has left. Gives the ticket of its flush.
+    fn remove_outbox(self, rank: usize) -> Option<u64> {
+        let Outbox { mut batch, flush } = self.client.outboxes.borrow_mut().remove(&rank)?;
+        batch.sent = 0;
         self.client.spare_batches.borrow_mut().push(batch);
-        flush.map_or(Ok(()), |ticket| self.answer(call, ticket).map(drop))
+        flush
     }
 
     pub(super) fn is_answered(self, ticket: u64) -> bool {
@@ -170,8 +183,12 @@ impl Far<'_> {
 
     /// Waits for the answer to a command that has been sent.
     pub(super) fn answer(self, call: &Call, ticket: u64) -> Result<Vec<u8>> {
-        self.origin.wait(call, &mut || self.is_answered(ticket))?;
-        Ok(lock(&self.client.inbox).answers.remove(&ticket).unwrap_or_default())
+        let mut answer = None;
+        self.origin.wait(call, &mut || {
+            answer = answer.take().or_else(|| lock(&self.client.inbox).answers.remove(&ticket));
+            answer.is_some()
+        })?;
+        Ok(answer.unwrap_or_default())
     }
 
     /// Sends a command, and waits for its answer.

@@ -9,10 +9,9 @@ use crate::window::Lock;
 use crate::window::turn::Role;
 
 /// Data starts on a multiple of this, so that most elements can be used where they arrive.
-const ALIGN: usize = 16;
+pub const ALIGN: usize = 16;
 const HEAD_WORDS: usize = 6;
-/// Longer data gains little by sharing a command, and could make one too long.
-const JOINED_BYTES: usize = 1 << 10;
+pub const HEAD_BYTES: usize = 8 * HEAD_WORDS;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verb {
@@ -77,12 +76,7 @@ pub struct Command<'a> {
 pub const UNANSWERED: u64 = 0;
 
 #[inline]
-fn put_words<const N: usize>(message: &mut Vec<u8>, words: [u64; N]) {
-    message.extend_from_slice(words.map(u64::to_le_bytes).as_flattened());
-}
-
-#[inline]
-fn put_part(message: &mut Vec<u8>, part: &[u8]) {
+pub fn put_part(message: &mut Vec<u8>, part: &[u8]) {
     if !part.is_empty() {
         message.extend_from_slice(part);
         message.resize(message.len().next_multiple_of(ALIGN), 0);
@@ -97,7 +91,7 @@ fn take_words<const N: usize>(bytes: &[u8]) -> Option<([u64; N], &[u8])> {
 
 /// Starts a message for the rank that calls the window `key`.
 pub fn address(message: &mut Vec<u8>, key: u64, sender: usize) {
-    put_words(message, [key, sender as u64]);
+    message.extend_from_slice([key, sender as u64].map(u64::to_le_bytes).as_flattened());
 }
 
 /// A message's key, its sender and its commands.
@@ -112,48 +106,20 @@ impl<'a> Command<'a> {
         Self { verb, detail, region: 0, first: 0, count: 0, ticket, selection: &[], data: &[] }
     }
 
+    /// Each of its two parts must be shorter than 256 MiB.
     #[inline]
-    fn head(&self, data_len: usize) -> [u64; HEAD_WORDS] {
+    pub fn head(&self, data_len: usize) -> [[u8; 8]; HEAD_WORDS] {
         let Self { verb, detail, region, first, count, ticket, selection, .. } = *self;
         let code = VERBS.iter().position(|&known| known == verb).expect("every verb is listed");
         let lengths = (selection.len() as u64) << 8 | (data_len as u64) << 36;
-        [code as u64 | lengths, detail, region, first, count, ticket]
+        [code as u64 | lengths, detail, region, first, count, ticket].map(u64::to_le_bytes)
     }
 
-    /// Each of its two parts must be shorter than 256 MiB.
+    /// Writes all that comes before the data.
     #[inline]
-    pub fn encode(&self, message: &mut Vec<u8>) {
-        put_words(message, self.head(self.data.len()));
+    pub fn encode_without_data(&self, message: &mut Vec<u8>) {
+        message.extend_from_slice(self.head(self.data.len()).as_flattened());
         put_part(message, self.selection);
-        put_part(message, self.data);
-    }
-
-    /// Whether it is a put or accumulate on one run, which wants no answer.
-    #[inline]
-    fn can_join(&self) -> bool {
-        matches!(self.verb, Verb::Put | Verb::Reduce)
-            && (self.ticket, self.selection.len()) == (UNANSWERED, 0)
-            && !self.data.is_empty()
-    }
-
-    /// Makes the last command of `message`, which starts at `last`, do this one's work too, if this one
-    /// carries on where that ends and is short.
-    #[inline]
-    pub fn try_join(&self, message: &mut Vec<u8>, last: usize) -> bool {
-        let Some((before, _)) = message.get(last..).and_then(Command::decode) else { return false };
-        let carries_on = (before.verb, before.detail, before.region, before.first + before.count)
-            == (self.verb, self.detail, self.region, self.first);
-        if !(carries_on && before.can_join() && self.can_join() && self.data.len() <= JOINED_BYTES)
-        {
-            return false;
-        }
-        let (joined, len) =
-            (Command { count: before.count + self.count, ..before }, before.data.len());
-        let (head, data_at) = (joined.head(len + self.data.len()), last + 8 * HEAD_WORDS);
-        message[last..data_at].copy_from_slice(head.map(u64::to_le_bytes).as_flattened());
-        message.truncate(data_at + len);
-        put_part(message, self.data);
-        true
     }
 
     /// The command at the start of `bytes`, and what follows it. It trusts none of them.

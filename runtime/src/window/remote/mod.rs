@@ -1,6 +1,7 @@
 //! One-sided calls between hosts. The origin sends commands, and the target's service acts as its proxy
 //! on the target's pane.
 
+mod batch;
 mod catalogue;
 mod client;
 mod command;

@@ -5,8 +5,9 @@ use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 
-use super::client::{BATCH_BYTES, Inbox};
-use super::command::{Command, Verb, address, open};
+use super::batch::{Batch, Route};
+use super::client::Inbox;
+use super::command::{Command, Verb, open};
 use super::proxy::{Proxy, Reply};
 use crate::Result;
 use crate::engine::Engine;
@@ -31,7 +32,7 @@ struct Windows {
     by_key: FxHashMap<u64, Served>,
     /// The key and the origin of each proxy that is held up.
     held_up: Vec<(u64, usize)>,
-    answers: Vec<u8>,
+    answers: Batch,
 }
 
 #[derive(Default)]
@@ -85,26 +86,21 @@ impl Served {
     fn with_proxy<R>(
         &mut self,
         origin: usize,
-        (courier, answers): (&Courier, &mut Vec<u8>),
+        (courier, answers): (&Courier, &mut Batch),
         work: impl FnOnce(&mut Proxy, Pane<'_>, Reply<'_>) -> Result<R>,
     ) -> Result<R> {
         let Self { shared, rank, peers, proxies, .. } = self;
-        let send = |answers: &mut Vec<u8>| {
-            let sent = courier.request(peers[origin] as usize, &[answers]);
-            answers.clear();
-            sent
+        let route = Route {
+            courier,
+            peer: peers[origin] as usize,
+            key: shared.members[origin].key,
+            sender: *rank,
         };
         let pane = shared.pane(*rank).expect("a rank is on its own host");
         let outcome = work(proxies.entry(origin).or_default(), pane, &mut |answer| {
-            if answers.is_empty() {
-                address(answers, shared.members[origin].key, *rank);
-            }
-            answer.encode(answers);
-            if answers.len() >= BATCH_BYTES { send(answers) } else { Ok(()) }
+            answers.add(route, &answer)
         })?;
-        if !answers.is_empty() {
-            send(answers)?;
-        }
+        answers.send(route)?;
         Ok(outcome)
     }
 

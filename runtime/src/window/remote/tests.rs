@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::catalogue::{find, listed};
-use super::command::{Command, Verb};
+use super::command::{Command, Verb, put_part};
 use super::proxy::Proxy;
 use crate::element::ElementType;
 use crate::{Hosts, Job, Op, Product, Result, Selection, Sum, reduce_op, threads};
@@ -70,7 +70,8 @@ fn a_proxy_survives_any_bytes() -> Result<()> {
             run(Verb::Hold, &[]),
             run(Verb::Release, &[1, 1]),
         ] {
-            command.encode(&mut good);
+            command.encode_without_data(&mut good);
+            put_part(&mut good, command.data);
         }
         for round in 0..5000 {
             let window = world.window(vec![false; 8])?;

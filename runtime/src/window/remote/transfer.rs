@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::client::{BATCH_BYTES, Far};
+use super::batch::JOINED_BYTES;
+use super::client::Far;
 use super::command::{Command, UNANSWERED, Verb};
 use crate::Result;
 use crate::element::ElementType;
@@ -11,17 +12,19 @@ use crate::error::error;
 use crate::op::Reduction;
 use crate::transport::MAX_MESSAGE;
 use crate::window::access::{Access, Action, Operand};
+use crate::window::memory::MAIN;
 use crate::window::origin::not_attached;
 use crate::window::place::Places;
 
-/// The most bytes of elements in one command, and of indices.
-pub const PIECE_BYTES: usize = 96 << 10;
-/// A selection of no more words goes whole with each piece. A longer one is a list, and is cut too.
-const SHORT_SELECTION: usize = 256;
-/// A comparison carries two elements.
-const LARGEST_ELEMENT: usize = PIECE_BYTES;
-
-const _: () = assert!(BATCH_BYTES + 2 * PIECE_BYTES + 16 * SHORT_SELECTION <= MAX_MESSAGE);
+/// More than a message needs besides the selection and the data of its one command.
+const HEAD_ROOM: usize = 256;
+/// The most bytes of elements that one command acts on.
+pub const PIECE_BYTES: usize = MAX_MESSAGE - HEAD_ROOM;
+/// A selection of no more bytes goes whole with each piece. A longer one is a list, and is cut too.
+const SHORT_SELECTION: usize = 2 << 10;
+const LARGEST_ELEMENT: usize = 96 << 10;
+// A comparison carries two elements.
+const _: () = assert!(2 * LARGEST_ELEMENT + SHORT_SELECTION <= PIECE_BYTES);
 
 /// The answers that one call is owed, one for each piece.
 pub struct Fetch {
@@ -74,6 +77,35 @@ impl<'a> Arrived<'a> {
 }
 
 impl Far<'_> {
+    /// Queues a short put or accumulate on a run that has been checked, unless the target has yet to
+    /// say that it has the op. `data` is its `count` values.
+    #[inline(always)]
+    pub fn try_update(
+        self,
+        call: &Call,
+        action: Action,
+        (rank, offset): (usize, usize),
+        (data, count): (&[u8], usize),
+    ) -> Option<Result<()>> {
+        let (verb, detail) = match action {
+            Action::Reduce(op) => (Verb::Reduce, op.fingerprint.0),
+            _ => (Verb::Put, 0),
+        };
+        let command = Command {
+            region: MAIN,
+            first: offset as u64,
+            count: count as u64,
+            data,
+            ..Command::of(verb, detail)
+        };
+        if self.try_join(rank, &command) {
+            return Some(Ok(()));
+        }
+        let is_known =
+            verb == Verb::Put || self.client.known.borrow().get(&(rank, detail)) == Some(&true);
+        (is_known && data.len() <= JOINED_BYTES).then(|| self.push(call, rank, command))
+    }
+
     /// Queues an access that is not empty.
     pub fn send_access(self, call: &Call, access: &Access<'_>) -> Result<Option<Fetch>> {
         let &Access { rank, spot, count, action, operands, results } = access;
@@ -93,11 +125,17 @@ impl Far<'_> {
             Action::Reduce(op) if self.knows(call, rank, op)? => (Verb::Reduce, op.fingerprint.0),
             Action::Reduce(op) => return self.reduce_here(call, access, op).map(|()| None),
         };
-        let (whole, index_bytes) = match spot.places {
-            Places::From(_) => (Vec::new(), 1),
-            Places::Selected(selection) => (words_of(selection), size_of::<u64>()),
+        let whole = match spot.places {
+            Places::From(_) => Vec::new(),
+            Places::Selected(selection) => words_of(selection),
         };
-        let per_piece = PIECE_BYTES / element.size.max(index_bytes);
+        let (is_list, room) =
+            (whole.len() > SHORT_SELECTION, self.client.courier.request_bytes() - HEAD_ROOM);
+        let per_piece = match is_list {
+            true => room / (element.size + size_of::<u64>()),
+            false => (room - whole.len()) / element.size.max(1),
+        }
+        .max(1);
         let fetch = (!results.is_none()).then(|| Fetch {
             count,
             rank,
@@ -108,9 +146,7 @@ impl Far<'_> {
             let part;
             let (first, selection) = match spot.places {
                 Places::From(offset) => (offset + positions.start, &whole),
-                Places::Selected(list)
-                    if count > per_piece && whole.len() > 8 * SHORT_SELECTION =>
-                {
+                Places::Selected(list) if is_list && count > per_piece => {
                     let places: Vec<_> = positions.clone().map(|at| list.place(at)).collect();
                     part = words_of(&Selection::indexed(places)?);
                     (0, &part)

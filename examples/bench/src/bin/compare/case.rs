@@ -40,6 +40,8 @@ pub enum Operation {
     /// [`STREAM`] accumulates to successive places, and one flush.
     Stream,
     Put,
+    /// A put in an epoch of its own, with a shared lock.
+    LockedPut,
     Get,
     /// A fence epoch in which each rank accumulates to the next, from a buffer that it lends.
     Fence,
@@ -88,6 +90,7 @@ pub fn all() -> impl Iterator<Item = Case> {
         (Indexed, &[F64, Quad]),
         (Stream, &[F64, Quad]),
         (Put, &[F64]),
+        (LockedPut, &[F64]),
         (Get, &[F64]),
         (Fence, &[F64]),
         (FenceCopy, &[F64]),
@@ -168,6 +171,7 @@ impl Operation {
             Self::Indexed => "indexed",
             Self::Stream => "stream",
             Self::Put => "put",
+            Self::LockedPut => "locked_put",
             Self::Get => "get",
             Self::Fence => "fence",
             Self::FenceCopy => "fence_copy",
@@ -186,7 +190,7 @@ impl Part {
             Scatter if self.rank == 0 => self.count * self.ranks,
             Scatter => 0,
             StridedTrip => 2 * self.count,
-            Accumulate | Strided | Indexed | Stream | Put if self.rank != 0 => 0,
+            Accumulate | Strided | Indexed | Stream | Put | LockedPut if self.rank != 0 => 0,
             _ => self.count,
         }
     }
@@ -197,7 +201,7 @@ impl Part {
         match self.operation {
             Barrier => 0,
             Reduce | Gather if self.rank != 0 => 0,
-            Accumulate | Strided | Indexed | Stream | Put if self.rank != TARGET => 0,
+            Accumulate | Strided | Indexed | Stream | Put | LockedPut if self.rank != TARGET => 0,
             Gather | Allgather | Alltoall => self.count * self.ranks,
             StridedTrip | Strided | Indexed => 2 * self.count,
             Stream => STREAM * self.count,
@@ -255,7 +259,7 @@ impl Part {
                 Accumulate | Stream => added(0, at % count),
                 Strided if at % 2 == 0 => added(0, at / 2),
                 Indexed => source_of[at].map_or(before, |source| added(0, source)),
-                Put => table.input(0, at),
+                Put | LockedPut => table.input(0, at),
                 Get if rank == 0 => table.output(TARGET, at),
                 Fence | FenceCopy | FencePassive => added((rank + ranks - 1) % ranks, at),
                 Barrier | Strided | Get => before,

@@ -5,13 +5,14 @@
 //! mutex lets one thread into MPI at a time.
 
 mod closing;
+mod flow;
 
 use std::ffi::c_int;
 use std::sync::Mutex;
 
-use rustc_hash::FxHashMap;
 use slab::Slab;
 
+use self::flow::Flows;
 use super::calls::Status;
 use super::{Abi, Handle, Team};
 use crate::Result;
@@ -24,13 +25,8 @@ use crate::transport::wire::{
 /// Open MPI's eager limit over TCP is 64 KiB with its header. On faster networks, whose limits are
 /// lower, a handshake costs little.
 pub const OPEN_MPI_EAGER_BYTES: usize = 60 << 10;
-/// The most unfinished sends to one peer on one lane.
-const MAX_IN_FLIGHT: usize = 32;
-/// MPI buffers short messages without limit. So after this many bytes a send is synchronous, and the
-/// sender gets no further than as much again until that has been received.
-const CREDIT_BYTES: usize = 2 << 20;
-/// What MPI is taken to spend on buffering a message, beyond its bytes.
-const OVERHEAD_BYTES: usize = 1 << 10;
+/// While only the lanes are awaited, all are looked at once in this many turns.
+const TURNS_PER_FULL_TEST: u32 = 4;
 /// The most idle parcels that are kept.
 const MAX_SPARE: usize = 16;
 
@@ -47,7 +43,11 @@ struct State {
     inboxes: [Inbox; Lane::ALL.len()],
     /// Each lane receives into one parcel while its other is read.
     reserves: [Parcel; Lane::ALL.len()],
-    flows: FxHashMap<(usize, Lane), Flow>,
+    /// By world rank.
+    flows: Vec<Flows>,
+    /// The lane of the last message, and so most likely of the next.
+    last_lane: Option<Lane>,
+    turns: u32,
     /// Whether each has finished.
     shipments: Slab<bool>,
     finished_shipments: usize,
@@ -84,15 +84,6 @@ impl Default for Inbox {
     }
 }
 
-/// The messages to one peer on one lane.
-#[derive(Default)]
-struct Flow {
-    in_flight: usize,
-    synchronous_in_flight: usize,
-    /// The cost of those since the last synchronous one.
-    unconfirmed: usize,
-}
-
 /// The arrays of `MPI_Testsome`.
 #[derive(Default)]
 struct Tests {
@@ -100,8 +91,15 @@ struct Tests {
     wide: Vec<usize>,
     indices: Vec<c_int>,
     statuses: Vec<Status>,
-    /// The index, the source and the length of each operation that has finished.
-    finished: Vec<(usize, usize, usize)>,
+    /// The index of each operation that has finished.
+    finished: Vec<(usize, Receipt)>,
+}
+
+/// What a receive got.
+#[derive(Clone, Copy, Default)]
+struct Receipt {
+    source: usize,
+    len: usize,
 }
 
 fn tag(lane: Lane) -> c_int {
@@ -114,7 +112,9 @@ impl MpiWire {
     /// If `allows_threads`, any thread may call MPI while no other does so through this wire. If not,
     /// only this thread uses the wire.
     pub unsafe fn new(team: Team, allows_threads: bool) -> Self {
-        Self { team, allows_threads, state: Mutex::default() }
+        let mut state = State::default();
+        state.flows.resize(team.size, Flows::default());
+        Self { team, allows_threads, state: Mutex::new(state) }
     }
 
     /// # Safety
@@ -176,9 +176,7 @@ impl MpiWire {
                 return Ok(Departure::Gone);
             }
         }
-        let flow = state.flows.entry((peer, lane)).or_default();
-        flow.in_flight += 1;
-        flow.synchronous_in_flight += usize::from(mode == Handover::Synchronous);
+        state.flows[peer][lane as usize].begin(mode);
         state
             .operations
             .push(Operation { request, purpose: Purpose::Send { peer, lane, parcel, mode } });
@@ -202,9 +200,10 @@ impl MpiWire {
         Ok(())
     }
 
-    /// Lists the operations that have finished, by ascending index.
-    fn test(&self, State { operations, tests, .. }: &mut State) -> Result<()> {
+    /// Ends the operations that have finished.
+    fn test_all(&self, state: &mut State) -> Result<()> {
         let (library, mut done) = (self.team.library, 0);
+        let State { operations, tests, .. } = state;
         let requests = operations.iter().map(|operation| operation.request);
         let requests = if library.has_narrow_handles() {
             tests.narrow.clear();
@@ -220,86 +219,82 @@ impl MpiWire {
         let (indices, statuses) = (tests.indices.as_mut_ptr(), tests.statuses.as_mut_ptr());
         // SAFETY: the arrays have a place for each request, and the requests are active.
         unsafe {
-            // Open MPI's `MPI_Test` reports what its own progress finds, and `MPI_Testsome` does so
-            // only when it is called again.
-            if let [only] = &mut operations[..] {
-                indices.write(0);
-                library
-                    .test(&mut only.request, &mut done, statuses)
-                    .map(|()| done = c_int::from(done != 0))
-            } else {
-                library.testsome(count(operations.len())?, requests, &mut done, indices, statuses)
-            }
+            library.testsome(count(operations.len())?, requests, &mut done, indices, statuses)
         }?;
         // With no requests at all the number is `MPI_UNDEFINED`, which is negative.
         for (place, &index) in tests.indices.iter().enumerate().take(done.max(0) as usize) {
-            let (constants, mut len) = (&library.constants, 0);
+            let (index, ints) = (index as usize, library.constants.status_ints);
             // SAFETY: MPI has filled in `done` statuses of its own size.
-            let source = unsafe {
-                let status = statuses.cast::<c_int>().add(place * constants.status_ints);
-                if let Purpose::Receive(..) | Purpose::Collect { .. } =
-                    operations[index as usize].purpose
-                {
-                    library.get_count(status, constants.byte, &mut len)?;
-                }
-                *status.add(constants.source_at)
-            };
-            tests.finished.push((index as usize, source as usize, len as usize));
+            let receipt = unsafe {
+                self.receipt(&operations[index], statuses.cast::<c_int>().add(place * ints))
+            }?;
+            tests.finished.push((index, receipt));
         }
-        tests.finished.sort_unstable();
-        Ok(())
-    }
-
-    fn turn(&self, state: &mut State) -> Result<()> {
-        if !state.closed {
-            self.post_receives(state)?;
-        }
-        self.test(state)?;
+        // Ending one moves the last into its place.
+        tests.finished.sort_unstable_by_key(|&(index, _)| index);
         let mut outcome = Ok(());
-        while let Some((index, source, len)) = state.tests.finished.pop() {
-            match state.operations.swap_remove(index).purpose {
-                // An empty message only asks for confirmation.
-                Purpose::Receive(lane, parcel) if len == 0 || state.closed => {
-                    state.inboxes[lane as usize] = Inbox::Unposted(parcel);
-                }
-                Purpose::Receive(lane, mut parcel) => {
-                    // SAFETY: MPI has written this many bytes.
-                    unsafe { parcel.set_len(len) };
-                    state.inboxes[lane as usize] = Inbox::Full(source, parcel);
-                }
-                Purpose::Send { peer, lane, parcel, mode } => {
-                    let flow = state.flows.entry((peer, lane)).or_default();
-                    flow.in_flight -= 1;
-                    flow.synchronous_in_flight -= usize::from(mode == Handover::Synchronous);
-                    state.spare.extend((state.spare.len() < MAX_SPARE).then_some(parcel));
-                }
-                Purpose::Collect { len: expected, .. } if len != expected && !state.closed => {
-                    outcome = Err(error!(
-                        Transport,
-                        "rank {source} sent {len} bytes in place of {expected}"
-                    ));
-                }
-                Purpose::Ship(shipment) | Purpose::Collect { shipment, .. } => {
-                    state.shipments[shipment] = true;
-                    state.finished_shipments += 1;
-                }
-                Purpose::Barrier => {}
-            }
+        while let Some((index, receipt)) = state.tests.finished.pop() {
+            outcome = outcome.and(state.end(index, receipt));
         }
         outcome
     }
 
+    /// Ends one operation, if it has finished.
+    #[inline]
+    fn test_one(&self, state: &mut State, index: usize) -> Result<()> {
+        let (operation, mut done, mut status) =
+            (&mut state.operations[index], 0, Status::default());
+        // SAFETY: the request is active, and is forgotten if this ends it.
+        unsafe { self.team.library.test(&mut operation.request, &mut done, &mut status) }?;
+        if done == 0 {
+            return Ok(());
+        }
+        // SAFETY: MPI has filled in the status.
+        let receipt = unsafe { self.receipt(operation, status.as_ptr().cast()) }?;
+        state.end(index, receipt)
+    }
+
+    /// # Safety
+    ///
+    /// `status` is that of `operation`, which has finished.
+    #[inline]
+    unsafe fn receipt(&self, operation: &Operation, status: *const c_int) -> Result<Receipt> {
+        let (Purpose::Receive(..) | Purpose::Collect { .. }) = operation.purpose else {
+            return Ok(Receipt::default());
+        };
+        let (library, mut len) = (self.team.library, 0);
+        // SAFETY: the caller's promise.
+        unsafe {
+            library.get_count(status, library.constants.byte, &mut len)?;
+            Ok(Receipt {
+                source: *status.add(library.constants.source_at) as usize,
+                len: len as usize,
+            })
+        }
+    }
+
+    #[inline]
+    fn turn(&self, state: &mut State) -> Result<()> {
+        if !state.closed {
+            self.post_receives(state)?;
+        }
+        // Open MPI's `MPI_Test` reports what its own progress finds, and `MPI_Testsome` does so only
+        // when it is called again.
+        match state.likeliest_to_end() {
+            Some(index) => self.test_one(state, index),
+            None => self.test_all(state),
+        }
+    }
+
     /// Follows each flow with a synchronous message. Once that is received, so is the rest.
     fn ask_for_confirmations(&self, state: &mut State, lanes: &[Lane]) -> Result<()> {
-        let flows = state.flows.iter_mut().filter(|((_, lane), _)| lanes.contains(lane));
-        let unconfirmed: Vec<_> = flows
-            .filter_map(|(&route, flow)| {
-                (std::mem::take(&mut flow.unconfirmed) > 0).then_some(route)
-            })
-            .collect();
-        unconfirmed.into_iter().try_for_each(|(peer, lane)| {
-            self.post(state, peer, lane, Parcel::default(), Handover::Synchronous).map(drop)
-        })
+        for (peer, &lane) in (0..self.team.size).flat_map(|peer| std::iter::repeat(peer).zip(lanes))
+        {
+            if state.flows[peer][lane as usize].take_unconfirmed() {
+                self.post(state, peer, lane, Parcel::default(), Handover::Synchronous)?;
+            }
+        }
+        Ok(())
     }
 
     fn add_shipment(&self, start: impl FnOnce(usize) -> Result<Operation>) -> Result<Shipment> {
@@ -311,6 +306,55 @@ impl MpiWire {
 }
 
 impl State {
+    /// The operation to test alone, unless this turn is for all.
+    #[inline]
+    fn likeliest_to_end(&mut self) -> Option<usize> {
+        self.turns = self.turns.wrapping_add(1);
+        match self.operations[..] {
+            [_] => Some(0),
+            [
+                Operation { purpose: Purpose::Receive(first, _), .. },
+                Operation { purpose: Purpose::Receive(..), .. },
+            ] if !self.turns.is_multiple_of(TURNS_PER_FULL_TEST) => {
+                self.last_lane.map(|last| usize::from(first != last))
+            }
+            _ => None,
+        }
+    }
+
+    /// Forgets an operation that has finished, and keeps what came of it.
+    #[inline]
+    fn end(&mut self, index: usize, Receipt { source, len }: Receipt) -> Result<()> {
+        match self.operations.swap_remove(index).purpose {
+            // An empty message only asks for confirmation.
+            Purpose::Receive(lane, parcel) if len == 0 || self.closed => {
+                self.inboxes[lane as usize] = Inbox::Unposted(parcel);
+            }
+            Purpose::Receive(lane, mut parcel) => {
+                // SAFETY: MPI has written this many bytes.
+                unsafe { parcel.set_len(len) };
+                self.inboxes[lane as usize] = Inbox::Full(source, parcel);
+                self.last_lane = Some(lane);
+            }
+            Purpose::Send { peer, lane, parcel, mode } => {
+                self.flows[peer][lane as usize].end(mode);
+                self.spare.extend((self.spare.len() < MAX_SPARE).then_some(parcel));
+            }
+            Purpose::Collect { len: expected, .. } if len != expected && !self.closed => {
+                return Err(error!(
+                    Transport,
+                    "rank {source} sent {len} bytes in place of {expected}"
+                ));
+            }
+            Purpose::Ship(shipment) | Purpose::Collect { shipment, .. } => {
+                self.shipments[shipment] = true;
+                self.finished_shipments += 1;
+            }
+            Purpose::Barrier => {}
+        }
+        Ok(())
+    }
+
     #[inline]
     fn check_open(&self) -> Result<()> {
         if self.closed { Err(error!(Transport, "the job has ended")) } else { Ok(()) }
@@ -328,10 +372,7 @@ impl Wire for MpiWire {
     }
 
     fn has_room(&self, peer: usize, lane: Lane) -> bool {
-        lock(&self.state).flows.get(&(peer, lane)).is_none_or(|flow| {
-            flow.in_flight < MAX_IN_FLIGHT
-                && (flow.synchronous_in_flight == 0 || flow.unconfirmed < CREDIT_BYTES)
-        })
+        lock(&self.state).flows[peer][lane as usize].has_room()
     }
 
     unsafe fn send(
@@ -348,11 +389,7 @@ impl Wire for MpiWire {
         fill(parcel.room(len));
         // SAFETY: the caller's promise for `fill`.
         unsafe { parcel.set_len(len) };
-        let (flow, mut mode) = (state.flows.entry((peer, lane)).or_default(), Handover::Standard);
-        flow.unconfirmed += len + OVERHEAD_BYTES;
-        if flow.unconfirmed >= CREDIT_BYTES && flow.synchronous_in_flight == 0 {
-            (flow.unconfirmed, mode) = (0, Handover::Synchronous);
-        }
+        let mode = state.flows[peer][lane as usize].charge(len);
         self.post(state, peer, lane, parcel, mode)
     }
 
@@ -386,7 +423,7 @@ impl Wire for MpiWire {
         if !std::mem::replace(&mut state.settling, true) {
             self.ask_for_confirmations(state, &[Lane::Frames])?;
         }
-        Ok(state.flows.iter().all(|(&(_, lane), flow)| lane != Lane::Frames || flow.in_flight == 0))
+        Ok(state.flows.iter().all(|flows| flows[Lane::Frames as usize].is_idle()))
     }
 
     fn eager_bytes(&self) -> usize {

@@ -96,6 +96,11 @@ LOOP(put,
      if (rank) break;
      MPI_Put(in, n, type, TARGET, AT(TARGET, 0), n, type, s->window);
      MPI_Win_flush(TARGET, s->window))
+LOOP(locked_put,
+     if (rank) break;
+     MPI_Win_lock(MPI_LOCK_SHARED, TARGET, 0, s->window);
+     MPI_Put(in, n, type, TARGET, AT(TARGET, 0), n, type, s->window);
+     MPI_Win_unlock(TARGET, s->window))
 LOOP(get,
      if (rank) break;
      MPI_Get(out, n, type, TARGET, AT(TARGET, 0), n, type, s->window);
@@ -113,7 +118,7 @@ static const struct { const char *name; void (*repeat)(struct state *, size_t); 
     {"gather", gather}, {"scatter", scatter}, {"allgather", allgather}, {"alltoall", alltoall},
     {"round_trip", round_trip}, {"accumulate", accumulate}, {"strided", accumulate},
     {"indexed", accumulate}, {"stream", accumulate}, {"put", put}, {"get", get}, {"fence", fence},
-    {"fence_copy", fence}, {"fence_passive", fence}, {"round_trip_strided", round_trip},
+    {"fence_copy", fence}, {"fence_passive", fence}, {"round_trip_strided", round_trip}, {"locked_put", locked_put},
 };
 
 #if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
@@ -178,7 +183,7 @@ static void open_window(struct state *s, int element_bytes) {
     s->accumulates = is(task->operation, "stream") ? task->stream : 1;
     if (s->has_user_op) s->repeat = lock_get_add_put;
     else if (s->repeat == fence) MPI_Win_fence(0, s->window);
-    else MPI_Win_lock_all(0, s->window), s->is_locked = 1;
+    else if (s->repeat != locked_put) MPI_Win_lock_all(0, s->window), s->is_locked = 1;
 }
 
 static void *open_case(struct task *task) {
@@ -194,7 +199,8 @@ static void *open_case(struct task *task) {
     if (s->repeat == persistent)
         ALLREDUCE_INIT(MPI_IN_PLACE, task->output, task->count, s->type, s->op, WORLD,
                        MPI_INFO_NULL, &s->request);
-    if (s->repeat == accumulate || s->repeat == put || s->repeat == get || s->repeat == fence)
+    if (s->repeat == accumulate || s->repeat == put || s->repeat == locked_put || s->repeat == get ||
+        s->repeat == fence)
         open_window(s, bytes);
     task->output = s->task.output;
     return s;

@@ -52,6 +52,7 @@ pub const ROWS: &[Row] = &[
         .over(Rival::Real16),
     row("A stream of small `f64` accumulates", &["stream-f64"]),
     row("A stream of small quad accumulates, against lock, get, add, put", &["stream-quad"]),
+    row("Lock, put and unlock", &["locked_put"]),
     row("Strided round trip", &["round_trip_strided"]),
     row("Fence epoch, data lent", &["fence-"]),
     row("Fence epoch, data copied", &["fence_copy"]),

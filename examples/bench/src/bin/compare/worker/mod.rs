@@ -10,6 +10,7 @@ mod timing;
 
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use reducible_bench::cores::{Cores, bind};
@@ -19,6 +20,7 @@ use crate::case::Part;
 use crate::protocol::{Line, Order, Reply, SOCKET};
 use crate::values::Value;
 use meeting::Meeting;
+use timing::Turn;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -52,7 +54,8 @@ trait Side {
 
 /// One operation with its buffers.
 trait Calls<T> {
-    fn repeat(&mut self, calls: usize) -> Result<()>;
+    /// Makes the calls of a turn, and gives their time.
+    fn repeat(&mut self, turn: Turn<'_>) -> Result<Duration>;
 
     /// The side's own barrier, in which it finishes any work that other ranks need from it.
     fn barrier(&mut self) -> Result<()>;

@@ -1,11 +1,12 @@
 //! The operations through the library's public interface.
 
 use std::ops::DerefMut;
+use std::time::Duration;
 
 use anyhow::Result;
-use reducible::{BufferMut, Comm, Persistent, Selection, Status, Window};
+use reducible::{BufferMut, Comm, Lock, Persistent, Selection, Status, Window};
 
-use super::{Calls, Role, Side, buffer};
+use super::{Calls, Role, Side, Turn, buffer};
 use crate::case::{Operation, Part, STREAM, TARGET, scattered};
 use crate::values::Value;
 
@@ -16,6 +17,7 @@ pub struct Ours<'a> {
 
 type Boxed<'a, T> = Box<dyn Calls<T> + 'a>;
 type Done = reducible::Result<()>;
+type Timed = reducible::Result<Duration>;
 
 /// Whatever owns a case's output.
 trait Output<T> {
@@ -61,10 +63,10 @@ impl<T, B, O, F> Calls<T> for Loop<'_, B, O, F>
 where
     B: DerefMut<Target = [T]>,
     O: Output<T>,
-    F: FnMut(&[T], &mut O, usize) -> Done,
+    F: FnMut(&[T], &mut O, Turn<'_>) -> Timed,
 {
-    fn repeat(&mut self, calls: usize) -> Result<()> {
-        Ok((self.repeat)(&self.input, &mut self.output, calls)?)
+    fn repeat(&mut self, turn: Turn<'_>) -> Result<Duration> {
+        Ok((self.repeat)(&self.input, &mut self.output, turn)?)
     }
 
     fn barrier(&mut self) -> Result<()> {
@@ -80,13 +82,13 @@ fn looping<'a, T, O: Output<T> + 'a>(
     world: &'a Comm,
     input: impl DerefMut<Target = [T]> + 'a,
     output: O,
-    repeat: impl FnMut(&[T], &mut O, usize) -> Done + 'a,
+    repeat: impl FnMut(&[T], &mut O, Turn<'_>) -> Timed + 'a,
 ) -> Boxed<'a, T> {
     Box::new(Loop { world, input, output, repeat })
 }
 
-fn times(calls: usize, mut call: impl FnMut() -> Done) -> Done {
-    (0..calls).try_for_each(|_| call())
+fn times(turn: Turn<'_>, mut call: impl FnMut() -> Done) -> Timed {
+    turn.time(|calls| (0..calls).try_for_each(|_| call()))
 }
 
 impl Side for Ours<'_> {
@@ -113,9 +115,9 @@ where
 {
     macro_rules! each {
         (|$send:pat_param, $recv:pat_param| $call:expr) => {
-            looping(world, input, Some(output), move |$send, output, calls| {
+            looping(world, input, Some(output), move |$send, output, turn| {
                 let $recv: &mut [T] = output.as_mut().ok_or(LOST)?;
-                times(calls, || $call)
+                times(turn, || $call)
             })
         };
     }
@@ -127,15 +129,15 @@ where
         anyhow::bail!("only allreduce is timed on structs");
     }
     Ok(match part.operation {
-        Operation::Iallreduce => looping(world, input, Some(output), |_, buffer, calls| {
-            times(calls, || {
+        Operation::Iallreduce => looping(world, input, Some(output), |_, buffer, turn| {
+            times(turn, || {
                 *buffer = Some(world.iallreduce(buffer.take().ok_or(LOST)?, T::OP)?.wait()?);
                 Ok(())
             })
         }),
         Operation::Persistent => {
-            looping(world, input, world.allreduce_init(output, T::OP)?, |_, request, calls| {
-                times(calls, || request.start()?.wait().map(drop))
+            looping(world, input, world.allreduce_init(output, T::OP)?, |_, request, turn| {
+                times(turn, || request.start()?.wait().map(drop))
             })
         }
         Operation::Reduce => each!(|send, recv| world.reduce(send, recv, T::OP, 0)),
@@ -199,10 +201,12 @@ fn one_sided<'a, T: Value, B: DerefMut<Target = [T]> + 'a>(
     let next = (rank + 1) % ranks;
     macro_rules! flushed {
         (|$epoch:ident, $data:pat_param, $fetched:pat_param| $call:expr) => {
-            looping(world, input, output, move |$data, (window, $fetched), calls| match rank {
-                0 => window
-                    .lock_all(|$epoch| times(calls, || $call.and_then(|()| $epoch.flush(TARGET)))),
-                _ => Ok(()),
+            looping(world, input, output, move |$data, (window, $fetched), turn| match rank {
+                // As on the C side, the lock is held before the clock starts.
+                0 => window.lock(Lock::Shared, TARGET, |$epoch| {
+                    times(turn, || $call.and_then(|()| $epoch.flush(TARGET)))
+                }),
+                _ => turn.time(|_| Ok(())),
             })
         };
     }
@@ -220,26 +224,32 @@ fn one_sided<'a, T: Value, B: DerefMut<Target = [T]> + 'a>(
         Operation::Stream => flushed!(|epoch, data, _| (0..STREAM)
             .try_for_each(|i| epoch.accumulate(data, TARGET, i * count, T::OP))),
         Operation::Put => flushed!(|epoch, data, _| epoch.put(data, TARGET, 0)),
+        Operation::LockedPut => {
+            looping(world, input, output, move |data, (window, _), turn| match rank {
+                0 => times(turn, || {
+                    window.lock(Lock::Shared, TARGET, |epoch| epoch.put(data, TARGET, 0))
+                }),
+                _ => turn.time(|_| Ok(())),
+            })
+        }
         Operation::Get => {
             flushed!(|epoch, _, buffer| epoch.get(&mut **buffer.as_mut().ok_or(LOST)?, TARGET, 0))
         }
-        Operation::Fence => looping(world, input, output, move |data, (window, _), calls| {
-            times(calls, || window.fence(|epoch| epoch.accumulate_lent(data, next, 0, T::OP)))
+        Operation::Fence => looping(world, input, output, move |data, (window, _), turn| {
+            times(turn, || window.fence(|epoch| epoch.accumulate_lent(data, next, 0, T::OP)))
         }),
-        Operation::FenceCopy => looping(world, input, output, move |data, (window, _), calls| {
-            times(calls, || window.fence(|epoch| epoch.accumulate(data, next, 0, T::OP)))
+        Operation::FenceCopy => looping(world, input, output, move |data, (window, _), turn| {
+            times(turn, || window.fence(|epoch| epoch.accumulate(data, next, 0, T::OP)))
         }),
-        Operation::FencePassive => {
-            looping(world, input, output, move |data, (window, _), calls| {
-                window.lock_all(|epoch| {
-                    times(calls, || {
-                        epoch.accumulate(data, next, 0, T::OP)?;
-                        epoch.flush(next)?;
-                        world.barrier()
-                    })
+        Operation::FencePassive => looping(world, input, output, move |data, (window, _), turn| {
+            window.lock(Lock::Shared, next, |epoch| {
+                times(turn, || {
+                    epoch.accumulate(data, next, 0, T::OP)?;
+                    epoch.flush(next)?;
+                    world.barrier()
                 })
             })
-        }
+        }),
         _ => anyhow::bail!("{} is not one-sided", operation.name()),
     })
 }

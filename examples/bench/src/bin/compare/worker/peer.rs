@@ -2,12 +2,13 @@
 
 use std::ffi::{CString, c_int, c_void};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
 
 use super::interface::{Peer, Task};
-use super::{Calls, Side, buffer};
+use super::{Calls, Side, Turn, buffer};
 use crate::case::{Operation, Part, STREAM, scattered};
 use crate::values::Value;
 
@@ -85,10 +86,12 @@ impl Side for Peer {
 }
 
 impl<T> Calls<T> for Open<'_, T> {
-    fn repeat(&mut self, calls: usize) -> Result<()> {
-        // SAFETY: the state is open, and no reference to its buffers is alive.
-        unsafe { (self.peer.repeat)(self.state, calls) };
-        Ok(())
+    fn repeat(&mut self, turn: Turn<'_>) -> Result<Duration> {
+        turn.time(|calls| {
+            // SAFETY: the state is open, and no reference to its buffers is alive.
+            unsafe { (self.peer.repeat)(self.state, calls) };
+            Ok(())
+        })
     }
 
     fn barrier(&mut self) -> Result<()> {

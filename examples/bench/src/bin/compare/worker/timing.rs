@@ -18,6 +18,22 @@ const FRESH_BYTES: usize = 16 << 10;
 /// The ranks together compare about this many inputs' worth of each result, evenly spread.
 const CHECKED: usize = 1 << 18;
 
+/// Some calls to be timed together.
+#[derive(Clone, Copy)]
+pub(super) struct Turn<'a> {
+    calls: usize,
+    meeting: &'a Meeting,
+}
+
+impl Turn<'_> {
+    /// Lines the ranks up, and times `repeat`, which makes the calls that it is asked for.
+    pub fn time<E>(self, repeat: impl FnOnce(usize) -> Result<(), E>) -> Result<Duration, E> {
+        self.meeting.line_up();
+        let start = Instant::now();
+        repeat(self.calls).map(|()| start.elapsed())
+    }
+}
+
 pub(super) fn serve<T: Value>(
     calls: Box<dyn Calls<T> + '_>,
     part: &Part,
@@ -86,10 +102,7 @@ impl<T: Value> Open<'_, T> {
             }
         })?;
         self.calls.barrier()?;
-        self.meeting.line_up();
-        let start = Instant::now();
-        self.calls.repeat(calls)?;
-        let elapsed = start.elapsed();
+        let elapsed = self.calls.repeat(Turn { calls, meeting: self.meeting })?;
         self.calls.barrier()?;
         self.calls.buffers(&mut |_, output| {
             black_box(output.iter().fold(0, |all, value| all ^ value.word()));
