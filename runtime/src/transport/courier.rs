@@ -29,6 +29,9 @@ pub trait Service: Send {
 
     /// Tries again the requests that it has put off. Returns whether any moved.
     fn resume(&mut self, courier: &Courier) -> Result<bool>;
+
+    /// Whether it has put off any request.
+    fn has_backlog(&self) -> bool;
 }
 
 /// The part of a rank's network that any of its threads may use. Peers are world ranks.
@@ -39,7 +42,7 @@ pub struct Courier {
     request_bytes: usize,
     this: Weak<Self>,
     service: Mutex<Option<Box<dyn Service>>>,
-    has_service: AtomicBool,
+    has_backlog: AtomicBool,
     thread: Mutex<Option<JoinHandle<()>>>,
     started: AtomicBool,
     stopped: AtomicBool,
@@ -58,7 +61,7 @@ impl Courier {
             rank,
             this: this.clone(),
             service: Mutex::default(),
-            has_service: AtomicBool::default(),
+            has_backlog: AtomicBool::default(),
             thread: Mutex::default(),
             started: AtomicBool::default(),
             stopped: AtomicBool::default(),
@@ -70,7 +73,7 @@ impl Courier {
     pub fn install(&self, service: Box<dyn Service>) -> Result<()> {
         lock(&self.service).get_or_insert(service);
         self.wire.expect_requests();
-        self.has_service.store(true, Release);
+
         self.start_thread()
     }
 
@@ -128,21 +131,26 @@ impl Courier {
         self.wire.advance()
     }
 
-    /// Runs the service, unless the other thread is doing so. Returns whether anything moved.
+    /// Runs the service, if it has work and the other thread is not doing so. Returns whether anything
+    /// moved.
     #[inline]
     pub(super) fn serve(&self, arrivals: Arrivals) -> Result<bool> {
-        if !self.has_service.load(Acquire) {
+        let (has_request, had_backlog) =
+            (arrivals.on(Lane::Requests), self.has_backlog.load(Relaxed));
+        if !has_request && !had_backlog {
             return Ok(false);
         }
         let Ok(mut service) = self.service.try_lock() else { return Ok(false) };
         let Some(service) = service.as_mut() else { return Ok(false) };
         let mut outcome = Ok(());
-        let served = arrivals.on(Lane::Requests)
+        let served = has_request
             && self.wire.receive(Lane::Requests, &mut |origin, request| {
                 outcome = service.serve(origin, request, self);
             });
         outcome?;
-        Ok(service.resume(self)? | served)
+        let resumed = had_backlog && service.resume(self)?;
+        self.has_backlog.store(service.has_backlog(), Relaxed);
+        Ok(served || resumed)
     }
 
     pub(super) fn fail(&self, message: String) {

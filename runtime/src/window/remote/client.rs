@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use rustc_hash::FxHashMap;
 
 use super::batch::{Batch, Route};
-use super::command::{Command, Verb};
+use super::command::{Command, UNANSWERED, Verb};
 use super::office::Office;
 use crate::Result;
 use crate::engine::Call;
@@ -28,8 +28,8 @@ pub struct Inbox {
 #[derive(Default)]
 struct Outbox {
     batch: Batch,
-    /// The ticket of a flush in progress.
-    flush: Option<u64>,
+    /// The ticket of the last command. Its answer confirms all the others too.
+    last_ticket: u64,
 }
 
 pub struct Client {
@@ -87,7 +87,7 @@ impl Far<'_> {
     fn with_outbox<R>(self, rank: usize, work: impl FnOnce(&mut Outbox) -> R) -> R {
         let new = || Outbox {
             batch: self.client.spare_batches.borrow_mut().pop().unwrap_or_default(),
-            flush: None,
+            last_ticket: UNANSWERED,
         };
         work(self.client.outboxes.borrow_mut().entry(rank).or_insert_with(new))
     }
@@ -95,7 +95,8 @@ impl Far<'_> {
     /// Adds a command to the batch for `rank`. Returns the bytes that a flush would be waiting for.
     #[inline]
     fn add(self, rank: usize, command: Command<'_>) -> Result<usize> {
-        self.with_outbox(rank, |Outbox { batch, .. }| {
+        self.with_outbox(rank, |Outbox { batch, last_ticket }| {
+            *last_ticket = command.ticket;
             batch.add(self.route(rank), &command).map(|()| batch.sent)
         })
     }
@@ -159,22 +160,38 @@ impl Far<'_> {
 
     fn ask_for_flush(self, rank: usize) -> Result<()> {
         let mut outboxes = self.client.outboxes.borrow_mut();
-        let Some(Outbox { batch, flush }) = outboxes.get_mut(&rank) else { return Ok(()) };
-        let (ticket, route) = (*flush.insert(self.tickets(1)), self.route(rank));
-        batch.add(route, &Command { ticket, ..Command::of(Verb::Flush, 0) })?;
-        batch.send(route)
+        let Some(Outbox { batch, last_ticket }) = outboxes.get_mut(&rank) else { return Ok(()) };
+        *last_ticket = self.tickets(1);
+        batch.add(
+            self.route(rank),
+            &Command { ticket: *last_ticket, ..Command::of(Verb::Flush, 0) },
+        )?;
+        batch.send(self.route(rank))
     }
 
     fn await_flush(self, call: &Call, rank: usize) -> Result<()> {
         self.remove_outbox(rank).map_or(Ok(()), |ticket| self.answer(call, ticket).map(drop))
     }
 
-    /// Forgets an outbox whose batch has left. Gives the ticket of its flush.
+    /// Notes that `rank` has answered a ticket. If no command came after it, a flush has nothing to do.
+    pub(super) fn note_answered(self, rank: usize, ticket: u64) {
+        if self
+            .client
+            .outboxes
+            .borrow()
+            .get(&rank)
+            .is_some_and(|outbox| outbox.last_ticket == ticket)
+        {
+            self.remove_outbox(rank);
+        }
+    }
+
+    /// Forgets an outbox whose batch has left. Gives its last ticket.
     fn remove_outbox(self, rank: usize) -> Option<u64> {
-        let Outbox { mut batch, flush } = self.client.outboxes.borrow_mut().remove(&rank)?;
+        let Outbox { mut batch, last_ticket } = self.client.outboxes.borrow_mut().remove(&rank)?;
         batch.sent = 0;
         self.client.spare_batches.borrow_mut().push(batch);
-        flush
+        Some(last_ticket)
     }
 
     pub(super) fn is_answered(self, ticket: u64) -> bool {

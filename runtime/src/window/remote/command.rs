@@ -57,6 +57,14 @@ const VERBS: [Verb; 23] = {
     ]
 };
 
+impl Verb {
+    /// The verb of the command at the start of `bytes`.
+    #[inline]
+    pub fn of_first(bytes: &[u8]) -> Option<Self> {
+        VERBS.get(usize::from(*bytes.first()?)).copied()
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Command<'a> {
     pub verb: Verb,
@@ -127,7 +135,7 @@ impl<'a> Command<'a> {
     pub fn decode(bytes: &'a [u8]) -> Option<(Self, &'a [u8])> {
         let ([head, detail, region, first, count, ticket], mut rest) =
             take_words::<HEAD_WORDS>(bytes)?;
-        let verb = *VERBS.get(usize::from(head as u8))?;
+        let verb = Verb::of_first(bytes)?;
         let mut part = |len: u64| {
             let (part, after) = rest.split_at_checked((len as usize).next_multiple_of(ALIGN))?;
             rest = after;

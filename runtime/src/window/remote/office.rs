@@ -27,9 +27,12 @@ struct Served {
     other_hosts: usize,
 }
 
-#[derive(Default)]
-struct Windows {
-    by_key: FxHashMap<u64, Served>,
+/// By key.
+type Windows = FxHashMap<u64, Served>;
+
+/// The office at work.
+struct Clerk {
+    office: Arc<Office>,
     /// The key and the origin of each proxy that is held up.
     held_up: Vec<(u64, usize)>,
     answers: Batch,
@@ -64,21 +67,23 @@ impl Office {
         let (key, inbox) = (shared.members[rank].key, Arc::<Mutex<Inbox>>::default());
         let (shared, peers, proxies) = (shared.clone(), peers.into(), FxHashMap::default());
         let served = Served { shared, rank, peers, inbox: inbox.clone(), proxies, other_hosts };
-        lock(&self.windows).by_key.insert(key, served);
-        courier.install(Box::new(self.clone()))?;
+        lock(&self.windows).insert(key, served);
+        courier.install(Box::new(Clerk {
+            office: self.clone(),
+            held_up: Vec::new(),
+            answers: Batch::default(),
+        }))?;
         Ok(inbox)
     }
 
     /// Lets go of the windows that every rank has dropped.
     pub fn close_unused(&self) {
-        lock(&self.windows).close_unused();
+        close_unused(&mut lock(&self.windows));
     }
 }
 
-impl Windows {
-    fn close_unused(&mut self) {
-        self.by_key.retain(|_, served| served.other_hosts > 0 || served.shared.is_in_use());
-    }
+fn close_unused(windows: &mut Windows) {
+    windows.retain(|_, served| served.other_hosts > 0 || served.shared.is_in_use());
 }
 
 impl Served {
@@ -122,39 +127,38 @@ impl Served {
     }
 }
 
-impl Service for Arc<Office> {
+impl Service for Clerk {
     fn serve(&mut self, peer: usize, message: &[u8], courier: &Courier) -> Result<()> {
         let garbled = || error!(Transport, "got bytes that are no one-sided call from rank {peer}");
-        let windows = &mut *lock(&self.windows);
+        let windows = &mut *lock(&self.office.windows);
         let (key, sender, commands) = open(message).ok_or_else(garbled)?;
-        let (first, _) = Command::decode(commands).ok_or_else(garbled)?;
+        let verb = Verb::of_first(commands).ok_or_else(garbled)?;
         // A post that nobody started on can come after every rank has dropped the window.
-        let Some(served) = windows.by_key.get_mut(&key) else { return Ok(()) };
+        let Some(served) = windows.get_mut(&key) else { return Ok(()) };
         if served.peers.get(sender).is_none_or(|&world| world as usize != peer) {
             return Err(garbled());
         }
-        match first.verb {
+        match verb {
             Verb::Answer | Verb::Refusal => served.file(sender, commands).ok_or_else(garbled),
             Verb::Gone => {
                 served.other_hosts = served.other_hosts.checked_sub(1).ok_or_else(garbled)?;
-                windows.close_unused();
+                close_unused(windows);
                 Ok(())
             }
-            _ => {
-                served.with_proxy(sender, (courier, &mut windows.answers), |proxy, pane, reply| {
-                    let was_held_up = proxy.is_held_up();
-                    proxy.take(pane, sender, commands, reply)?;
-                    if proxy.is_held_up() && !was_held_up {
-                        windows.held_up.push((key, sender));
-                    }
-                    Ok(())
-                })
-            }
+            _ => served.with_proxy(sender, (courier, &mut self.answers), |proxy, pane, reply| {
+                let was_held_up = proxy.is_held_up();
+                proxy.take(pane, sender, commands, reply)?;
+                if proxy.is_held_up() && !was_held_up {
+                    self.held_up.push((key, sender));
+                }
+                Ok(())
+            }),
         }
     }
 
     fn resume(&mut self, courier: &Courier) -> Result<bool> {
-        let Windows { by_key, held_up, answers } = &mut *lock(&self.windows);
+        let Self { office, held_up, answers } = self;
+        let by_key = &mut lock(&office.windows);
         let (mut moved, mut at) = (false, 0);
         while let Some(&(key, origin)) = held_up.get(at) {
             let is_held_up = by_key.get_mut(&key).map_or(Ok(false), |served| {
@@ -170,5 +174,9 @@ impl Service for Arc<Office> {
             }
         }
         Ok(moved)
+    }
+
+    fn has_backlog(&self) -> bool {
+        !self.held_up.is_empty()
     }
 }

@@ -34,6 +34,12 @@ pub struct Fetch {
     per_piece: usize,
 }
 
+impl Fetch {
+    fn last_ticket(&self) -> u64 {
+        self.first_ticket + ((self.count - 1) / self.per_piece) as u64
+    }
+}
+
 fn pieces(count: usize, per_piece: usize) -> impl Iterator<Item = Range<usize>> {
     let piece = move |first: usize| (first < count).then(|| first..count.min(first + per_piece));
     std::iter::successors(piece(0), move |last| piece(last.end))
@@ -255,7 +261,7 @@ impl Far<'_> {
     }
 
     pub fn has_arrived(self, fetch: &Fetch) -> bool {
-        self.is_answered(fetch.first_ticket + ((fetch.count - 1) / fetch.per_piece) as u64)
+        self.is_answered(fetch.last_ticket())
     }
 
     /// Waits for what a call fetches. `results` has the window's element type and the call's length.
@@ -268,6 +274,7 @@ impl Far<'_> {
             // SAFETY: the buffer is borrowed exclusively, and `values` is a run of as many.
             unsafe { results.write(self.origin.shared.element, positions, values.start()) };
         }
+        self.note_answered(fetch.rank, fetch.last_ticket());
         Ok(())
     }
 }
