@@ -12,7 +12,7 @@
 use super::Tiers;
 use super::broadcast::down_the_tree;
 use super::counts::{Blocks, FEW_RANKS, others, wrap};
-use super::tiers::Tier;
+use super::tiers::{Tier, circle};
 use crate::Result;
 use crate::engine::{Link, Scratch, Sink, Slice, SliceMut, Step};
 
@@ -55,6 +55,10 @@ pub(crate) async fn allgather(
     let (mut before, rest) = recv.split_at(place.start);
     let (mut own, mut after) = rest.split_at(place.len());
     let sends = match send {
+        Some(send) if link.copies_first() => {
+            own.copy_from(send);
+            link.send_each(others(rank, size).map(|peer| (peer, send)))?
+        }
         Some(send) => {
             let sends = link.send_each(others(rank, size).map(|peer| (peer, send)))?;
             own.copy_from(send);
@@ -113,16 +117,6 @@ async fn pass_on(
         end += count(owner);
     }
     Ok(())
-}
-
-/// The ranks from `first` on, host by host, round and round.
-fn circle(tier: Option<&Tier>, first: usize, size: usize) -> impl Iterator<Item = usize> {
-    std::iter::successors(Some(first), move |&rank| {
-        let Some(tier) = tier else { return Some(wrap(rank + 1, size)) };
-        let (host, index) = tier.seat(rank);
-        let next_host = || &tier.ranks_in(wrap(host + 1, tier.group_count()))[0];
-        Some(*tier.ranks_in(host).get(index + 1).unwrap_or_else(next_host) as usize)
-    })
 }
 
 /// `held` starts with this rank's block. Afterwards the blocks of the ranks after it follow.

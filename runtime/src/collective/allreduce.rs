@@ -6,9 +6,13 @@
 //! | Short, otherwise | Up the tree and down again | 2 ⌈log2 P⌉ at most |
 //! | Long | [`halving`] | 2 log2 P |
 //! | No laws | [`chain`], and a chain back | 2 for each chunk |
+//!
+//! On several hosts, each host reduces and then its leader crosses the network. If the buffer is long
+//! and the hosts are alike, it is halved within each host, and each segment crosses in a lane of its own.
 
 use super::broadcast::down_the_tree;
 use super::chunks::{CHUNK_BYTES, chunks, elements_in};
+use super::halving::Halving;
 use super::reduce::up_the_tree;
 use super::{Tiers, chain, halving, pair};
 use crate::Result;
@@ -17,6 +21,9 @@ use crate::op::Reduction;
 
 /// When ranks share cores, the tree's few waits win until the buffer is this long.
 const CROWDED_TREE_BYTES: usize = 64 << 10;
+
+/// A shorter segment is not worth a lane's own messages between hosts.
+const LANE_BYTES: usize = 16 << 10;
 
 /// Whether an allreduce is the one step of [`allreduce_step`].
 #[inline(always)]
@@ -40,9 +47,16 @@ pub(crate) async fn allreduce(
     op: &'static Reduction,
 ) -> Result<()> {
     let Some(tier) = tiers.allowed_by(op.laws) else { return flat(link, buffer, op).await };
-    let group = tier.group(link);
+    let (group, [least, most]) = (tier.group(link), tier.sizes().map(usize::ilog2));
+    if least == most && buffer.bytes() >> least >= LANE_BYTES {
+        let halving = Halving::new(&group, buffer.len());
+        if let Some(segment) = halving.reduce(&mut buffer, op).await? {
+            flat(&tier.lane(link), buffer.part(segment), op).await?;
+        }
+        return halving.spread(buffer).await;
+    }
     // A long buffer is shared out, so that every rank of the group works on it.
-    let is_shared = group.size() > 1 && !pair::is_short(buffer.bytes(), op);
+    let is_shared = group.size() > 1 && !link.is_crowded() && !pair::is_short(buffer.bytes(), op);
     if is_shared {
         flat(&group, buffer.reborrow(), op).await?;
         buffer.advance();

@@ -77,6 +77,10 @@ pub(crate) async fn alltoall(
     let Some((send, sent)) = send else {
         return swap_in_place(link, recv, blocks, meeting, step).await;
     };
+    let mut own = Some(send.part(sent.range(rank)));
+    if let Some(own) = own.take_if(|_| link.copies_first()) {
+        recv.part(blocks.range(rank)).copy_from(own);
+    }
     let mut sends = Sends::default();
     for peer in partners(rank, size) {
         for piece in meeting.pieces(sent.range(peer), step) {
@@ -84,7 +88,9 @@ pub(crate) async fn alltoall(
         }
     }
     link.announce(&sends);
-    recv.part(blocks.range(rank)).copy_from(send.part(sent.range(rank)));
+    if let Some(own) = own {
+        recv.part(blocks.range(rank)).copy_from(own);
+    }
     for peer in partners(rank, size) {
         // The next piece is accepted before this one ends, so that a stream never pauses.
         let (mut rest, mut arriving) = (recv.part(blocks.range(peer)), None);
@@ -198,7 +204,9 @@ async fn bruck(
     let (mut held, rest) = scratch.elements(element, len.saturating_add(2 * half)).split_at(len);
     let (mut leaving, mut arriving) = rest.split_at(half);
     // Block i of `held` has i ranks to go.
-    super::gather::copy_rotated(held.reborrow(), send.unwrap_or(recv.shared()), rank * count);
+    let (own, all) = (rank * count, send.unwrap_or(recv.shared()));
+    held.part(0..len - own).copy_from(all.part(own..len));
+    held.part(len - own..len).copy_from(all.part(0..own));
     for distance in (0..size.next_power_of_two().ilog2()).map(|level| 1 << level) {
         // Each run of blocks that move, and its place in the message.
         let runs = (distance..size).step_by(2 * distance).enumerate().map(|(run, first)| {

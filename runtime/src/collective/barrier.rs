@@ -2,9 +2,12 @@
 //! 2^k ahead and hears from the one 2^k behind. It takes ⌈log2 P⌉ rounds.
 //!
 //! When ranks share cores every round costs a switch of all threads, so the signals go up and down
-//! a wide tree instead.
+//! a wide tree instead. On several hosts they go up and down such a tree within each host, and only the
+//! leaders cross the network.
 
+use super::Tiers;
 use super::broadcast::WideTree;
+use super::counts::wrap;
 use crate::Result;
 use crate::engine::{Link, Sink, SliceMut, Step};
 
@@ -14,22 +17,34 @@ pub(crate) fn barrier_step() -> Step<'static> {
     Step::swap(Sink::copy(SliceMut::new::<u8>(&mut [])))
 }
 
-pub(crate) async fn barrier(link: &Link<'_>) -> Result<()> {
+pub(crate) async fn barrier(link: &Link<'_>, tiers: &Tiers) -> Result<()> {
+    let Some(tier) = tiers.by_host() else { return flat(link).await };
+    let group = tier.group(link);
+    arrive(&group).await?;
+    if let Some(leaders) = tier.leaders(link) {
+        flat(&leaders).await?;
+    }
+    release(&group)
+}
+
+#[inline(always)]
+async fn flat(link: &Link<'_>) -> Result<()> {
     let (rank, size) = (link.rank(), link.size());
     if link.is_crowded() && size > 2 {
-        return up_and_down(link).await;
+        arrive(link).await?;
+        return release(link);
     }
-    let wrap = |rank: usize| if rank < size { rank } else { rank - size };
     let mut distance = 1;
     while distance < size {
-        link.notify(wrap(rank + distance))?;
-        link.notified(wrap(rank + size - distance)).await?;
+        link.notify(wrap(rank + distance, size))?;
+        link.notified(wrap(rank + size - distance, size)).await?;
         distance *= 2;
     }
     Ok(())
 }
 
-async fn up_and_down(link: &Link<'_>) -> Result<()> {
+/// It ends on rank 0 once all have come, and on another rank once its parent [`release`]s it.
+async fn arrive(link: &Link<'_>) -> Result<()> {
     let tree = WideTree::new(link, 0);
     for child in tree.children() {
         link.notified(child).await?;
@@ -38,5 +53,9 @@ async fn up_and_down(link: &Link<'_>) -> Result<()> {
         link.notify(parent)?;
         link.notified(parent).await?;
     }
-    tree.children().rev().try_for_each(|child| link.notify(child))
+    Ok(())
+}
+
+fn release(link: &Link<'_>) -> Result<()> {
+    WideTree::new(link, 0).children().rev().try_for_each(|child| link.notify(child))
 }

@@ -25,51 +25,107 @@ fn segment(count: usize, index: usize, levels: u32) -> Range<usize> {
     })
 }
 
+/// One rank's place among the blocks.
+pub(super) struct Halving<'a> {
+    link: &'a Link<'a>,
+    count: usize,
+    /// Its block has `1 << levels` ranks, from `first` on.
+    levels: u32,
+    first: usize,
+    index: usize,
+}
+
+impl<'a> Halving<'a> {
+    pub fn new(link: &'a Link<'a>, count: usize) -> Self {
+        // The highest bit in which a rank differs from P is its block's.
+        let (rank, levels) = (link.rank(), (link.rank() ^ link.size()).ilog2());
+        Self { link, count, levels, first: rank >> levels << levels, index: rank % (1 << levels) }
+    }
+
+    fn segment(&self, levels: u32) -> Range<usize> {
+        segment(self.count, self.index, levels)
+    }
+
+    /// The rank of the next smaller block whose segment holds this one's.
+    fn smaller(&self) -> Option<usize> {
+        let (after, size) = (self.first + (1 << self.levels), self.link.size());
+        (after < size).then(|| after + self.index % (1 << (size - after).ilog2()))
+    }
+
+    /// The ranks of the next larger block whose segments make up this one's, with those segments.
+    fn larger(&self) -> impl Iterator<Item = (usize, Range<usize>)> {
+        let (levels, ranks) = (self.first.trailing_zeros(), self.first & self.first.wrapping_neg());
+        let indices = (self.index..ranks).step_by(1 << self.levels);
+        indices.map(move |index| (self.first - ranks + index, segment(self.count, index, levels)))
+    }
+
+    async fn halve(
+        &self,
+        levels: u32,
+        buffer: &mut InOut<'_>,
+        op: &'static Reduction,
+    ) -> Result<()> {
+        for level in 0..levels {
+            let peer = self.link.rank() ^ 1 << level;
+            pair::halve(self.link, peer, buffer.part(self.segment(level)), op).await?;
+            buffer.advance();
+        }
+        Ok(())
+    }
+
+    async fn double(&self, levels: u32, mut buffer: InOut<'_>) -> Result<()> {
+        for level in (0..levels).rev() {
+            pair::join(self.link, self.link.rank() ^ 1 << level, buffer.part(self.segment(level)))
+                .await?;
+        }
+        Ok(())
+    }
+
+    /// The first half of an allreduce. It gives each rank of the largest block one segment of the result.
+    pub async fn reduce(
+        &self,
+        buffer: &mut InOut<'_>,
+        op: &'static Reduction,
+    ) -> Result<Option<Range<usize>>> {
+        self.halve(self.levels, buffer, op).await?;
+        if let Some(smaller) = self.smaller() {
+            self.link.recv_reduce(smaller, buffer.part(self.segment(self.levels)), op).await?;
+            buffer.advance();
+        }
+        for (peer, part) in self.larger() {
+            self.link.send(peer, buffer.input().part(part)).await?;
+        }
+        Ok((self.first == 0).then(|| self.segment(self.levels)))
+    }
+
+    /// The second half, which gives every rank all those segments.
+    pub async fn spread(&self, mut buffer: InOut<'_>) -> Result<()> {
+        for (peer, part) in self.larger() {
+            self.link.recv(peer, buffer.output().part(part)).await?;
+        }
+        if let Some(smaller) = self.smaller() {
+            self.link
+                .send(smaller, buffer.output().shared().part(self.segment(self.levels)))
+                .await?;
+        }
+        self.double(self.levels, buffer).await
+    }
+}
+
 pub(super) async fn allreduce(
     link: &Link<'_>,
     mut buffer: InOut<'_>,
     op: &'static Reduction,
 ) -> Result<()> {
-    let (rank, size, count) = (link.rank(), link.size(), buffer.len());
-    // The highest bit in which a rank differs from P is its block's.
-    let levels = (rank ^ size).ilog2();
-    let (index, first) = (rank % (1 << levels), rank >> levels << levels);
+    let halving = Halving::new(link, buffer.len());
+    if !link.size().is_power_of_two() {
+        halving.reduce(&mut buffer, op).await?;
+        return halving.spread(buffer).await;
+    }
     // With one block, the last halving and the first doubling are one step.
-    let halvings = if size.is_power_of_two() { levels - 1 } else { levels };
-
-    for level in 0..halvings {
-        pair::halve(link, rank ^ 1 << level, buffer.part(segment(count, index, level)), op).await?;
-        buffer.advance();
-    }
-    let mine = segment(count, index, halvings);
-    if size.is_power_of_two() {
-        pair::reduce_both(link, rank ^ 1 << halvings, buffer.part(mine), op).await?;
-    } else {
-        let after = first + (1 << levels);
-        let smaller = (after < size).then(|| after + index % (1 << (size - after).ilog2()));
-        if let Some(smaller) = smaller {
-            link.recv_reduce(smaller, buffer.part(mine.clone()), op).await?;
-            buffer.advance();
-        }
-        if first > 0 {
-            let larger_levels = first.trailing_zeros();
-            let larger = (index..1 << larger_levels).step_by(1 << levels);
-            let larger = larger.map(|index| {
-                (first - (1 << larger_levels) + index, segment(count, index, larger_levels))
-            });
-            for (peer, part) in larger.clone() {
-                link.send(peer, buffer.input().part(part)).await?;
-            }
-            for (peer, part) in larger {
-                link.recv(peer, buffer.output().part(part)).await?;
-            }
-        }
-        if let Some(smaller) = smaller {
-            link.send(smaller, buffer.output().shared().part(mine)).await?;
-        }
-    }
-    for level in (0..halvings).rev() {
-        pair::join(link, rank ^ 1 << level, buffer.part(segment(count, index, level))).await?;
-    }
-    Ok(())
+    let last = halving.levels - 1;
+    halving.halve(last, &mut buffer, op).await?;
+    pair::reduce_both(link, link.rank() ^ 1 << last, buffer.part(halving.segment(last)), op)
+        .await?;
+    halving.double(last, buffer).await
 }

@@ -24,11 +24,13 @@ mod chain;
 mod chunks;
 mod counts;
 mod exchange;
+mod fold;
 mod gather;
 mod halving;
 mod pair;
 mod reduce;
 mod reduce_scatter;
+mod relayed;
 mod scan;
 mod tiers;
 

@@ -1,14 +1,28 @@
-//! Reduce-scatter. Two ranks swap the blocks that are not theirs. More ranks allreduce the buffer chunk
-//! by chunk and keep their own parts, which takes O(log P) steps a chunk, sends less than twice the
-//! buffer, and gives the bits of an allreduce on every layout.
+//! Reduce-scatter. Every algorithm gives the bits of an allreduce, on any layout.
+//!
+//! | Case | Algorithm | Steps a rank | It sends |
+//! |---|---|---|---|
+//! | Long blocks, or few ranks on one host | Each rank [`fold`]s its own block of every input | P - 1 | Its buffer |
+//! | Short blocks | An allreduce, chunk by chunk | O(log P) a chunk | Twice that at most |
+//!
+//! On several hosts, a long block is first folded within each host, by its owner's counterpart there.
+//! So it crosses from each host once.
 
 use std::ops::Range;
 
 use super::chunks::{CHUNK_BYTES, chunks, elements_in};
+use super::counts::FEW_RANKS;
+use super::fold::fold;
+use super::tiers::Tier;
 use super::{Tiers, allreduce};
 use crate::Result;
-use crate::engine::{InOut, Link, Scratch, Side, Sink, Slice, Step};
+use crate::engine::{InOut, Link, Scratch, Sends, Side, Sink, Slice, SliceMut, Step};
 use crate::op::Reduction;
+
+/// Above this mean size of a block, sending half as much repays P steps.
+const SHORT_BLOCK_BYTES: usize = 8 << 10;
+/// The memory for a host's totals that are on their way, unless that makes the pieces too short.
+const TOTALS_BYTES: usize = 2 << 20;
 
 /// One rank's input, cut around the block whose result it gets.
 pub(crate) struct Around<'a> {
@@ -28,15 +42,112 @@ pub(crate) fn reduce_scatter_step<'a>(
     Step::send(theirs).and_receive(Sink::reduce(blocks.own, op, Side::of(1 - rank, rank)))
 }
 
+/// Without `counts`, the blocks are equal.
 pub(crate) async fn reduce_scatter(
+    link: &Link<'_>,
+    tiers: &Tiers,
+    (blocks, counts): (Around<'_>, Option<&[usize]>),
+    op: &'static Reduction,
+) -> Result<()> {
+    let size = link.size();
+    if size == 2 {
+        return link.step(reduce_scatter_step(link.rank(), blocks, op)).await;
+    }
+    let bytes = blocks.before.bytes() + blocks.own.bytes() + blocks.after.bytes();
+    if bytes > SHORT_BLOCK_BYTES * size || size <= FEW_RANKS && tiers.by_host().is_none() {
+        by_owners(link, tiers.allowed_by(op.laws), (blocks, counts), op).await
+    } else {
+        by_allreduce(link, tiers, blocks, op).await
+    }
+}
+
+/// Takes the same piece of every block in turn.
+async fn by_owners(
+    link: &Link<'_>,
+    tier: Option<&Tier>,
+    (blocks, counts): (Around<'_>, Option<&[usize]>),
+    op: &'static Reduction,
+) -> Result<()> {
+    let (Around { before, mut own, after }, rank, size) = (blocks, link.rank(), link.size());
+    let even = own.len();
+    let lengths = || (0..size).map(|owner| counts.map_or(even, |counts| counts[owner]));
+    let most_totals =
+        tier.map_or(1, |tier| tier.group_count() * tier.sizes()[1].div_ceil(tier.sizes()[0]));
+    let step =
+        elements_in((TOTALS_BYTES / most_totals).clamp(SHORT_BLOCK_BYTES, CHUNK_BYTES), op.element);
+    for range in chunks(lengths().max().unwrap_or(0), step) {
+        let cut = |len: usize| {
+            (range.start == 0 || range.start < len).then(|| range.start..range.end.min(len))
+        };
+        let (input, output) = own.part(cut(even).unwrap_or(0..0)).into_apart();
+        let mut copy = input.is_none().then(|| Scratch::holding(output.shared())).transpose()?;
+        let copy = copy.as_mut().map(|copy| copy.elements(op.element, output.len()).into_shared());
+        let own_piece = input.or(copy).expect("the input is apart, or has been copied");
+        let pieces = || {
+            let (mut before, mut after) = (before, after);
+            lengths().enumerate().filter_map(move |(owner, len)| {
+                if owner == rank {
+                    return cut(len).map(|_| (owner, own_piece));
+                }
+                let rest = if owner < rank { &mut before } else { &mut after };
+                let block = std::mem::replace(rest, rest.part(len..rest.len()));
+                cut(len).map(|range| (owner, block.part(range)))
+            })
+        };
+        let output = cut(even).map(|_| output);
+        match tier {
+            Some(tier) => through_counterparts(link, tier, pieces, output, op).await?,
+            None => {
+                let sends = link.send_each(pieces().filter(|&(owner, _)| owner != rank))?;
+                if let Some(output) = output {
+                    fold(link, own_piece, output, op).await?;
+                }
+                sends.finish().await?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// `pieces` gives each with its owner. There is an `output` if this rank owns one.
+async fn through_counterparts<'a, Pieces: Iterator<Item = (usize, Slice<'a>)>>(
+    link: &Link<'_>,
+    tier: &Tier,
+    pieces: impl Fn() -> Pieces,
+    output: Option<SliceMut<'_>>,
+    op: &'static Reduction,
+) -> Result<()> {
+    let group = tier.group(link);
+    let routed = pieces().map(|(owner, piece)| (tier.counterpart(owner), piece));
+    let within = group.send_each(routed.filter(|&(member, _)| member != group.rank()))?;
+    let served = || pieces().filter(|&(owner, _)| tier.counterpart(owner) == group.rank());
+    let room = served().map(|(_, piece)| piece.len()).sum();
+    let mut scratch = Scratch::for_elements(op.element, room)?;
+    let (mut rest, mut between, mut own_total) =
+        (scratch.elements(op.element, room), Sends::default(), None);
+    for (owner, piece) in served() {
+        let mut total;
+        (total, rest) = rest.split_at(piece.len());
+        fold(&group, piece, total.reborrow(), op).await?;
+        if owner == link.rank() {
+            own_total = Some(total.into_shared());
+        } else {
+            between.push(link.send(owner, total.into_shared()))?;
+        }
+    }
+    if let Some((own_total, output)) = own_total.zip(output) {
+        fold(&tier.lane(link), own_total, output, op).await?;
+    }
+    within.finish().await?;
+    between.finish().await
+}
+
+async fn by_allreduce(
     link: &Link<'_>,
     tiers: &Tiers,
     blocks: Around<'_>,
     op: &'static Reduction,
 ) -> Result<()> {
-    if link.size() == 2 {
-        return link.step(reduce_scatter_step(link.rank(), blocks, op)).await;
-    }
     let Around { before, mut own, after } = blocks;
     let own_range = before.len()..before.len() + own.len();
     let (count, step) = (own_range.end + after.len(), elements_in(CHUNK_BYTES, op.element));

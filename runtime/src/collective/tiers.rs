@@ -1,5 +1,6 @@
 //! How a communicator's ranks lie on hosts.
 
+use super::counts::wrap;
 use crate::engine::Link;
 use crate::op::Laws;
 use crate::transport::Placement;
@@ -19,6 +20,10 @@ pub(super) struct Tier {
     members: Vec<u32>,
     /// The world rank of each leader.
     leaders: Vec<u32>,
+    /// The world rank of this rank's [`counterpart`](Self::counterpart) in each group.
+    lane: Vec<u32>,
+    /// The least and the greatest size of a group.
+    sizes: [usize; 2],
     rank: usize,
 }
 
@@ -56,12 +61,21 @@ impl Tiers {
 impl Tier {
     /// `None` if the grouping is flat: one group, or one rank in each.
     fn new(groups: Placement, members: &[u32], rank: usize) -> Option<Self> {
-        let world_rank = |rank: &u32| members[*rank as usize];
-        (2..members.len()).contains(&groups.host_count()).then(|| Self {
-            members: groups.ranks_on(groups.seat(rank).host).iter().map(world_rank).collect(),
-            leaders: (0..groups.host_count() as u32)
-                .map(|group| world_rank(&groups.ranks_on(group)[0]))
+        if !(2..members.len()).contains(&groups.host_count()) {
+            return None;
+        }
+        let (seat, world_rank) = (groups.seat(rank), |rank: &u32| members[*rank as usize]);
+        let all = || (0..groups.host_count() as u32).map(|group| groups.ranks_on(group));
+        let widen = |[least, most]: [usize; 2], ranks: &[u32]| {
+            [least.min(ranks.len()), most.max(ranks.len())]
+        };
+        Some(Self {
+            members: groups.ranks_on(seat.host).iter().map(world_rank).collect(),
+            leaders: all().map(|ranks| world_rank(&ranks[0])).collect(),
+            lane: all()
+                .map(|ranks| world_rank(&ranks[seat.index as usize % ranks.len()]))
                 .collect(),
+            sizes: all().fold([usize::MAX, 0], widen),
             groups,
             rank,
         })
@@ -87,9 +101,38 @@ impl Tier {
         link.among(&self.members, self.seat(self.rank).1)
     }
 
+    /// The least and the greatest size of a group.
+    pub fn sizes(&self) -> [usize; 2] {
+        self.sizes
+    }
+
+    /// The index of the rank that stands for `rank` in this rank's group.
+    pub fn counterpart(&self, rank: usize) -> usize {
+        self.seat(rank).1 % self.members.len()
+    }
+
+    /// The call among this rank and its counterparts, one from each group.
+    pub fn lane<'a>(&'a self, link: &Link<'a>) -> Link<'a> {
+        link.among(&self.lane, self.seat(self.rank).0)
+    }
+
     /// The call among the leaders, if this rank is one.
     pub fn leaders<'a>(&'a self, link: &Link<'a>) -> Option<Link<'a>> {
         let (group, index) = self.seat(self.rank);
         (index == 0).then(|| link.among(&self.leaders, group))
     }
+}
+
+/// The ranks from `first` on, host by host, round and round.
+pub(super) fn circle(
+    tier: Option<&Tier>,
+    first: usize,
+    size: usize,
+) -> impl Iterator<Item = usize> {
+    std::iter::successors(Some(first), move |&rank| {
+        let Some(tier) = tier else { return Some(wrap(rank + 1, size)) };
+        let (host, index) = tier.seat(rank);
+        let next_host = || &tier.ranks_in(wrap(host + 1, tier.group_count()))[0];
+        Some(*tier.ranks_in(host).get(index + 1).unwrap_or_else(next_host) as usize)
+    })
 }

@@ -10,11 +10,7 @@ impl Comm {
     #[doc(alias = "MPI_Barrier")]
     #[track_caller]
     pub fn barrier(&self) -> Result<()> {
-        let call = Call::bare("barrier");
-        if self.size() == 2 {
-            return self.run_step(&call, Terms::NONE, collective::barrier_step());
-        }
-        self.run(call, Terms::NONE, async |link| collective::barrier(link).await)
+        self.meet(Call::bare("barrier"), Terms::NONE)
     }
 
     /// The nonblocking form of [`barrier`](Self::barrier).
@@ -31,7 +27,17 @@ impl Comm {
         self.defer_barrier(Call::bare("barrier_init"))
     }
 
+    /// A barrier that is part of `call`, whose ranks must agree on `terms`.
+    pub(crate) fn meet(&self, call: Call, terms: Terms) -> Result<()> {
+        if self.size() == 2 {
+            return self.run_step(&call, terms, collective::barrier_step());
+        }
+        self.run(call, terms, async |link| collective::barrier(link, self.tiers()).await)
+    }
+
     fn defer_barrier<R: Deferred<()>>(&self, call: Call) -> Result<R> {
-        self.defer(call, Ok(Terms::NONE), (), async |_, link, ()| collective::barrier(link).await)
+        self.defer(call, Ok(Terms::NONE), (), async |comm, link, ()| {
+            collective::barrier(link, comm.tiers()).await
+        })
     }
 }

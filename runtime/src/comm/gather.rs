@@ -26,7 +26,7 @@ collectives! {
     }}
     run {{
         let blocks = Even(comm.rooted_count(gathering(send, &recv), root));
-        gather(link, send, recv, blocks, root)
+        gather(link, comm.tiers(), send, recv, blocks, root)
     }}
 
     /// As [`gather`](Self::gather), for blocks of any lengths. Only the root's `counts` are read.
@@ -35,7 +35,7 @@ collectives! {
     from(send) into(recv, counts: &Counts, root: usize) |comm, call, link|
     check { comm.check_rooted(call, GATHER, gathering(send, &recv), Uneven(counts), root) }
     step { gather_step(comm.rank(), send, recv, Uneven(counts), root) }
-    run { gather(link, send, recv, Uneven(counts), root) }
+    run { gather(link, comm.tiers(), send, recv, Uneven(counts), root) }
 
     /// Gives each rank its block of the root's `send`, in rank order. The other ranks' `send` is
     /// ignored, and may be empty.
@@ -47,7 +47,7 @@ collectives! {
         let blocks = Even(comm.rooted_count(scattering(send, &recv), root));
         scatter_step(comm.rank(), send, blocks, recv, root)
     }}
-    run { scatter(link, send, Even(comm.rooted_count(scattering(send, &recv), root)), recv, root) }
+    run { scatter(link, comm.tiers(), send, Even(comm.rooted_count(scattering(send, &recv), root)), recv, root) }
 
     /// As [`scatter`](Self::scatter), for blocks of any lengths. Only the root's `counts` are read.
     fn scatterv, iscatterv, scatterv_init, scatterv_erased
@@ -55,7 +55,7 @@ collectives! {
     from(send, counts: &Counts) into(recv, root: usize) |comm, call, link|
     check { comm.check_rooted(call, SCATTER, scattering(send, &recv), Uneven(counts), root) }
     step { scatter_step(comm.rank(), send, Uneven(counts), recv, root) }
-    run { scatter(link, send, Uneven(counts), recv, root) }
+    run { scatter(link, comm.tiers(), send, Uneven(counts), recv, root) }
 }
 
 /// The lengths of a rank's buffers.

@@ -149,8 +149,7 @@ impl Comm {
     /// Ends this rank's part in the job: finishes what is in flight, and checks that nothing is left.
     pub(crate) fn finish(&self) -> Result<()> {
         let call = Call::nowhere("the end of the job");
-        let barrier =
-            || self.run(call, Terms::NONE, async |link| crate::collective::barrier(link).await);
+        let barrier = || self.meet(call, Terms::NONE);
         self.engine.drain(self.engine.site(&call))?;
         barrier()?;
         self.engine.check_nothing_is_left(&self.0.order)?;

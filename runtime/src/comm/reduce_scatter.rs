@@ -167,7 +167,7 @@ impl Comm {
         self.reduce_scatter_erased(
             &call,
             terms,
-            around(&call, (send, recv), &own)?,
+            (around(&call, (send, recv), &own)?, counts),
             Reduction::of::<T, O>(),
         )?;
         move_to_start((send, recv), &own);
@@ -178,14 +178,14 @@ impl Comm {
         &self,
         call: &Call,
         terms: Terms,
-        blocks: Around<'_>,
+        blocks: (Around<'_>, Option<&[usize]>),
         op: &'static Reduction,
     ) -> Result<()> {
         if self.size() == 2 {
             return self.run_step(
                 call,
                 terms,
-                collective::reduce_scatter_step(self.rank(), blocks, op),
+                collective::reduce_scatter_step(self.rank(), blocks.0, op),
             );
         }
         self.run(*call, terms, async move |link| {
@@ -203,7 +203,7 @@ impl Comm {
         let (call, op) = (Call::reducing::<B::Element, O>(name), Reduction::of::<B::Element, O>());
         let share = self.checked_share(&call, &buffers.buffers(), counts);
         let own = share.as_ref().map_or(0..0, |share| share.own.clone());
-        let len = input_len(buffers.buffers());
+        let (len, counts) = (input_len(buffers.buffers()), counts.map(<[usize]>::to_vec));
         self.defer(
             call,
             share.map(|share| share.terms),
@@ -213,7 +213,7 @@ impl Comm {
                 collective::reduce_scatter(
                     link,
                     comm.tiers(),
-                    around(&call, buffers.buffers(), &own)?,
+                    (around(&call, buffers.buffers(), &own)?, counts.as_deref()),
                     op,
                 )
                 .await?;

@@ -61,8 +61,8 @@ impl Comm {
                 received.sort_by_key(|message| message.0);
                 return barrier.wait().map(|()| received);
             } else {
-                barrier = Some(self.defer(call, Ok(Terms::NONE), (), async |_, link, ()| {
-                    collective::barrier(link).await
+                barrier = Some(self.defer(call, Ok(Terms::NONE), (), async |comm, link, ()| {
+                    collective::barrier(link, comm.tiers()).await
                 })?);
             }
         }

@@ -42,7 +42,7 @@ impl Comm {
 impl Team for Comm {
     fn barrier(&self, call: Call, window: u64) -> Result<()> {
         let terms = Terms::window(window);
-        self.run(call, terms, async |link| collective::barrier(link).await)
+        self.meet(call, terms)
     }
 
     fn broadcast(&self, call: Call, words: &mut [u64]) -> Result<()> {

@@ -88,7 +88,15 @@ impl<'a> Link<'a> {
     #[inline(always)]
     pub(crate) fn is_crowded(&self) -> bool {
         let Engine { endpoint, settings, .. } = self.engine;
-        endpoint.host().is_crowded() && endpoint.network().is_none() && !settings.assume_own_cores
+        endpoint.host().is_crowded() && !settings.assume_own_cores
+    }
+
+    /// Whether a local copy should come before an exchange, and not while it travels. Between hosts, the
+    /// rank that ended its copy first would then be sent to at once, and the answer to its own offer
+    /// would queue behind that data.
+    #[inline(always)]
+    pub(crate) fn copies_first(&self) -> bool {
+        self.engine.endpoint.network().is_some()
     }
 
     #[inline(always)]

@@ -30,12 +30,21 @@ impl<'a> InOut<'a> {
         self.output
     }
 
+    /// The input if it is a separate buffer, and the output.
+    #[inline(always)]
+    pub(crate) fn into_apart(self) -> (Option<Slice<'a>>, SliceMut<'a>) {
+        // SAFETY: the input is borrowed for `'a`, and is given out only if it is disjoint.
+        let input = unsafe { Slice::from_raw(self.input, self.len(), self.output.element()) };
+        ((self.input != self.output.start()).then_some(input), self.output)
+    }
+
     /// The input, and the output if it is a separate buffer.
     #[inline(always)]
     pub(crate) fn into_parts(self) -> (Slice<'a>, Option<SliceMut<'a>>) {
-        // SAFETY: the input is borrowed for `'a`, and the output is given out only if it is disjoint.
-        let input = unsafe { Slice::from_raw(self.input, self.len(), self.output.element()) };
-        (input, (self.input != self.output.start()).then_some(self.output))
+        match self.into_apart() {
+            (Some(input), output) => (input, Some(output)),
+            (None, both) => (both.into_shared(), None),
+        }
     }
 }
 

@@ -207,6 +207,11 @@ impl Engine {
         let network = self.endpoint.network().expect("the peer is on another host");
         let (element, count, known) = (data.element(), data.len(), state.peers.get_mut(peer));
         let eager_len = eager_piece_len(network.wire(), count, element.size);
+        if eager_len.is_none() {
+            // In an exchange, the peer's offer must be answered before its answer to this one is read.
+            // Otherwise our answer would queue behind our data, and the two would cross in turn.
+            network.look_ahead();
+        }
         let may_end_early =
             mode == SendMode::Standard && !self.settings.synchronous_sends && !known.throttled;
         let spare = eager_len.filter(|_| may_end_early).and(known.channels.next_free());

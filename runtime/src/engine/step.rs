@@ -121,6 +121,9 @@ impl Link<'_> {
 
     async fn rest_of(&self, mut step: Step<'_>) -> Result<()> {
         let peer = 1 - self.rank();
+        if self.copies_first() && step.receive.is_some() {
+            step.copy_locally();
+        }
         let send = match step.send {
             Some(Source::Buffer(data)) => Some(self.send(peer, data)),
             _ => {

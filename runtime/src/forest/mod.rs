@@ -124,7 +124,7 @@ impl StarForest {
             Route::Dense => "StarForest::set_route(Dense)",
             Route::OneSided => "StarForest::set_route(OneSided)",
         });
-        self.comm.run(call, Terms::NONE, async |link| crate::collective::barrier(link).await)?;
+        self.comm.meet(call, Terms::NONE)?;
         self.forced = Some(route);
         Ok(())
     }

@@ -76,7 +76,7 @@ impl StarForest {
         op: impl Op<T>,
     ) -> Result<()> {
         // Origins choose their own ops in an epoch, so only this compares the ranks' calls.
-        self.comm.run(*call, self.terms(), async |link| crate::collective::barrier(link).await)?;
+        self.comm.meet(*call, self.terms())?;
         let (pattern, used) = (&*self.pattern, self.used_roots()?);
         let mut stations = self.windows.stations.borrow_mut();
         let station = match stations.entry(TypeId::of::<T>()) {

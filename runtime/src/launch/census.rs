@@ -112,13 +112,15 @@ pub(super) fn take(team: &Team, pretend: Hosts) -> Result<(Placement, Host), Fai
         (team.rank == leader).then(|| Host::create_shared(ranks)).transpose()
     };
     let created = together(team, created)?;
-    let names = alone(team, team.gather(created.as_ref().map_or([0; 2], |(_, name)| *name)))?;
+    let on_machine: Vec<_> = entries.iter().filter(|entry| entry.machine == own.machine).collect();
+    let [process, file] = created.as_ref().map_or([0; 2], |(_, name)| *name);
+    let cards = alone(team, team.gather([process, file, is_crowded(&on_machine).into()]))?;
+    let [process, file, _] = cards[leader];
     let host =
-        created.map_or_else(|| Host::join_shared(ranks, names[leader]), |(host, _)| Ok(host));
+        created.map_or_else(|| Host::join_shared(ranks, [process, file]), |(host, _)| Ok(host));
     let mut host = together(team, host)?;
 
-    let on_machine: Vec<_> = entries.iter().filter(|entry| entry.machine == own.machine).collect();
-    host.crowded = is_crowded(&on_machine);
+    host.crowded = cards.iter().any(|&[.., is_crowded]| is_crowded != 0);
     Ok((placement, host))
 }
 

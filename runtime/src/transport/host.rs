@@ -170,7 +170,8 @@ impl Host {
         self.plan.ranks
     }
 
-    /// Whether there are more ranks than cores, so that spinning only delays the awaited rank.
+    /// Whether there are more ranks than cores, so that spinning only delays the awaited rank. It is
+    /// the same on every host of a job.
     #[inline(always)]
     pub fn is_crowded(&self) -> bool {
         self.crowded

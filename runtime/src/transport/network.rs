@@ -6,7 +6,7 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use super::wire::{Lane, MAX_MESSAGE, Wire};
+use super::wire::{Arrivals, Lane, MAX_MESSAGE, Wire};
 use super::{Cause, Courier, Failure, Frame, FrameKind, Header};
 use crate::Result;
 use crate::error::error;
@@ -76,6 +76,8 @@ pub struct Polled {
 pub struct Network {
     courier: Arc<Courier>,
     max_payload: usize,
+    /// What [`look_ahead`](Self::look_ahead) found, if that includes a frame.
+    foreseen: Cell<Option<Arrivals>>,
     has_left: Cell<bool>,
     /// Ends the process, if a failed job's buffers can't be taken back from the wire.
     last_resort: Box<dyn Fn(&Failure)>,
@@ -89,7 +91,13 @@ impl Network {
             0 => MAX_PAYLOAD,
             bytes => bytes.min(MAX_PAYLOAD),
         };
-        Self { courier, max_payload, has_left: Cell::new(false), last_resort }
+        Self {
+            courier,
+            max_payload,
+            foreseen: Cell::new(None),
+            has_left: Cell::new(false),
+            last_resort,
+        }
     }
 
     #[inline]
@@ -132,10 +140,18 @@ impl Network {
         sent.map_err(|error| self.courier.fail(error.to_string())).is_ok()
     }
 
+    /// Looks for a frame. The next poll takes it without letting the wire act on anything later.
+    pub fn look_ahead(&self) {
+        match self.courier.advance() {
+            Ok(arrivals) => self.foreseen.set(arrivals.on(Lane::Frames).then_some(arrivals)),
+            Err(error) => self.courier.fail(error.to_string()),
+        }
+    }
+
     /// Advances the wire, serves a request, and shows `take` the next frame with its
     /// sender. `take` may push.
     pub fn poll(&self, mut take: impl FnMut(usize, Frame<'_>) -> Result<()>) -> Result<Polled> {
-        let arrivals = self.courier.advance()?;
+        let arrivals = self.foreseen.take().map_or_else(|| self.courier.advance(), Ok)?;
         let mut moved = self.courier.serve(arrivals)?;
         let mut outcome = Ok(());
         if arrivals.on(Lane::Frames) {

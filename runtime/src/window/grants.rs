@@ -212,6 +212,7 @@ impl Origin {
         if self.grants.exposed.get().is_some() {
             return Err(error!(InvalidArgument, "{call}: the last post has had no `wait`"));
         }
+        self.settle(call)?;
         self.grants.exposed.set(Some(origins.len()));
         for &rank in origins {
             match self.shared.pane(rank) {

@@ -55,6 +55,7 @@ impl Origin {
             return Err(error!(Limit, "{call}: a rank holds at most {GUARDS} guards on a window"));
         };
         self.keep_moving()?;
+        self.settle(&call)?;
         self.wait(&call, &mut || gate.is_owed_nothing())?;
         let mut waiting = Waiting::default();
         self.retry(&call, pane, || pane.try_enter(&footprint, 1 << HOLD, &mut waiting))?

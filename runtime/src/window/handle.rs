@@ -110,6 +110,7 @@ impl<T: Reducible> Window<T> {
         let access = origin.access(&call, Action::Get, buffers, origin.rank, at.parts())?;
         origin.check_unguarded(&call, &access)?;
         origin.keep_moving()?;
+        origin.settle(&call)?;
         origin.begin(&call, &access).map(drop)
     }
 
@@ -152,6 +153,7 @@ impl<T: Reducible> Window<T> {
         let (call, origin) = (Call::moving::<T>("detach"), &self.origin);
         origin.locate(&call, origin.rank, (Some(&region), Places::From(0)), 0)?;
         origin.release_forgotten_guards();
+        origin.settle(&call)?;
         // SAFETY: this is the owner, with all stripes and no guard.
         let memory = unsafe { origin.own().detach(&self.shut_out(&call)?, region.number) };
         let memory = memory.ok_or_else(|| not_attached(&call, origin.rank))?;

@@ -37,6 +37,8 @@ pub struct Origin {
     pub id: u64,
     /// How many fences this rank has closed.
     pub fences: Cell<u64>,
+    /// The last fence that is known to be over on its own pane.
+    settled: Cell<u64>,
     /// How many regions it has attached.
     pub regions: Cell<u64>,
     pub grants: Grants,
@@ -68,6 +70,7 @@ impl Origin {
             shared,
             id,
             fences: Cell::new(0),
+            settled: Cell::new(0),
             regions: Cell::new(MAIN),
             grants: Grants::new(peers.len()),
             guards: Guards::default(),
@@ -274,6 +277,18 @@ impl Origin {
             return Ok(());
         }
         self.engine.wait_inside_call(self.engine.site(call), is_over)
+    }
+
+    /// Waits until the calls of the last fence have all reached this rank's memory. The rank may have left
+    /// the fence sooner.
+    #[inline]
+    pub fn settle(&self, call: &Call) -> Result<()> {
+        let (fence, own) = (self.fences.get(), self.own());
+        if self.settled.get() != fence {
+            self.wait(call, &mut || own.is_settled(fence))?;
+            self.settled.set(fence);
+        }
+        Ok(())
     }
 
     /// For a call that reads, and so may be in a loop that waits for another rank.

@@ -219,8 +219,10 @@ impl Staging {
             Some(_) if may_be_refused() => origin.flush(call, None),
             _ => Ok(()),
         };
-        let own = origin.own();
-        origin.wait(call, &mut || own.is_settled(origin.fences.get()))?;
+        // The next fence's barrier says nothing of commands that are still on their way from other hosts.
+        if origin.client.is_some() {
+            origin.settle(call)?;
+        }
         self.error.take().map_or(flushed, Err)
     }
 

@@ -49,6 +49,7 @@ pub fn on_threads(case: Case) {
             (Job::new().shuffled(ranks as u64), &[2, 3, 7, 13]),
             (Job::new().as_if_on_own_cores(), &[3, 4, 5, 8, 11, 16]),
             (on(Hosts::Blocks(2)), &[2, 5]),
+            (on(Hosts::Blocks(2)).as_if_on_own_cores(), &[3, 9]),
             (on(Hosts::RoundRobin(2)), &[4]),
             (on(Hosts::RoundRobin(3)), &[7]),
             (on(Hosts::Blocks(ranks)), &[3]),

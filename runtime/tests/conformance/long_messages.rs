@@ -10,6 +10,7 @@ cases!(
     padded_checked_and_strided_elements_arrive,
     a_refused_message_leaves_the_next_intact,
     a_cancel_or_the_transfer_succeeds,
+    many_messages_of_a_few_pieces_are_received_in_any_order,
     shared_buffers_work_in_every_role,
     two_ranks_reduce_around_the_swapped_lengths,
 );
@@ -41,7 +42,7 @@ fn between_ends(
 }
 
 fn lengths_around_frames_and_pieces_arrive(world: &Comm) -> Result<()> {
-    [EAGER, EAGER + 1, FRAME, FRAME + 1, 4 * EAGER, 4 * EAGER + 1, PIECE, PIECE + 1, 2 * PIECE + 3].into_iter().try_for_each(|len| {
+    [EAGER, EAGER + 1, FRAME, FRAME + 1, 2 * EAGER, 2 * EAGER + 1, 5 * EAGER, 5 * EAGER + 1, PIECE, PIECE + 1, 2 * PIECE + 3].into_iter().try_for_each(|len| {
         between_ends(
             world,
             |last| {
@@ -128,6 +129,35 @@ fn a_cancel_or_the_transfer_succeeds(world: &Comm) -> Result<()> {
             Ok(())
         },
     )
+}
+
+/// There are more than the spare channels, and each round needs those that the last one gave back.
+fn many_messages_of_a_few_pieces_are_received_in_any_order(world: &Comm) -> Result<()> {
+    const MESSAGES: u32 = 20;
+    let message = |tag: u32| vec![u64::from(tag); FRAME + 1 + tag as usize];
+    (0..3).try_for_each(|_| {
+        between_ends(
+            world,
+            |last| {
+                let sends = (0..MESSAGES).map(|tag| world.isend(message(tag), last, tag));
+                let sends = sends.collect::<Result<Vec<_>>>()?;
+                // It looks like the first, whose send may have ended.
+                let twin = world.isend(message(MESSAGES), last, 0)?.cancel()?;
+                world.send(&[matches!(twin, Cancellation::Completed(..))], last, MESSAGES)?;
+                world.wait_all(sends).map(drop)
+            },
+            || {
+                let mut has_twin = [false];
+                world.recv(&mut has_twin, 0, MESSAGES)?;
+                for tag in (0..MESSAGES).rev() {
+                    assert!(world.recv_vec::<u64>(0, tag)?.0 == message(tag), "message {tag}");
+                }
+                assert!(!has_twin[0] || world.recv_vec::<u64>(0, 0)?.0 == message(MESSAGES));
+                Ok(())
+            },
+        )?;
+        world.barrier()
+    })
 }
 
 fn shared_buffers_work_in_every_role(world: &Comm) -> Result<()> {

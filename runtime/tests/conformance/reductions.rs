@@ -17,6 +17,7 @@ cases!(
     an_op_with_no_laws_is_folded_from_the_left,
     costly_ops_have_their_own_thresholds,
     buffers_of_several_chunks,
+    long_blocks_and_lanes_group_as_documented,
 );
 
 /// An op, each rank's input, and the result that the model gives for the ranks `0..n`.
@@ -195,6 +196,10 @@ fn single_values(world: &Comm) -> Result<()> {
 
 /// Checks an op whose result spells out how its operands were grouped.
 fn grouping(world: &Comm, op: impl Op<u64>, lengths: &[usize]) -> Result<()> {
+    with_grouping(world, op, |problem| lengths.iter().try_for_each(|&len| problem.every_call(len)))
+}
+
+fn with_grouping<O: Op<u64>>(world: &Comm, op: O, check: impl FnOnce(&Problem<'_, u64, O>) -> Result<()>) -> Result<()> {
     // Few distinct columns keep the model cheap; `Join` checks that elements stay in place.
     const COLUMNS: usize = 5;
     let (hosts, input) = (Hosts::of(world)?, |rank, index| token(rank, index % COLUMNS));
@@ -210,9 +215,8 @@ fn grouping(world: &Comm, op: impl Op<u64>, lengths: &[usize]) -> Result<()> {
         input: &input,
         prefix: &|ranks, index| prefixes[ranks - 1][index % COLUMNS],
         total: &|index| totals[index % COLUMNS],
-        blank: 0,
-    };
-    lengths.iter().try_for_each(|&len| problem.every_call(len))
+        blank: 0, };
+ check(&problem)
 }
 
 /// One length for each method.
@@ -251,4 +255,21 @@ fn buffers_of_several_chunks(world: &Comm) -> Result<()> {
     let len = (512 << 10) / size_of::<Span>() + 3;
     joining(world, Join, |it| it.every_call(len))?;
     joining(world, Ordered(Join), |it| it.every_call(len))
+}
+
+fn long_blocks_and_lanes_group_as_documented(world: &Comm) -> Result<()> {
+    fn check<O: Op<u64>>(it: &Problem<'_, u64, O>) -> Result<()> {
+        let size = it.world.size();
+        [1024, 1025].into_iter().try_for_each(|len| it.reduce_scatter(&vec![len; size]))?;
+        // Blocks of two pieces, of one and of none.
+        let counts = (0..size).map(|rank| if rank == 1 { 33_000 } else { rank % 2 * 900 });
+        it.reduce_scatter(&Vec::from_iter(counts))?;
+        [4095, 4096, 8192].into_iter().try_for_each(|len| it.allreduce(len))
+    }
+    if !matches!(world.size(), 3..=5 | 7 | 9) {
+        return Ok(());
+    }
+    with_grouping(world, Grouping, check)?;
+    with_grouping(world, CommutingGrouping, check)?;
+    with_grouping(world, Ordered(Grouping), check)
 }

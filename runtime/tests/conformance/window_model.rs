@@ -15,7 +15,7 @@ cases!(
 );
 
 /// The elements of a lock's block, of a step on a view, and of a message between hosts.
-const THRESHOLDS: [usize; 3] = [8192, 2048, 12_288];
+const THRESHOLDS: [usize; 3] = [8192, 2048, 7648];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {

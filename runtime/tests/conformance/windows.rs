@@ -10,6 +10,7 @@ use crate::model::{Grouping, neighbours, same, token, tokens};
 cases!(
     accumulating_in_a_fence_equals_ordered_allreduce,
     a_lock_after_a_fence_sees_the_fence,
+    whatever_follows_a_fence_sees_it,
     elements_are_atomic_across_ops_puts_and_gets,
     an_exclusive_lock_keeps_other_locks_out,
     shared_locks_overlap,
@@ -55,6 +56,37 @@ fn a_lock_after_a_fence_sees_the_fence(world: &Comm) -> Result<()> {
         let writes = world.rank() == last;
         window.fence(|epoch| if writes { epoch.put(&[round; 3000], 0, 0) } else { Ok(()) })?;
         assert_eq!(window.lock_all(|epoch| epoch.fetch_and_op(0, 0, 2999, NoOp))?, round);
+    }
+    Ok(())
+}
+
+/// The owner has no call of its own to make, so it is the first to leave each fence.
+fn whatever_follows_a_fence_sees_it(world: &Comm) -> Result<()> {
+    const LEN: usize = 20_000;
+    let (rank, last, mut window) = (world.rank(), world.size() - 1, world.window(vec![0u64; LEN])?);
+    for round in 1..=5 {
+        let region = world.broadcast_one(window.attach(vec![0; LEN])?, 0)?;
+        window.fence(|epoch| {
+            if rank == last {
+                epoch.put(&vec![round; LEN], 0, 0)?;
+                epoch.put(&vec![round; LEN], 0, (region, 0))?;
+            }
+            Ok(())
+        })?;
+        let mut seen = [round];
+        match (round, rank) {
+            (1, 0) => seen = [window.local()?[LEN - 1]],
+            (2, 0) => window.read(&mut seen, (region, LEN - 1))?,
+            (3, 0) => seen = [window.detach(region)?[LEN - 1]],
+            (4, 0) => {
+                window.post(&[0])?;
+                window.start(&[0], |epoch| epoch.get(&mut seen, 0, (region, LEN - 1)))?;
+                window.wait()?;
+            }
+            (5, _) => window.fence(|epoch| epoch.get(&mut seen, 0, (region, LEN - 1)))?,
+            _ => {}
+        }
+        assert_eq!(seen, [round]);
     }
     Ok(())
 }
