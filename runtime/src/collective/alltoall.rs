@@ -13,7 +13,7 @@ use super::broadcast::COPIED_BYTES;
 use super::chunks::{CHUNK_BYTES, elements_in};
 use super::counts::{Blocks, FEW_RANKS, wrap};
 use crate::Result;
-use crate::engine::{Link, Scratch, Sends, Sink, Slice, SliceMut, Step};
+use crate::engine::{Link, Scratch, Sink, Slice, SliceMut, Step, Transfers};
 
 /// Above this, moving a block log2 P / 2 times costs more than a message of its own.
 const SHORT_BLOCK_BYTES: usize = 256;
@@ -81,7 +81,7 @@ pub(crate) async fn alltoall(
     if let Some(own) = own.take_if(|_| link.copies_first()) {
         recv.part(blocks.range(rank)).copy_from(own);
     }
-    let mut sends = Sends::default();
+    let mut sends = Transfers::default();
     for peer in partners(rank, size) {
         for piece in meeting.pieces(sent.range(peer), step) {
             sends.push(link.send(peer, send.part(piece)))?;
@@ -92,18 +92,18 @@ pub(crate) async fn alltoall(
         recv.part(blocks.range(rank)).copy_from(own);
     }
     for peer in partners(rank, size) {
-        // The next piece is accepted before this one ends, so that a stream never pauses.
-        let (mut rest, mut arriving) = (recv.part(blocks.range(peer)), None);
+        // Every piece is accepted before the first ends, so that a stream never pauses.
+        let (mut rest, mut receives) = (recv.part(blocks.range(peer)), Transfers::default());
         for piece in meeting.pieces(blocks.range(peer), step) {
             let head;
             (head, rest) = rest.split_at(piece.len());
-            if let Some(earlier) = arriving.replace(link.recv(peer, head)) {
-                earlier.await?;
-            }
+            receives.push(if piece.len() < step {
+                link.recv(peer, head)
+            } else {
+                link.post(peer, Sink::copy(head))
+            })?;
         }
-        if let Some(last) = arriving {
-            last.await?;
-        }
+        receives.finish().await?;
     }
     sends.finish().await
 }

@@ -16,7 +16,7 @@ use super::fold::fold;
 use super::tiers::Tier;
 use super::{Tiers, allreduce};
 use crate::Result;
-use crate::engine::{InOut, Link, Scratch, Sends, Side, Sink, Slice, SliceMut, Step};
+use crate::engine::{InOut, Link, Scratch, Side, Sink, Slice, SliceMut, Step, Transfers};
 use crate::op::Reduction;
 
 /// Above this mean size of a block, sending half as much repays P steps.
@@ -124,7 +124,7 @@ async fn through_counterparts<'a, Pieces: Iterator<Item = (usize, Slice<'a>)>>(
     let room = served().map(|(_, piece)| piece.len()).sum();
     let mut scratch = Scratch::for_elements(op.element, room)?;
     let (mut rest, mut between, mut own_total) =
-        (scratch.elements(op.element, room), Sends::default(), None);
+        (scratch.elements(op.element, room), Transfers::default(), None);
     for (owner, piece) in served() {
         let mut total;
         (total, rest) = rest.split_at(piece.len());

@@ -1,4 +1,4 @@
-//! Sends, in MPI's four modes.
+//! Transfers, in MPI's four modes.
 
 use super::forms::Deferred;
 use super::messenger::Outgoing;

@@ -58,7 +58,7 @@ pub use persistent::{Persistent, Started};
 pub use request::{Cancellation, Request, Status, Wait, kind};
 pub use scope::{Lent, Scope};
 pub use scratch::Scratch;
-pub use sends::Sends;
+pub use sends::Transfers;
 pub use settings::Settings;
 pub use shared::SharedVec;
 pub use site::{Call, Site};

@@ -14,42 +14,42 @@ const POOLED_LISTS: usize = 64;
 
 thread_local!(static LISTS: RefCell<Vec<Vec<Transfer<'static>>>> = RefCell::default());
 
-/// The sends of one step that did not finish as they started. In a steady state it allocates nothing.
+/// The transfers of one step that did not finish as they started. In a steady state it allocates nothing.
 #[derive(Default)]
 #[must_use]
-pub struct Sends<'a>(Vec<Transfer<'a>>);
+pub struct Transfers<'a>(Vec<Transfer<'a>>);
 
 /// An empty list with the same allocation: collecting a mapped vector reuses it.
 fn emptied<'b>(list: Vec<Transfer<'_>>) -> Vec<Transfer<'b>> {
     list.into_iter().map_while(|_| None).collect()
 }
 
-impl<'a> Sends<'a> {
+impl<'a> Transfers<'a> {
     #[inline(always)]
-    pub(crate) fn push(&mut self, mut send: Transfer<'a>) -> Result<()> {
-        match Pin::new(&mut send).poll(&mut Context::from_waker(Waker::noop())) {
+    pub(crate) fn push(&mut self, mut transfer: Transfer<'a>) -> Result<()> {
+        match Pin::new(&mut transfer).poll(&mut Context::from_waker(Waker::noop())) {
             Poll::Ready(outcome) => outcome.map(drop),
             Poll::Pending => {
-                self.keep(send);
+                self.keep(transfer);
                 Ok(())
             }
         }
     }
 
     #[inline(never)]
-    fn keep(&mut self, send: Transfer<'a>) {
+    fn keep(&mut self, transfer: Transfer<'a>) {
         if self.0.capacity() == 0 {
             self.0 = LISTS.with_borrow_mut(Vec::pop).unwrap_or_default();
         }
-        self.0.push(send);
+        self.0.push(transfer);
     }
 
     /// Waits for them all.
     #[inline(always)]
     pub(crate) async fn finish(mut self) -> Result<()> {
         if self.0.capacity() > 0 {
-            for send in &mut self.0 {
-                send.await?;
+            for transfer in &mut self.0 {
+                transfer.await?;
             }
             LISTS.with_borrow_mut(|lists| {
                 lists.extend((lists.len() < POOLED_LISTS).then(|| emptied(self.0)));
@@ -65,11 +65,11 @@ impl<'a> Link<'a> {
     pub(crate) fn send_each<'b>(
         &self,
         blocks: impl Iterator<Item = (usize, impl Into<Payload<'b>>)>,
-    ) -> Result<Sends<'b>>
+    ) -> Result<Transfers<'b>>
     where
         'a: 'b,
     {
-        let mut sends = Sends::default();
+        let mut sends = Transfers::default();
         for (peer, block) in blocks {
             sends.push(self.send(peer, block))?;
         }
@@ -79,7 +79,7 @@ impl<'a> Link<'a> {
 
     /// Wakes the receivers of unfinished sends, before this rank turns to a copy of its own.
     #[inline(always)]
-    pub(crate) fn announce(&self, sends: &Sends<'_>) {
+    pub(crate) fn announce(&self, sends: &Transfers<'_>) {
         if !sends.0.is_empty() {
             self.engine.endpoint.flush();
         }

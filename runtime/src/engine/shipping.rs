@@ -27,8 +27,10 @@ use crate::transport::{
 /// Each piece costs MPI a handshake, and a receiver that reduces in place holds it in scratch memory.
 /// Pieces also keep MPI's counts within an `int`.
 const PIECE_BYTES: usize = 4 << 20;
-/// One piece moves while the next is announced, or the last is reduced.
-const BYTES_IN_FLIGHT: usize = 2 * PIECE_BYTES;
+/// Of pieces in scratch memory, one moves while the next is announced, or the last is reduced.
+const STAGED_BYTES: usize = 2 * PIECE_BYTES;
+/// Other pieces start together, so that no handshake queues behind their data.
+const PIECES_IN_FLIGHT: usize = 64;
 /// Up to this many pieces that need no handshake cost less than one that does.
 const MAX_EAGER_PIECES: usize = 5;
 
@@ -118,6 +120,15 @@ impl Cargo {
             pieces: VecDeque::new(),
             role,
         })
+    }
+
+    fn has_room(&self) -> bool {
+        match self.pieces.back() {
+            Some(Piece { staging: Some(_), .. }) => {
+                (self.pieces.len() + 1) * self.piece_len * self.element_size <= STAGED_BYTES
+            }
+            _ => self.pieces.len() < PIECES_IN_FLIGHT,
+        }
     }
 
     fn start_piece(&mut self, wire: &dyn Wire, phase: &Phase) -> Result<()> {
@@ -330,8 +341,7 @@ impl Engine {
                 return Err(self.garbled(cargo.peer, "bytes that are no value of their type"));
             }
         }
-        let most = BYTES_IN_FLIGHT / (cargo.piece_len * cargo.element_size);
-        while cargo.pieces.len() < most && !cargo.left.is_empty() {
+        while cargo.has_room() && !cargo.left.is_empty() {
             cargo.start_piece(wire, phase)?;
         }
         let Some(envelope) = cargo.outcome() else { return Ok(()) };

@@ -8,7 +8,7 @@ use super::Route;
 use super::side::{Edges, Side, Source, Target};
 use crate::Result;
 use crate::collective::{Blocks, alltoall};
-use crate::engine::{Link, Packed, SHORT_BYTES, Scratch, Sends, Slice, SliceMut};
+use crate::engine::{Link, Packed, SHORT_BYTES, Scratch, Slice, SliceMut, Transfers};
 use crate::op::Reduction;
 
 /// The forest's edges, in the direction in which values move.
@@ -63,7 +63,7 @@ impl<'a> Flow<'a> {
         self,
         link: &Link<'a>,
         source: Source<'a>,
-    ) -> Result<(Sends<'a>, Option<Packed>)> {
+    ) -> Result<(Transfers<'a>, Option<Packed>)> {
         let (rank, size) = (link.rank(), link.size());
         let (Route::Dense, Source::Packed(leaving)) = (self.method.route, source) else {
             let blocks = self.from.remote(rank).map(|edges| (edges.rank, source.along(edges)));
@@ -72,12 +72,12 @@ impl<'a> Flow<'a> {
         let mut landed = self.to.room(leaving.element())?;
         if let Some(count) = self.method.even_block {
             self.exchange_padded(link, leaving, landed.slice_mut(), count).await?;
-            return Ok((Sends::default(), Some(landed)));
+            return Ok((Transfers::default(), Some(landed)));
         }
         let sent = Blocks::Uneven(self.from.counts(rank, size)?);
         let received = Blocks::Uneven(self.to.counts(rank, size)?);
         alltoall(link, Some((leaving, sent)), landed.slice_mut(), received).await?;
-        Ok((Sends::default(), Some(landed)))
+        Ok((Transfers::default(), Some(landed)))
     }
 
     async fn exchange_padded(
