@@ -1,5 +1,6 @@
 //! The three forms of a call: blocking, nonblocking and persistent. Each runs the same future.
 
+use std::pin::pin;
 use std::rc::Rc;
 
 use super::Comm;
@@ -64,7 +65,8 @@ impl Comm {
         work: impl AsyncFnOnce(&Link<'_>) -> Result<R>,
     ) -> Result<R> {
         let turn = self.engine.turn(&self.0.order, &call, terms)?;
-        self.engine.block_on(turn.site, work(&self.link(turn)))
+        let link = self.link(turn);
+        self.engine.block_on_pinned(turn.site, pin!(work(&link)))
     }
 
     /// Runs a blocking collective of two ranks whose arguments have been checked.

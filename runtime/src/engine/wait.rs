@@ -1,6 +1,6 @@
 //! Progress, and how a rank waits: it spins briefly, then yields, then sleeps.
 
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
@@ -43,22 +43,36 @@ impl Engine {
         site: Site,
         work: impl Future<Output = Result<R>>,
     ) -> Result<R> {
+        self.block_on_pinned(site, pin!(work))
+    }
+
+    /// A caller that pins its future where it makes it saves a copy, which costs as much as a message.
+    #[inline(always)]
+    pub(crate) fn block_on_pinned<R>(
+        &self,
+        site: Site,
+        mut work: Pin<&mut impl Future<Output = Result<R>>>,
+    ) -> Result<R> {
         self.check_health()?;
-        let timer = self.meter.begin_call(site);
-        let mut work = pin!(work);
-        let context = &mut Context::from_waker(Waker::noop());
-        let outcome = loop {
+        let (timer, context) =
+            (self.meter.begin_call(site), &mut Context::from_waker(Waker::noop()));
+        let end = || {
+            self.end_call(site)?;
+            self.meter.end_call(site, timer);
+            Ok(())
+        };
+        let error = loop {
             self.tasks.caller_woken.set(false);
-            if let Poll::Ready(outcome) = work.as_mut().poll(context) {
-                break outcome;
+            match work.as_mut().poll(context) {
+                Poll::Ready(Ok(value)) => return end().map(|()| value),
+                Poll::Ready(Err(error)) => break error,
+                Poll::Pending => {}
             }
             if let Err(error) = self.progress_until(site, &mut || self.tasks.caller_woken.get()) {
-                break Err(error);
+                break error;
             }
         };
-        let outcome = self.end_call(site).and(outcome);
-        self.meter.end_call(site, timer);
-        outcome
+        end().and(Err(error))
     }
 
     /// Whether a blocking call may do its work without a future, and then [`end_call`](Self::end_call).

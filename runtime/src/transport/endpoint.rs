@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::bell::Bell;
 use super::placement::Seat;
 use super::ring::Ring;
-use super::sync::{Ordering::*, fence};
+use super::sync::{Ordering::*, fence, spin_loop};
 use super::{Failure, Frame, FrameKind, Header, Host, Network, Placement};
 use crate::Result;
 
@@ -15,6 +15,17 @@ use crate::Result;
 const MAX_WATCHED: usize = 16;
 /// Pushes and pops that may share one fence.
 const MAX_UNRUNG: usize = 8;
+
+/// A rank that has only pushed, or only popped, this many frames is in a stream. Its rate then matters,
+/// and the delay of one frame does not.
+const STREAM_FRAMES: u32 = 16;
+/// The faster end of a stream pauses for this many spins when it catches up with the other. Polling would
+/// take each line from that end just before it is written.
+const STREAM_SPINS: u32 = 32;
+
+fn let_stream_flow() {
+    (0..STREAM_SPINS).for_each(|_| spin_loop());
+}
 
 /// A ring that has changed, and whose other side may be asleep.
 #[derive(Clone, Copy)]
@@ -37,6 +48,10 @@ pub struct Endpoint {
     watched: RefCell<Vec<u32>>,
     unrung: [Cell<Unrung>; MAX_UNRUNG],
     unrung_len: Cell<usize>,
+    /// Since the last pop.
+    pushes: Cell<u32>,
+    /// Since the last push.
+    pops: Cell<u32>,
 }
 
 impl Endpoint {
@@ -61,6 +76,8 @@ impl Endpoint {
             watched: RefCell::default(),
             unrung,
             unrung_len: Cell::new(0),
+            pushes: Cell::new(0),
+            pops: Cell::new(0),
         }
     }
 
@@ -131,6 +148,17 @@ impl Endpoint {
         };
         let pushed = self.ring_to(index).try_push(kind, header, len, fill);
         if pushed {
+            self.pops.set(0);
+            self.pushes.update(|pushes| pushes.wrapping_add(1));
+            let ring = self.ring_to(index);
+            if self.host.is_crowded() {
+                ring.prepare_ahead(len);
+            } else if self.pushes.get() >= STREAM_FRAMES
+                && !ring.prepare_ahead(len)
+                && ring.is_far_ahead()
+            {
+                let_stream_flow();
+            }
             self.ring_later(Unrung::PushedTo(index));
         }
         pushed
@@ -139,6 +167,9 @@ impl Endpoint {
     /// Spins up to `spins` times for a frame of about `len` bytes from the rank at `index` on this host.
     #[inline(always)]
     pub fn spin(&self, index: u32, spins: u32, len: usize) {
+        if spins > 0 && self.pops.get() >= STREAM_FRAMES && self.ring_from(index).is_empty() {
+            let_stream_flow();
+        }
         self.ring_from(index).spin(spins, len);
         // An answer of the same length is likely. Any earlier, the peer's reading would take the lines again.
         self.ring_to(index).prepare(len);
@@ -156,6 +187,8 @@ impl Endpoint {
     #[inline(always)]
     pub fn try_pop<R>(&self, index: u32, take: impl FnOnce(Frame<'_>) -> Option<R>) -> Option<R> {
         let taken = self.ring_from(index).try_pop(take)?;
+        self.pushes.set(0);
+        self.pops.update(|pops| pops.wrapping_add(1));
         self.ring_later(Unrung::PoppedFrom(index));
         Some(taken)
     }

@@ -17,6 +17,9 @@ const POLLED_BYTES: usize = 256;
 /// end of one, and would take the lines of the next.
 const SPACING: u32 = 4 << 10;
 
+/// How far a sender looks ahead in a stream of frames. They take about as long as one line's passage.
+const FRAMES_AHEAD: u32 = 6;
+
 /// One frame's cache line. All zeros is a slot that was never written.
 #[derive(Default)]
 #[repr(C, align(64))]
@@ -109,8 +112,7 @@ impl<'a> Ring<'a> {
                 && end.wrapping_sub(seen.bytes.load(Relaxed)) <= self.data_len
         };
         if !fits() {
-            seen.slots.store(self.control.read.slots.load(Acquire), Relaxed);
-            seen.bytes.store(self.control.read.bytes.load(Acquire), Relaxed);
+            self.see_read();
             if !fits() {
                 return false;
             }
@@ -141,6 +143,43 @@ impl<'a> Ring<'a> {
         let next = &self.control.sender[0];
         prefetch::to_write(std::ptr::from_ref(self.slot(next.slots.load(Relaxed)).0).cast());
         self.each_line(next.bytes.load(Relaxed), len, PREPARED_BYTES, prefetch::to_write);
+    }
+
+    /// As [`prepare`](Self::prepare), for the frame that is some way ahead in a stream. Returns false if
+    /// the receiver is not known to have left that slot.
+    #[inline(always)]
+    pub fn prepare_ahead(self, len: usize) -> bool {
+        let [next, seen] = &self.control.sender.0;
+        let index = next.slots.load(Relaxed).wrapping_add(FRAMES_AHEAD);
+        if index.wrapping_sub(seen.slots.load(Relaxed)) >= self.slots.len() as u32 {
+            return false;
+        }
+        let (slot, _) = self.slot(index);
+        prefetch::to_write(std::ptr::from_ref(slot).cast());
+        let ahead = FRAMES_AHEAD * len.next_multiple_of(PAYLOAD_ALIGN) as u32;
+        self.each_line(
+            next.bytes.load(Relaxed).wrapping_add(ahead),
+            len,
+            POLLED_BYTES,
+            prefetch::to_write,
+        );
+        true
+    }
+
+    /// For the sender: whether the receiver has yet to take most of a ring of frames.
+    #[inline]
+    pub fn is_far_ahead(self) -> bool {
+        self.see_read();
+        let [next, seen] = &self.control.sender.0;
+        next.slots.load(Relaxed).wrapping_sub(seen.slots.load(Relaxed))
+            > self.slots.len() as u32 / 8 * 7
+    }
+
+    #[inline(always)]
+    fn see_read(self) {
+        let [_, seen] = &self.control.sender.0;
+        seen.slots.store(self.control.read.slots.load(Acquire), Relaxed);
+        seen.bytes.store(self.control.read.bytes.load(Acquire), Relaxed);
     }
 
     /// Visits the cache lines of a payload at `position`, unless it is inline or longer than `limit`.
