@@ -1,22 +1,24 @@
-//! Prefix reductions. An associative op takes ⌈log2 P⌉ steps of recursive doubling (Hillis and Steele,
-//! 1986), and rank r gets the bits that the tree gives for the ranks before it, on any layout of hosts.
-//! An op with no laws goes along the [`chain`]. A long buffer goes in chunks.
+//! Prefix reductions. Rank r gets the bits that the tree gives for the ranks before it, on any layout of
+//! hosts. A long buffer goes in chunks.
 //!
-//! When ranks share cores, a short buffer is relayed instead, so that no rank waits for a later one.
+//! | Case | Algorithm | Steps a rank |
+//! |---|---|---|
+//! | Few ranks, or ranks that share cores | Sklansky (1960): the last rank of each subtree sends its total to the ranks of the next | ⌈log2 P⌉ receives, and P / 2 sends at most |
+//! | Many ranks | Hillis and Steele (1986): ranks 2^k apart swap their subtrees' totals | ⌈log2 P⌉ |
+//! | No laws | The [`chain`] | 1 for each chunk |
 //!
 //! ```text
-//! step k: ranks 2^k apart swap their blocks' totals, and the higher one adds to its prefix
+//! Sklansky:  0 ─▶ 1   2 ─▶ 3   4 ─▶ 5   6 ─▶ 7
+//!            1 ─▶ 2 3          5 ─▶ 6 7
+//!            3 ─▶ 4 5 6 7
 //! ```
 
-use super::chain;
 use super::chunks::{CHUNK_BYTES, chunks, elements_in};
+use super::counts::FEW_RANKS;
+use super::{Tiers, chain};
 use crate::Result;
 use crate::engine::{InOut, Link, Scratch, Side, Sink, Step};
 use crate::op::Reduction;
-
-/// A relay takes P steps, which repays only short buffers on few ranks.
-const RELAYED_BYTES: usize = 1 << 10;
-const RELAYED_RANKS: usize = 64;
 
 /// Whether a rank's own input is part of its result.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,6 +49,7 @@ pub(crate) fn scan_step<'a>(
 
 pub(crate) async fn scan(
     link: &Link<'_>,
+    tiers: &Tiers,
     mut buffer: InOut<'_>,
     op: &'static Reduction,
     prefix: Prefix,
@@ -54,18 +57,13 @@ pub(crate) async fn scan(
     if link.size() == 2 {
         return link.step(scan_step(link.rank(), buffer, op, prefix)).await;
     }
-    let is_relayed =
-        link.is_crowded() && link.size() <= RELAYED_RANKS && buffer.bytes() <= RELAYED_BYTES;
+    let doubles = op.laws.associative.is_claimed() && link.size() > FEW_RANKS && !link.is_crowded();
     for range in chunks(buffer.len(), elements_in(CHUNK_BYTES, op.element)) {
         let mut chunk = buffer.part(range);
-        if op.laws.associative.is_claimed() && is_relayed {
-            relay(link, &mut chunk, op, prefix).await?;
-        } else if op.laws.associative.is_claimed() {
-            doubling(link, &mut chunk, op, prefix).await?;
-        } else if prefix == Prefix::Inclusive {
-            chain::step(link, &mut chunk, op).await?;
-        } else {
-            exclusive_chain(link, &mut chunk, op).await?;
+        match prefix {
+            _ if doubles => doubling(link, &mut chunk, op, prefix).await?,
+            Prefix::Inclusive => forwards(link, tiers, &mut chunk, op).await?,
+            Prefix::Exclusive => shifted(link, tiers, &mut chunk, op).await?,
         }
         if prefix == Prefix::Inclusive {
             chunk.pass_through();
@@ -74,56 +72,65 @@ pub(crate) async fn scan(
     Ok(())
 }
 
-async fn exclusive_chain(
+/// An exclusive scan is the inclusive one of the rank before.
+async fn shifted(
     link: &Link<'_>,
+    tiers: &Tiers,
     chunk: &mut InOut<'_>,
     op: &'static Reduction,
 ) -> Result<()> {
-    let mut scratch = Scratch::holding(chunk.input())?;
-    let mut total = InOut::in_place(scratch.elements(op.element, chunk.len()));
-    if link.rank() > 0 {
-        link.recv(link.rank() - 1, chunk.output()).await?;
-        total.reduce(chunk.output().shared(), op, Side::Earlier);
+    let (rank, mut scratch) = (link.rank(), Scratch::holding(chunk.input())?);
+    let mut inclusive = InOut::in_place(scratch.elements(op.element, chunk.len()));
+    forwards(link, tiers, &mut inclusive, op).await?;
+    let send = (rank + 1 < link.size()).then(|| link.send(rank + 1, inclusive.input()));
+    if rank > 0 {
+        link.recv(rank - 1, chunk.output()).await?;
     }
-    if link.rank() + 1 < link.size() {
-        link.send(link.rank() + 1, total.input()).await?;
+    match send {
+        Some(send) => send.await.map(drop),
+        None => Ok(()),
     }
-    Ok(())
 }
 
-/// Each rank passes on the totals of the tree's whole blocks so far: one for each bit of the next rank.
-async fn relay(
+/// Leaves the inclusive prefix in `chunk.input()`. Data flows only to later ranks. A total crosses to a
+/// run of ranks on another host once, and the first of them passes it on.
+#[inline(always)]
+async fn forwards(
     link: &Link<'_>,
+    tiers: &Tiers,
     chunk: &mut InOut<'_>,
     op: &'static Reduction,
-    prefix: Prefix,
 ) -> Result<()> {
-    let (rank, len) = (link.rank(), chunk.len());
-    let (before, block) =
-        (rank.count_ones() as usize, |index: usize| index * len..(index + 1) * len);
-    let mut scratch = Scratch::for_elements(op.element, (before + 1) * len)?;
-    let mut totals = scratch.elements(op.element, (before + 1) * len);
-    if rank > 0 {
-        link.recv(rank - 1, totals.part(0..before * len)).await?;
+    if !op.laws.associative.is_claimed() {
+        return chain::step(link, chunk, op).await;
     }
-    totals.part(block(before)).copy_from(chunk.input());
-
-    let mut operands = (0..before + usize::from(prefix == Prefix::Inclusive)).rev();
-    if let Some(last) = operands.next() {
-        chunk.output().copy_from(totals.shared().part(block(last)));
-        chunk.advance();
-        operands
-            .for_each(|index| chunk.reduce(totals.shared().part(block(index)), op, Side::Earlier));
+    let (rank, size) = (link.rank(), link.size());
+    let source = |reader: usize, owner: usize| match tiers.start_of_run(reader) {
+        start if owner < start && start < reader => start,
+        _ => owner,
+    };
+    for level in 0..size.next_power_of_two().ilog2() {
+        // This rank's subtree and its sibling meet here.
+        let middle = (rank >> level | 1) << level;
+        let (owner, end) = (middle - 1, size.min(middle + (1 << level)));
+        let readers = (rank + 1..end).filter(|&reader| source(reader, owner) == rank);
+        if rank == owner {
+            link.send_each(readers.map(|reader| (reader, chunk.input())))?.finish().await?;
+        } else if rank > owner {
+            if rank + 1 < end && source(rank + 1, owner) == rank {
+                let mut scratch = Scratch::for_elements(op.element, chunk.len())?;
+                let mut total = scratch.elements(op.element, chunk.len());
+                link.recv(owner, total.reborrow()).await?;
+                let sends = link.send_each(readers.map(|reader| (reader, total.shared())))?;
+                chunk.reduce(total.shared(), op, Side::Earlier);
+                sends.finish().await?;
+            } else {
+                link.recv_reduce(source(rank, owner), chunk.reborrow(), op).await?;
+            }
+            chunk.advance();
+        }
     }
-    if rank + 1 == link.size() {
-        return Ok(());
-    }
-    let kept = (rank + 1).count_ones() as usize;
-    for index in (kept..=before).rev() {
-        let (earlier, later) = totals.part((index - 1) * len..(index + 1) * len).split_at(len);
-        InOut::in_place(earlier).reduce(later.shared(), op, Side::Later);
-    }
-    link.send_copy(rank + 1, totals.shared().part(0..kept * len))
+    Ok(())
 }
 
 async fn doubling(

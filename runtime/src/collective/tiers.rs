@@ -50,6 +50,12 @@ impl Tiers {
         self.by_host.as_ref()
     }
 
+    /// The first of the consecutive ranks on one host that `rank` is among, if there are several hosts.
+    #[inline(always)]
+    pub(super) fn start_of_run(&self, rank: usize) -> usize {
+        self.by_run.as_ref().map_or(rank, |runs| rank - runs.seat(rank).1)
+    }
+
     /// The grouping that an op's laws allow.
     #[inline(always)]
     pub(super) fn allowed_by(&self, laws: Laws) -> Option<&Tier> {

@@ -106,7 +106,9 @@ impl Comm {
                 collective::scan_step(self.rank(), buffer, op, prefix),
             );
         }
-        self.run(*call, terms, async move |link| collective::scan(link, buffer, op, prefix).await)
+        self.run(*call, terms, async move |link| {
+            collective::scan(link, self.tiers(), buffer, op, prefix).await
+        })
     }
 
     fn defer_scan<B: Operands, R: Deferred<B>>(
@@ -117,8 +119,9 @@ impl Comm {
         prefix: Prefix,
     ) -> Result<R> {
         let checked = in_out(&call, buffers.buffers()).map(|buffer| Terms::count(buffer.len()));
-        self.defer(call, checked, buffers, async move |_, link, buffers| {
-            collective::scan(link, in_out(&call, buffers.buffers())?, op, prefix).await
+        self.defer(call, checked, buffers, async move |comm, link, buffers| {
+            collective::scan(link, comm.tiers(), in_out(&call, buffers.buffers())?, op, prefix)
+                .await
         })
     }
 }
