@@ -4,6 +4,7 @@
 //! | Case | Algorithm | Steps a rank |
 //! |---|---|---|
 //! | Few ranks, or ranks that share cores | Sklansky (1960): the last rank of each subtree sends its total to the ranks of the next | ⌈log2 P⌉ receives, and P / 2 sends at most |
+//! | Short, on ranks that share cores | A [`relay`] | 1 |
 //! | Many ranks | Hillis and Steele (1986): ranks 2^k apart swap their subtrees' totals | ⌈log2 P⌉ |
 //! | No laws | The [`chain`] | 1 for each chunk |
 //!
@@ -19,6 +20,10 @@ use super::{Tiers, chain};
 use crate::Result;
 use crate::engine::{InOut, Link, Scratch, Side, Sink, Step};
 use crate::op::Reduction;
+
+/// A relay sends the fewest messages, but copies several totals with each. On fewer ranks it saves none.
+const RELAYED_BYTES: usize = 1 << 10;
+const RELAYED_RANKS: usize = 4;
 
 /// Whether a rank's own input is part of its result.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -105,6 +110,9 @@ async fn forwards(
         return chain::step(link, chunk, op).await;
     }
     let (rank, size) = (link.rank(), link.size());
+    if link.is_crowded() && size >= RELAYED_RANKS && chunk.bytes() <= RELAYED_BYTES {
+        return relay(link, chunk, op).await;
+    }
     let source = |reader: usize, owner: usize| match tiers.start_of_run(reader) {
         start if owner < start && start < reader => start,
         _ => owner,
@@ -131,6 +139,32 @@ async fn forwards(
         }
     }
     Ok(())
+}
+
+/// Each rank passes on the totals of the tree's whole subtrees so far: one for each bit of the next rank.
+#[inline(always)]
+async fn relay(link: &Link<'_>, chunk: &mut InOut<'_>, op: &'static Reduction) -> Result<()> {
+    let (rank, len) = (link.rank(), chunk.len());
+    let [taken, passed] = [rank, rank + 1].map(|ranks| ranks.count_ones() as usize);
+    let (total, room) = (|index: usize| index * len..(index + 1) * len, (taken + 1) * len);
+    let mut scratch = Scratch::for_elements(op.element, room)?;
+    let mut totals = scratch.elements(op.element, room);
+    if rank > 0 {
+        link.recv(rank - 1, totals.part(0..taken * len)).await?;
+    }
+    for index in (0..=taken).rev() {
+        if index < taken {
+            chunk.reduce(totals.shared().part(total(index)), op, Side::Earlier);
+            chunk.advance();
+        }
+        if index + 1 == passed {
+            totals.part(total(index)).copy_from(chunk.input());
+        }
+    }
+    if rank + 1 == link.size() {
+        return Ok(());
+    }
+    link.send_copy(rank + 1, totals.shared().part(0..passed * len))
 }
 
 async fn doubling(
