@@ -33,12 +33,14 @@ pub struct Holding(Rc<Engine>, usize);
 
 impl Holding {
     /// `call` took it, on the window of world rank `target`, or on all.
+    #[inline]
     pub(crate) fn new(engine: &Rc<Engine>, call: Call, target: Option<usize>) -> Self {
         Self(engine.clone(), engine.holdings.held.borrow_mut().insert((call, target)))
     }
 }
 
 impl Drop for Holding {
+    #[inline]
     fn drop(&mut self) {
         self.0.holdings.held.borrow_mut().remove(self.1);
     }

@@ -37,7 +37,8 @@ impl<T: Reducible> Window<T> {
     #[track_caller]
     pub fn lock_all<R>(&mut self, body: impl FnOnce(&Epoch<'_, T>) -> Result<R>) -> Result<R> {
         self.origin.release_forgotten_guards();
-        let opened = self.origin.open_all(Call::moving::<T>("lock_all"))?;
+        let call = Call::moving::<T>("lock_all");
+        let opened = self.origin.open_all(&call)?;
         Epoch { window: self, reach: Reach::All }.run(opened, body)
     }
 
@@ -74,7 +75,8 @@ impl<T: Reducible> Window<T> {
         body: impl FnOnce(&Epoch<'_, T>) -> Result<R>,
     ) -> Result<R> {
         self.origin.release_forgotten_guards();
-        let opened = self.origin.open_started(Call::moving::<T>("start"), targets)?;
+        let call = Call::moving::<T>("start");
+        let opened = self.origin.open_started(&call, targets)?;
         Epoch { window: self, reach: Reach::Started }.run(opened, body)
     }
 
@@ -98,9 +100,16 @@ impl<T: Reducible> Window<T> {
 }
 
 impl<T: Reducible> Epoch<'_, T> {
+    #[inline(always)]
     fn run<R>(&self, opened: Opened<'_>, body: impl FnOnce(&Self) -> Result<R>) -> Result<R> {
-        let (outcome, closed) = (body(self), opened.close());
-        outcome.and_then(|value| closed.map(|()| value))
+        match body(self) {
+            Ok(value) => opened.close().map(|()| value),
+            Err(error) => {
+                // The body's error is the cause of any other.
+                let _ = opened.close();
+                Err(error)
+            }
+        }
     }
 
     /// Locks one more rank while `body` runs, inside an epoch of [`Window::lock`]. Ranks that take
@@ -119,7 +128,7 @@ impl<T: Reducible> Epoch<'_, T> {
                 "{call}: only an epoch of `lock` can lock more ranks"
             ));
         }
-        self.run(self.origin.open_locked(call, lock, rank)?, body)
+        self.run(self.origin.open_locked(&call, lock, rank)?, body)
     }
 
     /// Writes `data` to the window of `rank`.

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::engine::Selection;
+use crate::transport::prefetch;
 use crate::transport::sync::{AtomicU32, AtomicU64, Ordering::*, OwnLine};
 
 /// Origins that work on different blocks of one rank's memory mostly take different locks.
@@ -119,6 +120,8 @@ impl Gate {
     #[inline(always)]
     pub fn try_alone(&self, block: usize, work: impl FnOnce()) -> bool {
         let stripe = &self.stripes[block % STRIPES];
+        // After a guard both lines are with the owner, and would otherwise be fetched in turn.
+        prefetch::to_read(std::ptr::from_ref(&self.kept).cast());
         if stripe.compare_exchange(0, 1, Acquire, Relaxed).is_err() {
             return false;
         }

@@ -59,7 +59,7 @@ impl Grants {
 /// An open epoch, which owns the grants made after the first `outer`. A panic gives them up too.
 pub struct Opened<'a> {
     origin: &'a Origin,
-    call: Call,
+    call: &'a Call,
     /// The rank of an epoch that locks one.
     only: Option<usize>,
     outer: usize,
@@ -67,10 +67,13 @@ pub struct Opened<'a> {
 }
 
 impl Opened<'_> {
+    #[inline]
     fn give_up(&self) -> Result<()> {
-        let Self { origin, call, .. } = self;
-        let mut outcome = Ok(());
-        for (rank, grant) in origin.grants.list.borrow_mut().drain(self.outer..) {
+        let (&Self { origin, call, .. }, mut outcome) = (self, Ok(()));
+        let list = &mut *origin.grants.list.borrow_mut();
+        while list.len() > self.outer
+            && let Some((rank, grant)) = list.pop()
+        {
             origin.grants.flip(rank);
 
             match (origin.shared.pane(rank), grant) {
@@ -87,12 +90,13 @@ impl Opened<'_> {
     }
 
     /// Ends the epoch, once all its calls have taken effect.
-    pub fn close(self) -> Result<()> {
+    #[inline]
+    pub fn close(&self) -> Result<()> {
         let (origin, given_up) = (self.origin, self.give_up());
         if origin.client.is_none() {
             return given_up;
         }
-        let flushed = given_up.and(origin.far().flush(&self.call, self.only));
+        let flushed = given_up.and(origin.far().flush(self.call, self.only));
         if self.outer == 0 {
             origin.far().forget_answers();
         }
@@ -101,6 +105,7 @@ impl Opened<'_> {
 }
 
 impl Drop for Opened<'_> {
+    #[inline]
     fn drop(&mut self) {
         if self.origin.grants.list.borrow().len() > self.outer {
             // An error here is the job's failure, which the next call reports.
@@ -112,20 +117,27 @@ impl Drop for Opened<'_> {
 
 impl Origin {
     #[inline]
-    fn open(&self, call: Call, only: Option<usize>) -> Result<Opened<'_>> {
+    fn open<'a>(&'a self, call: &'a Call, only: Option<usize>) -> Result<Opened<'a>> {
         self.engine.check_health()?;
         let outer = self.grants.list.borrow().len();
         Ok(Opened { origin: self, call, only, outer, holding: None })
     }
 
-    pub fn open_all(&self, call: Call) -> Result<Opened<'_>> {
+    #[inline(always)]
+    pub fn open_all<'a>(&'a self, call: &'a Call) -> Result<Opened<'a>> {
         let mut opened = self.open(call, None)?;
-        opened.holding = Some(Holding::new(&self.engine, call, None));
+        opened.holding = Some(Holding::new(&self.engine, *call, None));
         Ok(opened)
     }
 
-    pub fn open_locked(&self, call: Call, lock: Lock, rank: usize) -> Result<Opened<'_>> {
-        self.check_rank(&call, rank)?;
+    #[inline(always)]
+    pub fn open_locked<'a>(
+        &'a self,
+        call: &'a Call,
+        lock: Lock,
+        rank: usize,
+    ) -> Result<Opened<'a>> {
+        self.check_rank(call, rank)?;
         if self.grants.contains(rank) {
             return Err(error!(
                 InvalidArgument,
@@ -133,11 +145,11 @@ impl Origin {
             ));
         }
         let mut opened = self.open(call, Some(rank))?;
-        self.engine.metered(&call, 0, || {
-            self.take_lock(&call, lock, rank)?;
-            self.flush(&call, Some(rank))
+        self.engine.metered(call, 0, || {
+            self.take_lock(call, lock, rank)?;
+            self.flush(call, Some(rank))
         })?;
-        opened.holding = Some(Holding::new(&self.engine, call, Some(self.peers[rank] as usize)));
+        opened.holding = Some(Holding::new(&self.engine, *call, Some(self.peers[rank] as usize)));
         Ok(opened)
     }
 
@@ -192,12 +204,12 @@ impl Origin {
         })
     }
 
-    pub fn open_started(&self, call: Call, targets: &[usize]) -> Result<Opened<'_>> {
-        self.check_group(&call, targets)?;
+    pub fn open_started<'a>(&'a self, call: &'a Call, targets: &[usize]) -> Result<Opened<'a>> {
+        self.check_group(call, targets)?;
         let (opened, posted) = (self.open(call, None)?, self.own().posted());
-        self.engine.metered(&call, 0, || {
+        self.engine.metered(call, 0, || {
             targets.iter().try_for_each(|&rank| {
-                self.wait(&call, &mut || posted.contains(rank))?;
+                self.wait(call, &mut || posted.contains(rank))?;
                 posted.remove(rank);
                 self.grants.add(rank, Grant::Started);
                 Result::<()>::Ok(())

@@ -70,6 +70,10 @@ pub fn job<R: 'static>(
 }
 
 impl Host {
+    pub fn is_crowded(&self) -> bool {
+        false
+    }
+
     pub fn ranks(&self) -> usize {
         self.desks.len()
     }

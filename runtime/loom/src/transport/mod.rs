@@ -10,7 +10,7 @@ mod host;
 #[path = "../../../src/transport/placement.rs"]
 mod placement;
 #[path = "../../../src/transport/prefetch.rs"]
-mod prefetch;
+pub mod prefetch;
 #[path = "../../../src/transport/ring.rs"]
 mod ring;
 #[path = "../../../src/transport/sync.rs"]
