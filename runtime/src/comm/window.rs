@@ -9,8 +9,8 @@ impl Comm {
     /// Opens `values` to the one-sided calls of all ranks. Every rank calls it, with the same element
     /// type and any length, even none: memory can be [attached](Window::attach) later.
     ///
-    /// Between threads the window takes over the vector's buffer. Between processes it copies it to
-    /// shared memory.
+    /// Between threads the window takes over the buffer of a vector longer than 1 MiB. Otherwise it copies
+    /// the values to aligned memory that the ranks share.
     #[doc(alias = "MPI_Win_create", alias = "MPI_Win_create_dynamic")]
     #[track_caller]
     pub fn window<T: Reducible>(&self, values: Vec<T>) -> Result<Window<T>> {

@@ -2,12 +2,9 @@
 //! rank that can't address the buffer sends its block instead.
 
 use super::pair::Loan;
-use super::{Link, Slice, SliceMut};
+use super::{Link, Slice, SliceMut, copy_to_peer};
 use crate::Result;
 use crate::transport::Address;
-
-/// `memcpy` changes its method for long runs, to one that is slow on lines that another core holds.
-const PIECE_BYTES: usize = 64 << 10;
 
 impl Link<'_> {
     /// Fills one equal block of `buffer` for each rank: this one's from `own`, if it is not in place,
@@ -62,14 +59,9 @@ impl Link<'_> {
             return self.send(root, data).await.map(drop);
         }
         let to = engine.resolve(world_root, Address(address), data.element(), data.len())?;
-        engine.visit(|| {
-            for at in (0..data.bytes()).step_by(PIECE_BYTES) {
-                let len = PIECE_BYTES.min(data.bytes() - at);
-                // SAFETY: the root made this call with the same type and count. It lends this block to
-                // this rank alone, until the notice below.
-                unsafe { to.add(at).copy_from_nonoverlapping(data.start.add(at), len) }
-            }
-        })?;
+        // SAFETY: the root made this call with the same type and count. It lends this block to this rank
+        // alone, until the notice below.
+        engine.visit(|| unsafe { copy_to_peer(data.start, to, data.bytes()) })?;
         self.notify(root)
     }
 }

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::{Engine, InOut, Link, Scratch, Side, Slice, SliceMut, streaming};
+use super::{Engine, InOut, Link, Scratch, Side, Slice, SliceMut, copy_to_peer, streaming};
 use crate::Result;
 use crate::element::ElementType;
 use crate::op::Reduction;
@@ -124,7 +124,7 @@ unsafe fn reduce_into_both(
                     .for_each(|output| streaming::copy(staging.start(), output, count * size));
             } else {
                 (op.kernel)(outputs[0], earlier, later, count);
-                outputs[1].copy_from_nonoverlapping(outputs[0], count * size);
+                copy_to_peer(outputs[0], outputs[1], count * size);
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Call, InOut, Scratch, Selection, Slice, SliceMut};
+use super::{Call, InOut, Scratch, Selection, Slice, SliceMut, copy_to_peer};
 use crate::Result;
 use crate::element::{ElementType, Reducible};
 use crate::op::Reduction;
@@ -47,7 +47,7 @@ impl Slice<'_> {
             if self.element.shape.padded {
                 (self.element.copy_zeroing_padding)(part.start, to, part.count);
             } else {
-                copy(part.start, to, part.bytes());
+                copy(part.start, to, part.bytes(), copy_to_peer);
             }
         }
     }
@@ -272,7 +272,12 @@ impl<'a> Sink<'a> {
             }
             let part = self.buffer.part(range);
             match self.reduce {
-                None => copy(from, part.output.start(), count * element.size),
+                None => copy(
+                    from,
+                    part.output.start(),
+                    count * element.size,
+                    std::ptr::copy_nonoverlapping,
+                ),
                 Some((op, side)) => {
                     let (earlier, later) = side.operands(part.input, from);
                     (op.kernel)(part.output.start(), earlier, later, count);
@@ -285,9 +290,14 @@ impl<'a> Sink<'a> {
 
 /// # Safety
 ///
-/// As for [`std::ptr::copy_nonoverlapping`].
+/// As for [`std::ptr::copy_nonoverlapping`], which `otherwise` does.
 #[inline(always)]
-unsafe fn copy(from: *const u8, to: *mut u8, len: usize) {
+unsafe fn copy(
+    from: *const u8,
+    to: *mut u8,
+    len: usize,
+    otherwise: unsafe fn(*const u8, *mut u8, usize),
+) {
     // SAFETY: the caller's promise. Both words lie inside the `len` bytes.
     unsafe {
         // One or two numbers are the commonest message, and a call to `memcpy` would double its cost.
@@ -295,7 +305,7 @@ unsafe fn copy(from: *const u8, to: *mut u8, len: usize) {
             to.copy_from_nonoverlapping(from, 8);
             to.add(len - 8).copy_from_nonoverlapping(from.add(len - 8), 8);
         } else {
-            to.copy_from_nonoverlapping(from, len);
+            otherwise(from, to, len);
         }
     }
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::*};
 
 use super::offer::Offer;
-use super::{Engine, InOut, Side, Sink, Slice, SliceMut};
+use super::{Engine, InOut, Side, Sink, Slice, SliceMut, copy_to_peer};
 use crate::Result;
 use crate::element::ElementType;
 use crate::op::Reduction;
@@ -165,11 +165,11 @@ impl Engine {
                 // SAFETY: the receiver lends these runs of the offer's type and length, leaves a claimed
                 // piece alone, and waits for it. The op is a `&'static Reduction` of this process.
                 unsafe {
-                    let mut output = SliceMut::from_raw(output.add(offset), range.len(), element);
+                    let output = SliceMut::from_raw(output.add(offset), range.len(), element);
                     match std::ptr::with_exposed_provenance::<Reduction>((op & !1) as usize)
                         .as_ref()
                     {
-                        None => output.copy_from(part),
+                        None => copy_to_peer(part.start, output.start(), part.bytes()),
                         Some(reduction) => {
                             let side = if op & 1 == 1 { Side::Later } else { Side::Earlier };
                             InOut { input: input.add(offset), output }

@@ -8,7 +8,7 @@ use super::pane::Pane;
 use super::place::Spot;
 use crate::Result;
 use crate::element::{ElementType, Reducible};
-use crate::engine::{Call, Selection};
+use crate::engine::{Call, Selection, copy_to_peer};
 use crate::op::{Op, Reduction};
 
 /// What a call does to each element. Any but `Put` may also fetch the value that it meets.
@@ -170,6 +170,23 @@ pub unsafe fn copy(element: &ElementType, from: *const u8, to: *mut u8, count: u
     }
 }
 
+/// As [`copy`], into a window.
+///
+/// # Safety
+///
+/// As for [`copy`].
+#[inline]
+pub unsafe fn put(element: &ElementType, from: *const u8, to: *mut u8, count: usize) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if element.shape.padded {
+            copy(element, from, to, count)
+        } else {
+            copy_to_peer(from, to, count * element.size)
+        }
+    }
+}
+
 /// A call whose lengths agree and whose places lie inside their region. Whoever makes one promises
 /// that its buffers hold the window's element type, and stay borrowed while it is in use.
 #[derive(Clone, Copy)]
@@ -235,6 +252,9 @@ impl Step<'_> {
         unsafe {
             match (*action, selection) {
                 (Action::Get, _) => memory.read(element, positions, results),
+                (Action::Put, None) => {
+                    put(element, operands, memory.at(element, &positions), positions.len())
+                }
                 (Action::Put, _) => memory.write(element, positions, operands),
                 (Action::Reduce(op), None) => {
                     if !results.is_null() {

@@ -2,7 +2,7 @@
 //! for another. They are typed and inlined, and refuse whatever else they meet, mistakes included, so
 //! that the long way reports them.
 
-use super::access::{Action, Parts, copy};
+use super::access::{Action, Parts, put};
 use super::origin::Origin;
 use super::pane::block_shift;
 use super::place::Places;
@@ -50,10 +50,10 @@ impl<T: Reducible> Epoch<'_, T> {
         at: &impl Place,
     ) -> bool {
         // SAFETY: the promise of `on_run`.
-        let put = |run: *mut T| unsafe {
-            copy(Self::ELEMENT, data.as_ptr().cast(), run.cast(), data.len())
+        let work = |run: *mut T| unsafe {
+            put(Self::ELEMENT, data.as_ptr().cast(), run.cast(), data.len())
         };
-        view.is_none() && self.on_run(rank, at, data.len(), put)
+        view.is_none() && self.on_run(rank, at, data.len(), work)
     }
 
     #[inline(always)]

@@ -30,6 +30,8 @@ struct Block {
 }
 
 const IN_HEAP: usize = usize::MAX;
+/// A vector up to this size is worth moving to the start of a cache line, where kernels run faster.
+const COPIED_BYTES: usize = 1 << 20;
 
 fn heap_layout(element: &ElementType, len: usize) -> Option<Layout> {
     Layout::from_size_align(len.checked_mul(element.size)?, element.align.max(HEAP_ALIGN)).ok()
@@ -79,10 +81,10 @@ impl Memory {
         Ok(memory)
     }
 
-    /// Takes over the vector's buffer between threads, and copies it between processes.
+    /// Takes over a long vector's buffer between threads, and otherwise copies it.
     pub fn adopt<T: Reducible>(call: &Call, host: &Arc<Host>, values: Vec<T>) -> Result<Self> {
         let (element, len) = (ElementType::of::<T>(), values.len());
-        if host.is_one_process() && len * element.size > 0 {
+        if host.is_one_process() && len * element.size > COPIED_BYTES {
             let mut values = ManuallyDrop::new(values);
             let address = host.address_of(values.as_mut_ptr().cast(), len * element.size);
             let Address(address) = address.expect("threads reach all memory");

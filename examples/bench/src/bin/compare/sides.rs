@@ -22,6 +22,8 @@ pub enum Kind {
     Shared,
     /// Each MPI, called from C.
     Mpi,
+    /// In place of `mpi`: what a collective that only moves data would cost if we handed it to MPI's own.
+    Handed,
     /// Loops with no library, for `allreduce-f64` on two ranks.
     Bare,
     #[value(skip)]
@@ -33,6 +35,7 @@ impl Kind {
 }
 
 const PLAIN: &str = "plain";
+const HANDED: &str = "handed";
 pub const REAL16: &str = "REAL16";
 
 /// MPICH spins while it waits. With more ranks than this on a core it takes minutes to start, so it
@@ -75,13 +78,24 @@ pub fn start(options: &Options, mpis: &[Mpi], stage: &Stage) -> Result<Vec<Side>
                 add(kind, "processes", PLAIN, Role::Processes, mpi, None)?
             }
             (Kind::Shared, mpi @ Some(_)) => add(kind, "shared", PLAIN, Role::Shared, mpi, None)?,
-            (Kind::Mpi, _) => {
+            (Kind::Mpi | Kind::Handed, _) => {
                 let is_named = !options.peers.is_empty();
                 for mpi in mpis.iter().filter(|mpi| {
                     mpi.is_open_mpi() || is_named || ranks_per_core <= MPICH_RANKS_PER_CORE
                 }) {
                     let source = concat!(include_str!("peers/peer.h"), include_str!("peers/mpi.c"));
                     let library = Some(mpi.build_peer(source)?);
+                    if kind == Kind::Handed {
+                        add(
+                            Kind::Mpi,
+                            &format!("{} {HANDED}", mpi.name),
+                            HANDED,
+                            Role::Peer,
+                            Some(mpi),
+                            library,
+                        )?;
+                        continue;
+                    }
                     add(kind, &mpi.name, PLAIN, Role::Peer, Some(mpi), library.clone())?;
                     if has(Element::Quad) && (mpi.is_open_mpi() || ranks_per_core == 1) {
                         add(

@@ -36,6 +36,7 @@ struct state {
     MPI_Aint *starts, element_bytes;
     int has_user_op, is_locked, layouts, accumulates;
     void *scratch;
+    uint64_t *signatures;
 };
 
 /* Defines a loop over the statements. Errors are fatal, as is MPI's default. */
@@ -62,6 +63,25 @@ LOOP(gather, MPI_Gather(in, n, type, rank ? NULL : out, n, type, 0, WORLD))
 LOOP(scatter, MPI_Scatter(rank ? NULL : in, n, type, out, n, type, 0, WORLD))
 LOOP(allgather, MPI_Allgather(in, n, type, out, n, type, WORLD))
 LOOP(alltoall, MPI_Alltoall(in, n, type, out, n, type, WORLD))
+
+/* The least that a library would pay to hand a collective to MPI and keep its checks. The call must not
+ * block, and two words of signature must reach whoever gets data. They overlap here, though a safe
+ * library would have to compare them first. */
+#define HANDED(name, check, ...) \
+    LOOP(name##_handed, \
+         MPI_Request requests[2]; \
+         uint64_t *signature = s->signatures; \
+         check; \
+         __VA_ARGS__; \
+         MPI_Waitall(2, requests, MPI_STATUSES_IGNORE))
+#define FROM_ROOT MPI_Ibcast(signature, 2, MPI_UINT64_T, 0, WORLD, requests)
+#define TO_ROOT MPI_Ireduce(signature, signature + 2, 2, MPI_UINT64_T, MPI_MAX, 0, WORLD, requests)
+#define AMONG_ALL MPI_Iallgather(signature, 2, MPI_UINT64_T, signature + 2, 2, MPI_UINT64_T, WORLD, requests)
+HANDED(broadcast, FROM_ROOT, MPI_Ibcast(out, n, type, 0, WORLD, requests + 1))
+HANDED(gather, TO_ROOT, MPI_Igather(in, n, type, rank ? NULL : out, n, type, 0, WORLD, requests + 1))
+HANDED(scatter, FROM_ROOT, MPI_Iscatter(rank ? NULL : in, n, type, out, n, type, 0, WORLD, requests + 1))
+HANDED(allgather, AMONG_ALL, MPI_Iallgather(in, n, type, out, n, type, WORLD, requests + 1))
+HANDED(alltoall, AMONG_ALL, MPI_Ialltoall(in, n, type, out, n, type, WORLD, requests + 1))
 
 #define ROUND_TRIP(...) \
     if ((rank ^ 1) >= ranks) break; \
@@ -111,14 +131,17 @@ LOOP(fence,
                     s->op, s->window);
      MPI_Win_fence(0, s->window))
 
-static const struct { const char *name; void (*repeat)(struct state *, size_t); } LOOPS[] = {
+typedef void loop(struct state *, size_t);
+static const struct { const char *name; loop *repeat, *handed; } LOOPS[] = {
     {"allreduce", allreduce}, {"iallreduce", iallreduce}, {"persistent", persistent},
     {"reduce", reduce}, {"reduce_scatter", reduce_scatter}, {"scan", scan},
-    {"recv_reduce", recv_reduce}, {"barrier", barrier}, {"broadcast", broadcast},
-    {"gather", gather}, {"scatter", scatter}, {"allgather", allgather}, {"alltoall", alltoall},
-    {"round_trip", round_trip}, {"accumulate", accumulate}, {"strided", accumulate},
-    {"indexed", accumulate}, {"stream", accumulate}, {"put", put}, {"get", get}, {"fence", fence},
-    {"fence_copy", fence}, {"fence_passive", fence}, {"round_trip_strided", round_trip}, {"locked_put", locked_put},
+    {"recv_reduce", recv_reduce}, {"barrier", barrier}, {"broadcast", broadcast, broadcast_handed},
+    {"gather", gather, gather_handed}, {"scatter", scatter, scatter_handed},
+    {"allgather", allgather, allgather_handed}, {"alltoall", alltoall, alltoall_handed},
+    {"round_trip", round_trip}, {"round_trip_strided", round_trip}, {"accumulate", accumulate},
+    {"strided", accumulate}, {"indexed", accumulate}, {"stream", accumulate}, {"put", put},
+    {"locked_put", locked_put}, {"get", get}, {"fence", fence}, {"fence_copy", fence},
+    {"fence_passive", fence},
 };
 
 #if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
@@ -190,12 +213,13 @@ static void *open_case(struct task *task) {
     struct state *s = calloc(1, sizeof *s);
     s->task = *task, s->window = MPI_WIN_NULL, s->request = MPI_REQUEST_NULL;
     for (size_t i = 0; i < sizeof LOOPS / sizeof *LOOPS; i++)
-        if (is(task->operation, LOOPS[i].name)) s->repeat = LOOPS[i].repeat;
+        if (is(task->operation, LOOPS[i].name)) s->repeat = is(task->form, "handed") ? LOOPS[i].handed : LOOPS[i].repeat;
     if (!s->repeat || !choose_op(s)) return free(s), NULL;
     int bytes;
     MPI_Type_size(s->type, &bytes);
     choose_layout(s);
     s->scratch = malloc((size_t)task->count * bytes);
+    s->signatures = calloc(2 + 2 * task->ranks, sizeof *s->signatures);
     if (s->repeat == persistent)
         ALLREDUCE_INIT(MPI_IN_PLACE, task->output, task->count, s->type, s->op, WORLD,
                        MPI_INFO_NULL, &s->request);
@@ -226,7 +250,7 @@ static void close_case(void *state) {
     if (s->request != MPI_REQUEST_NULL) MPI_Request_free(&s->request);
     if (s->layout != s->type) MPI_Type_free(&s->layout);
     if (s->has_user_op) MPI_Op_free(&s->op), MPI_Type_free(&s->type);
-    free(s->scratch), free(s->starts);
+    free(s->scratch), free(s->signatures), free(s->starts);
     free(s);
 }
 
