@@ -73,7 +73,14 @@ pub(crate) async fn alltoall(
             }
         }
     }
-    let step = elements_in(link.moved_chunk_bytes(CHUNK_BYTES), recv.element());
+    let mut step = elements_in(link.moved_chunk_bytes(CHUNK_BYTES), recv.element());
+    if link.spans_hosts()
+        && matches!(blocks, Blocks::Even(count) if count >= step)
+        && !is_any_in_place(link, send).await?
+    {
+        // The pieces of one message have their handshakes together.
+        step = usize::MAX;
+    }
     let Some((send, sent)) = send else {
         return swap_in_place(link, recv, blocks, meeting, step).await;
     };
@@ -106,6 +113,18 @@ pub(crate) async fn alltoall(
         receives.finish().await?;
     }
     sends.finish().await
+}
+
+async fn is_any_in_place(link: &Link<'_>, send: Option<impl Sized>) -> Result<bool> {
+    let (own, mut any) = ([send.is_none()], send.is_none());
+    partners(link.rank(), link.size())
+        .try_for_each(|peer| link.send_copy(peer, Slice::new(&own)))?;
+    for peer in partners(link.rank(), link.size()) {
+        let mut theirs = [false];
+        link.recv(peer, SliceMut::new(&mut theirs)).await?;
+        any |= theirs[0];
+    }
+    Ok(any)
 }
 
 /// The other ranks, in the order in which this one meets them.

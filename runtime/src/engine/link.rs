@@ -96,6 +96,12 @@ impl<'a> Link<'a> {
     /// would queue behind that data.
     #[inline(always)]
     pub(crate) fn copies_first(&self) -> bool {
+        self.spans_hosts()
+    }
+
+    /// Whether the job does. It is the same on every rank.
+    #[inline(always)]
+    pub(crate) fn spans_hosts(&self) -> bool {
         self.engine.endpoint.network().is_some()
     }
 

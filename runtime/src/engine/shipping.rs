@@ -90,7 +90,7 @@ impl Link<'_> {
     /// costs a handshake. It is the same on every rank.
     #[inline]
     pub(crate) fn moved_chunk_bytes(&self, on_one_host: usize) -> usize {
-        if self.engine.endpoint.network().is_some() { PIECE_BYTES } else { on_one_host }
+        if self.spans_hosts() { PIECE_BYTES } else { on_one_host }
     }
 }
 

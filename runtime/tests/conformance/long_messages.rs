@@ -13,6 +13,7 @@ cases!(
     many_messages_of_a_few_pieces_are_received_in_any_order,
     shared_buffers_work_in_every_role,
     two_ranks_reduce_around_the_swapped_lengths,
+    two_ranks_swap_blocks_of_a_whole_piece,
 );
 
 /// The `u64`s in a frame between hosts, over MPICH and otherwise, and in a piece of a longer message.
@@ -195,6 +196,25 @@ fn two_ranks_reduce_around_the_swapped_lengths(world: &Comm) -> Result<()> {
         let mut values = cycle(len, |at| at + ends.rank() as u64);
         ends.allreduce_in_place(&mut values, Sum)?;
         assert!(values == cycle(len, |at| (0..ends.size() as u64).map(|rank| at + rank).sum()), "{len}");
+    }
+    Ok(())
+}
+
+/// Between hosts such a block goes whole, unless either rank works in place.
+fn two_ranks_swap_blocks_of_a_whole_piece(world: &Comm) -> Result<()> {
+    if world.size() != 2 {
+        return Ok(());
+    }
+    let rank = world.rank();
+    for (len, rank_in_place) in [(PIECE - 1, None), (PIECE, None), (PIECE + 1, Some(1))] {
+        let block = |from: usize, to: usize| cycle(len, |at| at << 2 | (2 * from + to) as u64);
+        let mut blocks = [block(rank, 0), block(rank, 1)].concat();
+        if rank_in_place == Some(rank) {
+            world.alltoall_in_place(&mut blocks)?;
+        } else {
+            blocks = world.alltoall_vec(&blocks)?;
+        }
+        assert!(blocks == [block(0, rank), block(1, rank)].concat(), "{len}");
     }
     Ok(())
 }

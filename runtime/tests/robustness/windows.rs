@@ -106,14 +106,15 @@ fn a_long_stream_to_a_guarded_host_waits_for_it() -> Result<()> {
 }
 
 #[test]
-fn threads_adopt_a_vector_and_hand_it_back() -> Result<()> {
+fn threads_adopt_a_long_vector_and_align_a_short_one() -> Result<()> {
     let program = |world: &Comm| {
-        let (main, later) = (vec![1u32; 100], vec![2u32; 50]);
+        let (main, later) = (vec![1u8; (1 << 20) + 1], vec![2u8; 2 << 20]);
         let starts = [main.as_ptr(), later.as_ptr()];
         let mut window = world.window(main)?;
         let region = window.attach(later)?;
         let later = window.detach(region)?;
         assert_eq!([window.local()?.as_ptr(), later.as_ptr()], starts);
+        assert_eq!(world.window(vec![1u8; 1 << 20])?.local()?.as_ptr().addr() % 64, 0);
         Ok(())
     };
     threads(2, program).map(drop)
