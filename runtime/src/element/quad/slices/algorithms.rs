@@ -77,13 +77,14 @@ impl Sum {
     /// Shifts the limbs right, with a sticky end. The low limb's top bit is left unspecified.
     #[inline(always)]
     fn align<V: Lanes>(limbs: Words<V>, gap: V) -> Words<V> {
-        let (width, ones) = (V::splat(63), V::splat(u64::MAX));
+        let width = V::splat(63);
         let beyond = gap.excess_over(width);
-        let lost = (limbs.low & !ones.shift_left(gap)) | (limbs.high & !ones.shift_left(beyond));
-        let moved_down = limbs.high.shift_right(beyond).shift_left(width.excess_over(gap));
+        let (low, high) = (limbs.low.shift_right(gap), limbs.high.shift_right(beyond));
+        let is_exact =
+            low.shift_left(gap).equals(limbs.low) & high.shift_left(beyond).equals(limbs.high);
         Words {
             high: limbs.high.shift_right(gap),
-            low: limbs.low.shift_right(gap) | moved_down | lost.sticky(),
+            low: low | high.shift_left(width.excess_over(gap)) | (!is_exact & V::splat(1)),
         }
     }
 }

@@ -129,6 +129,7 @@ macro_rules! vector {
     (
         $name:ident($register:ty),
         unpack: $unpack_high:ident $unpack_low:ident,
+        shift: $shift_left:ident $shift_right:ident,
         signs: |$lanes:ident| $signs:expr,
         $($operator:ident $method:ident $intrinsic:ident,)*
     ) => {
@@ -152,19 +153,13 @@ macro_rules! vector {
         impl ops::Shl<usize> for $name {
             type Output = Self;
 
-            #[inline(always)]
-            fn shl(self, count: usize) -> Self {
-                self.shift_left(Self::splat(count as u64))
-            }
+            intrinsics! { fn shl(self, count: usize) -> Self = Self($shift_left(self.0, Self::splat(count as u64).0)); }
         }
 
         impl ops::Shr<usize> for $name {
             type Output = Self;
 
-            #[inline(always)]
-            fn shr(self, count: usize) -> Self {
-                self.shift_right(Self::splat(count as u64))
-            }
+            intrinsics! { fn shr(self, count: usize) -> Self = Self($shift_right(self.0, Self::splat(count as u64).0)); }
         }
 
         impl Vector for $name {
@@ -197,6 +192,7 @@ macro_rules! vector {
 vector! {
     Avx2(__m256i),
     unpack: _mm256_unpackhi_epi64 _mm256_unpacklo_epi64,
+    shift: _mm256_sllv_epi64 _mm256_srlv_epi64,
     signs: |lanes| _mm256_movemask_pd(_mm256_castsi256_pd(lanes)),
     Add add _mm256_add_epi64,
     Sub sub _mm256_sub_epi64,
@@ -205,13 +201,27 @@ vector! {
     BitXor bitxor _mm256_xor_si256,
 }
 
+/// LLVM merges the intrinsic with its neighbours, and then needs three more instructions to give zero for
+/// a count past 63.
+#[target_feature(enable = "avx2")]
+#[inline]
+fn shift_left_as_written(lanes: __m256i, counts: __m256i) -> __m256i {
+    let shifted;
+    // SAFETY: it is an AVX2 instruction on registers.
+    unsafe {
+        std::arch::asm!("vpsllvq {}, {}, {}", lateout(ymm_reg) shifted, in(ymm_reg) lanes, in(ymm_reg) counts, options(pure, nomem, nostack, preserves_flags));
+    }
+    shifted
+}
+
 impl Lanes for Avx2 {
     intrinsics! {
         fn splat(value: u64) -> Self = Self(_mm256_set1_epi64x(value as i64));
-        fn shift_left(self, counts: Self) -> Self = Self(_mm256_sllv_epi64(self.0, counts.0));
+        fn shift_left(self, counts: Self) -> Self = Self(shift_left_as_written(self.0, counts.0));
         fn shift_right(self, counts: Self) -> Self = Self(_mm256_srlv_epi64(self.0, counts.0));
         fn excess_over(self, other: Self) -> Self = Self(_mm256_subs_epu16(self.0, other.0));
         fn times(self, other: Self) -> Self = Self(_mm256_mul_epu32(self.0, other.0));
+        fn select(self, if_set: Self, if_clear: Self) -> Self = Self(_mm256_blendv_epi8(if_clear.0, if_set.0, self.0));
         fn equals(self, other: Self) -> Self = Self(_mm256_cmpeq_epi64(self.0, other.0));
         fn exceeds(self, other: Self) -> Self = Self(_mm256_cmpgt_epi64(self.0, other.0));
         fn subtract_floats(self, other: Self) -> Self = Self(_mm256_castpd_si256(
@@ -223,6 +233,7 @@ impl Lanes for Avx2 {
 vector! {
     Avx512(__m512i),
     unpack: _mm512_unpackhi_epi64 _mm512_unpacklo_epi64,
+    shift: _mm512_sllv_epi64 _mm512_srlv_epi64,
     signs: |lanes| _mm512_movepi64_mask(lanes),
     Add add _mm512_add_epi64,
     Sub sub _mm512_sub_epi64,
