@@ -225,21 +225,12 @@ fn error_ignored(world: &Comm) -> Result<()> {
     }
 }
 
-/// Two types of one name and size, as two builds of a program would have.
+/// `other_build` makes the same call, with other fields in its `Cell`.
 fn definitions(world: &Comm) -> Result<()> {
-    macro_rules! reduce_a_cell {
-        ($($field:ident: $type:ty),*) => {{
-            #[derive(Clone, Copy, Default, Reducible)]
-            struct Cell { $($field: $type),* }
-            world.allreduce_one(Cell::default(), Sum).map(drop)
-        }};
+    #[derive(Clone, Copy, Default, Reducible)]
+    struct Cell {
+        count: u64,
+        mass: f64,
     }
-    let reduce = |is_new| {
-        if is_new {
-            reduce_a_cell!(mass: f64, count: u64)
-        } else {
-            reduce_a_cell!(count: u64, mass: f64)
-        }
-    };
-    reduce(is_last(world))
+    world.allreduce_one(Cell::default(), Sum).map(drop)
 }

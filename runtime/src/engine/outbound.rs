@@ -11,9 +11,9 @@ use crate::error::error;
 use crate::transport::{Address, Frame, FrameKind, Header, PAYLOAD_ALIGN};
 
 /// Above this, one copy and a handshake beat two copies through the ring.
-const EAGER_IF_ADDRESSABLE: usize = 8 << 10;
+const EAGER_IF_ADDRESSABLE: usize = 16 << 10;
 /// A stream's first fragments are short, so that the receiver starts early.
-const FRAGMENT_BYTES: std::ops::RangeInclusive<usize> = 4 << 10..=32 << 10;
+const FRAGMENT_BYTES: std::ops::RangeInclusive<usize> = 4 << 10..=64 << 10;
 /// The most that a rank's buffered sends may hold.
 const BUFFERED_BYTES: usize = 1 << 30;
 /// What a buffered send costs besides its data.

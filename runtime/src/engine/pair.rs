@@ -110,10 +110,15 @@ unsafe fn reduce_into_both(
     let is_streamed = ours.bytes() >= streaming::STREAMED_BYTES
         && ours.input != ours.output.start()
         && !op.element.shape.padded;
-    let staging = is_streamed.then(|| Scratch::for_elements(op.element, block)).transpose()?;
-    for first in range.clone().step_by(block) {
-        let (offset, count) = (first * size, block.min(range.end - first));
-        // SAFETY: the caller's promise. The staging holds a block, and has no padding.
+    let staging = is_streamed.then(|| Scratch::for_elements(op.element, 2 * block)).transpose()?;
+    // Blocks meet where the peer's lines do. A copy that fills part of a line must first fetch it.
+    let head = theirs.output.wrapping_add(range.start * size).addr().wrapping_neg() % 64 / size;
+    let starts = (range.start + head + block..range.end).step_by(block);
+    let mut end = range.start;
+    for next in starts.chain([range.end]) {
+        let first = std::mem::replace(&mut end, next);
+        let (offset, count) = (first * size, end - first);
+        // SAFETY: the caller's promise. The staging holds a block with the head, and has no padding.
         unsafe {
             let outputs = [ours.output.start().add(offset), theirs.output.add(offset)];
             let (earlier, later) = side.operands(ours.input.add(offset), theirs.input.add(offset));

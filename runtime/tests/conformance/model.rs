@@ -132,7 +132,9 @@ pub fn short_lengths(world: &Comm) -> Vec<usize> {
 /// longest are left to a few rank counts.
 pub fn lengths<T>(world: &Comm) -> Vec<usize> {
     let thresholds: &[usize] = match world.size() {
-        1..=4 | 7 => &[32, 256, 1 << 10, 2 << 10, 4 << 10, 8 << 10, 32 << 10, 64 << 10, 256 << 10],
+        1..=4 | 7 => {
+            &[32, 256, 1 << 10, 2 << 10, 4 << 10, 8 << 10, 16 << 10, 32 << 10, 64 << 10, 256 << 10]
+        }
         _ => &[32, 4 << 10, 8 << 10],
     };
     let around =
