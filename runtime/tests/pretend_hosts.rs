@@ -60,3 +60,36 @@ fn a_message_never_received_is_found_between_hosts() {
         );
     }
 }
+
+#[test]
+fn a_mismatch_is_found_though_every_rank_only_waits() {
+    let programs: [fn(&Comm) -> Result<()>; 3] = [
+        |world| if world.rank() == 0 { Ok(()) } else { world.broadcast(&mut [0], 0) },
+        |world| world.broadcast(&mut [0], (world.rank() + 1) % world.size()),
+        |world| match world.rank() {
+            3 => world.gather(&[0], &mut [], 0),
+            _ => world.broadcast(&mut [0], 3),
+        },
+    ];
+    for error in programs.into_iter().flat_map(errors) {
+        assert!(matches!(error, Error::Mismatch(_)), "{error}");
+    }
+}
+
+#[test]
+fn a_slow_rank_is_no_mismatch() -> Result<()> {
+    let program = |world: &Comm| {
+        for late in [0, 3] {
+            if world.rank() == late {
+                // It sees the others' queries before it makes the call.
+                for _ in 0..250 {
+                    world.iprobe(0, 0)?;
+                    std::thread::sleep(std::time::Duration::from_millis(1));
+                }
+            }
+            assert_eq!(world.allreduce_one(1, Sum)?, 5);
+        }
+        Ok(())
+    };
+    Job::new().pretend_hosts(LAYOUTS[0]).threads(5, program).map(drop)
+}

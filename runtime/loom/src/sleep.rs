@@ -89,7 +89,7 @@ fn receive_or_give_up(endpoint: &Endpoint, failed: &AtomicU32) -> Option<Vec<Str
             endpoint.get_up();
             return None;
         }
-        if let Some(sleep) = endpoint.get_stuck(sleep, &(endpoint.rank() + 1).to_string()) {
+        if let Some(sleep) = endpoint.get_stuck(sleep, endpoint.rank() + 1) {
             if let Some(notes) = endpoint.notes_if_all_stuck() {
                 failed.store(1, Relaxed);
                 endpoint.host().wake(1 - endpoint.rank());

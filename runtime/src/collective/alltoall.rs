@@ -135,6 +135,22 @@ pub(super) fn partners(rank: usize, size: usize) -> impl Iterator<Item = usize> 
         .filter(move |&peer| peer != rank)
 }
 
+/// Ends the job unless `peer` sends as many elements as this rank expects.
+pub(super) fn check_count(
+    link: &Link<'_>,
+    peer: usize,
+    sent: usize,
+    expected: usize,
+) -> Result<()> {
+    if sent == expected {
+        return Ok(());
+    }
+    let [rank, peer] = [link.rank(), peer].map(|rank| link.world_rank(rank));
+    Err(link.disagreement(format_args!(
+        "rank {rank} expects {expected} elements from rank {peer}, which sent {sent}"
+    )))
+}
+
 /// Whether an empty block is a message.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Meeting {
@@ -160,13 +176,7 @@ impl Meeting {
         for peer in 0..size {
             let mut sent = [0_usize];
             SliceMut::new(&mut sent).copy_from(table.shared().part(peer..peer + 1));
-            let ([sent], expected) = (sent, counts(peer).1);
-            if sent != expected {
-                let [rank, peer] = [link.rank(), peer].map(|rank| link.world_rank(rank));
-                return Err(link.disagreement(format_args!(
-                    "rank {rank} expects {expected} elements from rank {peer}, which sent {sent}"
-                )));
-            }
+            check_count(link, peer, sent[0], counts(peer).1)?;
         }
         Ok(Self::WithData)
     }

@@ -73,8 +73,8 @@ impl Comm {
         self.alltoallv_erased(&call, None, counts, SliceMut::new(buffer), counts)
     }
 
-    /// As [`alltoallw`](Self::alltoallw), where the block from a rank replaces the block for it. It
-    /// holds a copy of one block at a time, so the blocks should not share places.
+    /// As [`alltoallw`](Self::alltoallw), where the block from a rank replaces the block for it. The
+    /// blocks should not share places. One that is indexed, or repeats places, is copied whole.
     #[track_caller]
     pub fn alltoallw_in_place<T: Reducible>(
         &self,

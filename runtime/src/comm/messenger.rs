@@ -7,7 +7,7 @@ use super::forms::Deferred;
 use super::{Destination, Source, Tag, TagPattern};
 use crate::Result;
 use crate::engine::{
-    Call, Engine, Envelope, Owned, Pattern, Payload, SendMode, Sink, Site, Transfer,
+    Call, Engine, Envelope, Owned, Pairings, Pattern, Payload, SendMode, Sink, Site, Transfer,
 };
 use crate::error::error;
 
@@ -22,6 +22,7 @@ pub struct Messenger {
     pub(crate) peers: Rc<[u32]>,
     pub(crate) rank: usize,
     pub(crate) context: u32,
+    pub(super) pairings: Pairings,
 }
 
 /// The checked address of a send.

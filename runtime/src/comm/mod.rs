@@ -74,7 +74,13 @@ impl Comm {
         let tiers = Tiers::new(engine.endpoint.placement(), &members, rank);
         let order = engine.call_order(context);
         Self(Rc::new(Members {
-            messenger: Messenger { engine, peers: members, rank, context },
+            messenger: Messenger {
+                engine,
+                peers: members,
+                rank,
+                context,
+                pairings: Default::default(),
+            },
             order,
             tiers,
         }))

@@ -40,7 +40,7 @@ impl Messenger {
     ) -> Result<PartitionedSend<B>> {
         let call = Call::moving::<B::Element>("psend_init");
         let channel = self.channel(&call, to.into(), tag);
-        PartitionedSend::new(&self.engine, call, channel, data, partitions)
+        PartitionedSend::new(&self.engine, call, (channel, &self.pairings), data, partitions)
     }
 
     /// Sets up the receive of a [`psend_init`](Self::psend_init). It takes no wildcards.
@@ -55,7 +55,7 @@ impl Messenger {
     ) -> Result<PartitionedReceive<B>> {
         let call = Call::moving::<B::Element>("precv_init");
         let channel = self.channel(&call, from.into(), tag);
-        PartitionedReceive::new(&self.engine, call, channel, buffer, partitions)
+        PartitionedReceive::new(&self.engine, call, (channel, &self.pairings), buffer, partitions)
     }
 
     fn channel(&self, call: &Call, peer: Option<usize>, tag: Tag) -> Result<Channel> {

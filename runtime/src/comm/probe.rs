@@ -4,11 +4,13 @@ use std::rc::Rc;
 
 use super::receive::check_room;
 use super::{Messenger, Source, TagPattern};
-use crate::engine::{Call, Claimed, Engine, Envelope, Pattern, Sink, Site, Transfer};
+use crate::engine::{Call, Claimed, Engine, Envelope, Pattern, Sink, Site};
 use crate::error::error;
 use crate::{DataMut, Op, OwnedDataMut, Reducible, Request, Result, Status, kind};
 
 /// A message that a matched probe has set aside. No other receive can take it.
+///
+/// If it is dropped, or a call refuses its arguments, the message can be matched again.
 #[must_use = "a message that is never received is an error at the end of the job"]
 #[doc(alias = "MPI_Message")]
 pub struct Message {
@@ -143,15 +145,11 @@ impl Messenger {
     }
 }
 
-fn receive<'a>(
-    engine: &'a Engine,
-    claimed: Option<Claimed>,
-    site: Site,
-    sink: Sink<'a>,
-) -> Transfer<'a> {
-    match claimed {
-        Some(claimed) => engine.receive_claimed(claimed, site, sink),
-        None => Transfer::finished(engine, Envelope::NULL),
+impl Drop for Message {
+    fn drop(&mut self) {
+        if let Some(claimed) = self.claimed.take() {
+            self.engine.unclaim(claimed);
+        }
     }
 }
 
@@ -202,21 +200,20 @@ impl Message {
         }
         let site = self.engine.site(&call);
         Request::start(&self.engine.clone(), site, buffer, async move |buffer| {
-            receive(
-                &self.engine,
-                self.claimed,
-                site,
-                Sink::of(&call, buffer.owned_parts_mut(), None)?,
-            )
-            .await
+            self.receive(site, Sink::of(&call, buffer.owned_parts_mut(), None)?).await
         })
     }
 
     fn recv_erased(self, call: &Call, sink: Sink<'_>) -> Result<Status> {
-        let site = self.engine.site(call);
-        self.engine
-            .block_on(site, async { receive(&self.engine, self.claimed, site, sink).await })
-            .map(Envelope::status)
+        let (site, engine) = (self.engine.site(call), self.engine.clone());
+        engine.block_on(site, self.receive(site, sink)).map(Envelope::status)
+    }
+
+    async fn receive(mut self, site: Site, sink: Sink<'_>) -> Result<Envelope> {
+        match self.claimed.take() {
+            Some(claimed) => self.engine.receive_claimed(claimed, site, sink).await,
+            None => Ok(Envelope::NULL),
+        }
     }
 }
 

@@ -5,7 +5,9 @@ use std::rc::{Rc, Weak};
 
 use rustc_hash::FxHashMap;
 
+use super::inbound::Inbound;
 use super::site::Description;
+use super::transfer::Phase;
 use super::{Engine, Pattern, Sink, Site, State};
 use crate::error::error;
 use crate::transport::{Cause, Header, PAYLOAD_ALIGN};
@@ -52,6 +54,12 @@ impl Terms {
     pub(crate) fn counts(self, counts: &[usize]) -> Self {
         let hash = std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, counts);
         Self { root: Self::HASHED | (hash ^ hash >> 32) as u32 & !1, ..self }
+    }
+
+    /// The header of a frame of the collective with this sequence number.
+    #[inline(always)]
+    pub(super) fn header(self, context: u32, sequence: u64, site: Site) -> Header {
+        Header { tag: sequence, count: self.count, context, rank: self.root, site: site.number }
     }
 
     #[inline(always)]
@@ -195,6 +203,28 @@ impl Engine {
         match call.zip(state.peers.site(peer, header)) {
             Some(((site, terms), theirs)) => self.compare(site, terms, peer, theirs, header),
             None => Ok(()),
+        }
+    }
+
+    /// Sends each rank that a collective waits for the header that it expects. Ranks that disagree may
+    /// all be waiting, with no frame to compare.
+    #[cold]
+    pub(super) fn query_awaited_ranks(&self) {
+        let state = &mut *self.state.borrow_mut();
+        let mut oldest = FxHashMap::<usize, Header>::default();
+        for (_, record) in &state.transfers {
+            if let Phase::Receiving(Inbound { pattern, expected, .. }) = record.phase
+                && let (Some(peer), Some(terms)) = (pattern.peer(), expected.terms)
+            {
+                let header = terms.header(pattern.context, pattern.tag, expected.site);
+                let kept = oldest.entry(peer).or_insert(header);
+                if header.tag < kept.tag {
+                    *kept = header;
+                }
+            }
+        }
+        for (peer, header) in oldest {
+            self.query(state, peer, header);
         }
     }
 

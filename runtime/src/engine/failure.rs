@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
-use std::fmt::{Display, Formatter, Write};
+use std::fmt::{Display, Formatter, Write, from_fn};
 use std::rc::Rc;
 
 use slab::Slab;
@@ -77,49 +77,59 @@ impl Awaited {
 
 impl Display for Awaited {
     fn fmt(&self, f: &mut Formatter<'_>) -> std::fmt::Result {
-        match self {
+        let (pattern, terms) = match self {
             Self::Receive { peer, header } => {
-                write!(f, "for a receive by rank {peer}{}", particulars(header))
+                return write!(f, "for a receive by rank {peer}{}", particulars(header));
             }
-            Self::Message(pattern, terms, _) => {
-                let peer = pattern.peer().map_or("any rank".into(), |peer| format!("rank {peer}"));
-                match (terms, pattern.tag()) {
-                    (Some(terms), _) => write!(f, "for a message from {peer}{terms}"),
-                    (None, Some(tag)) => write!(f, "for a message from {peer}, tag {tag}"),
-                    (None, None) => write!(f, "for a message from {peer}, any tag"),
-                }
-            }
+            Self::Message(pattern, terms, _) => (pattern, terms),
+        };
+        match pattern.peer() {
+            Some(peer) => write!(f, "for a message from rank {peer}"),
+            None => write!(f, "for a message from any rank"),
+        }?;
+        match (terms, pattern.tag()) {
+            (Some(terms), _) => terms.fmt(f),
+            (None, Some(tag)) => write!(f, ", tag {tag}"),
+            (None, None) => write!(f, ", any tag"),
         }
     }
 }
 
 /// The numbers that the sender's call gave.
-fn particulars(header: &Header) -> String {
+fn particulars(header: &Header) -> impl Display {
     let Header { context, count, tag, .. } = *header;
-    if is_collective(context) {
-        Terms::of(header).to_string()
-    } else {
-        format!(", count {count}, tag {tag}")
-    }
+    from_fn(move |f| {
+        if is_collective(context) {
+            Terms::of(header).fmt(f)
+        } else {
+            write!(f, ", count {count}, tag {tag}")
+        }
+    })
 }
 
 impl Peers {
-    fn describe(&self, early: &Early) -> String {
+    fn describe(&self, early: &Early) -> impl Display {
         let call = self.site(early.peer, &early.header).map_or("", |call| &call.text);
-        format!("rank {} called {call}{}", early.peer, particulars(&early.header))
+        from_fn(move |f| {
+            write!(f, "rank {} called {call}{}", early.peer, particulars(&early.header))
+        })
     }
 }
 
 fn list<T>(
-    text: &mut String,
+    f: &mut Formatter<'_>,
     indent: &str,
     limit: usize,
     mut items: impl Iterator<Item = T>,
-    show: impl Fn(T) -> String,
-) {
-    items.by_ref().take(limit).for_each(|item| *text += &format!("\n{indent}{}", show(item)));
-    if let more @ 1.. = items.count() {
-        let _ = write!(text, "\n{indent}and {more} more");
+    show: impl Fn(&mut Formatter<'_>, T) -> std::fmt::Result,
+) -> std::fmt::Result {
+    for item in items.by_ref().take(limit) {
+        write!(f, "\n{indent}")?;
+        show(f, item)?;
+    }
+    match items.count() {
+        0 => Ok(()),
+        more => write!(f, "\n{indent}and {more} more"),
     }
 }
 
@@ -150,34 +160,35 @@ impl Engine {
         )
     }
 
-    /// What this rank waits for, what it holds, and what it could have received.
-    pub(super) fn describe_wait(&self, site: Site) -> String {
-        let call = |number| self.sites.description(number).text.clone();
-        let mut text = format!("waits in {}", call(site.number));
-        let state = self.state.borrow();
-        let probed = self.holdings.probed.get();
-        let probed = probed.map(|pattern| Awaited::Message(pattern, None, site.number));
-        let awaited =
-            || state.transfers.iter().filter_map(|(_, record)| Awaited::of(&record.phase));
-        let own = awaited().filter(|awaited| awaited.site() == site.number);
-        let others = awaited().filter(|awaited| awaited.site() != site.number);
-        list(&mut text, "    ", LISTED, probed.into_iter().chain(own).chain(others), |awaited| {
-            match awaited.site() {
-                number if number == site.number => awaited.to_string(),
-                number => format!("{awaited} ({})", call(number)),
-            }
-        });
-        let holdings = self.holdings.held.borrow();
-        list(&mut text, "    ", LISTED, holdings.iter(), |(_, (call, target))| match target {
-            Some(target) => format!("holding {call}, on rank {target}"),
-            None => format!("holding {call}"),
-        });
-        let early = state.mailbox.early.iter().map(|(_, early)| early);
-        let messages = early.filter(|early| !is_collective(early.header.context));
-        list(&mut text, "    ", LISTED_MESSAGES, messages, |early| {
-            format!("not received: {}", state.peers.describe(early))
-        });
-        text
+    /// What this rank waits for, what it holds, and what it could have received. Any long wait writes it,
+    /// so it allocates nothing.
+    pub(super) fn describe_wait(&self, site: Site) -> impl Display {
+        from_fn(move |f| {
+            write!(f, "waits in {}", self.sites.description(site.number).text)?;
+            let state = self.state.borrow();
+            let probed = self.holdings.probed.get();
+            let probed = probed.map(|pattern| Awaited::Message(pattern, None, site.number));
+            let awaited =
+                || state.transfers.iter().filter_map(|(_, record)| Awaited::of(&record.phase));
+            let own = awaited().filter(|awaited| awaited.site() == site.number);
+            let others = awaited().filter(|awaited| awaited.site() != site.number);
+            list(f, "    ", LISTED, probed.into_iter().chain(own).chain(others), |f, awaited| {
+                match awaited.site() {
+                    number if number == site.number => awaited.fmt(f),
+                    number => write!(f, "{awaited} ({})", self.sites.description(number).text),
+                }
+            })?;
+            let holdings = self.holdings.held.borrow();
+            list(f, "    ", LISTED, holdings.iter(), |f, (_, (call, target))| match target {
+                Some(target) => write!(f, "holding {call}, on rank {target}"),
+                None => write!(f, "holding {call}"),
+            })?;
+            let early = state.mailbox.early.iter().map(|(_, early)| early);
+            let messages = early.filter(|early| !is_collective(early.header.context));
+            list(f, "    ", LISTED_MESSAGES, messages, |f, early| {
+                write!(f, "not received: {}", state.peers.describe(early))
+            })
+        })
     }
 
     #[cold]
@@ -227,16 +238,18 @@ impl Engine {
         let state = self.state.borrow();
         // A rank that is ahead has begun the collective that follows this check.
         let early = state.mailbox.early.iter().map(|(_, early)| early);
-        let mut left = early.filter(|early| !world.is_next(&early.header)).peekable();
-        if left.peek().is_none() {
+        let left = early.filter(|early| !world.is_next(&early.header));
+        if left.clone().next().is_none() {
             return Ok(());
         }
-        let mut text = format!(
-            "the job ended, but rank {} never received from these calls:",
-            self.endpoint.rank()
-        );
-        list(&mut text, "  ", LISTED, left, |early| state.peers.describe(early));
-        Err(self.fail(Cause::Unfinished, text))
+        let calls = from_fn(|f| {
+            list(f, "  ", LISTED, left.clone(), |f, early| state.peers.describe(early).fmt(f))
+        });
+        let rank = self.endpoint.rank();
+        Err(self.fail(
+            Cause::Unfinished,
+            format!("the job ended, but rank {rank} never received from these calls:{calls}"),
+        ))
     }
 
     /// Drops every task. They hold the engine, which could not be freed otherwise.

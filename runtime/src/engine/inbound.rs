@@ -144,11 +144,29 @@ impl Engine {
         Some(Claimed(number))
     }
 
+    /// Lets any receive match a message that was set aside.
+    pub(crate) fn unclaim(&self, message: Claimed) {
+        let state = &mut *self.state.borrow_mut();
+        let pattern = state.mailbox.early[message.0].pattern();
+        match state.mailbox.first_posted(pattern).filter(|_| self.check_health().is_ok()) {
+            Some(number) => {
+                let early = state.mailbox.take_early(message.0);
+                self.match_posted(state, number, early.peer, early.frame());
+                self.endpoint.flush();
+            }
+            None => state.mailbox.unclaim(message.0),
+        }
+    }
+
     /// Handles one frame. An error ends the job.
     pub(super) fn on_frame(&self, state: &mut State, peer: usize, frame: Frame<'_>) -> Result<()> {
         let header = frame.header;
-        self.meter.moved();
+        // A query must not make a stalled rank look busy.
+        if frame.kind != FrameKind::Query {
+            self.meter.moved();
+        }
         match frame.kind {
+            FrameKind::Query => self.check_against_past_calls(state, peer, &header)?,
             FrameKind::Eager | FrameKind::Offer => self.on_message(state, peer, frame)?,
             FrameKind::Accept | FrameKind::Share | FrameKind::Done | FrameKind::Retracted => {
                 self.on_answer(state, peer, frame)?
@@ -176,10 +194,7 @@ impl Engine {
             return Err(self.garbled(peer, "a message from an unknown call site"));
         }
         if let Some(number) = state.mailbox.first_posted(Pattern::of(peer, &frame.header)) {
-            if let Phase::Receiving(inbound) = &state.transfers[number].phase {
-                state.mailbox.unpost(inbound.pattern, number);
-            }
-            self.deliver(state, number, peer, frame);
+            self.match_posted(state, number, peer, frame);
             return Ok(());
         }
         if is_collective(frame.header.context) {
@@ -191,6 +206,13 @@ impl Engine {
             self.signal(state, peer, FrameKind::Throttle, 1, 0);
         }
         Ok(())
+    }
+
+    fn match_posted(&self, state: &mut State, number: usize, peer: usize, frame: Frame<'_>) {
+        if let Phase::Receiving(inbound) = &state.transfers[number].phase {
+            state.mailbox.unpost(inbound.pattern, number);
+        }
+        self.deliver(state, number, peer, frame);
     }
 
     /// Gives a message to the receive that matched it.

@@ -125,14 +125,7 @@ impl<'a> Link<'a> {
 
     #[inline(always)]
     pub(super) fn header(&self) -> Header {
-        let Terms { count, root } = self.terms;
-        Header {
-            tag: self.sequence,
-            count,
-            context: self.context,
-            rank: root,
-            site: self.site.number,
-        }
+        self.terms.header(self.context, self.sequence, self.site)
     }
 
     /// Starts a send, which may not finish until the peer receives.

@@ -81,7 +81,7 @@ impl Early {
         crate::transport::Frame { kind: self.kind, header: self.header, payload }
     }
 
-    fn pattern(&self) -> Pattern {
+    pub fn pattern(&self) -> Pattern {
         Pattern::of(self.peer, &self.header)
     }
 }
@@ -186,6 +186,12 @@ impl Mailbox {
                     .for_each(|index| index.remove(early.pattern().widened(wildcards), number));
             }
         }
+    }
+
+    /// Puts a claimed message back in its place.
+    pub fn unclaim(&mut self, number: usize) {
+        self.early[number].claimed = false;
+        self.early_by = Default::default();
     }
 
     pub fn take_early(&mut self, number: usize) -> Early {

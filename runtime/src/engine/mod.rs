@@ -52,7 +52,7 @@ pub use inbound::Claimed;
 pub use link::{Link, Turn};
 pub use mailbox::Pattern;
 pub use outbound::SendMode;
-pub(crate) use partitioned::Channel;
+pub(crate) use partitioned::{Channel, Pairings};
 pub use partitioned::{Partition, PartitionedReceive, PartitionedSend};
 pub use payload::{Payload, Side, Sink};
 pub(crate) use peer_copy::copy_to_peer;
@@ -85,7 +85,7 @@ pub struct Engine {
     holdings: failure::Holdings,
     meter: stats::Meter,
     shuffler: Option<RefCell<fastrand::Rng>>,
-    pairings: partitioned::Pairings,
+
     calls: Cell<u32>,
     /// The last round of progress left the network out.
     skipped_network: Cell<bool>,
@@ -159,7 +159,7 @@ impl Engine {
             shuffler: settings
                 .shuffle
                 .map(|user_seed| fastrand::Rng::with_seed(seed(user_seed)).into()),
-            pairings: partitioned::Pairings::default(),
+
             calls: Cell::new(0),
             skipped_network: Cell::new(false),
             tally: share::OwnTally::default(),

@@ -218,11 +218,7 @@ impl Engine {
     ) -> usize {
         let state = &mut *self.state.borrow_mut();
         self.meter.sent(header.site, data.bytes());
-        let told = &mut state.peers.get_mut(peer).told;
-        told.resize(told.len().max(header.site as usize + 1), false);
-        if !std::mem::replace(&mut told[header.site as usize], true) {
-            self.queue(state, peer, Queued::Site(header.site));
-        }
+        self.introduce(state, peer, header.site);
         // SAFETY: the record holds the copy; otherwise the `Transfer` keeps the borrow until the
         // record is done, or the job has failed and no record is used again.
         let data = unsafe { std::mem::transmute::<Payload<'_>, Payload<'static>>(data) };
@@ -235,6 +231,21 @@ impl Engine {
         // The caller may have long work of its own before it waits.
         self.endpoint.flush();
         number
+    }
+
+    /// Tells `peer` what a site's number stands for, unless it knows.
+    fn introduce(&self, state: &mut State, peer: usize, site: u32) {
+        let told = &mut state.peers.get_mut(peer).told;
+        told.resize(told.len().max(site as usize + 1), false);
+        if !std::mem::replace(&mut told[site as usize], true) {
+            self.queue(state, peer, Queued::Site(site));
+        }
+    }
+
+    /// Shows `peer` the header of a collective, for it to compare with its own call.
+    pub(super) fn query(&self, state: &mut State, peer: usize, header: Header) {
+        self.introduce(state, peer, header.site);
+        self.queue(state, peer, Queued::Signal(FrameKind::Query, header));
     }
 
     /// Sends a frame that names a transfer of the peer's and one of this rank's.

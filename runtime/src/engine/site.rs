@@ -90,9 +90,11 @@ impl std::fmt::Display for Call {
 }
 
 /// Turns `a::Ordered<b::Sum>` into `Ordered<Sum>`.
-fn without_paths(name: &str) -> String {
+fn without_paths(name: &str) -> impl std::fmt::Display {
     let in_path = |c: char| c.is_alphanumeric() || "_:{}".contains(c);
-    name.split_inclusive(|c| !in_path(c)).filter_map(|path| path.rsplit("::").next()).collect()
+    let names =
+        name.split_inclusive(move |c| !in_path(c)).filter_map(|path| path.rsplit("::").next());
+    std::fmt::from_fn(move |f| names.clone().try_for_each(|name| f.write_str(name)))
 }
 
 /// What a peer needs to know of a site.

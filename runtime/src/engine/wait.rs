@@ -20,6 +20,9 @@ const YIELDS_FOR_SENDER: usize = 8;
 const STUCK_AFTER: Duration = Duration::from_millis(10);
 /// Nothing wakes a rank for the network, so it polls this often.
 const NETWORK_NAP: Duration = Duration::from_micros(100);
+/// In a job on several hosts, a collective that has waited this long shows its call to the ranks that it
+/// waits for, and again each time that the wait has doubled.
+const QUERY_TIME: Duration = Duration::from_millis(100);
 /// A wait this long, in a job on several hosts, is reported.
 const STALL_TIME: Duration = Duration::from_secs(60);
 /// Calls that finish at once still run the whole engine this often, to see failures and signals.
@@ -32,6 +35,8 @@ const FRAMES_PER_VISIT: usize = 64;
 struct Idle {
     rounds: u32,
     since: Option<Instant>,
+    /// How long the wait had lasted at the last queries.
+    queried_at: Duration,
     reported: bool,
 }
 
@@ -264,7 +269,7 @@ impl Engine {
 
     fn poll_network(&self, state: &mut State, network: &Network) -> Result<()> {
         let polled = network.poll(|peer, frame| self.on_frame(state, peer, frame))?;
-        if polled.moved {
+        if polled.served {
             self.meter.moved();
         }
         if polled.shipments { self.move_cargoes(state, network) } else { Ok(()) }
@@ -305,14 +310,9 @@ impl Engine {
             std::thread::yield_now();
             return Ok(false);
         }
-        if has_network && idle_time() > STALL_TIME && !std::mem::replace(&mut idle.reported, true) {
-            let (rank, seconds) = (self.endpoint.rank(), STALL_TIME.as_secs());
-            eprintln!(
-                "reducible: stalled for {seconds} s: rank {rank} {}",
-                self.describe_wait(site)
-            );
+        if has_network {
+            self.speak_up(site, idle);
         }
-
         self.holdings.probed.set(None);
         let sleep = self.endpoint.lie_down(self.state.borrow().backlogged.iter().copied());
         let outcome = self.progress().and_then(|moved| {
@@ -332,12 +332,28 @@ impl Engine {
         outcome
     }
 
+    /// Between hosts nothing can tell a deadlock from a slow rank, so a long wait makes itself known.
+    fn speak_up(&self, site: Site, idle: &mut Idle) {
+        let waited = idle.since.map_or(Duration::ZERO, |since| since.elapsed());
+        if waited > QUERY_TIME.max(2 * idle.queried_at) {
+            idle.queried_at = waited;
+            self.query_awaited_ranks();
+        }
+        if waited > STALL_TIME && !std::mem::replace(&mut idle.reported, true) {
+            let (rank, seconds) = (self.endpoint.rank(), STALL_TIME.as_secs());
+            eprintln!(
+                "reducible: stalled for {seconds} s: rank {rank} {}",
+                self.describe_wait(site)
+            );
+        }
+    }
+
     /// Sleeps until woken. The last rank to get stuck finds all the others stuck: a deadlock.
     fn sleep(&self, site: Site, sleep: Sleep) -> Result<()> {
         if self.endpoint.sleep(sleep, STUCK_AFTER) {
             return Ok(());
         }
-        let Some(sleep) = self.endpoint.get_stuck(sleep, &self.describe_wait(site)) else {
+        let Some(sleep) = self.endpoint.get_stuck(sleep, self.describe_wait(site)) else {
             return Ok(());
         };
         if let Some(notes) = self.endpoint.notes_if_all_stuck() {

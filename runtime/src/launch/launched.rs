@@ -14,7 +14,7 @@ use crate::transport::{Cause, Failure, lock};
 use crate::{Comm, Result};
 
 /// How long a rank waits for the launcher to end it. An earlier exit could cut off the report.
-const SILENCE: Duration = Duration::from_secs(2);
+const SILENCE: Duration = Duration::from_secs(4);
 
 /// The launcher gets this long to pass on a rank's last words before the rank aborts the job.
 const OUTPUT_TIME: Duration = Duration::from_millis(100);

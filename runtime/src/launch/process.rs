@@ -87,6 +87,13 @@ pub(super) fn is_reporter(wire: &MpiWire, failure: &Failure) -> bool {
         return false;
     }
     tell_all(true);
-    listen(wire, ELECTION_TIME, |_| wire.is_idle());
-    true
+    // Ranks that step in do so by their own clocks, and may do it together.
+    let mut is_outranked = false;
+    listen(wire, ELECTION_TIME, |alarm| {
+        let claimant = alarm.filter(|alarm| alarm.reported).map(|alarm| alarm.failure.rank);
+        is_outranked =
+            claimant.is_some_and(|other| !is_first && (other < rank || other == failure.rank));
+        is_outranked || is_first && wire.is_idle()
+    });
+    !is_outranked
 }

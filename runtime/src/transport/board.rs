@@ -1,5 +1,6 @@
 //! Where the ranks of a host leave text for each other: the job's first failure, and their waits.
 
+use std::fmt::{Display, Write};
 use std::sync::atomic::{AtomicU8, AtomicU32, Ordering::*};
 
 use crate::Error;
@@ -12,11 +13,26 @@ pub struct Note<const N: usize> {
     bytes: [AtomicU8; N],
 }
 
+/// Writes whole characters, while there is room.
+struct Pen<'a> {
+    room: &'a [AtomicU8],
+}
+
+impl Write for Pen<'_> {
+    fn write_str(&mut self, text: &str) -> std::fmt::Result {
+        let cells;
+        (cells, self.room) = self.room.split_at(text.floor_char_boundary(self.room.len()));
+        cells.iter().zip(text.bytes()).for_each(|(cell, byte)| cell.store(byte, Relaxed));
+        if cells.len() == text.len() { Ok(()) } else { Err(std::fmt::Error) }
+    }
+}
+
 impl<const N: usize> Note<N> {
-    pub fn write(&self, text: &str) {
-        let text = &text[..text.floor_char_boundary(N)];
-        self.bytes.iter().zip(text.bytes()).for_each(|(cell, byte)| cell.store(byte, Relaxed));
-        self.len.store(text.len() as u32, Release);
+    pub fn write(&self, text: impl Display) {
+        let mut pen = Pen { room: &self.bytes };
+        // It fails once the note is full.
+        let _ = write!(pen, "{text}");
+        self.len.store((N - pen.room.len()) as u32, Release);
     }
 
     pub fn read(&self) -> String {

@@ -83,6 +83,11 @@ impl Courier {
         self.see_off(self.wire.send_parts(peer, Lane::Requests, parts)?)
     }
 
+    /// Whether a request arrives even if its sender makes no further call.
+    pub fn has_progress_thread(&self) -> bool {
+        self.wire.allows_threads()
+    }
+
     /// The length up to which a request crosses fastest.
     #[inline]
     pub fn request_bytes(&self) -> usize {

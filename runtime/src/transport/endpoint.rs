@@ -1,6 +1,7 @@
 //! One rank's end of the transport.
 
 use std::cell::{Cell, RefCell};
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -301,7 +302,7 @@ impl Endpoint {
     }
 
     /// Publishes what this rank waits for, unless its sleep has ended.
-    pub fn get_stuck(&self, Sleep(word): Sleep, note: &str) -> Option<Sleep> {
+    pub fn get_stuck(&self, Sleep(word): Sleep, note: impl Display) -> Option<Sleep> {
         self.host.desk(self.seat.index as usize).note.write(note);
         self.bell().get_stuck(word).map(Sleep)
     }
@@ -311,6 +312,8 @@ impl Endpoint {
         let indices = || 0..self.host.ranks();
         let words =
             || indices().map(|index| self.host.bell(index).stuck_in()).collect::<Option<Vec<_>>>();
+        // Most long waits are for a rank that computes, and should not allocate.
+        indices().try_for_each(|index| self.host.bell(index).stuck_in().map(drop))?;
         let before = words()?;
         let notes = indices().map(|index| self.host.desk(index).note.read()).collect();
         (words()? == before).then_some(notes)

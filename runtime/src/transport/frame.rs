@@ -32,6 +32,8 @@ pub enum FrameKind {
     Abort,
     /// Gives back channels from which everything has been collected.
     Cleared,
+    /// Shows the call of a collective that has long waited for the receiver.
+    Query,
 }
 
 impl FrameKind {
@@ -40,7 +42,7 @@ impl FrameKind {
         use FrameKind::*;
         [
             Eager, Offer, Accept, Fragment, Done, Retract, Retracted, Site, Throttle, Share, Abort,
-            Cleared,
+            Cleared, Query,
         ]
         .get(usize::from(code))
         .copied()

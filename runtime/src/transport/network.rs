@@ -67,7 +67,8 @@ impl Alarm {
 /// What a poll of the network found.
 #[derive(Clone, Copy)]
 pub struct Polled {
-    pub moved: bool,
+    /// The one-sided service has done something.
+    pub served: bool,
     /// Some shipment has finished.
     pub shipments: bool,
 }
@@ -152,17 +153,17 @@ impl Network {
     /// sender. `take` may push.
     pub fn poll(&self, mut take: impl FnMut(usize, Frame<'_>) -> Result<()>) -> Result<Polled> {
         let arrivals = self.foreseen.take().map_or_else(|| self.courier.advance(), Ok)?;
-        let mut moved = self.courier.serve(arrivals)?;
+        let served = self.courier.serve(arrivals)?;
         let mut outcome = Ok(());
         if arrivals.on(Lane::Frames) {
-            moved |= self.wire().receive(Lane::Frames, &mut |peer, message| {
+            self.wire().receive(Lane::Frames, &mut |peer, message| {
                 outcome = match decode(message) {
                     Some(frame) if frame.kind != FrameKind::Abort => take(peer, frame),
                     _ => Err(self.heed(peer, message)),
                 };
             });
         }
-        outcome.map(|()| Polled { moved, shipments: arrivals.shipments })
+        outcome.map(|()| Polled { served, shipments: arrivals.shipments })
     }
 
     /// Fails this host for a message that is an alarm, or is no frame at all.

@@ -9,6 +9,7 @@ cases!(
     even_blocks_are_transposed,
     uneven_blocks_are_transposed,
     selected_places_are_transposed,
+    long_selected_blocks_are_swapped_in_chunks,
     a_sparse_exchange_delivers_in_order,
     wrong_arguments_are_refused,
 );
@@ -132,4 +133,31 @@ fn wrong_arguments_are_refused(world: &Comm) -> Result<()> {
     assert!(is_invalid(world.alltoallw_in_place(recv, &outside), "the receive buffer"));
     assert!(is_invalid(world.sparse_exchange([(size, &send[..])]), "is not among"));
     world.barrier()
+}
+
+fn long_selected_blocks_are_swapped_in_chunks(world: &Comm) -> Result<()> {
+    const CHUNK: usize = (256 << 10) / size_of::<u64>();
+    let (rank, size) = (world.rank(), world.size());
+    if size > 3 {
+        return Ok(());
+    }
+    for (len, in_place) in [(CHUNK, 0), (CHUNK + 1, 1), (2 * CHUNK + 5, 0), (CHUNK + 1, size)] {
+        // Rank 0's blocks end where they began, so it sends that place twice.
+        let place = |rank, peer, index| peer + size * if rank == 0 { index % (len - 1) } else { index };
+        let block = |peer| Selection::indexed(Vec::from_iter((0..len).map(|index| place(rank, peer, index))));
+        let blocks = (0..size).map(block).collect::<Result<Vec<_>>>()?;
+        let send = Vec::from_iter((0..len * size).map(|at| token(rank, at)));
+        let mut got = send.clone();
+        if rank == in_place {
+            world.alltoallw_in_place(&mut got, &blocks)?;
+        } else {
+            world.alltoallw(&send, &blocks, &mut got, &blocks)?;
+        }
+        for (from, index) in (0..size).flat_map(|from| (0..len).map(move |index| (from, index))) {
+            let sent = |index| token(from, place(from, rank, index));
+            let twin = if rank == 0 && index % (len - 1) == 0 { len - 1 - index } else { index };
+            assert!([sent(index), sent(twin)].contains(&got[place(rank, from, index)]), "{len}: {index} from {from}");
+        }
+    }
+    Ok(())
 }

@@ -5,6 +5,7 @@ use reducible::{Any, Comm, Error, Result, Status};
 use crate::model::{Join, Span, lengths, neighbours, same, spans, token, tokens};
 
 cases!(
+    a_refused_or_dropped_claim_leaves_its_message,
     every_mode_and_form_delivers,
     a_shorter_message_leaves_the_rest_of_the_buffer,
     a_longer_or_mistyped_message_writes_nothing,
@@ -254,4 +255,17 @@ fn recv_reduce_in_every_form(world: &Comm) -> Result<()> {
         world.wait_all(sends)?;
     }
     Ok(())
+}
+
+fn a_refused_or_dropped_claim_leaves_its_message(world: &Comm) -> Result<()> {
+    let (before, after) = neighbours(world);
+    let sends = [1, 2, 3].map(|value| world.isend([value], after, 0));
+    let outside = reducible::Selection::contiguous(5, 1)?;
+    let (first, second) = (world.mprobe(before, 0)?, world.mprobe(before, 0)?);
+    assert!(matches!(first.recv(&mut outside.of(&mut [0])), Err(Error::InvalidArgument(_))));
+    assert_eq!([world.recv_one::<i32>(before, 0)?, world.recv_one(before, 0)?], [1, 3]);
+    let posted = world.irecv([0], before, 0)?;
+    drop(second);
+    assert_eq!(posted.wait()?, [2]);
+    sends.into_iter().try_for_each(|send| send?.wait().map(drop))
 }

@@ -7,6 +7,7 @@ use crate::model::{token, tokens};
 cases!(
     the_two_sides_may_partition_differently,
     a_partition_arrives_before_the_rest_are_ready,
+    a_dropped_receive_that_has_matched_runs_on,
     pairs_match_in_init_order_and_nothing_else,
     threads_fill_partitions_of_a_lent_buffer,
     misuse_is_refused_and_the_run_goes_on,
@@ -174,4 +175,28 @@ fn unlike_buffers_are_an_error_and_untouched(world: &Comm) -> Result<()> {
     assert!(matches!(receive.wait(), Err(Error::WrongMessage(_))));
     assert_eq!(receive.into_buffer()?, [0.0; 2]);
     send.wait()
+}
+
+fn a_dropped_receive_that_has_matched_runs_on(world: &Comm) -> Result<()> {
+    // Each half is too long to be sent before its receive.
+    const LEN: usize = 100_000;
+    match (world.rank(), world.size() - 1) {
+        (_, 0 | 4..) => Ok(()),
+        (0, last) => {
+            let mut send = world.psend_init(tokens(0, LEN), 2, last, 0)?;
+            send.start()?;
+            send.pready(0)?;
+            world.recv_one::<bool>(last, 0)?;
+            send.pready(1)?;
+            send.wait().map(drop)
+        }
+        (rank, last) if rank == last => {
+            let mut receive = world.precv_init(vec![0u64; LEN], 2, 0, 0)?;
+            receive.start()?;
+            assert!(receive.wait_partition(0)? == tokens(0, LEN / 2));
+            drop(receive);
+            world.send(&[true], 0, 0)
+        }
+        _ => Ok(()),
+    }
 }

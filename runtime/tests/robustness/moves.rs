@@ -1,7 +1,7 @@
 //! Gather, scatter, allgather, alltoall and the communicator constructors: disagreements, many ranks,
 //! memory, and several hosts.
 
-use reducible::{Comm, Counts, Hosts, Job, Result, Root, Selection, Sum, threads};
+use reducible::{Comm, Counts, Error, Hosts, Job, Result, Root, Selection, Sum, threads};
 
 use crate::heap::measure;
 use crate::mistakes::fails;
@@ -182,4 +182,19 @@ fn short_and_long_blocks_reach_every_host() -> Result<()> {
         Job::new().pretend_hosts(hosts).threads(ranks, program)?;
     }
     Ok(())
+}
+
+#[test]
+fn long_selected_blocks_of_different_lengths_are_a_mismatch() {
+    const CHUNK: usize = 256 << 10;
+    for lengths in [[2 * CHUNK, 3 * CHUNK], [2 * CHUNK, 16]] {
+        let outcome = threads(2, |world| {
+            let len = lengths[world.rank()];
+            let blocks = [Selection::strided(0, len, 2)?, Selection::strided(1, len, 2)?];
+            let outcome = world.alltoallw_in_place(&mut vec![0u8; 2 * len], &blocks);
+            assert!(outcome.is_err(), "rank {} returned", world.rank());
+            outcome
+        });
+        assert!(matches!(outcome, Err(Error::Mismatch(_))), "{outcome:?}");
+    }
 }

@@ -156,6 +156,7 @@ fn the_first_cause_is_printed_once() -> Result<()> {
 #[test]
 fn statistics_show_who_waited() -> Result<()> {
     let program = |world: &Comm| {
+        world.barrier()?;
         if world.rank() > 0 {
             return (0..5).try_for_each(|_| world.recv(&mut [0u64; 4], 0, 0).map(drop));
         }

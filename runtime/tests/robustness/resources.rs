@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use reducible::{Comm, Counts, Error, Job, Ordered, Replace, Result, Sum, threads};
+use reducible::{Comm, Counts, Error, Job, Ordered, Replace, Result, Selection, Sum, threads};
 
 use crate::heap::measure;
 use crate::model::neighbours;
@@ -57,11 +57,26 @@ fn blocking_and_persistent_calls_allocate_nothing_in_a_steady_state() -> Result<
 }
 
 #[test]
+fn a_long_wait_allocates_nothing() -> Result<()> {
+    let program = |world: &Comm| {
+        let window = world.window(vec![0u8])?;
+        let _listed_in_a_deadlock_report = window.local()?;
+        assert_steady(world, || {
+            std::thread::sleep(Duration::from_millis(15) * u32::from(world.rank() == 2));
+            world.barrier()
+        })
+    };
+    threads(3, program).map(drop)
+}
+
+#[test]
 fn scratch_memory_does_not_grow_with_the_buffer() -> Result<()> {
     const LEN: usize = (160 << 20) / size_of::<u128>();
     // `Replace` is a copy, so that an unoptimised build gets through the buffers quickly.
     let peaks = threads(3, |world| {
         let mut buffer = vec![0u128; LEN];
+        let blocks = (0..3).map(|rank| Selection::blocks(rank << 10, LEN / 4096, 1024, 4096));
+        let blocks = blocks.collect::<Result<Vec<_>>>()?;
         measure(|| {
             world.allreduce_in_place(&mut buffer, Replace)?;
             world.allreduce_in_place(&mut buffer, Ordered(Replace))?;
@@ -69,6 +84,8 @@ fn scratch_memory_does_not_grow_with_the_buffer() -> Result<()> {
             world.exscan_in_place(&mut buffer, Replace)?;
             world.reduce_scatter_block_in_place(&mut buffer[..LEN / 3 * 3], Replace)?;
             world.broadcast(&mut buffer, 2)?;
+            world.alltoall_in_place(&mut buffer[..LEN / 3 * 3])?;
+            world.alltoallw_in_place(&mut buffer, &blocks)?;
             match world.rank() {
                 0 => world.send(&buffer, 1, 0),
                 1 => world.recv_reduce(&mut buffer, 0, 0, Replace).map(drop),

@@ -31,7 +31,8 @@ pub struct Desk {
 pub struct Note(AtomicU32);
 
 impl Note {
-    pub fn write(&self, text: &str) {
+    pub fn write(&self, text: impl ToString) {
+        let text = &text.to_string();
         self.0.store(text.parse().unwrap(), Release);
     }
 

@@ -125,7 +125,13 @@ impl Intercomm {
         Self(Rc::new(Sides {
             tiers: Tiers::new(engine.endpoint.placement(), &local, rank),
             both: Comm::new(engine.clone(), both.into(), start + rank, context),
-            messenger: Messenger { engine, peers: remote, rank, context },
+            messenger: Messenger {
+                engine,
+                peers: remote,
+                rank,
+                context,
+                pairings: Default::default(),
+            },
             local,
         }))
     }

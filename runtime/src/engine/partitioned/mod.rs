@@ -46,9 +46,9 @@ pub(crate) struct Channel {
     pub rank: usize,
 }
 
-/// How many calls this rank has set up at each address. Equal numbers match.
+/// How many calls this rank has set up at each address of a communicator. Equal numbers match.
 #[derive(Default)]
-pub(super) struct Pairings(RefCell<FxHashMap<(Channel, End), u32>>);
+pub(crate) struct Pairings(RefCell<FxHashMap<(Channel, End), u32>>);
 
 /// One end of the stream that a pair shares.
 struct Stream {
@@ -67,7 +67,7 @@ impl Stream {
     fn open(
         engine: &Rc<Engine>,
         call: Call,
-        channel: Result<Channel>,
+        (channel, pairings): (Result<Channel>, &Pairings),
         end: End,
         partitions: usize,
     ) -> Result<Self> {
@@ -78,7 +78,7 @@ impl Stream {
                 "{call}: {partitions} partitions, but there must be 1 to {MAX_PARTITIONS}"
             ));
         }
-        let mut pairings = engine.pairings.0.borrow_mut();
+        let mut pairings = pairings.0.borrow_mut();
         let next = pairings.entry((channel, end)).or_default();
         // The tag of all ones is the wildcard, so the numbers wrap before it.
         let number = std::mem::replace(next, (*next + 1) % u32::MAX);

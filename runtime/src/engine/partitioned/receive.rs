@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::{Channel, End, Label, Memory, Runner, Stream};
+use super::{Channel, End, Label, Memory, Pairings, Runner, Stream};
 use crate::Result;
 use crate::engine::{BufferMut, Call, Engine, Pattern, Sink, SliceMut};
 use crate::error::error;
@@ -61,13 +61,19 @@ impl Shared {
         let Stream { engine, call, site, label_site, context, tag, .. } = &self.stream;
         let memory = self.memory.get().expect("a run has its buffer");
         let pattern = Pattern::new(*context, Some(peer), Some(*tag));
-        let (mut seen, mut outcome) = (0usize, Ok(()));
+        let (mut seen, mut has_matched, mut outcome) = (0usize, false, Ok(()));
         loop {
             let mut label = Label::default();
             let sink = Sink::copy(SliceMut::new(&mut label));
-            if engine.receive_message(pattern, *label_site, sink).cancellable().await?.cancelled {
+            let mut labelled = engine.receive_message(pattern, *label_site, sink);
+            // Once a part of the run has matched, the rest is received too.
+            if !std::mem::replace(&mut has_matched, true) {
+                labelled = labelled.cancellable();
+            }
+            if labelled.await?.cancelled {
                 return outcome;
             }
+            engine.tasks.set_cancellable(None);
             let [start, count, total] = label.map(|word| word as usize);
             let mut elements = start..start.saturating_add(count);
             if total != memory.len {
@@ -103,7 +109,7 @@ impl<B: BufferMut> PartitionedReceive<B> {
     pub(crate) fn new(
         engine: &Rc<Engine>,
         call: Call,
-        channel: Result<Channel>,
+        channel: (Result<Channel>, &Pairings),
         buffer: B,
         partitions: usize,
     ) -> Result<Self> {

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::task::{Context, Poll, ready};
 
-use super::{Channel, End, Label, Memory, Runner, Stream};
+use super::{Channel, End, Label, Memory, Pairings, Runner, Stream};
 use crate::Result;
 use crate::engine::task::Waiter;
 use crate::engine::{BufferMut, Call, Engine, SendMode, Slice, Transfer};
@@ -153,7 +153,7 @@ impl<B: BufferMut> PartitionedSend<B> {
     pub(crate) fn new(
         engine: &Rc<Engine>,
         call: Call,
-        channel: Result<Channel>,
+        channel: (Result<Channel>, &Pairings),
         buffer: B,
         partitions: usize,
     ) -> Result<Self> {

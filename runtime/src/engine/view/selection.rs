@@ -289,6 +289,14 @@ impl Selection {
             position += piece.len();
         }
     }
+
+    /// False if each place is known to come once.
+    pub(crate) fn may_repeat(&self) -> bool {
+        match self.layout {
+            Layout::Grid { run, row, .. } => row.count > 1 && row.stride < run,
+            Layout::Indexed(_) => true,
+        }
+    }
 }
 
 impl std::fmt::Debug for Selection {

@@ -137,7 +137,7 @@ impl Far<'_> {
     pub fn unlock(self, call: &Call, rank: usize) -> Result<()> {
         let (command, is_flushed) =
             (Command::of(Verb::Unlock, 0), !self.client.outboxes.borrow().contains_key(&rank));
-        if !is_flushed {
+        if !is_flushed || !self.client.courier.has_progress_thread() {
             return self.push(call, rank, command);
         }
         self.send_now(call, rank, command)?;
