@@ -15,7 +15,8 @@ use crate::{Error, Result};
 
 /// The number of the region that a window is made with.
 pub const MAIN: u64 = 0;
-/// Memory from the heap starts on a cache line, where vector loops run fastest.
+/// Memory from the heap fills whole cache lines: vector loops run fastest there, and origins do not take
+/// the owner's other data from it.
 const HEAP_ALIGN: usize = 128;
 
 /// A run of elements that the host's ranks can reach. All zeros is none.
@@ -34,7 +35,9 @@ const IN_HEAP: usize = usize::MAX;
 const COPIED_BYTES: usize = 1 << 20;
 
 fn heap_layout(element: &ElementType, len: usize) -> Option<Layout> {
-    Layout::from_size_align(len.checked_mul(element.size)?, element.align.max(HEAP_ALIGN)).ok()
+    let layout =
+        Layout::from_size_align(len.checked_mul(element.size)?, element.align.max(HEAP_ALIGN));
+    Some(layout.ok()?.pad_to_align())
 }
 
 impl Block {

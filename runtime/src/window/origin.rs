@@ -101,7 +101,7 @@ impl Origin {
     }
 
     /// Checks that `count` elements at a place lie in the memory of `rank`.
-    #[inline]
+    #[inline(always)]
     pub fn locate<'a>(
         &self,
         call: &Call,
@@ -156,7 +156,7 @@ impl Origin {
     }
 
     /// Checks a call. Its buffers hold the window's element type.
-    #[inline]
+    #[inline(always)]
     pub fn access<'a>(
         &self,
         call: &Call,

@@ -52,9 +52,8 @@ type Turn = (usize, Role);
 
 impl Target {
     fn turns(&self) -> impl Iterator<Item = Turn> + use<> {
-        let rank = self.rank;
-        let roles = [self.is_read.then_some(Role::Reader), self.updates.map(|_| Role::Writer)];
-        roles.into_iter().flatten().map(move |role| (rank, role))
+        let reads = self.is_read.then_some((self.rank, Role::Reader));
+        reads.into_iter().chain(self.updates.map(|_| (self.rank, Role::Writer)))
     }
 }
 
@@ -76,6 +75,7 @@ pub struct Staging {
 }
 
 impl Staging {
+    #[inline]
     pub fn clear(&mut self) {
         self.calls.clear();
         self.selections.clear();
@@ -97,6 +97,7 @@ impl Staging {
     }
 
     /// Adds a call. `copied` says where its operands are among the epoch's copies, unless lent.
+    #[inline]
     pub fn add(&mut self, call: &Call, access: &Access<'_>, copied: Option<usize>) {
         let &Access { rank, spot, count, action, operands, results } = access;
         let (offset, places) = match spot.places {
@@ -136,6 +137,7 @@ impl Staging {
         }
     }
 
+    #[inline(always)]
     fn access(&self, number: usize, copies: *mut u8) -> Access<'_> {
         let Staged { rank, region, offset, places, count, action, source, results, .. } =
             self.calls[number];
@@ -183,12 +185,14 @@ impl Staging {
     fn book(&mut self, origin: &Origin, call: &Call) -> Result<()> {
         let (fence, me) = (origin.fences.get(), origin.rank);
         let (booked, stale) = (&mut self.booked[fence as usize % 2], &mut self.stale);
-        let wanted = || self.targets.iter().flat_map(Target::turns);
-        if wanted().eq(booked.iter().copied()) {
+
+        let mut standing = booked.iter();
+        let is_booked = |target: &Target| target.turns().all(|turn| standing.next() == Some(&turn));
+        if self.targets.iter().all(is_booked) && standing.next().is_none() {
             return Ok(());
         }
         stale.extend(booked.drain(..));
-        booked.extend(wanted());
+        booked.extend(self.targets.iter().flat_map(Target::turns));
         for &(rank, role) in booked.iter().filter(|turn| !stale.remove(turn)) {
             match origin.shared.pane(rank) {
                 Some(pane) => pane.book(fence, me, role),

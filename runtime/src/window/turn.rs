@@ -1,7 +1,7 @@
 //! The fixed order of a fence on one pane: first all readers, then each writer by rank.
 
 use super::pane::Pane;
-use crate::transport::sync::Ordering::SeqCst;
+use crate::transport::sync::Ordering::{Release, SeqCst};
 
 /// What a rank does to a pane in a fence. It may do both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -63,7 +63,8 @@ impl Pane<'_> {
                 writers.first_from(0)
             }
             Role::Writer => {
-                last_turn.store(turn(fence, WRITER | rank as u64), SeqCst);
+                // Waking begins with the fence that a sleeper relies on.
+                last_turn.store(turn(fence, WRITER | rank as u64), Release);
                 writers.first_from(rank + 1)
             }
         };
