@@ -1,5 +1,7 @@
 //! Allreduce between two ranks, which is also the last step of the larger algorithms.
 
+use std::future::Ready;
+
 use super::chunks::{chunks, elements_in};
 use crate::Result;
 use crate::engine::{InOut, Link, Sink};
@@ -9,7 +11,7 @@ use crate::op::Reduction;
 const SWAPPED_BYTES: usize = 8 << 10;
 const SWAPPED_BYTES_IF_COSTLY: usize = 2 << 10;
 /// The pieces of a longer swap: a rank copies one out while its peer reduces another.
-const PIECE_BYTES: std::ops::RangeInclusive<usize> = 4 << 10..=16 << 10;
+const PIECE_BYTES: std::ops::RangeInclusive<usize> = 8 << 10..=32 << 10;
 /// How many pieces a rank sends ahead of the one that it reduces.
 const PIECES_AHEAD: usize = 2;
 /// Between hosts, sharing the work costs a round trip, which only a long buffer repays.
@@ -48,34 +50,50 @@ pub(super) async fn reduce_both(
         bytes <= SWAPPED_BYTES_BETWEEN_HOSTS || !op.costly && handshakes.contains(&bytes)
     };
     if is_short(buffer.bytes(), op) || !on_host && is_swapped_between_hosts(buffer.bytes()) {
-        swap(link, peer, buffer, op).await
-    } else if on_host && link.try_reduce_in_one_pass(peer, buffer.reborrow(), op).await? {
+        return swap(link, peer, buffer, op).await;
+    }
+    let piece_bytes = on_host.then(|| piece_bytes(link, peer, buffer.bytes(), op)).flatten();
+    if let Some(bytes) = piece_bytes
+        && let Some(answer) = link.decline_one_pass(peer, &buffer)?
+    {
+        return swap_in_pieces(link, peer, (buffer, bytes), Some(answer), op).await;
+    }
+    if on_host && link.try_reduce_in_one_pass(peer, buffer.reborrow(), op).await? {
         Ok(())
-    } else if on_host && buffer.bytes() <= SWAPPED_BYTES {
-        // Halving through the ring would take two more meetings.
-        swap(link, peer, buffer, op).await
-    } else if on_host && !op.costly && op.element.size <= *PIECE_BYTES.start() {
-        swap_in_pieces(link, peer, buffer, op).await
+    } else if let Some(bytes) = piece_bytes {
+        swap_in_pieces(link, peer, (buffer, bytes), None::<Ready<_>>, op).await
     } else {
         halve(link, peer, buffer.reborrow(), op).await?;
         join(link, peer, buffer).await
     }
 }
 
+/// The size of the pieces in which two ranks of a host swap buffers that they can't lend, unless they halve.
+fn piece_bytes(link: &Link<'_>, peer: usize, bytes: usize, op: &Reduction) -> Option<usize> {
+    // Halving through the ring takes two more meetings.
+    let is_swapped =
+        bytes <= SWAPPED_BYTES || !op.costly && op.element.size <= *PIECE_BYTES.start();
+    is_swapped.then(|| {
+        (bytes / 8).clamp(*PIECE_BYTES.start(), *PIECE_BYTES.end()).min(link.frame_bytes(peer))
+    })
+}
+
+/// The peer's `answer` comes before its first piece.
 async fn swap_in_pieces(
     link: &Link<'_>,
     peer: usize,
-    mut buffer: InOut<'_>,
+    (mut buffer, bytes): (InOut<'_>, usize),
+    mut answer: Option<impl Future<Output = Result<()>>>,
     op: &'static Reduction,
 ) -> Result<()> {
-    let bytes = (buffer.bytes() / 8)
-        .clamp(*PIECE_BYTES.start(), *PIECE_BYTES.end())
-        .min(link.frame_bytes(peer));
     let pieces = chunks(buffer.len(), elements_in(bytes, op.element));
     let mut to_send = pieces.clone();
     for (index, piece) in pieces.enumerate() {
         for ahead in to_send.by_ref().take(if index == 0 { PIECES_AHEAD } else { 1 }) {
             link.send_copy(peer, buffer.input().part(ahead))?;
+        }
+        if let Some(answer) = answer.take() {
+            answer.await?;
         }
         link.recv_reduce(peer, buffer.part(piece), op).await?;
     }

@@ -12,6 +12,9 @@ use crate::transport::{Address, Cause};
 /// A block's result is still in the L1 cache when it is copied to the peer.
 const BLOCK_BYTES: usize = 4 << 10;
 
+/// The addresses of a rank's input and output, or zero for one that it can't lend, and their length.
+type Proposal = [u64; 3];
+
 /// Ends the job if the buffer is dropped while the peer may still write to it.
 pub(super) struct Loan<'a>(pub &'a Engine);
 
@@ -48,7 +51,31 @@ impl<'a> InOut<'a> {
     }
 }
 
-impl Link<'_> {
+impl<'a> Link<'a> {
+    /// Answers the peer's [`try_reduce_in_one_pass`](Self::try_reduce_in_one_pass) at once, if it can't
+    /// address these buffers. Before its next receive from the peer, the caller awaits what this gives.
+    pub(crate) fn decline_one_pass(
+        &self,
+        peer: usize,
+        buffer: &InOut<'_>,
+    ) -> Result<Option<impl Future<Output = Result<()>> + use<'_, 'a>>> {
+        let ours = self.proposal(peer, buffer);
+        if !ours.contains(&0) {
+            return Ok(None);
+        }
+        self.send_copy(peer, Slice::new(&ours))?;
+        Ok(Some(
+            async move { self.recv(peer, SliceMut::new(&mut Proposal::default())).await.map(drop) },
+        ))
+    }
+
+    fn proposal(&self, peer: usize, buffer: &InOut<'_>) -> Proposal {
+        let address = |data| {
+            self.engine.address_for(self.world_rank(peer), data).map_or(0, |address| address.0)
+        };
+        [address(buffer.input()), address(buffer.output.shared()), buffer.len() as u64]
+    }
+
     /// Gives both ranks `op(lower rank's input, higher rank's input)`, if each can address the other's
     /// buffers. Otherwise both return false, and nothing has changed.
     pub(crate) async fn try_reduce_in_one_pass(
@@ -60,10 +87,7 @@ impl Link<'_> {
         let (engine, world_peer) = (self.engine, self.world_rank(peer));
         let (element, count) = (buffer.output.element(), buffer.len());
         assert!(op.element.shape.fingerprint == element.shape.fingerprint);
-        let address = |data| engine.address_for(world_peer, data).map_or(0, |address| address.0);
-        let ours = [address(buffer.input()), address(buffer.output.shared()), count as u64];
-        let mut theirs = [0; 3];
-
+        let (ours, mut theirs) = (self.proposal(peer, &buffer), Proposal::default());
         let loan = Loan(engine);
         self.send_copy(peer, Slice::new(&ours))?;
         self.recv(peer, SliceMut::new(&mut theirs)).await?;
