@@ -141,6 +141,7 @@ calls! {
     initialized = MPI_Initialized(flag: *mut c_int);
     finalized = MPI_Finalized(flag: *mut c_int);
     query_thread = MPI_Query_thread(provided: *mut c_int);
+    get_version = MPI_Get_version(major: *mut c_int, minor: *mut c_int);
     finalize = MPI_Finalize();
     abort = MPI_Abort(comm: Handle, status: c_int);
 
@@ -158,6 +159,7 @@ calls! {
     isend = MPI_Isend(from: *const u8, count: c_int, datatype: Handle, peer: c_int, tag: c_int, comm: Handle, request: *mut Handle);
     issend = MPI_Issend(from: *const u8, count: c_int, datatype: Handle, peer: c_int, tag: c_int, comm: Handle, request: *mut Handle);
     irecv = MPI_Irecv(to: *mut u8, count: c_int, datatype: Handle, peer: c_int, tag: c_int, comm: Handle, request: *mut Handle);
+    iprobe = MPI_Iprobe(peer: c_int, tag: c_int, comm: Handle, flag: *mut c_int, status: *mut Status);
     test = MPI_Test(request: *mut Handle, flag: *mut c_int, status: *mut Status);
     testsome = MPI_Testsome(count: c_int, requests: *mut c_void, done: *mut c_int, indices: *mut c_int, statuses: *mut Status);
     cancel = MPI_Cancel(request: *mut Handle);

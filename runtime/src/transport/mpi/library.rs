@@ -232,6 +232,15 @@ impl Library {
         error!(Transport, "{call} failed with code {code}: {text}")
     }
 
+    /// In MPICH 5.0.2 over UCX, a receive from any source never finishes if its message came first from
+    /// another host. 4.0.2, which implements MPI 4.0, is sound; the versions between are not known.
+    pub(super) fn may_lose_wildcard_receives(&self) -> bool {
+        let (mut major, mut minor) = (0, 0);
+        // SAFETY: it may be called at any time, and writes two numbers.
+        let is_known = unsafe { self.get_version(&mut major, &mut minor) }.is_ok();
+        self.abi != Abi::OpenMpi && (!is_known || (major, minor) > (4, 0))
+    }
+
     /// Whether MPI has been initialised. It is an error if it has been finalised too.
     pub fn is_started(&self) -> Result<bool> {
         let (mut started, mut ended) = (0, 0);

@@ -1,8 +1,8 @@
 //! The wire between hosts, over MPI's nonblocking messages.
 //!
 //! Each lane has one receive posted, from any source. One `MPI_Testsome` over those, the sends and the
-//! shipments advances everything, so a poll costs one turn of MPI's progress engine and no probe. A
-//! mutex lets one thread into MPI at a time.
+//! shipments advances everything, so a poll costs one turn of MPI's progress engine and no probe,
+//! unless the library can't be trusted with such a receive. A mutex lets one thread into MPI at a time.
 
 mod closing;
 mod flow;
@@ -34,6 +34,8 @@ const MAX_SPARE: usize = 16;
 pub struct MpiWire {
     pub team: Team,
     allows_threads: bool,
+    /// A lane's receive is posted only once a probe has found its source.
+    probes_first: bool,
     state: Mutex<State>,
 }
 
@@ -114,7 +116,8 @@ impl MpiWire {
     pub unsafe fn new(team: Team, allows_threads: bool) -> Self {
         let mut state = State::default();
         state.flows.resize(team.size, Flows::default());
-        Self { team, allows_threads, state: Mutex::new(state) }
+        let probes_first = team.library.may_lose_wildcard_receives();
+        Self { team, allows_threads, probes_first, state: Mutex::new(state) }
     }
 
     /// # Safety
@@ -183,16 +186,33 @@ impl MpiWire {
         Ok(Departure::Pending)
     }
 
+    /// The source for a lane's next receive, unless it is too soon to post one. The lock is held.
+    #[inline]
+    fn source_to_await(&self, lane: Lane) -> Result<Option<c_int>> {
+        let Team { library, comm, .. } = &self.team;
+        let (any_source, mut found, mut status) =
+            (library.constants.any_source, 0, Status::default());
+        if !self.probes_first {
+            return Ok(Some(any_source));
+        }
+        // SAFETY: the status has room for that of any ABI, and MPI fills it in if it finds a message.
+        unsafe {
+            library.iprobe(any_source, tag(lane), *comm, &mut found, &mut status)?;
+            Ok((found != 0)
+                .then(|| *status.as_ptr().cast::<c_int>().add(library.constants.source_at)))
+        }
+    }
+
     fn post_receives(&self, state: &mut State) -> Result<()> {
         for (lane, inbox) in Lane::ALL.into_iter().zip(&mut state.inboxes) {
             let Inbox::Unposted(parcel) = inbox else { continue };
             if lane == Lane::Requests && !state.expects_requests {
                 continue;
             }
+            let Some(source) = self.source_to_await(lane)? else { continue };
             let room = std::ptr::slice_from_raw_parts_mut(parcel.room(MAX_MESSAGE), MAX_MESSAGE);
-            let any_source = self.team.library.constants.any_source;
             // SAFETY: the operation keeps the parcel until its request has finished.
-            let request = unsafe { self.start_receive(room, any_source, tag(lane)) }?;
+            let request = unsafe { self.start_receive(room, source, tag(lane)) }?;
             let purpose = Purpose::Receive(lane, std::mem::take(parcel));
             *inbox = Inbox::Posted;
             state.operations.push(Operation { request, purpose });
@@ -282,6 +302,7 @@ impl MpiWire {
         // when it is called again.
         match state.likeliest_to_end() {
             Some(index) => self.test_one(state, index),
+            None if state.operations.is_empty() => Ok(()),
             None => self.test_all(state),
         }
     }
