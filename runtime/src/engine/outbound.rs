@@ -11,7 +11,7 @@ use crate::error::error;
 use crate::transport::{Address, Frame, FrameKind, Header, PAYLOAD_ALIGN};
 
 /// Above this, one copy and a handshake beat two copies through the ring.
-const EAGER_IF_ADDRESSABLE: usize = 16 << 10;
+pub(super) const EAGER_IF_ADDRESSABLE: usize = 16 << 10;
 /// A stream's first fragments are short, so that the receiver starts early.
 const FRAGMENT_BYTES: std::ops::RangeInclusive<usize> = 4 << 10..=64 << 10;
 /// The most that a rank's buffered sends may hold.
@@ -153,7 +153,10 @@ impl Engine {
 
     #[inline(always)]
     fn prefers_eager(&self, peer: usize, data: Payload<'_>) -> bool {
-        data.bytes() <= EAGER_IF_ADDRESSABLE || self.address_for(peer, data).is_none()
+        // In a stream, one end scatters a view's fragment while the other gathers the next.
+        let is_streamed = || data.as_slice().is_none() && self.endpoint.index_of(peer).is_some();
+        data.bytes() <= EAGER_IF_ADDRESSABLE
+            || self.address_for(peer, data).is_none() && !is_streamed()
     }
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::{Engine, InOut, Link, Scratch, Side, Slice, SliceMut, copy_to_peer, streaming};
+use super::{Engine, InOut, Link, Scratch, Side, Slice, SliceMut, streaming};
 use crate::Result;
 use crate::element::ElementType;
 use crate::op::Reduction;
@@ -153,7 +153,7 @@ unsafe fn reduce_into_both(
                     .for_each(|output| streaming::copy(staging.start(), output, count * size));
             } else {
                 (op.kernel)(outputs[0], earlier, later, count);
-                copy_to_peer(outputs[0], outputs[1], count * size);
+                outputs[1].copy_from_nonoverlapping(outputs[0], count * size);
             }
         }
     }

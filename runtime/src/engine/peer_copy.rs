@@ -11,7 +11,7 @@ const PAGE_BYTES: usize = 4 << 10;
 /// The instruction is slow if the target lies less than a line after the source, counted within a page.
 /// Two vectors that were allocated in turn often do.
 const SLOW_DISTANCES: std::ops::Range<usize> = 1..64;
-/// Such a copy takes a detour through the stack, this much at a time.
+/// Such a copy takes a detour through the stack, this much at a time. A shorter one gains nothing by it.
 const DETOUR_BYTES: usize = 16 << 10;
 
 /// # Safety
@@ -21,7 +21,7 @@ const DETOUR_BYTES: usize = 16 << 10;
 pub(crate) unsafe fn copy_to_peer(from: *const u8, to: *mut u8, len: usize) {
     // SAFETY: the caller's promise.
     unsafe {
-        if len < PAGE_BYTES {
+        if len <= DETOUR_BYTES {
             to.copy_from_nonoverlapping(from, len)
         } else {
             copy_in_pieces(from, to, len)
@@ -49,7 +49,8 @@ unsafe fn copy_in_pieces(from: *const u8, to: *mut u8, len: usize) {
         // SAFETY: each piece lies inside both runs, and the detour starts in the room's first page.
         unsafe {
             detour.copy_from_nonoverlapping(from.add(at), len);
-            to.add(at).copy_from_nonoverlapping(detour, len);
+            // The compiler would merge the two copies.
+            to.add(at).copy_from_nonoverlapping(std::hint::black_box(detour), len);
         }
     }
 }
@@ -61,7 +62,7 @@ mod tests {
     #[test]
     fn every_distance_and_length_is_copied_exactly() {
         let source: Vec<u8> = (0..=250).cycle().take(2 * PIECE_BYTES + 1).collect();
-        for len in [PAGE_BYTES - 1, PAGE_BYTES, DETOUR_BYTES, 3 * DETOUR_BYTES + 5, source.len()] {
+        for len in [DETOUR_BYTES, DETOUR_BYTES + 1, 3 * DETOUR_BYTES + 5, source.len()] {
             for distance in [0, 1, 16, 63, 64, PAGE_BYTES - 1] {
                 let mut target = vec![255u8; len + PAGE_BYTES];
                 let at = (source.as_ptr().addr() + distance).wrapping_sub(target.as_ptr().addr())

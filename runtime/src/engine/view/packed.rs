@@ -7,11 +7,12 @@ use std::sync::Arc;
 
 use crate::Result;
 use crate::element::{ElementType, Reducible};
+use crate::engine::outbound::EAGER_IF_ADDRESSABLE;
 use crate::engine::{Engine, Link, Payload, Scratch, Sink, Slice, SliceMut};
 use crate::transport::{Address, Host};
 
 /// Up to this many bytes go through a ring, wherever they lie.
-pub(crate) const SHORT_BYTES: usize = 8 << 10;
+pub(crate) const SHORT_BYTES: usize = EAGER_IF_ADDRESSABLE;
 const PAGE: usize = 4096;
 /// The most idle blocks that a depot keeps.
 const IDLE_BLOCKS: usize = 4;
