@@ -73,9 +73,8 @@ impl Wire for Garbling {
         fill: &mut dyn FnMut(*mut u8),
     ) -> Result<Departure> {
         let mut parcel = crate::transport::Parcel::default();
-        fill(parcel.room(len));
         // SAFETY: the caller's promise for `fill`.
-        unsafe { parcel.set_len(len) };
+        unsafe { parcel.fill(len, fill) };
         self.watch(&parcel);
         let (number, rng) = (self.log.messages.fetch_add(1, Relaxed), &mut *lock(&self.rng));
         let mut bytes = parcel.to_vec();

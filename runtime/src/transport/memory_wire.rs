@@ -104,9 +104,8 @@ impl Wire for MemoryWire {
     ) -> Result<Departure> {
         assert!(len <= MAX_MESSAGE);
         let mut parcel = Parcel::default();
-        fill(parcel.room(len));
         // SAFETY: the caller's promise for `fill`.
-        unsafe { parcel.set_len(len) };
+        unsafe { parcel.fill(len, fill) };
         let mut inbox = self.inbox(peer);
         inbox.lanes[lane as usize].push_back((self.rank, parcel));
         *inbox.waiting.entry((self.rank, lane as usize)).or_default() += 1;

@@ -158,8 +158,7 @@ impl Parcel {
         let mut parcel = Self::default();
         // SAFETY: the room is as long as the bytes, which fill it.
         unsafe {
-            parcel.room(bytes.len()).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-            parcel.set_len(bytes.len());
+            parcel.fill(bytes.len(), |to| to.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()));
         }
         parcel
     }
@@ -178,6 +177,18 @@ impl Parcel {
     #[inline]
     pub unsafe fn set_len(&mut self, len: usize) {
         self.len = len;
+    }
+
+    /// Replaces the contents with the `len` bytes that `write` stores.
+    ///
+    /// # Safety
+    ///
+    /// `write` initialises all of them.
+    #[inline]
+    pub unsafe fn fill(&mut self, len: usize, write: impl FnOnce(*mut u8)) {
+        write(self.room(len));
+        // SAFETY: the caller's promise.
+        unsafe { self.set_len(len) }
     }
 }
 

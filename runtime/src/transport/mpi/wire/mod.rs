@@ -407,9 +407,8 @@ impl Wire for MpiWire {
         let state = &mut *lock(&self.state);
         state.check_open()?;
         let mut parcel = state.spare.pop().unwrap_or_default();
-        fill(parcel.room(len));
         // SAFETY: the caller's promise for `fill`.
-        unsafe { parcel.set_len(len) };
+        unsafe { parcel.fill(len, fill) };
         let mode = state.flows[peer][lane as usize].charge(len);
         self.post(state, peer, lane, parcel, mode)
     }
