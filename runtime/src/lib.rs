@@ -27,11 +27,19 @@ pub use error::{Error, Report, Result};
 
 mod transport;
 
-mod engine;
-pub use engine::{Buffer, BufferMut, Lent, Owned, Scope};
-pub use engine::{Cancellation, Persistent, Request, Started, Status, Traffic, Wait, kind};
-pub use engine::{Data, DataMut, OwnedData, OwnedDataMut, Selection, View};
-pub use engine::{Partition, PartitionedReceive, PartitionedSend};
+mod buffer;
+pub use buffer::{Buffer, BufferMut, Owned, SharedVec};
+pub use buffer::{Data, DataMut, OwnedData, OwnedDataMut, Selection, View};
+
+mod check;
+mod p2p;
+
+mod progress;
+pub use progress::Traffic;
+
+mod request;
+pub use request::{Cancellation, Lent, Persistent, Request, Scope, Started, Status, Wait, kind};
+pub use request::{Partition, PartitionedReceive, PartitionedSend};
 
 mod collective;
 pub use collective::{Counts, Root};
@@ -49,7 +57,6 @@ mod forest;
 pub use forest::{PendingFetch, PendingUpdate, Route, StarForest};
 
 mod launch;
-pub use engine::SharedVec;
 pub use launch::embedding as mpi;
 pub use launch::{Hosts, Job, run, threads};
 

@@ -16,7 +16,7 @@ mod sleep;
 mod transport;
 
 /// The locks only ask a selection for its places.
-mod engine {
+mod buffer {
     pub struct Selection(pub Vec<usize>);
 
     impl Selection {

@@ -12,12 +12,12 @@ use crate::transport::{Endpoint, FrameKind, Header, job};
 pub fn wait(endpoint: &Endpoint, full: Option<usize>, mut is_over: impl FnMut() -> bool) {
     while !is_over() {
         endpoint.flush();
-        let sleep = endpoint.lie_down(full.into_iter());
+        let sleep = endpoint.park(full.into_iter());
         let is_over = is_over();
         if !is_over {
             endpoint.sleep(sleep, Duration::MAX);
         }
-        endpoint.get_up();
+        endpoint.cancel_park();
         if is_over {
             break;
         }
@@ -84,9 +84,9 @@ fn a_change_of_memory_wakes_its_watcher() {
 /// A receive whose every sleep is long enough to count as stuck. Gives the notes of a deadlock.
 fn receive_or_give_up(endpoint: &Endpoint, failed: &AtomicU32) -> Option<Vec<String>> {
     loop {
-        let sleep = endpoint.lie_down(std::iter::empty());
+        let sleep = endpoint.park(std::iter::empty());
         if try_receive(endpoint) || failed.load(Relaxed) == 1 {
-            endpoint.get_up();
+            endpoint.cancel_park();
             return None;
         }
         if let Some(sleep) = endpoint.get_stuck(sleep, endpoint.rank() + 1) {
@@ -97,7 +97,7 @@ fn receive_or_give_up(endpoint: &Endpoint, failed: &AtomicU32) -> Option<Vec<Str
             }
             endpoint.sleep(sleep, Duration::MAX);
         }
-        endpoint.get_up();
+        endpoint.cancel_park();
     }
 }
 

@@ -14,7 +14,8 @@ use super::broadcast::down_the_tree;
 use super::counts::{Blocks, FEW_RANKS, others, wrap};
 use super::tiers::{Tier, circle};
 use crate::Result;
-use crate::engine::{Link, Scratch, Sink, Slice, SliceMut, Step};
+use crate::buffer::{Scratch, Sink, Slice, SliceMut};
+use crate::progress::{Link, Step};
 
 /// Up to this mean size of a block, saving steps repays a copy through scratch memory.
 const SHORT_BLOCK_BYTES: usize = 1 << 10;

@@ -16,11 +16,12 @@ use super::halving::Halving;
 use super::reduce::up_the_tree;
 use super::{Tiers, chain, halving, pair};
 use crate::Result;
-use crate::engine::{InOut, Link, Side, Sink, Step};
+use crate::buffer::{InOut, Side, Sink};
 use crate::op::Reduction;
+use crate::progress::{Link, Step};
 
 /// When ranks share cores, the tree's few waits win until the buffer is this long.
-const CROWDED_TREE_BYTES: usize = 64 << 10;
+const OVERSUBSCRIBED_TREE_BYTES: usize = 64 << 10;
 
 /// A shorter segment is not worth a lane's own messages between hosts.
 const LANE_BYTES: usize = 16 << 10;
@@ -56,7 +57,8 @@ pub(crate) async fn allreduce(
         return halving.spread(buffer).await;
     }
     // A long buffer is shared out, so that every rank of the group works on it.
-    let is_shared = group.size() > 1 && !link.is_crowded() && !pair::is_short(buffer.bytes(), op);
+    let is_shared =
+        group.size() > 1 && !link.is_oversubscribed() && !pair::is_short(buffer.bytes(), op);
     if is_shared {
         flat(&group, buffer.reborrow(), op).await?;
         buffer.advance();
@@ -71,8 +73,8 @@ pub(crate) async fn allreduce(
 
 async fn flat(link: &Link<'_>, mut buffer: InOut<'_>, op: &'static Reduction) -> Result<()> {
     let (rank, size) = (link.rank(), link.size());
-    let is_short = if link.is_crowded() {
-        buffer.bytes() <= CROWDED_TREE_BYTES
+    let is_short = if link.is_oversubscribed() {
+        buffer.bytes() <= OVERSUBSCRIBED_TREE_BYTES
     } else {
         pair::is_short(buffer.bytes(), op)
     };
@@ -85,7 +87,7 @@ async fn flat(link: &Link<'_>, mut buffer: InOut<'_>, op: &'static Reduction) ->
         left_fold(link, buffer, op).await
     } else if !is_short {
         halving::allreduce(link, buffer, op).await
-    } else if size.is_power_of_two() && !link.is_crowded() {
+    } else if size.is_power_of_two() && !link.is_oversubscribed() {
         for level in 0..size.ilog2() {
             pair::swap(link, rank ^ 1 << level, buffer.reborrow(), op).await?;
             buffer.advance();

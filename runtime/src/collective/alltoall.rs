@@ -13,7 +13,8 @@ use super::broadcast::COPIED_BYTES;
 use super::chunks::{CHUNK_BYTES, elements_in};
 use super::counts::{Blocks, FEW_RANKS, wrap};
 use crate::Result;
-use crate::engine::{Link, Scratch, Sink, Slice, SliceMut, Step, Transfers};
+use crate::buffer::{Scratch, Sink, Slice, SliceMut};
+use crate::progress::{Link, Step, Transfers};
 
 /// Above this, moving a block log2 P / 2 times costs more than a message of its own.
 const SHORT_BLOCK_BYTES: usize = 256;

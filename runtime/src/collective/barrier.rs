@@ -9,7 +9,8 @@ use super::Tiers;
 use super::broadcast::WideTree;
 use super::counts::wrap;
 use crate::Result;
-use crate::engine::{Link, Sink, SliceMut, Step};
+use crate::buffer::{Sink, SliceMut};
+use crate::progress::{Link, Step};
 
 /// The step of two ranks.
 #[inline(always)]
@@ -30,7 +31,7 @@ pub(crate) async fn barrier(link: &Link<'_>, tiers: &Tiers) -> Result<()> {
 #[inline(always)]
 async fn flat(link: &Link<'_>) -> Result<()> {
     let (rank, size) = (link.rank(), link.size());
-    if link.is_crowded() && size > 2 {
+    if link.is_oversubscribed() && size > 2 {
         arrive(link).await?;
         return release(link);
     }

@@ -7,8 +7,9 @@ use super::chunks::{CHUNK_BYTES, chunks, elements_in};
 use super::reduce_scatter::overlap;
 use super::{Parts, Role, Tiers, broadcast, exchange, reduce};
 use crate::Result;
-use crate::engine::{InOut, Link, Scratch, Slice, SliceMut};
+use crate::buffer::{InOut, Scratch, Slice, SliceMut};
 use crate::op::Reduction;
+use crate::progress::Link;
 
 /// The root of a collective on an [`Intercomm`](crate::Intercomm). Every rank of both groups names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -162,7 +163,7 @@ impl Bridge<'_> {
     }
 
     /// Checks that this rank has the same counts as the first of its group. The other group has its own,
-    /// so they can't be among the call's terms.
+    /// so they can't be among the call's signature.
     pub async fn compare_counts(self, checksum: u64) -> Result<()> {
         let mut first = [checksum];
         broadcast(&self.local, self.tiers, SliceMut::new(&mut first), 0).await?;

@@ -9,10 +9,11 @@
 
 use super::Tiers;
 use crate::Result;
-use crate::engine::{Link, Sink, Slice, SliceMut, Step};
+use crate::buffer::{Sink, Slice, SliceMut};
+use crate::progress::{Link, Step};
 
 /// The fan of a tree whose ranks share cores, where depth costs more than a parent's work.
-const CROWDED_RADIX_BITS: u32 = 3;
+const OVERSUBSCRIBED_RADIX_BITS: u32 = 3;
 /// Up to this size a parent copies the data out, and does not wait for its children.
 pub(super) const COPIED_BYTES: usize = 8 << 10;
 
@@ -35,7 +36,7 @@ impl WideTree {
             offset,
             root,
             size,
-            radix_bits: if link.is_crowded() { CROWDED_RADIX_BITS } else { 1 },
+            radix_bits: if link.is_oversubscribed() { OVERSUBSCRIBED_RADIX_BITS } else { 1 },
         }
     }
 
@@ -128,7 +129,7 @@ pub(super) async fn down_the_tree(
 async fn lend_to_children(link: &Link<'_>, tree: WideTree, data: Slice<'_>) -> Result<()> {
     for level in (0..tree.levels()).rev() {
         let mut children = tree.children_at(level);
-        let sends: [_; (1 << CROWDED_RADIX_BITS) - 1] =
+        let sends: [_; (1 << OVERSUBSCRIBED_RADIX_BITS) - 1] =
             std::array::from_fn(|_| children.next().map(|child| link.send(child, data)));
         for send in sends.into_iter().flatten() {
             send.await?;

@@ -7,8 +7,9 @@
 //! ```
 
 use crate::Result;
-use crate::engine::{InOut, Link};
+use crate::buffer::InOut;
 use crate::op::Reduction;
+use crate::progress::Link;
 
 /// Takes one chunk through this rank. Afterwards `chunk.input()` is the fold of the ranks up to this.
 pub(super) async fn step(

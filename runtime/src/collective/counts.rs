@@ -4,7 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::Result;
-use crate::engine::{SliceMut, Terms};
+use crate::buffer::SliceMut;
+use crate::check::Signature;
 use crate::error::error;
 
 /// The length of each peer's block in a buffer, and where it starts: MPI's counts and displacements,
@@ -28,7 +29,7 @@ pub struct Counts {
     ranges: Arc<[Range<usize>]>,
     extent: usize,
     total: usize,
-    terms: Terms,
+    signature: Signature,
 }
 
 impl Counts {
@@ -75,7 +76,7 @@ impl Counts {
         Self {
             extent: ranges.iter().map(|range| range.end).max().unwrap_or(0),
             total,
-            terms: Terms::count(total).counts(&counts),
+            signature: Signature::count(total).counts(&counts),
             ranges,
         }
     }
@@ -105,9 +106,9 @@ impl Counts {
         self.extent
     }
 
-    /// The terms of a call in which every rank must give these counts.
-    pub(crate) fn terms(&self) -> Terms {
-        self.terms
+    /// The signature of a call in which every rank must give these counts.
+    pub(crate) fn signature(&self) -> Signature {
+        self.signature
     }
 }
 

@@ -3,7 +3,8 @@
 
 use super::Blocks;
 use crate::Result;
-use crate::engine::{Link, Payload, Selection, Sink, Slice, SliceMut};
+use crate::buffer::{Payload, Selection, Sink, Slice, SliceMut};
+use crate::progress::Link;
 
 /// Which part of a buffer each slot stands for.
 #[derive(Clone, Copy)]

@@ -4,8 +4,9 @@
 //! the number that it has taken. So it needs scratch memory for ⌊log2 P⌋ messages.
 
 use crate::Result;
-use crate::engine::{InOut, Link, Scratch, Side, Sink, Slice, SliceMut};
+use crate::buffer::{InOut, Scratch, Side, Sink, Slice, SliceMut};
 use crate::op::Reduction;
+use crate::progress::Link;
 
 /// The totals of subtrees, the earliest first. That one lies in the output.
 struct Totals<'a> {

@@ -5,8 +5,9 @@
 use super::counts::{Blocks, others};
 use super::{Tiers, relayed};
 use crate::Result;
+use crate::buffer::{Sink, Slice, SliceMut};
 use crate::element::ElementType;
-use crate::engine::{Link, Sink, Slice, SliceMut, Step};
+use crate::progress::{Link, Step};
 
 /// Above this, copying at the same time as the root repays the message that lends its buffer.
 const WRITTEN_BLOCK_BYTES: usize = 8 << 10;

@@ -14,8 +14,9 @@ use std::ops::Range;
 
 use super::pair;
 use crate::Result;
-use crate::engine::{InOut, Link};
+use crate::buffer::InOut;
 use crate::op::Reduction;
+use crate::progress::Link;
 
 /// The segment of `0..count` that the rank at `index` of its block has after `levels` halvings.
 fn segment(count: usize, index: usize, levels: u32) -> Range<usize> {

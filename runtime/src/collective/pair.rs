@@ -4,8 +4,9 @@ use std::future::Ready;
 
 use super::chunks::{chunks, elements_in};
 use crate::Result;
-use crate::engine::{InOut, Link, Sink};
+use crate::buffer::{InOut, Sink};
 use crate::op::Reduction;
+use crate::progress::Link;
 
 /// Up to this size, swapping whole buffers beats the second meeting that sharing the work needs.
 const SWAPPED_BYTES: usize = 8 << 10;

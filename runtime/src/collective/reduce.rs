@@ -5,8 +5,9 @@ use super::broadcast::WideTree;
 use super::chunks::{CHUNK_BYTES, chunks, elements_in};
 use super::{Tiers, chain};
 use crate::Result;
-use crate::engine::{InOut, Link, Scratch, Side, Sink, Slice, SliceMut, Step};
+use crate::buffer::{InOut, Scratch, Side, Sink, Slice, SliceMut};
 use crate::op::Reduction;
+use crate::progress::{Link, Step};
 
 /// One rank's part in a reduction to a root.
 pub(crate) enum Role<'a> {

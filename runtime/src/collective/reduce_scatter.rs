@@ -16,8 +16,9 @@ use super::fold::fold;
 use super::tiers::Tier;
 use super::{Tiers, allreduce};
 use crate::Result;
-use crate::engine::{InOut, Link, Scratch, Side, Sink, Slice, SliceMut, Step, Transfers};
+use crate::buffer::{InOut, Scratch, Side, Sink, Slice, SliceMut};
 use crate::op::Reduction;
+use crate::progress::{Link, Step, Transfers};
 
 /// Above this mean size of a block, sending half as much repays P steps.
 const SHORT_BLOCK_BYTES: usize = 8 << 10;

@@ -15,8 +15,9 @@ use super::Tiers;
 use super::counts::{Blocks, FEW_RANKS, wrap};
 use super::tiers::{Tier, circle};
 use crate::Result;
+use crate::buffer::{Scratch, Slice, SliceMut};
 use crate::element::ElementType;
-use crate::engine::{Link, Scratch, Slice, SliceMut};
+use crate::progress::Link;
 
 /// Above this, copying a block at each level costs more than the root's P messages.
 const SHORT_BLOCK_BYTES: usize = 1 << 10;

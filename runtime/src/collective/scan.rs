@@ -18,8 +18,9 @@ use super::chunks::{CHUNK_BYTES, chunks, elements_in};
 use super::counts::FEW_RANKS;
 use super::{Tiers, chain};
 use crate::Result;
-use crate::engine::{InOut, Link, Scratch, Side, Sink, Step};
+use crate::buffer::{InOut, Scratch, Side, Sink};
 use crate::op::Reduction;
+use crate::progress::{Link, Step};
 
 /// A relay sends the fewest messages, but copies several totals with each. On fewer ranks it saves none.
 const RELAYED_BYTES: usize = 1 << 10;
@@ -62,7 +63,8 @@ pub(crate) async fn scan(
     if link.size() == 2 {
         return link.step(scan_step(link.rank(), buffer, op, prefix)).await;
     }
-    let doubles = op.laws.associative.is_claimed() && link.size() > FEW_RANKS && !link.is_crowded();
+    let doubles =
+        op.laws.associative.is_claimed() && link.size() > FEW_RANKS && !link.is_oversubscribed();
     for range in chunks(buffer.len(), elements_in(CHUNK_BYTES, op.element)) {
         let mut chunk = buffer.part(range);
         match prefix {
@@ -110,7 +112,7 @@ async fn forwards(
         return chain::step(link, chunk, op).await;
     }
     let (rank, size) = (link.rank(), link.size());
-    if link.is_crowded() && size >= RELAYED_RANKS && chunk.bytes() <= RELAYED_BYTES {
+    if link.is_oversubscribed() && size >= RELAYED_RANKS && chunk.bytes() <= RELAYED_BYTES {
         return relay(link, chunk, op).await;
     }
     let source = |reader: usize, owner: usize| match tiers.start_of_run(reader) {

@@ -1,8 +1,8 @@
 //! How a communicator's ranks lie on hosts.
 
 use super::counts::wrap;
-use crate::engine::Link;
 use crate::op::Laws;
+use crate::progress::Link;
 use crate::transport::Placement;
 
 /// The groupings that let a collective cross between hosts only through one leader in each group.
@@ -33,7 +33,7 @@ impl Tiers {
             return Self::default();
         }
         let hosts: Vec<u32> =
-            members.iter().map(|&member| placement.seat(member as usize).host).collect();
+            members.iter().map(|&member| placement.local_rank(member as usize).host).collect();
         let runs = hosts
             .chunk_by(|a, b| a == b)
             .enumerate()
@@ -70,7 +70,7 @@ impl Tier {
         if !(2..members.len()).contains(&groups.host_count()) {
             return None;
         }
-        let (seat, world_rank) = (groups.seat(rank), |rank: &u32| members[*rank as usize]);
+        let (seat, world_rank) = (groups.local_rank(rank), |rank: &u32| members[*rank as usize]);
         let all = || (0..groups.host_count() as u32).map(|group| groups.ranks_on(group));
         let widen = |[least, most]: [usize; 2], ranks: &[u32]| {
             [least.min(ranks.len()), most.max(ranks.len())]
@@ -89,7 +89,7 @@ impl Tier {
 
     /// The group of a rank, and its index there.
     pub fn seat(&self, rank: usize) -> (usize, usize) {
-        let seat = self.groups.seat(rank);
+        let seat = self.groups.local_rank(rank);
         (seat.host as usize, seat.index as usize)
     }
 

@@ -2,9 +2,10 @@
 
 use super::declare::{block_len, check_blocks, collectives};
 use super::{Comm, check_len};
+use crate::buffer::{Slice, SliceMut, filled_vec};
+use crate::check::{Call, Signature};
 use crate::collective::Blocks::{Even, Uneven};
 use crate::collective::{allgather, allgather_step};
-use crate::engine::{Call, Slice, SliceMut, Terms, filled_vec};
 use crate::{Counts, Reducible, Result};
 
 collectives! {
@@ -25,8 +26,8 @@ collectives! {
     check {
         match send.map(|send| send.len()) {
             Some(count) => check_blocks(call, "receive buffer", recv.len(), Even(count), comm.size())
-                .map(|()| Terms::count(count)),
-            None => block_len(call, "buffer", recv.len(), comm.size()).map(Terms::count),
+                .map(|()| Signature::count(count)),
+            None => block_len(call, "buffer", recv.len(), comm.size()).map(Signature::count),
         }
     }
     step {{
@@ -47,7 +48,7 @@ collectives! {
         check_blocks(call, "receive buffer", recv.len(), Uneven(counts), comm.size()).and_then(|()| {
             let own = counts.range(comm.rank()).len();
             check_len(call, "send buffer", send.map_or(own, |send| send.len()), own)?;
-            Ok(counts.terms())
+            Ok(counts.signature())
         })
     }
     step { allgather_step(comm.rank(), send, recv, Uneven(counts)) }

@@ -3,7 +3,8 @@
 use super::forms::Deferred;
 use super::reduce_operands::{in_out, in_place};
 use super::{Comm, Operands};
-use crate::engine::{Call, InOut, Terms};
+use crate::buffer::InOut;
+use crate::check::{Call, Signature};
 use crate::op::Reduction;
 use crate::{Op, Persistent, Reducible, Request, Result, collective};
 
@@ -99,11 +100,15 @@ impl Comm {
         buffer: InOut<'_>,
         op: &'static Reduction,
     ) -> Result<()> {
-        let terms = Terms::count(buffer.len());
+        let signature = Signature::count(buffer.len());
         if collective::allreduce_is_one_step(self.size(), buffer.bytes(), op) {
-            return self.run_step(call, terms, collective::allreduce_step(self.rank(), buffer, op));
+            return self.run_step(
+                call,
+                signature,
+                collective::allreduce_step(self.rank(), buffer, op),
+            );
         }
-        self.run(*call, terms, async move |link| {
+        self.run(*call, signature, async move |link| {
             collective::allreduce(link, self.tiers(), buffer, op).await
         })
     }
@@ -114,7 +119,7 @@ impl Comm {
         mut buffers: B,
         op: &'static Reduction,
     ) -> Result<R> {
-        let checked = in_out(&call, buffers.buffers()).map(|buffer| Terms::count(buffer.len()));
+        let checked = in_out(&call, buffers.buffers()).map(|buffer| Signature::count(buffer.len()));
         // The future of one step is far smaller, and so quicker to box.
         if collective::allreduce_is_one_step(self.size(), size_of_val(buffers.buffers().1), op) {
             return self.defer(call, checked, buffers, async move |_, link, buffers| {

@@ -2,9 +2,10 @@
 
 use super::declare::{RECV, SEND, block_len, check_blocks, check_places, collectives};
 use super::{Comm, check_len};
+use crate::buffer::{Slice, SliceMut, filled_vec};
+use crate::check::{Call, Signature};
 use crate::collective::Blocks::{Even, Uneven};
 use crate::collective::{alltoall, alltoall_step, alltoallw, is_one_step};
-use crate::engine::{Call, Slice, SliceMut, Terms, filled_vec};
 use crate::{Counts, Reducible, Result, Selection};
 
 const OWN_BLOCK: &str = "room for this rank's own block";
@@ -21,7 +22,7 @@ collectives! {
         let len = send.unwrap_or(recv.shared()).len();
         check_len(call, "receive buffer", recv.len(), len)
             .and_then(|()| block_len(call, "send buffer", len, comm.size()))
-            .map(Terms::count)
+            .map(Signature::count)
     }}
     step if (is_one_step(send, &recv)) {{
         let blocks = Even(recv.len() / 2);
@@ -123,12 +124,12 @@ impl Comm {
         send_counts: &Counts,
         recv: usize,
         recv_counts: &Counts,
-    ) -> Result<Terms> {
+    ) -> Result<Signature> {
         check_blocks(call, "receive buffer", recv, Uneven(recv_counts), self.size())?;
-        let Some(send) = send else { return Ok(Terms::NONE) };
+        let Some(send) = send else { return Ok(Signature::NONE) };
         check_blocks(call, "send buffer", send.len(), Uneven(send_counts), self.size())?;
         let [sent, room] = [send_counts, recv_counts].map(|counts| counts.range(self.rank()).len());
-        check_len(call, OWN_BLOCK, room, sent).map(|()| Terms::NONE)
+        check_len(call, OWN_BLOCK, room, sent).map(|()| Signature::NONE)
     }
 
     fn check_alltoallw(
@@ -138,11 +139,11 @@ impl Comm {
         send_places: &[Selection],
         recv: Slice<'_>,
         recv_places: &[Selection],
-    ) -> Result<Terms> {
+    ) -> Result<Signature> {
         check_places(call, RECV, recv, recv_places, self.size())?;
-        let Some(send) = send else { return Ok(Terms::NONE) };
+        let Some(send) = send else { return Ok(Signature::NONE) };
         check_places(call, SEND, send, send_places, self.size())?;
         let [sent, room] = [send_places, recv_places].map(|places| places[self.rank()].len());
-        check_len(call, OWN_BLOCK, room, sent).map(|()| Terms::NONE)
+        check_len(call, OWN_BLOCK, room, sent).map(|()| Signature::NONE)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Comm;
 use super::forms::Deferred;
-use crate::engine::{Call, Terms};
+use crate::check::{Call, Signature};
 use crate::{Persistent, Request, Result, collective};
 
 impl Comm {
@@ -10,7 +10,7 @@ impl Comm {
     #[doc(alias = "MPI_Barrier")]
     #[track_caller]
     pub fn barrier(&self) -> Result<()> {
-        self.meet(Call::bare("barrier"), Terms::NONE)
+        self.meet(Call::bare("barrier"), Signature::NONE)
     }
 
     /// The nonblocking form of [`barrier`](Self::barrier).
@@ -27,16 +27,16 @@ impl Comm {
         self.defer_barrier(Call::bare("barrier_init"))
     }
 
-    /// A barrier that is part of `call`, whose ranks must agree on `terms`.
-    pub(crate) fn meet(&self, call: Call, terms: Terms) -> Result<()> {
+    /// A barrier that is part of `call`, whose ranks must agree on `signature`.
+    pub(crate) fn meet(&self, call: Call, signature: Signature) -> Result<()> {
         if self.size() == 2 {
-            return self.run_step(&call, terms, collective::barrier_step());
+            return self.run_step(&call, signature, collective::barrier_step());
         }
-        self.run(call, terms, async |link| collective::barrier(link, self.tiers()).await)
+        self.run(call, signature, async |link| collective::barrier(link, self.tiers()).await)
     }
 
     fn defer_barrier<R: Deferred<()>>(&self, call: Call) -> Result<R> {
-        self.defer(call, Ok(Terms::NONE), (), async |comm, link, ()| {
+        self.defer(call, Ok(Signature::NONE), (), async |comm, link, ()| {
             collective::barrier(link, comm.tiers()).await
         })
     }

@@ -2,7 +2,8 @@
 
 use super::Comm;
 use super::forms::Deferred;
-use crate::engine::{Call, SliceMut, Terms};
+use crate::buffer::SliceMut;
+use crate::check::{Call, Signature};
 use crate::{BufferMut, Persistent, Reducible, Request, Result, collective};
 
 impl Comm {
@@ -37,15 +38,15 @@ impl Comm {
 
     fn broadcast_erased(&self, call: Call, buffer: SliceMut<'_>, root: usize) -> Result<()> {
         self.check_root(&call, root)?;
-        let terms = Terms::count(buffer.len()).root(root);
+        let signature = Signature::count(buffer.len()).root(root);
         if self.size() == 2 {
             return self.run_step(
                 &call,
-                terms,
+                signature,
                 collective::broadcast_step(self.rank(), buffer, root),
             );
         }
-        self.run(call, terms, async move |link| {
+        self.run(call, signature, async move |link| {
             collective::broadcast(link, self.tiers(), buffer, root).await
         })
     }
@@ -56,8 +57,9 @@ impl Comm {
         buffer: B,
         root: usize,
     ) -> Result<R> {
-        let checked =
-            self.check_root(&call, root).map(|()| Terms::count(buffer.elements().len()).root(root));
+        let checked = self
+            .check_root(&call, root)
+            .map(|()| Signature::count(buffer.elements().len()).root(root));
         self.defer(call, checked, buffer, async move |comm, link, buffer| {
             collective::broadcast(link, comm.tiers(), SliceMut::new(buffer.elements_mut()), root)
                 .await

@@ -1,7 +1,7 @@
 //! Waiting for and testing several requests.
 
 use super::Messenger;
-use crate::engine::Call;
+use crate::check::Call;
 use crate::{Owned, Persistent, Result, Started, Wait};
 
 /// Finishes the requests that are complete, and removes them. Indices are from before the removal.

@@ -4,10 +4,11 @@ use std::rc::Rc;
 
 use super::reduce_operands::in_place;
 use super::{Comm, Group};
+use crate::check::{Call, Signature, check_agreed, check_minted};
 use crate::collective::{self, Tiers};
-use crate::engine::{Call, Link, Terms, check_agreed, check_minted};
 use crate::error::error;
 use crate::op::Reduction;
+use crate::progress::Link;
 use crate::{Max, Request, Result, Wait};
 
 /// A communicator that [`Comm::idup`] is making.
@@ -62,7 +63,7 @@ impl Comm {
     #[doc(alias = "MPI_Comm_dup")]
     #[track_caller]
     pub fn dup(&self) -> Result<Comm> {
-        Ok(self.in_context(self.agree_on_context(Call::bare("dup"), Terms::NONE)?))
+        Ok(self.in_context(self.agree_on_context(Call::bare("dup"), Signature::NONE)?))
     }
 
     /// The nonblocking form of [`dup`](Self::dup).
@@ -111,7 +112,7 @@ impl Comm {
         let endpoint = &self.engine.endpoint;
         self.split_as(
             "split_by_host",
-            endpoint.placement().seat(endpoint.rank()).host as usize,
+            endpoint.placement().local_rank(endpoint.rank()).host as usize,
             key,
         )
     }
@@ -140,17 +141,18 @@ impl Comm {
         check_subgroup(&call, group, &self.group())?;
         let Some(rank) = group.rank() else { return Ok(None) };
         let members = Vec::from_iter(group.members.iter().map(|&member| member as usize));
-        let turn = engine.turn_aside(&self.0.order, &call, Terms::NONE.counts(&members));
-        let (link, flat) = (engine.link(turn, &group.members, rank), Tiers::default());
-        let context = engine.block_on(turn.site, self.greatest_context(&link, &flat))?;
+        let sequenced =
+            engine.sequence_aside(&self.0.order, &call, Signature::NONE.counts(&members));
+        let (link, flat) = (engine.link(sequenced, &group.members, rank), Tiers::default());
+        let context = engine.block_on(sequenced.site, self.greatest_context(&link, &flat))?;
         let context = check_agreed(&call, context)?;
         Ok(Some(Comm::new(engine.clone(), group.members.clone(), rank, context)))
     }
 
     /// A context that no rank of this communicator has used.
-    pub(crate) fn agree_on_context(&self, call: Call, terms: Terms) -> Result<u32> {
-        let context =
-            self.run(call, terms, async |link| self.greatest_context(link, self.tiers()).await)?;
+    pub(crate) fn agree_on_context(&self, call: Call, signature: Signature) -> Result<u32> {
+        let context = self
+            .run(call, signature, async |link| self.greatest_context(link, self.tiers()).await)?;
         check_agreed(&call, context)
     }
 
@@ -169,10 +171,11 @@ impl Comm {
     ) -> Result<Duplicating<C>> {
         let call = Call::bare("idup");
         let minted = [if self.rank() == 0 { self.engine.mint_context() } else { 0 }];
-        let context = self.defer(call, Ok(Terms::NONE), minted, async |comm, link, context| {
-            collective::broadcast(link, comm.tiers(), crate::engine::SliceMut::new(context), 0)
-                .await
-        })?;
+        let context =
+            self.defer(call, Ok(Signature::NONE), minted, async |comm, link, context| {
+                collective::broadcast(link, comm.tiers(), crate::buffer::SliceMut::new(context), 0)
+                    .await
+            })?;
         Ok(Duplicating { call, context, build: Box::new(build) })
     }
 

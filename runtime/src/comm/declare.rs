@@ -1,8 +1,9 @@
 //! Declares the three forms of a collective from one check and one future.
 
 use super::{Comm, check_len};
+use crate::buffer::{Slice, SliceMut};
+use crate::check::{Call, Signature};
 use crate::collective::{Blocks, Parts};
-use crate::engine::{Call, Slice, SliceMut, Terms};
 use crate::error::error;
 use crate::{Buffer, BufferMut, Counts, Operands, Result, Root, Selection};
 
@@ -65,7 +66,7 @@ pub(super) fn erase_pair(buffers: &mut (impl Buffer, impl BufferMut)) -> (Slice<
 
 /// For each entry, declares the blocking, nonblocking and persistent methods, and a private blocking one
 /// on erased buffers. `from` is the send buffer and the arguments after it, and `into` the same for the
-/// receive buffer. `check` gives the call's `Terms`, and `run` its future. They see a `Slice` and a
+/// receive buffer. `check` gives the call's `Signature`, and `run` its future. They see a `Slice` and a
 /// `SliceMut`; the first is an `Option` if the calls take `operands`, and so may be in place.
 /// `step` is the same traffic as one `Step`, for a blocking call of two ranks.
 macro_rules! collectives {
@@ -100,11 +101,11 @@ macro_rules! collectives {
                 $($late: $Late,)*
             ) -> $crate::Result<()> {
                 let $this = self;
-                let terms = $check?;
+                let signature = $check?;
                 $(if self.size() == 2 $(&& $fits)? {
-                    return self.run_step($call, terms, $step);
+                    return self.run_step($call, signature, $step);
                 })?
-                self.carrier().run(*$call, terms, async |$link| $run.await)
+                self.carrier().run(*$call, signature, async |$link| $run.await)
             }
 
             collectives! {
@@ -251,7 +252,7 @@ pub(super) fn check_exchange(
     destinations: usize,
     recv: (Slice<'_>, Parts<'_>),
     sources: usize,
-) -> Result<Terms> {
+) -> Result<Signature> {
     check_parts(call, SEND, send, destinations)?;
-    check_parts(call, RECV, recv, sources).map(|()| Terms::NONE)
+    check_parts(call, RECV, recv, sources).map(|()| Signature::NONE)
 }

@@ -5,9 +5,11 @@ use std::rc::Rc;
 
 use super::Comm;
 use crate::Result;
-use crate::engine::{
-    Call, Engine, Envelope, Link, Owned, Persistent, Request, Site, Step, Terms, Turn,
-};
+use crate::buffer::Owned;
+use crate::check::{Call, Signature, Site};
+use crate::p2p::Envelope;
+use crate::progress::{Engine, Link, Sequenced, Step};
+use crate::request::{Persistent, Request};
 
 /// A nonblocking or a persistent request.
 pub(crate) trait Deferred<B>: Sized {
@@ -52,8 +54,8 @@ impl<B: Owned, Kind> Deferred<B> for Persistent<B, Kind> {
 
 impl Comm {
     #[inline(always)]
-    fn link(&self, turn: Turn) -> Link<'_> {
-        self.engine.link(turn, &self.peers, self.rank)
+    fn link(&self, sequenced: Sequenced) -> Link<'_> {
+        self.engine.link(sequenced, &self.peers, self.rank)
     }
 
     /// Runs a blocking collective whose arguments have been checked.
@@ -61,18 +63,18 @@ impl Comm {
     pub(crate) fn run<R>(
         &self,
         call: Call,
-        terms: Terms,
+        signature: Signature,
         work: impl AsyncFnOnce(&Link<'_>) -> Result<R>,
     ) -> Result<R> {
-        let turn = self.engine.turn(&self.0.order, &call, terms)?;
-        let link = self.link(turn);
-        self.engine.block_on_pinned(turn.site, pin!(work(&link)))
+        let sequenced = self.engine.sequence(&self.0.order, &call, signature)?;
+        let link = self.link(sequenced);
+        self.engine.block_on_pinned(sequenced.site, pin!(work(&link)))
     }
 
     /// Runs a blocking collective of two ranks whose arguments have been checked.
     #[inline(always)]
-    pub(crate) fn run_step(&self, call: &Call, terms: Terms, step: Step<'_>) -> Result<()> {
-        self.link(self.engine.turn(&self.0.order, call, terms)?).run_step(step)
+    pub(crate) fn run_step(&self, call: &Call, signature: Signature, step: Step<'_>) -> Result<()> {
+        self.link(self.engine.sequence(&self.0.order, call, signature)?).run_step(step)
     }
 
     /// Makes the request of a nonblocking or persistent collective, if its arguments passed their
@@ -80,17 +82,19 @@ impl Comm {
     pub(crate) fn defer<B: Owned, R: Deferred<B>>(
         &self,
         call: Call,
-        checked: Result<Terms>,
+        checked: Result<Signature>,
         buffers: B,
         work: impl AsyncFn(&Comm, &Link<'_>, &mut B) -> Result<()> + 'static,
     ) -> Result<R> {
-        let turn = match checked.and_then(|terms| self.engine.turn(&self.0.order, &call, terms)) {
-            Ok(turn) => turn,
+        let sequenced = match checked
+            .and_then(|signature| self.engine.sequence(&self.0.order, &call, signature))
+        {
+            Ok(sequenced) => sequenced,
             Err(error) => return Err(error.returning(buffers)),
         };
         let comm = self.clone();
-        R::defer(&self.engine, turn.site, buffers, async move |buffers: &mut B| {
-            work(&comm, &comm.link(turn), buffers).await.map(|()| Envelope::default())
+        R::defer(&self.engine, sequenced.site, buffers, async move |buffers: &mut B| {
+            work(&comm, &comm.link(sequenced), buffers).await.map(|()| Envelope::default())
         })
         .map(R::with_fixed_lengths)
     }

@@ -2,9 +2,10 @@
 
 use super::declare::{block_len, check_blocks, collectives};
 use super::{Comm, check_len};
+use crate::buffer::{Slice, SliceMut, filled_one, filled_vec};
+use crate::check::{Call, Signature};
 use crate::collective::Blocks::{self, Even, Uneven};
 use crate::collective::{gather, gather_step, is_written_to_root, scatter, scatter_step};
-use crate::engine::{Call, Slice, SliceMut, Terms, filled_one, filled_vec};
 use crate::{Counts, Reducible, Result};
 
 /// The names of the buffer with one block, and of the root's with all of them.
@@ -205,15 +206,15 @@ impl Comm {
         Lengths { one, all }: Lengths,
         blocks: Blocks<'_>,
         root: usize,
-    ) -> Result<Terms> {
+    ) -> Result<Signature> {
         self.check_root(call, root)?;
         if self.rank() == root {
             check_blocks(call, all_name, all, blocks, self.size())?;
             one.map_or(Ok(()), |one| check_len(call, one_name, one, blocks.range(root).len()))?;
         }
         Ok(match blocks {
-            Even(count) => Terms::count(count).root(root),
-            Uneven(_) => Terms::NONE.root(root),
+            Even(count) => Signature::count(count).root(root),
+            Uneven(_) => Signature::NONE.root(root),
         })
     }
 
@@ -224,7 +225,7 @@ impl Comm {
         names: Names,
         lengths: Lengths,
         root: usize,
-    ) -> Result<Terms> {
+    ) -> Result<Signature> {
         if lengths.one.is_none() && self.rank() == root {
             block_len(call, "buffer", lengths.all, self.size())?;
         }

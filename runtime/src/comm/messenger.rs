@@ -6,10 +6,12 @@ use super::address::Origin;
 use super::forms::Deferred;
 use super::{Destination, Source, Tag, TagPattern};
 use crate::Result;
-use crate::engine::{
-    Call, Engine, Envelope, Owned, Pairings, Pattern, Payload, SendMode, Sink, Site, Transfer,
-};
+use crate::buffer::{Owned, Payload, Sink};
+use crate::check::{Call, Site};
 use crate::error::error;
+use crate::p2p::{Envelope, Pattern, SendMode, Transfer};
+use crate::progress::Engine;
+use crate::request::Pairings;
 
 /// The point-to-point calls of a communicator.
 ///

@@ -43,9 +43,10 @@ pub use reduce::reduce_local;
 pub use reduce_operands::Operands;
 pub use topology::{Cartesian, Graph, Neighborhood, dims_create};
 
+use crate::check::{Call, CallOrder, Signature};
 use crate::collective::Tiers;
-use crate::engine::{Call, CallOrder, Engine, Terms, Traffic};
 use crate::error::error;
+use crate::progress::{Engine, Traffic};
 use crate::{Result, Scope};
 
 /// A group of ranks that communicate, and this rank's place in it.
@@ -155,7 +156,7 @@ impl Comm {
     /// Ends this rank's part in the job: finishes what is in flight, and checks that nothing is left.
     pub(crate) fn finish(&self) -> Result<()> {
         let call = Call::nowhere("the end of the job");
-        let barrier = || self.meet(call, Terms::NONE);
+        let barrier = || self.meet(call, Signature::NONE);
         self.engine.drain(self.engine.site(&call))?;
         barrier()?;
         self.engine.check_nothing_is_left(&self.0.order)?;

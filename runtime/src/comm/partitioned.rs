@@ -1,7 +1,8 @@
 //! Partitioned send and receive.
 
 use super::{Messenger, Tag};
-use crate::engine::{Call, Channel};
+use crate::check::Call;
+use crate::request::Channel;
 use crate::{BufferMut, PartitionedReceive, PartitionedSend, Result};
 
 impl Messenger {

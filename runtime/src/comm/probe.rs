@@ -4,8 +4,11 @@ use std::rc::Rc;
 
 use super::receive::check_room;
 use super::{Messenger, Source, TagPattern};
-use crate::engine::{Call, Claimed, Engine, Envelope, Pattern, Sink, Site};
+use crate::buffer::Sink;
+use crate::check::{Call, Site};
 use crate::error::error;
+use crate::p2p::{Claimed, Envelope, Pattern};
+use crate::progress::Engine;
 use crate::{DataMut, Op, OwnedDataMut, Reducible, Request, Result, Status, kind};
 
 /// A message that a matched probe has set aside. No other receive can take it.
@@ -105,7 +108,7 @@ impl Messenger {
     ) -> Result<T> {
         let call = Call::moving::<T>("recv_one");
         let address = self.incoming(&call, from.into(), tag.into())?;
-        let value = crate::engine::filled_one(|buffer| {
+        let value = crate::buffer::filled_one(|buffer| {
             let receive = async { address.receive(&self.engine, Sink::copy(buffer)).await };
             Ok(self.engine.block_on(address.site, receive)?.count)
         })?;
@@ -185,7 +188,7 @@ impl Message {
     #[track_caller]
     pub fn recv_vec<T: Reducible>(self) -> Result<Vec<T>> {
         let call = Call::moving::<T>("recv_vec");
-        crate::engine::filled_vec(&call, self.status.count, |buffer| {
+        crate::buffer::filled_vec(&call, self.status.count, |buffer| {
             self.recv_erased(&call, Sink::copy(buffer)).map(drop)
         })
     }

@@ -3,8 +3,11 @@
 use super::forms::Deferred;
 use super::messenger::{Incoming, Outgoing};
 use super::{Destination, Messenger, Source, Tag, TagPattern};
-use crate::engine::{Call, Engine, Envelope, Payload, SendMode, Sink};
+use crate::buffer::{Payload, Sink};
+use crate::check::Call;
 use crate::op::Reduction;
+use crate::p2p::{Envelope, SendMode};
+use crate::progress::Engine;
 use crate::{Data, DataMut, OwnedData, OwnedDataMut};
 use crate::{Op, Persistent, Reducible, Request, Result, Status, kind};
 

@@ -4,8 +4,9 @@ use super::forms::Deferred;
 pub(super) use super::reduce_operands::in_place;
 use super::reduce_operands::{Buffers, in_out};
 use super::{Comm, Operands, check_len};
+use crate::buffer::{Side, Slice};
+use crate::check::{Call, Signature};
 use crate::collective::Role;
-use crate::engine::{Call, Side, Slice, Terms};
 use crate::op::Reduction;
 use crate::{Op, Persistent, Reducible, Request, Result, collective};
 
@@ -127,19 +128,19 @@ impl Comm {
     }
 
     #[inline(always)]
-    fn terms_of(&self, role: &Role<'_>) -> Terms {
+    fn terms_of(&self, role: &Role<'_>) -> Signature {
         match role {
-            Role::Root(buffer) => Terms::count(buffer.len()).root(self.rank()),
-            Role::Other { input, root } => Terms::count(input.len()).root(*root),
+            Role::Root(buffer) => Signature::count(buffer.len()).root(self.rank()),
+            Role::Other { input, root } => Signature::count(input.len()).root(*root),
         }
     }
 
     fn reduce_erased(&self, call: &Call, role: Role<'_>, op: &'static Reduction) -> Result<()> {
-        let terms = self.terms_of(&role);
+        let signature = self.terms_of(&role);
         if self.size() == 2 {
-            return self.run_step(call, terms, collective::reduce_step(self.rank(), role, op));
+            return self.run_step(call, signature, collective::reduce_step(self.rank(), role, op));
         }
-        self.run(*call, terms, async move |link| {
+        self.run(*call, signature, async move |link| {
             collective::reduce(link, self.tiers(), role, op).await
         })
     }

@@ -1,7 +1,8 @@
 //! The buffers of a reducing call.
 
 use super::check_len;
-use crate::engine::{Call, InOut, Slice, SliceMut};
+use crate::buffer::{InOut, Slice, SliceMut};
+use crate::check::Call;
 use crate::{Buffer, BufferMut, Owned, Reducible, Result};
 
 /// What a nonblocking or persistent reduction owns: one buffer, which gets the result in place of its

@@ -5,17 +5,19 @@ use std::ops::Range;
 use super::forms::Deferred;
 use super::reduce_operands::{Buffers, in_out, in_place};
 use super::{Comm, Operands, check_len};
+use crate::buffer::Slice;
+use crate::check::{Call, Signature};
 use crate::collective::Around;
-use crate::engine::{Call, Link, Slice, Terms};
 use crate::error::error;
 use crate::op::Reduction;
+use crate::progress::Link;
 use crate::{Op, Persistent, Reducible, Request, Result, collective};
 
 /// The block of the input whose result this rank gets, and what the ranks must agree on.
 #[derive(Clone)]
 struct Share {
     own: Range<usize>,
-    terms: Terms,
+    signature: Signature,
 }
 
 impl Comm {
@@ -125,7 +127,7 @@ impl Comm {
             }
             return Ok(Share {
                 own: len / size * rank..len / size * (rank + 1),
-                terms: Terms::count(len),
+                signature: Signature::count(len),
             });
         };
         check_len(call, "list of counts", counts.len(), size)?;
@@ -137,7 +139,10 @@ impl Comm {
             total.ok_or_else(|| error!(Limit, "{call}: the sum of the counts overflows"))?,
         )?;
         let start = counts[..rank].iter().sum();
-        Ok(Share { own: start..start + counts[rank], terms: Terms::count(len).counts(counts) })
+        Ok(Share {
+            own: start..start + counts[rank],
+            signature: Signature::count(len).counts(counts),
+        })
     }
 
     #[inline]
@@ -163,10 +168,10 @@ impl Comm {
         counts: Option<&[usize]>,
     ) -> Result<()> {
         let call = Call::reducing::<T, O>(name);
-        let Share { own, terms } = self.checked_share(&call, &(send, recv), counts)?;
+        let Share { own, signature } = self.checked_share(&call, &(send, recv), counts)?;
         self.reduce_scatter_erased(
             &call,
-            terms,
+            signature,
             (around(&call, (send, recv), &own)?, counts),
             Reduction::of::<T, O>(),
         )?;
@@ -177,18 +182,18 @@ impl Comm {
     fn reduce_scatter_erased(
         &self,
         call: &Call,
-        terms: Terms,
+        signature: Signature,
         blocks: (Around<'_>, Option<&[usize]>),
         op: &'static Reduction,
     ) -> Result<()> {
         if self.size() == 2 {
             return self.run_step(
                 call,
-                terms,
+                signature,
                 collective::reduce_scatter_step(self.rank(), blocks.0, op),
             );
         }
-        self.run(*call, terms, async move |link| {
+        self.run(*call, signature, async move |link| {
             collective::reduce_scatter(link, self.tiers(), blocks, op).await
         })
     }
@@ -206,7 +211,7 @@ impl Comm {
         let (len, counts) = (input_len(buffers.buffers()), counts.map(<[usize]>::to_vec));
         self.defer(
             call,
-            share.map(|share| share.terms),
+            share.map(|share| share.signature),
             buffers,
             async move |comm, link: &Link<'_>, buffers| {
                 check_len(&call, "send buffer", input_len(buffers.buffers()), len)?;

@@ -3,8 +3,9 @@
 use super::forms::Deferred;
 use super::reduce_operands::{in_out, in_place};
 use super::{Comm, Operands};
+use crate::buffer::InOut;
+use crate::check::{Call, Signature};
 use crate::collective::Prefix;
-use crate::engine::{Call, InOut, Terms};
 use crate::op::Reduction;
 use crate::{Op, Persistent, Reducible, Request, Result, collective};
 
@@ -98,15 +99,15 @@ impl Comm {
         op: &'static Reduction,
         prefix: Prefix,
     ) -> Result<()> {
-        let terms = Terms::count(buffer.len());
+        let signature = Signature::count(buffer.len());
         if self.size() == 2 {
             return self.run_step(
                 call,
-                terms,
+                signature,
                 collective::scan_step(self.rank(), buffer, op, prefix),
             );
         }
-        self.run(*call, terms, async move |link| {
+        self.run(*call, signature, async move |link| {
             collective::scan(link, self.tiers(), buffer, op, prefix).await
         })
     }
@@ -118,7 +119,7 @@ impl Comm {
         op: &'static Reduction,
         prefix: Prefix,
     ) -> Result<R> {
-        let checked = in_out(&call, buffers.buffers()).map(|buffer| Terms::count(buffer.len()));
+        let checked = in_out(&call, buffers.buffers()).map(|buffer| Signature::count(buffer.len()));
         self.defer(call, checked, buffers, async move |comm, link, buffers| {
             collective::scan(link, comm.tiers(), in_out(&call, buffers.buffers())?, op, prefix)
                 .await

@@ -3,7 +3,10 @@
 use super::forms::Deferred;
 use super::messenger::Outgoing;
 use super::{Destination, Messenger, Tag};
-use crate::engine::{Call, Engine, Envelope, Payload, SendMode};
+use crate::buffer::Payload;
+use crate::check::Call;
+use crate::p2p::{Envelope, SendMode};
+use crate::progress::Engine;
 use crate::{Data, OwnedData, Persistent, Reducible, Request, Result, kind};
 
 #[derive(Clone, Copy)]

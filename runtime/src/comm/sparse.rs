@@ -3,7 +3,9 @@
 //! barrier, whose end shows that every message has been received.
 
 use super::Comm;
-use crate::engine::{Call, Slice, Terms, Transfer, filled_vec};
+use crate::buffer::{Slice, filled_vec};
+use crate::check::{Call, Signature};
+use crate::p2p::Transfer;
 use crate::{Reducible, Request, Result, Wait, collective};
 
 impl Comm {
@@ -37,33 +39,34 @@ impl Comm {
     ) -> Result<Vec<(usize, Vec<T>)>> {
         messages.iter().try_for_each(|&(to, _)| self.world_rank(&call, to).map(drop))?;
         let engine = &self.engine;
-        let turn = engine.turn(&self.0.order, &call, Terms::NONE)?;
-        let link = engine.link(turn, &self.peers, self.rank);
+        let sequenced = engine.sequence(&self.0.order, &call, Signature::NONE)?;
+        let link = engine.link(sequenced, &self.peers, self.rank);
         let offer = |&(to, data)| link.offer(to, Slice::new::<T>(data));
         let mut sends = Vec::from_iter(messages.iter().map(offer));
         let rank_of = self.group().ranks_by_member();
         let (mut received, mut barrier) = (Vec::new(), None::<Request<()>>);
         loop {
-            engine.wait_for_task(turn.site, || match &barrier {
+            engine.wait_for_task(sequenced.site, || match &barrier {
                 _ if link.first_offer().is_some() => true,
                 Some(barrier) => barrier.is_complete(),
                 None => sends.last().is_none_or(Transfer::is_finished),
             })?;
             if let Some((peer, count)) = link.first_offer() {
                 let from = rank_of[&(peer as u32)];
-                let fill = |buffer: crate::engine::SliceMut<'_>| {
-                    engine.block_on(turn.site, link.recv(from, buffer)).map(drop)
+                let fill = |buffer: crate::buffer::SliceMut<'_>| {
+                    engine.block_on(sequenced.site, link.recv(from, buffer)).map(drop)
                 };
                 received.push((from, filled_vec(&call, count, fill)?));
             } else if let Some(send) = sends.pop() {
-                engine.block_on(turn.site, send)?;
+                engine.block_on(sequenced.site, send)?;
             } else if let Some(barrier) = barrier {
                 received.sort_by_key(|message| message.0);
                 return barrier.wait().map(|()| received);
             } else {
-                barrier = Some(self.defer(call, Ok(Terms::NONE), (), async |comm, link, ()| {
-                    collective::barrier(link, comm.tiers()).await
-                })?);
+                barrier =
+                    Some(self.defer(call, Ok(Signature::NONE), (), async |comm, link, ()| {
+                        collective::barrier(link, comm.tiers()).await
+                    })?);
             }
         }
     }

@@ -1,7 +1,8 @@
 //! Making windows.
 
 use super::Comm;
-use crate::engine::{Call, SliceMut, Terms};
+use crate::buffer::SliceMut;
+use crate::check::{Call, Signature};
 use crate::window::{Contents, Team};
 use crate::{Reducible, Result, Window, collective};
 
@@ -41,12 +42,12 @@ impl Comm {
 
 impl Team for Comm {
     fn barrier(&self, call: Call, window: u64) -> Result<()> {
-        let terms = Terms::window(window);
-        self.meet(call, terms)
+        let signature = Signature::window(window);
+        self.meet(call, signature)
     }
 
     fn broadcast(&self, call: Call, words: &mut [u64]) -> Result<()> {
-        self.run(call, Terms::NONE, async |link| {
+        self.run(call, Signature::NONE, async |link| {
             collective::broadcast(link, self.tiers(), SliceMut::new(words), 0).await
         })
     }

@@ -7,9 +7,10 @@
 use super::Route;
 use super::side::{Edges, Side, Source, Target};
 use crate::Result;
+use crate::buffer::{Packed, SHORT_BYTES, Scratch, Slice, SliceMut};
 use crate::collective::{Blocks, alltoall};
-use crate::engine::{Link, Packed, SHORT_BYTES, Scratch, Slice, SliceMut, Transfers};
 use crate::op::Reduction;
+use crate::progress::{Link, Transfers};
 
 /// The forest's edges, in the direction in which values move.
 #[derive(Clone, Copy)]

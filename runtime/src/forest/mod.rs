@@ -12,9 +12,10 @@ use std::rc::Rc;
 
 pub use split::{PendingFetch, PendingUpdate};
 
+use crate::buffer::{Slice, SliceMut};
+use crate::check::{Call, Signature};
 use crate::comm::check_len;
 use crate::element::{ElementType, End};
-use crate::engine::{Call, Slice, SliceMut, Terms};
 use crate::op::Reduction;
 use crate::{Comm, Op, Reducible, Result};
 use exchange::{Fetch, Flow, Goal, Method};
@@ -124,7 +125,7 @@ impl StarForest {
             Route::Dense => "StarForest::set_route(Dense)",
             Route::OneSided => "StarForest::set_route(OneSided)",
         });
-        self.comm.meet(call, Terms::NONE)?;
+        self.comm.meet(call, Signature::NONE)?;
         self.forced = Some(route);
         Ok(())
     }
@@ -198,8 +199,8 @@ impl StarForest {
     }
 
     /// The number of edges tells most forests apart, should ranks mix them up.
-    fn terms(&self) -> Terms {
-        Terms::count(self.pattern.census.edges)
+    fn signature(&self) -> Signature {
+        Signature::count(self.pattern.census.edges)
     }
 
     fn method<T: Reducible>(&self) -> Method {
@@ -236,7 +237,7 @@ impl StarForest {
         source: Source<'_>,
         goal: Goal<'_>,
     ) -> Result<()> {
-        self.comm.run(*call, self.terms(), async |link| {
+        self.comm.run(*call, self.signature(), async |link| {
             let packed = flow.pack(link, source.slice())?;
             let leaving = packed.as_ref().map_or(source, |packed| Source::Packed(packed.slice()));
             let (sends, landed) = flow.depart(link, leaving).await?;

@@ -11,7 +11,8 @@ use super::exchange::{Fetch, Goal};
 use super::pattern::Pattern;
 use super::side::{Source, Target};
 use super::{Direction, StarForest};
-use crate::engine::{Call, Payload, Selection, Sink, Slice, SliceMut};
+use crate::buffer::{Payload, Selection, Sink, Slice, SliceMut};
+use crate::check::Call;
 use crate::{Op, Reducible, Result, Window};
 
 /// What the route keeps between calls.
@@ -76,7 +77,7 @@ impl StarForest {
         op: impl Op<T>,
     ) -> Result<()> {
         // Origins choose their own ops in an epoch, so only this compares the ranks' calls.
-        self.comm.meet(*call, self.terms())?;
+        self.comm.meet(*call, self.signature())?;
         let (pattern, used) = (&*self.pattern, self.used_roots()?);
         let mut stations = self.windows.stations.borrow_mut();
         let station = match stations.entry(TypeId::of::<T>()) {

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use super::Route;
 use super::side::Side;
+use crate::buffer::{Pool, Selection};
+use crate::check::Call;
 use crate::collective::is_short_alltoall;
 use crate::element::ElementType;
-use crate::engine::{Call, Depot, Selection};
 use crate::error::error;
 use crate::{Comm, Fieldwise, Reducible, Result};
 
@@ -91,8 +92,8 @@ impl Pattern {
         let (places, named): (Vec<_>, Vec<_>) =
             by_owner.into_iter().map(|(owner, (leaves, roots))| ((owner, leaves), roots)).unzip();
         Ok(Self {
-            roots: Side::new(Depot::new(&comm.engine), root_count, wanted)?,
-            leaves: Side::new(Depot::new(&comm.engine), leaf_count, places)?,
+            roots: Side::new(Pool::new(&comm.engine), root_count, wanted)?,
+            leaves: Side::new(Pool::new(&comm.engine), leaf_count, places)?,
             named: named.into_iter().map(Selection::indexed).collect::<Result<_>>()?,
             census,
         })

@@ -4,8 +4,8 @@ use std::cell::OnceCell;
 use std::ops::Range;
 use std::rc::Rc;
 
+use crate::buffer::{Packed, Payload, Pool, Selection, Sink, Slice, SliceMut};
 use crate::element::ElementType;
-use crate::engine::{Depot, Packed, Payload, Selection, Sink, Slice, SliceMut};
 use crate::op::Reduction;
 use crate::{Counts, Result};
 
@@ -25,7 +25,7 @@ pub(super) struct Side {
     pub peers: Vec<Edges>,
     /// Only the dense route needs a table of all ranks.
     counts: OnceCell<Counts>,
-    depot: Rc<Depot>,
+    pool: Rc<Pool>,
 }
 
 /// The values of one side.
@@ -73,7 +73,7 @@ impl Target<'_> {
 impl Side {
     /// `lists` come by rank.
     pub fn new(
-        depot: Rc<Depot>,
+        pool: Rc<Pool>,
         len: usize,
         lists: impl IntoIterator<Item = (usize, Vec<usize>)>,
     ) -> Result<Self> {
@@ -84,7 +84,7 @@ impl Side {
             Ok(Edges { rank, places: Selection::indexed(places)?, range })
         };
         let peers = lists.into_iter().map(edges).collect::<Result<_>>()?;
-        Ok(Self { len, peers, counts: OnceCell::new(), depot })
+        Ok(Self { len, peers, counts: OnceCell::new(), pool })
     }
 
     pub fn edge_count(&self) -> usize {
@@ -117,7 +117,7 @@ impl Side {
 
     /// Room for a value for each edge.
     pub fn room(&self, element: &'static ElementType) -> Result<Packed> {
-        self.depot.packed(element, self.edge_count())
+        self.pool.packed(element, self.edge_count())
     }
 
     /// Copies the values of some of this side's edges to their packed places.

@@ -8,7 +8,9 @@ use std::rc::Rc;
 use super::exchange::{Goal, Method};
 use super::side::Source;
 use super::{Direction, Route, StarForest, combine};
-use crate::engine::{Call, Packed, Slice, Turn};
+use crate::buffer::{Packed, Slice};
+use crate::check::Call;
+use crate::progress::Sequenced;
 use crate::{Op, Reducible, Request, Result};
 
 /// A broadcast or a reduce that has begun. Ranks end their calls in one order.
@@ -32,7 +34,7 @@ struct Begun<'a> {
     method: Method,
     cargo: Rc<Cargo>,
     /// The one-sided route moves nothing before the end.
-    departure: Option<(Turn, Request<()>)>,
+    departure: Option<(Sequenced, Request<()>)>,
 }
 
 struct Cargo {
@@ -109,24 +111,26 @@ impl<'a> Begun<'a> {
         let cargo = Rc::new(Cargo { leaving, landed: Cell::new(None) });
         let mut departure = None;
         if method.route != Route::OneSided {
-            let turn = comm.take_turn(&call, forest.terms())?;
+            let sequenced = comm.sequence(&call, forest.signature())?;
             let (pattern, cargo) = (forest.pattern.clone(), cargo.clone());
-            let request = comm.start_phase(turn, async move |link| {
+            let request = comm.start_phase(sequenced, async move |link| {
                 let source = Source::Packed(cargo.leaving.slice());
                 let (sends, landed) = pattern.flow(direction, method).depart(link, source).await?;
                 cargo.landed.set(landed);
                 sends.finish().await
             })?;
-            departure = Some((turn, request));
+            departure = Some((sequenced, request));
         }
         Ok(Self { forest, call, direction, method, cargo, departure })
     }
 
-    fn finish(&self, (turn, request): (Turn, Request<()>), goal: Goal<'_>) -> Result<()> {
+    fn finish(&self, (sequenced, request): (Sequenced, Request<()>), goal: Goal<'_>) -> Result<()> {
         let flow = self.forest.pattern.flow(self.direction, self.method);
         let arrive = || {
             let values = (Source::Packed(self.cargo.leaving.slice()), self.cargo.landed.take());
-            self.forest.comm.run_phase(turn, async |link| flow.finish(link, values, goal).await)
+            self.forest
+                .comm
+                .run_phase(sequenced, async |link| flow.finish(link, values, goal).await)
         };
         // A send may need its receive, so no rank waits for its sends before it has received.
         match self.method.route {

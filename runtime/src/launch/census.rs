@@ -63,7 +63,7 @@ impl Entry {
 
 /// Whether some of a machine's ranks must share a core: more of them are confined to one rank's cores,
 /// or to all the ranks' cores, than those can run.
-fn is_crowded(ranks: &[&Entry]) -> bool {
+fn is_oversubscribed(ranks: &[&Entry]) -> bool {
     let all = std::array::from_fn(|word| ranks.iter().fold(0, |all, rank| all | rank.mask[word]));
     let confined_to = |outer: &Entry| {
         let is_inside = |rank: &&&Entry| {
@@ -97,7 +97,7 @@ pub(super) fn take(team: &Team, pretend: Hosts) -> Result<(Placement, Host), Fai
     let entries: Vec<_> = entries.into_iter().map(Entry::decode).collect();
     let own = &entries[team.rank];
     let placement = Placement::new(entries.iter().map(|entry| entry.host));
-    let neighbours = placement.ranks_on(placement.seat(team.rank).host);
+    let neighbours = placement.ranks_on(placement.local_rank(team.rank).host);
     let (ranks, leader) = (neighbours.len(), neighbours[0] as usize);
 
     let created = if own.version != entries[0].version {
@@ -114,13 +114,13 @@ pub(super) fn take(team: &Team, pretend: Hosts) -> Result<(Placement, Host), Fai
     let created = together(team, created)?;
     let on_machine: Vec<_> = entries.iter().filter(|entry| entry.machine == own.machine).collect();
     let [process, file] = created.as_ref().map_or([0; 2], |(_, name)| *name);
-    let cards = alone(team, team.gather([process, file, is_crowded(&on_machine).into()]))?;
+    let cards = alone(team, team.gather([process, file, is_oversubscribed(&on_machine).into()]))?;
     let [process, file, _] = cards[leader];
     let host =
         created.map_or_else(|| Host::join_shared(ranks, [process, file]), |(host, _)| Ok(host));
     let mut host = together(team, host)?;
 
-    host.crowded = cards.iter().any(|&[.., is_crowded]| is_crowded != 0);
+    host.oversubscribed = cards.iter().any(|&[.., is_oversubscribed]| is_oversubscribed != 0);
     Ok((placement, host))
 }
 
@@ -128,7 +128,7 @@ pub(super) fn take(team: &Team, pretend: Hosts) -> Result<(Placement, Host), Fai
 mod tests {
     use super::*;
 
-    fn crowded(masks: &[u64], quota: u64) -> bool {
+    fn oversubscribed(masks: &[u64], quota: u64) -> bool {
         let entry = |&first: &u64| {
             let mask = std::array::from_fn(|word| if word == 0 { first } else { 0 });
             Entry {
@@ -140,17 +140,17 @@ mod tests {
             }
         };
         let entries: Vec<_> = masks.iter().map(entry).collect();
-        is_crowded(&entries.iter().collect::<Vec<_>>())
+        is_oversubscribed(&entries.iter().collect::<Vec<_>>())
     }
 
     #[test]
     fn crowding_follows_the_bindings() {
-        assert!(!crowded(&[0b01, 0b10], 64), "bound to a core each");
-        assert!(!crowded(&[0b11, 0b11], 64), "unbound");
-        assert!(!crowded(&[0b0011, 0b0011, 0b1100, 0b1100], 64), "bound to sockets");
-        assert!(crowded(&[0b11, 0b11, 0b11], 64), "oversubscribed");
-        assert!(crowded(&[0b0001, 0b0001, 0b1110], 64), "two bound to one core");
-        assert!(crowded(&[0b011, 0b110, 0b101, 0b011], 64), "overlapping");
-        assert!(crowded(&[0xff; 4], 2), "under a quota");
+        assert!(!oversubscribed(&[0b01, 0b10], 64), "bound to a core each");
+        assert!(!oversubscribed(&[0b11, 0b11], 64), "unbound");
+        assert!(!oversubscribed(&[0b0011, 0b0011, 0b1100, 0b1100], 64), "bound to sockets");
+        assert!(oversubscribed(&[0b11, 0b11, 0b11], 64), "oversubscribed");
+        assert!(oversubscribed(&[0b0001, 0b0001, 0b1110], 64), "two bound to one core");
+        assert!(oversubscribed(&[0b011, 0b110, 0b101, 0b011], 64), "overlapping");
+        assert!(oversubscribed(&[0xff; 4], 2), "under a quota");
     }
 }

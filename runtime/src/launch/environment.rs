@@ -2,8 +2,8 @@
 
 use super::Hosts;
 use crate::Result;
-use crate::engine::Settings;
 use crate::error::error;
+use crate::progress::Settings;
 
 /// A variable's value, if it is set and not blank.
 pub(super) fn read<T>(

@@ -7,10 +7,10 @@ use std::sync::{Arc, Mutex};
 use fastrand::Rng;
 
 use super::rank::live;
-use crate::engine::Settings;
 use crate::error::error;
+use crate::progress::Settings;
 use crate::transport::{Arrivals, Departure, Handover, Lane, MAX_MESSAGE, Shipment, Wire, lock};
-use crate::transport::{Courier, Endpoint, Host, MemoryWire, Network, Placement};
+use crate::transport::{Endpoint, Host, MemoryWire, Network, OneSidedPort, Placement};
 use crate::{Any, Comm, Error, Lock, LogicalOr, Max, Reducible, Result, Selection, Sum};
 
 /// Once a message is lost, ranks wait for ever; the wire breaks once both have polled this often in vain.
@@ -72,12 +72,12 @@ impl Wire for Garbling {
         len: usize,
         fill: &mut dyn FnMut(*mut u8),
     ) -> Result<Departure> {
-        let mut parcel = crate::transport::Parcel::default();
+        let mut packet = crate::transport::Packet::default();
         // SAFETY: the caller's promise for `fill`.
-        unsafe { parcel.fill(len, fill) };
-        self.watch(&parcel);
+        unsafe { packet.fill(len, fill) };
+        self.watch(&packet);
         let (number, rng) = (self.log.messages.fetch_add(1, Relaxed), &mut *lock(&self.rng));
-        let mut bytes = parcel.to_vec();
+        let mut bytes = packet.to_vec();
         if self.victim.is_some_and(|victim| number == victim || number > victim && rng.u8(..8) == 0)
         {
             // The message may also arrive whole, before its garbled copy.
@@ -133,8 +133,8 @@ impl Wire for Garbling {
         self.wire.receive(lane, take)
     }
 
-    fn has_settled(&self) -> Result<bool> {
-        self.wire.has_settled()
+    fn has_quiesced(&self) -> Result<bool> {
+        self.wire.has_quiesced()
     }
 
     fn has_finished(&self, shipment: &Shipment) -> bool {
@@ -151,11 +151,11 @@ fn job(seed: u64, victim: Option<usize>, program: fn(&Comm) -> Result<()>) -> (A
     let (log, placement) = (Arc::<Log>::default(), Arc::new(Placement::new(0..2)));
     let rank = |rank, wire| {
         let mut host = Host::for_threads(1).unwrap();
-        host.crowded = true;
+        host.oversubscribed = true;
         let host = Arc::new(host);
         let rng = Rng::with_seed(2 * seed + rank as u64).into();
         let wire = Arc::new(Garbling { wire, rank, log: log.clone(), victim, rng });
-        let network = Network::new(Courier::new(wire, host.clone(), rank), |_| {});
+        let network = Network::new(OneSidedPort::new(wire, host.clone(), rank), |_| {});
         let endpoint = Endpoint::new(host, placement.clone(), rank, Some(network));
         let watched = |world: &Comm| {
             let _witness = PanicWitness(&log);

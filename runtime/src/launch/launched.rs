@@ -143,7 +143,7 @@ pub(super) fn run(
                 return Ok(());
             };
             let own = || Failure { cause: Cause::Transport, rank, message: error.to_string() };
-            (host.board().read().unwrap_or_else(own), error)
+            (host.abort_flag().read().unwrap_or_else(own), error)
         }
     };
     return_if_reporter(&wire, &failure);

@@ -14,7 +14,7 @@ mod threads;
 
 pub use hosts::Hosts;
 
-use crate::engine::Settings;
+use crate::progress::Settings;
 use crate::{Comm, Result};
 
 /// Runs `program` once on each rank. Under `mpirun`, `mpiexec` or `srun` each process is a rank.

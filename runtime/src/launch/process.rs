@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::{Hosts, census};
 use crate::Result;
 use crate::transport::mpi::MpiWire;
-use crate::transport::{Alarm, Courier, Endpoint, Failure, Lane, Network, Wire};
+use crate::transport::{Alarm, Endpoint, Failure, Lane, Network, OneSidedPort, Wire};
 
 /// Hosts that fail at once hear of each other within this time.
 const ELECTION_TIME: Duration = Duration::from_millis(200);
@@ -27,8 +27,8 @@ pub(super) fn join(
     let (placement, host) = census::take(&wire.team, pretend)?;
     let (host, rank, wire) = (Arc::new(host), wire.team.rank, wire.clone());
     let network = (placement.host_count() > 1).then(|| {
-        let courier = Courier::new(wire.clone(), host.clone(), rank);
-        Network::new(courier, move |failure| last_resort(&wire, failure))
+        let port = OneSidedPort::new(wire.clone(), host.clone(), rank);
+        Network::new(port, move |failure| last_resort(&wire, failure))
     });
     Ok(Endpoint::new(host, Arc::new(placement), rank, network))
 }

@@ -3,8 +3,8 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
-use crate::engine::{Engine, Settings};
 use crate::error::error;
+use crate::progress::{Engine, Settings};
 use crate::transport::{Cause, Endpoint};
 use crate::{Comm, Error, Result};
 
@@ -57,7 +57,7 @@ impl Rank {
 
     /// Completes what is in flight, and checks with the other ranks that nothing is left.
     pub fn finish(&self) -> Result<()> {
-        self.engine.settle()?;
+        self.engine.quiesce()?;
         self.world.finish()
     }
 
@@ -79,7 +79,7 @@ impl Rank {
             }
         }
         if let Some(network) = engine.endpoint.network() {
-            network.courier().stop();
+            network.port().stop();
         }
         engine.shut_down();
         Ending { outcome, failed_first, stats: engine.stats_table() }

@@ -5,10 +5,10 @@ use std::thread::{Builder, scope};
 
 use super::Hosts;
 use super::rank::{Ending, live};
-use crate::engine::Settings;
 use crate::error::error;
+use crate::progress::Settings;
 use crate::transport::{
-    Cause, Courier, Endpoint, Failure, Host, MemoryWire, Network, Placement, cores,
+    Cause, Endpoint, Failure, Host, MemoryWire, Network, OneSidedPort, Placement, cores,
 };
 use crate::{Comm, Result};
 
@@ -26,19 +26,19 @@ pub(super) fn run<R: Send>(
     let hosts = (0..placement.host_count() as u32)
         .map(|host| {
             let mut host = Host::for_threads(placement.ranks_on(host).len())?;
-            host.crowded = ranks > cores();
+            host.oversubscribed = ranks > cores();
             Ok(Arc::new(host))
         })
         .collect::<Result<Vec<_>>>()?;
     let mut wires = (hosts.len() > 1).then(|| MemoryWire::connect(ranks)).into_iter().flatten();
     let endings = scope(|scope| {
         let spawn = |rank| {
-            let host = hosts[placement.seat(rank).host as usize].clone();
+            let host = hosts[placement.local_rank(rank).host as usize].clone();
             let (placement, wire) = (placement.clone(), wires.next());
             let body = move || {
                 let network = wire.map(|wire| {
-                    let courier = Courier::new(Arc::new(wire), host.clone(), rank);
-                    Network::new(courier, |_| unreachable!("memory always gives buffers back"))
+                    let port = OneSidedPort::new(Arc::new(wire), host.clone(), rank);
+                    Network::new(port, |_| unreachable!("memory always gives buffers back"))
                 });
                 live(Endpoint::new(host, placement, rank, network), settings, program)
             };

@@ -5,9 +5,9 @@ use std::fmt::Display;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::bell::Bell;
-use super::placement::Seat;
-use super::ring::Ring;
+use super::placement::LocalRank;
+use super::shm::doorbell::Doorbell;
+use super::shm::ring::Ring;
 use super::sync::{Ordering::*, fence, spin_loop};
 use super::{Failure, Frame, FrameKind, Header, Host, Network, Placement};
 use crate::Result;
@@ -15,7 +15,7 @@ use crate::Result;
 /// With more rings than this to poll, the empty ones are dropped from the list.
 const MAX_WATCHED: usize = 16;
 /// Pushes and pops that may share one fence.
-const MAX_UNRUNG: usize = 8;
+const MAX_UNNOTIFIED: usize = 8;
 
 /// A rank that has only pushed, or only popped, this many frames is in a stream. Its rate then matters,
 /// and the delay of one frame does not.
@@ -30,12 +30,12 @@ fn let_stream_flow() {
 
 /// A ring that has changed, and whose other side may be asleep.
 #[derive(Clone, Copy)]
-enum Unrung {
+enum Unnotified {
     PushedTo(u32),
     PoppedFrom(u32),
 }
 
-/// A sleep that has begun. See [`Endpoint::lie_down`].
+/// A sleep that has begun. See [`Endpoint::park`].
 #[derive(Clone, Copy)]
 pub struct Sleep(u32);
 
@@ -45,10 +45,10 @@ pub struct Endpoint {
     placement: Arc<Placement>,
     network: Option<Network>,
     rank: usize,
-    seat: Seat,
+    local_rank: LocalRank,
     watched: RefCell<Vec<u32>>,
-    unrung: [Cell<Unrung>; MAX_UNRUNG],
-    unrung_len: Cell<usize>,
+    unnotified: [Cell<Unnotified>; MAX_UNNOTIFIED],
+    unnotified_len: Cell<usize>,
     /// Since the last pop.
     pushes: Cell<u32>,
     /// Since the last push.
@@ -63,20 +63,20 @@ impl Endpoint {
         rank: usize,
         network: Option<Network>,
     ) -> Self {
-        let seat = placement.seat(rank);
-        assert_eq!(placement.ranks_on(seat.host).len(), host.ranks());
+        let local_rank = placement.local_rank(rank);
+        assert_eq!(placement.ranks_on(local_rank.host).len(), host.ranks());
         assert_eq!(network.is_some(), placement.host_count() > 1);
-        host.take_seat(seat.index as usize);
-        let unrung = [const { Cell::new(Unrung::PushedTo(0)) }; MAX_UNRUNG];
+        host.register_thread(local_rank.index as usize);
+        let unnotified = [const { Cell::new(Unnotified::PushedTo(0)) }; MAX_UNNOTIFIED];
         Self {
             host,
             placement,
             network,
             rank,
-            seat,
+            local_rank,
             watched: RefCell::default(),
-            unrung,
-            unrung_len: Cell::new(0),
+            unnotified,
+            unnotified_len: Cell::new(0),
             pushes: Cell::new(0),
             pops: Cell::new(0),
         }
@@ -105,8 +105,8 @@ impl Endpoint {
     /// The index of `peer` on this host, if it runs here.
     #[inline(always)]
     pub fn index_of(&self, peer: usize) -> Option<u32> {
-        let seat = self.placement.seat(peer);
-        (seat.host == self.seat.host).then_some(seat.index)
+        let local_rank = self.placement.local_rank(peer);
+        (local_rank.host == self.local_rank.host).then_some(local_rank.index)
     }
 
     /// The longest payload of a frame to `peer`.
@@ -121,14 +121,14 @@ impl Endpoint {
     #[inline(always)]
     fn ring_to(&self, index: u32) -> Ring<'_> {
         // SAFETY: indices come from the placement, which `new` checked. This endpoint is the only
-        // one of its seat, is not `Sync`, and only pushes to this ring.
-        unsafe { self.host.ring(self.seat.index as usize, index as usize) }
+        // one of its local_rank, is not `Sync`, and only pushes to this ring.
+        unsafe { self.host.ring(self.local_rank.index as usize, index as usize) }
     }
 
     #[inline(always)]
     fn ring_from(&self, index: u32) -> Ring<'_> {
         // SAFETY: as in `ring_to`; this endpoint only pops this ring.
-        unsafe { self.host.ring(index as usize, self.seat.index as usize) }
+        unsafe { self.host.ring(index as usize, self.local_rank.index as usize) }
     }
 
     /// Sends a frame, unless there is no room. `fill` initialises the `len` bytes that it is given.
@@ -152,7 +152,7 @@ impl Endpoint {
             self.pops.set(0);
             self.pushes.update(|pushes| pushes.wrapping_add(1));
             let ring = self.ring_to(index);
-            if self.host.is_crowded() {
+            if self.host.is_oversubscribed() {
                 ring.prepare_ahead(len);
             } else if self.pushes.get() >= STREAM_FRAMES
                 && !ring.prepare_ahead(len)
@@ -160,7 +160,7 @@ impl Endpoint {
             {
                 let_stream_flow();
             }
-            self.ring_later(Unrung::PushedTo(index));
+            self.notify_later(Unnotified::PushedTo(index));
         }
         pushed
     }
@@ -190,7 +190,7 @@ impl Endpoint {
         let taken = self.ring_from(index).try_pop(take)?;
         self.pushes.set(0);
         self.pops.update(|pops| pops.wrapping_add(1));
-        self.ring_later(Unrung::PoppedFrom(index));
+        self.notify_later(Unnotified::PoppedFrom(index));
         Some(taken)
     }
 
@@ -201,7 +201,10 @@ impl Endpoint {
         self.watch_callers(&mut watched);
         for &index in watched.iter() {
             if !self.ring_from(index).is_empty() {
-                visit(index, self.placement.ranks_on(self.seat.host)[index as usize] as usize)?;
+                visit(
+                    index,
+                    self.placement.ranks_on(self.local_rank.host)[index as usize] as usize,
+                )?;
             }
         }
         if watched.len() > MAX_WATCHED {
@@ -212,7 +215,7 @@ impl Endpoint {
 
     #[inline]
     fn watch_callers(&self, watched: &mut Vec<u32>) {
-        self.bell().take_callers(|index| {
+        self.doorbell().take_callers(|index| {
             if !watched.contains(&(index as u32)) {
                 watched.push(index as u32);
             }
@@ -220,37 +223,37 @@ impl Endpoint {
     }
 
     fn unwatch_idle(&self, watched: &mut Vec<u32>) {
-        watched.retain(|&index| !Bell::try_unwatch(self.ring_from(index)));
+        watched.retain(|&index| !Doorbell::try_unwatch(self.ring_from(index)));
     }
 
     /// The fence that waking needs would stall the exchange that follows a push, so it is put off.
     #[inline(always)]
-    fn ring_later(&self, change: Unrung) {
-        if self.unrung_len.get() == MAX_UNRUNG {
+    fn notify_later(&self, change: Unnotified) {
+        if self.unnotified_len.get() == MAX_UNNOTIFIED {
             self.flush();
         }
-        let len = self.unrung_len.get();
-        self.unrung[len % MAX_UNRUNG].set(change);
-        self.unrung_len.set(len + 1);
+        let len = self.unnotified_len.get();
+        self.unnotified[len % MAX_UNNOTIFIED].set(change);
+        self.unnotified_len.set(len + 1);
     }
 
     /// Wakes the ranks that wait for what this one has pushed or popped. Every call must end with it.
     #[inline]
     pub fn flush(&self) {
-        let len = self.unrung_len.replace(0);
+        let len = self.unnotified_len.replace(0);
         if len == 0 {
             return;
         }
         fence(SeqCst);
-        for change in self.unrung.iter().take(len) {
+        for change in self.unnotified.iter().take(len) {
             match change.get() {
-                Unrung::PushedTo(index) => {
+                Unnotified::PushedTo(index) => {
                     let ring = self.ring_to(index);
                     if ring.control.flags.watched.load(Relaxed) == 0 {
                         self.announce(ring, index as usize);
                     }
                 }
-                Unrung::PoppedFrom(index) => {
+                Unnotified::PoppedFrom(index) => {
                     let wants_room = &self.ring_from(index).control.flags.wants_room;
                     if wants_room.load(Relaxed) != 0 && wants_room.swap(0, SeqCst) != 0 {
                         self.host.wake(index as usize);
@@ -262,21 +265,21 @@ impl Endpoint {
 
     #[cold]
     fn announce(&self, ring: Ring<'_>, index: usize) {
-        if self.host.bell(index).announce(ring, self.seat.index as usize) {
+        if self.host.doorbell(index).announce(ring, self.local_rank.index as usize) {
             self.host.unblock(index);
         }
     }
 
     #[inline(always)]
-    fn bell(&self) -> Bell<'_> {
-        self.host.bell(self.seat.index as usize)
+    fn doorbell(&self) -> Doorbell<'_> {
+        self.host.doorbell(self.local_rank.index as usize)
     }
 
     /// Begins a sleep that any new frame, or room in the ring to one of `full`, will end. The caller
-    /// looks for work once more, then calls [`sleep`](Self::sleep) or [`get_up`](Self::get_up).
-    pub fn lie_down(&self, full: impl Iterator<Item = usize>) -> Sleep {
+    /// looks for work once more, then calls [`sleep`](Self::sleep) or [`cancel_park`](Self::cancel_park).
+    pub fn park(&self, full: impl Iterator<Item = usize>) -> Sleep {
         // The sleep begins first, so that whoever clears a flag set below also ends this sleep.
-        let sleep = Sleep(self.bell().lie_down());
+        let sleep = Sleep(self.doorbell().park());
         for index in full.filter_map(|peer| self.index_of(peer)) {
             self.ring_to(index).control.flags.wants_room.swap(1, SeqCst);
         }
@@ -287,53 +290,55 @@ impl Endpoint {
         sleep
     }
 
-    pub fn get_up(&self) {
-        self.bell().rouse();
+    pub fn cancel_park(&self) {
+        self.doorbell().unpark();
     }
 
     /// Blocks for `time` at most. Returns whether the sleep has ended.
     pub fn sleep(&self, Sleep(word): Sleep, time: Duration) -> bool {
         let start = Instant::now();
-        while self.bell().state.load(SeqCst) == word {
+        while self.doorbell().state.load(SeqCst) == word {
             let Some(left) = time.checked_sub(start.elapsed()) else { return false };
-            self.host.block(self.seat.index as usize, word, left);
+            self.host.block(self.local_rank.index as usize, word, left);
         }
         true
     }
 
     /// Publishes what this rank waits for, unless its sleep has ended.
     pub fn get_stuck(&self, Sleep(word): Sleep, note: impl Display) -> Option<Sleep> {
-        self.host.desk(self.seat.index as usize).note.write(note);
-        self.bell().get_stuck(word).map(Sleep)
+        self.host.control_block(self.local_rank.index as usize).note.write(note);
+        self.doorbell().get_stuck(word).map(Sleep)
     }
 
     /// Each rank's note, if at one moment every rank of the host was stuck.
     pub fn notes_if_all_stuck(&self) -> Option<Vec<String>> {
         let indices = || 0..self.host.ranks();
-        let words =
-            || indices().map(|index| self.host.bell(index).stuck_in()).collect::<Option<Vec<_>>>();
+        let words = || {
+            indices().map(|index| self.host.doorbell(index).stuck_in()).collect::<Option<Vec<_>>>()
+        };
         // Most long waits are for a rank that computes, and should not allocate.
-        indices().try_for_each(|index| self.host.bell(index).stuck_in().map(drop))?;
+        indices().try_for_each(|index| self.host.doorbell(index).stuck_in().map(drop))?;
         let before = words()?;
-        let notes = indices().map(|index| self.host.desk(index).note.read()).collect();
+        let notes = indices().map(|index| self.host.control_block(index).note.read()).collect();
         (words()? == before).then_some(notes)
     }
 
     /// Runs `work` on memory that other ranks have lent, unless the job has failed.
     #[inline]
     pub fn visit<R>(&self, work: impl FnOnce() -> R) -> Option<R> {
-        let visiting = &self.host.desk(self.seat.index as usize).visiting;
+        let visiting = &self.host.control_block(self.local_rank.index as usize).visiting;
         visiting.swap(1, SeqCst);
-        let outcome = (!self.host.board().has_failed()).then(work);
+        let outcome = (!self.host.abort_flag().has_failed()).then(work);
         visiting.store(0, Release);
         outcome
     }
 
     /// The job's failure. Once it returns one, no rank touches the memory that this one has lent.
     pub fn failure(&self) -> Option<Failure> {
-        let failure = self.host.board().read()?;
-        for index in (0..self.host.ranks()).filter(|&index| index != self.seat.index as usize) {
-            while self.host.desk(index).visiting.load(SeqCst) != 0 {
+        let failure = self.host.abort_flag().read()?;
+        for index in (0..self.host.ranks()).filter(|&index| index != self.local_rank.index as usize)
+        {
+            while self.host.control_block(index).visiting.load(SeqCst) != 0 {
                 std::thread::yield_now();
             }
         }

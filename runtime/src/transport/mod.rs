@@ -1,37 +1,30 @@
 //! Moves frames between ranks: through rings in shared memory on one host, and through a
 //! [`Network`] between hosts. `README.md` beside this file describes the protocol.
 
-mod bell;
-mod board;
-mod courier;
 mod endpoint;
 mod frame;
-mod heap;
-mod host;
-mod memory_wire;
-pub mod mpi;
-mod network;
-#[cfg_attr(target_os = "linux", path = "linux.rs")]
-#[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
+mod net;
+#[cfg_attr(target_os = "linux", path = "os/linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "os/portable.rs")]
 pub mod os;
 mod placement;
 pub mod prefetch;
-mod ring;
+mod shm;
 pub mod sync;
-mod wire;
 
-pub use board::{Cause, Failure};
-pub use courier::{Courier, Service};
 pub use endpoint::{Endpoint, Sleep};
 pub use frame::{Frame, FrameKind, Header, PAYLOAD_ALIGN};
-pub use heap::Address;
-pub use host::{Host, cores};
-pub use memory_wire::MemoryWire;
-pub use network::{Alarm, Network};
-pub use placement::Placement;
+pub use net::memory_wire::MemoryWire;
+pub use net::mpi;
+pub use net::network::{Alarm, Network};
+pub use net::one_sided::{OneSidedPort, Service};
 #[cfg(test)]
-pub use wire::{Arrivals, Departure};
-pub use wire::{CHANNELS, Handover, Lane, MAX_MESSAGE, Parcel, Shipment, Wire};
+pub use net::wire::{Arrivals, Departure};
+pub use net::wire::{CHANNELS, Handover, Lane, MAX_MESSAGE, Packet, Shipment, Wire};
+pub use placement::Placement;
+pub use shm::abort::{Cause, Failure};
+pub use shm::heap::Address;
+pub use shm::host::{Host, cores};
 
 /// Locks a mutex even after a panic, which has failed the job anyway.
 #[inline]

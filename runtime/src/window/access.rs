@@ -7,8 +7,9 @@ use super::gate::{Footprint, Waiting};
 use super::pane::Pane;
 use super::place::Spot;
 use crate::Result;
+use crate::buffer::{Selection, copy_to_peer};
+use crate::check::Call;
 use crate::element::{ElementType, Reducible};
-use crate::engine::{Call, Selection, copy_to_peer};
 use crate::op::{Op, Reduction};
 
 /// What a call does to each element. Any but `Put` may also fetch the value that it meets.

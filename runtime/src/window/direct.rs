@@ -7,8 +7,8 @@ use super::origin::Origin;
 use super::pane::block_shift;
 use super::place::Places;
 use super::{Epoch, Place, Region};
+use crate::check::Call;
 use crate::element::ElementType;
-use crate::engine::Call;
 use crate::{Op, Reducible, Result};
 
 impl Origin {

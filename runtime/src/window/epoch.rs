@@ -6,7 +6,8 @@ use super::origin::Origin;
 use super::place::Places;
 use super::remote::Fetch;
 use super::{Lock, Place, Region, Window};
-use crate::engine::{Call, Data, DataMut};
+use crate::buffer::{Data, DataMut};
+use crate::check::Call;
 use crate::error::error;
 use crate::{Op, Reducible, Result};
 

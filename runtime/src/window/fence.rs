@@ -8,7 +8,8 @@ use std::slice;
 use super::access::{Access, Action, Operand};
 use super::staging::{MOST_CALLS, Staging};
 use super::{Local, Place, Window};
-use crate::engine::{Call, Data, DataMut};
+use crate::buffer::{Data, DataMut};
+use crate::check::Call;
 use crate::error::error;
 use crate::{Op, Reducible, Result};
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::engine::Selection;
+use crate::buffer::Selection;
 use crate::transport::prefetch;
 use crate::transport::sync::{AtomicU32, AtomicU64, Ordering::*, OwnLine};
 

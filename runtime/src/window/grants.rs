@@ -6,8 +6,9 @@ use super::lock::{Asking, Lock};
 use super::origin::Origin;
 use super::remote::{Command, Verb};
 use crate::Result;
-use crate::engine::{Call, Holding};
+use crate::check::Call;
 use crate::error::error;
+use crate::progress::Holding;
 use crate::transport::sync::Ordering::SeqCst;
 
 /// Why an epoch may access a rank.

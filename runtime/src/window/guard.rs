@@ -8,8 +8,10 @@ use std::ptr::NonNull;
 use super::gate::{GUARDS, HOLD, OWNERS, Waiting, ones};
 use super::origin::{Origin, not_attached};
 use super::place::{Places, Region};
-use crate::engine::{Call, Data, DataMut, Holding, Selection};
+use crate::buffer::{Data, DataMut, Selection};
+use crate::check::Call;
 use crate::error::error;
+use crate::progress::Holding;
 use crate::{Error, Result};
 
 /// The guards that a rank holds on its pane, by slot.

@@ -12,7 +12,8 @@ use super::memory::Memory;
 use super::origin::{Origin, not_attached};
 use super::place::Places;
 use super::{Local, LocalMut, Place, Region};
-use crate::engine::{Call, DataMut};
+use crate::buffer::DataMut;
+use crate::check::Call;
 use crate::{Reducible, Result};
 
 /// Memory that the ranks of a communicator open to each other's one-sided calls. It is made by

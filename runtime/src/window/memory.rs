@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use super::gate::Entered;
 use super::pane::Pane;
+use crate::check::Call;
 use crate::element::{ElementType, Reducible};
-use crate::engine::Call;
 use crate::error::error;
 use crate::transport::{Address, Host};
 use crate::{Error, Result};

@@ -13,8 +13,10 @@ use super::pane::{Pane, Shared};
 use super::place::{Places, Region, Spot};
 use super::remote::{Client, Fetch};
 use super::setup::Team;
-use crate::engine::{Call, Engine, Scratch};
+use crate::buffer::Scratch;
+use crate::check::Call;
 use crate::error::error;
+use crate::progress::Engine;
 use crate::{Error, Result};
 
 /// Taking a lock stalls a copy at full speed for about 100 ns, so a step on a run takes several.

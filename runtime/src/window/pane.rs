@@ -43,7 +43,7 @@ pub struct Words {
     /// The last turn that a fence has taken here.
     pub last_turn: OwnLine<AtomicU64>,
     /// The owner's index on the host.
-    seat: OwnLine<AtomicU32>,
+    local_rank: OwnLine<AtomicU32>,
 }
 
 /// What every rank knows of each, if the window spans hosts.
@@ -167,7 +167,7 @@ impl Shared {
 
     #[inline(always)]
     pub fn has_failed(&self) -> bool {
-        self.host.board().has_failed()
+        self.host.abort_flag().has_failed()
     }
 }
 
@@ -226,13 +226,13 @@ impl<'a> Pane<'a> {
         self.set(3).1
     }
 
-    pub fn seat_owner(self, seat: u32) {
-        self.words().seat.store(seat, SeqCst);
+    pub fn seat_owner(self, local_rank: u32) {
+        self.words().local_rank.store(local_rank, SeqCst);
     }
 
     #[inline]
     pub fn wake_owner(self) {
-        self.shared.host.wake(self.words().seat.load(Relaxed) as usize);
+        self.shared.host.wake(self.words().local_rank.load(Relaxed) as usize);
     }
 
     #[inline]

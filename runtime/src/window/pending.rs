@@ -4,7 +4,8 @@ use super::access::{Action, Operand};
 use super::origin::Origin;
 use super::remote::Fetch;
 use super::{Epoch, Place};
-use crate::engine::{Call, Data, DataMut};
+use crate::buffer::{Data, DataMut};
+use crate::check::Call;
 use crate::error::error;
 use crate::{Op, Reducible, Result, Wait};
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::gate::Footprint;
 use crate::Reducible;
-use crate::engine::Selection;
+use crate::buffer::Selection;
 
 /// Names memory that a rank has [attached](super::Window::attach) to a window. It is an element, so
 /// that its owner can send it to the ranks that need it.

@@ -12,8 +12,9 @@ use super::origin::Origin;
 use super::pane::{Member, Plan, Shared};
 use super::remote::{Client, Office};
 use crate::Result;
+use crate::check::Call;
 use crate::element::{ElementType, Reducible};
-use crate::engine::{Call, Engine};
+use crate::progress::Engine;
 use crate::transport::{Address, Cause};
 
 /// What a window needs of its communicator. The steps are checked collectives.
@@ -97,10 +98,10 @@ fn join(
 
     let mut client = None;
     if let Some(network) = endpoint.network().filter(|_| !shared.members.is_empty()) {
-        let host_of = |peer: &u32| endpoint.placement().seat(*peer as usize).host;
+        let host_of = |peer: &u32| endpoint.placement().local_rank(*peer as usize).host;
         let other_hosts = peers.iter().map(host_of).collect::<FxHashSet<_>>().len() - 1;
-        let inbox = office.open(network.courier(), &shared, (peers, rank), other_hosts)?;
-        client = Some(Client::new(network.courier().clone(), office, inbox));
+        let inbox = office.open(network.port(), &shared, (peers, rank), other_hosts)?;
+        client = Some(Client::new(network.port().clone(), office, inbox));
     }
     let origin = Origin::new((engine, team), (peers, rank), shared, id, client);
     origin.team.barrier(call, id)?;

@@ -8,7 +8,8 @@ use super::origin::Origin;
 use super::place::{Places, Spot};
 use super::remote::{Command, Fetch, Verb};
 use super::turn::Role;
-use crate::engine::{Call, Selection};
+use crate::buffer::Selection;
+use crate::check::Call;
 use crate::{Error, Result};
 
 /// The most calls of one epoch. Each keeps up to three selections, which a `u32` counts.
@@ -48,10 +49,10 @@ struct Target {
 }
 
 /// A rank, and what this one does to it.
-type Turn = (usize, Role);
+type Sequenced = (usize, Role);
 
 impl Target {
-    fn turns(&self) -> impl Iterator<Item = Turn> + use<> {
+    fn turns(&self) -> impl Iterator<Item = Sequenced> + use<> {
         let reads = self.is_read.then_some((self.rank, Role::Reader));
         reads.into_iter().chain(self.updates.map(|_| (self.rank, Role::Writer)))
     }
@@ -65,9 +66,9 @@ pub struct Staging {
     targets: Vec<Target>,
     target_of: FxHashMap<usize, usize>,
     /// The turns that stand booked, for even and for odd fences.
-    booked: [Vec<Turn>; 2],
+    booked: [Vec<Sequenced>; 2],
     /// Empty, except while they are compared with an epoch's.
-    stale: FxHashSet<Turn>,
+    stale: FxHashSet<Sequenced>,
     /// The calls whose results come from another host.
     fetches: Vec<(usize, Fetch)>,
     /// The first call that could not be carried out. The others still are.

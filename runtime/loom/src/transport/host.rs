@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use loom::sync::Notify;
 
-use super::bell::Bell;
-use super::ring::{Control, Ring, Slot};
+use super::shm::doorbell::Doorbell;
+use super::shm::ring::{Control, Ring, Slot};
 use super::sync::{AtomicU32, AtomicU64, Ordering::*};
 use super::{Endpoint, FrameKind, Header, Placement};
 
@@ -18,7 +18,7 @@ pub const DATA_BYTES: usize = 512;
 struct Data(UnsafeCell<[u8; DATA_BYTES]>);
 
 #[derive(Default)]
-pub struct Desk {
+pub struct ControlBlock {
     sleep: AtomicU32,
     callers: [AtomicU64; 1],
     parker: Notify,
@@ -42,7 +42,7 @@ impl Note {
 }
 
 pub struct Host {
-    desks: Vec<Desk>,
+    desks: Vec<ControlBlock>,
     rings: Vec<(Control, Vec<Slot>, Data)>,
 }
 
@@ -56,7 +56,7 @@ pub fn job<R: 'static>(
         let slots = (0..slots).map(|_| Slot::default()).collect();
         (Control::default(), slots, Data([0; DATA_BYTES].into()))
     };
-    let desks = (0..ranks).map(|_| Desk::default()).collect();
+    let desks = (0..ranks).map(|_| ControlBlock::default()).collect();
     #[allow(clippy::arc_with_non_send_sync, reason = "loom's threads take turns on one real one")]
     let host = Arc::new(Host { desks, rings: (0..ranks * ranks).map(ring).collect() });
     let placement = Arc::new(Placement::new(std::iter::repeat_n((), ranks)));
@@ -71,7 +71,7 @@ pub fn job<R: 'static>(
 }
 
 impl Host {
-    pub fn is_crowded(&self) -> bool {
+    pub fn is_oversubscribed(&self) -> bool {
         false
     }
 
@@ -83,14 +83,14 @@ impl Host {
         Ring::max_payload(DATA_BYTES)
     }
 
-    pub fn take_seat(&self, _index: usize) {}
+    pub fn register_thread(&self, _index: usize) {}
 
-    pub fn desk(&self, index: usize) -> &Desk {
+    pub fn control_block(&self, index: usize) -> &ControlBlock {
         &self.desks[index]
     }
 
-    pub fn bell(&self, index: usize) -> Bell<'_> {
-        Bell { state: &self.desks[index].sleep, callers: &self.desks[index].callers }
+    pub fn doorbell(&self, index: usize) -> Doorbell<'_> {
+        Doorbell { state: &self.desks[index].sleep, callers: &self.desks[index].callers }
     }
 
     /// # Safety
@@ -114,12 +114,12 @@ impl Host {
     }
 
     pub fn wake(&self, index: usize) {
-        if self.bell(index).rouse() {
+        if self.doorbell(index).unpark() {
             self.unblock(index);
         }
     }
 
-    pub fn board(&self) -> Board {
+    pub fn abort_flag(&self) -> Board {
         Board
     }
 }

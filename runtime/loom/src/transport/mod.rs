@@ -1,7 +1,5 @@
 //! The real transport, on a stand-in for its host.
 
-#[path = "../../../src/transport/bell.rs"]
-mod bell;
 #[path = "../../../src/transport/endpoint.rs"]
 mod endpoint;
 #[path = "../../../src/transport/frame.rs"]
@@ -11,8 +9,7 @@ mod host;
 mod placement;
 #[path = "../../../src/transport/prefetch.rs"]
 pub mod prefetch;
-#[path = "../../../src/transport/ring.rs"]
-mod ring;
+mod shm;
 #[path = "../../../src/transport/sync.rs"]
 pub mod sync;
 

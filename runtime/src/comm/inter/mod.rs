@@ -7,9 +7,10 @@ use std::rc::Rc;
 
 use super::construct::{Colouring, check_subgroup};
 use super::{Comm, Duplicating, Group, Likeness, Messenger, Tag};
+use crate::check::{Call, Signature};
 use crate::collective::{Bridge, Tiers};
-use crate::engine::{Call, Link, Terms};
 use crate::error::error;
+use crate::progress::Link;
 use crate::{Result, Root};
 
 /// Two disjoint groups of ranks that communicate with each other.
@@ -58,7 +59,7 @@ impl Comm {
     ) -> Result<Intercomm> {
         let call = Call::bare("intercomm");
         self.check_root(&call, local_leader)?;
-        let ours = self.agree_on_context(call, Terms::NONE.root(local_leader));
+        let ours = self.agree_on_context(call, Signature::NONE.root(local_leader));
         // A group that has run out of contexts must still tell the other.
         let ours = match ours {
             Err(crate::Error::Limit(_)) => u32::MAX,
@@ -87,7 +88,7 @@ impl Comm {
         if let Some(shared) = remote.intersection(&self.group()).members.first() {
             return Err(error!(InvalidArgument, "{call}: world rank {shared} is in both groups"));
         }
-        let context = crate::engine::check_agreed(&call, context.max(ours))?;
+        let context = crate::check::check_agreed(&call, context.max(ours))?;
         Ok(Intercomm::new(self, self.group(), remote.members, context))
     }
 
@@ -175,7 +176,7 @@ impl Intercomm {
     /// As [`Comm::dup`].
     #[track_caller]
     pub fn dup(&self) -> Result<Intercomm> {
-        Ok(self.in_context(self.0.both.agree_on_context(Call::bare("dup"), Terms::NONE)?))
+        Ok(self.in_context(self.0.both.agree_on_context(Call::bare("dup"), Signature::NONE)?))
     }
 
     /// As [`Comm::idup`].
@@ -242,8 +243,8 @@ impl Intercomm {
         root == Root::Local(self.rank)
     }
 
-    /// Checks a root, and adds it to the terms.
-    fn rooted(&self, call: &Call, terms: Terms, root: Root) -> Result<Terms> {
+    /// Checks a root, and adds it to the signature.
+    fn rooted(&self, call: &Call, signature: Signature, root: Root) -> Result<Signature> {
         let (rank, size, start) = match root {
             Root::Local(rank) => (rank, self.size(), self.start()),
             Root::Remote(rank) => {
@@ -251,7 +252,7 @@ impl Intercomm {
             }
         };
         if rank < size {
-            return Ok(terms.root(start + rank));
+            return Ok(signature.root(start + rank));
         }
         Err(error!(InvalidArgument, "{call}: root {root:?} is not among its group's {size} ranks"))
     }

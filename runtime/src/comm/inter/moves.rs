@@ -1,11 +1,12 @@
 //! The collectives of an intercommunicator that only move data.
 
 use super::Intercomm;
+use crate::buffer::{Slice, SliceMut};
+use crate::check::{Call, Signature};
 use crate::collective::Blocks::Uneven;
 use crate::collective::Parts::{self, Blocks, Places, Whole};
 use crate::comm::declare::{RECV, SEND, check_exchange, check_parts, collectives};
 use crate::comm::forms::Deferred;
-use crate::engine::{Call, Slice, SliceMut, Terms};
 use crate::{BufferMut, Counts, Persistent, Reducible, Request, Result, Root, Selection};
 
 collectives! {
@@ -106,8 +107,8 @@ impl Intercomm {
     #[track_caller]
     pub fn broadcast<T: Reducible>(&self, buffer: &mut [T], root: Root) -> Result<()> {
         let call = Call::moving::<T>("broadcast");
-        let terms = self.rooted(&call, Terms::count(buffer.len()), root)?;
-        self.carrier().run(call, terms, async |link| {
+        let signature = self.rooted(&call, Signature::count(buffer.len()), root)?;
+        self.carrier().run(call, signature, async |link| {
             self.bridge(link).broadcast(SliceMut::new(buffer), root).await
         })
     }
@@ -130,7 +131,7 @@ impl Intercomm {
         buffer: B,
         root: Root,
     ) -> Result<R> {
-        let checked = self.rooted(&call, Terms::count(buffer.elements().len()), root);
+        let checked = self.rooted(&call, Signature::count(buffer.elements().len()), root);
         let this = self.clone();
         self.carrier().defer(call, checked, buffer, async move |_, link, buffer| {
             this.bridge(link).broadcast(SliceMut::new(buffer.elements_mut()), root).await
@@ -147,7 +148,7 @@ impl Intercomm {
         send: (Slice<'_>, Parts<'_>),
         recv: (Slice<'_>, Parts<'_>),
         call: &Call,
-    ) -> Result<Terms> {
+    ) -> Result<Signature> {
         check_exchange(call, send, self.remote_size(), recv, self.remote_size())
     }
 
@@ -157,10 +158,10 @@ impl Intercomm {
         name: &str,
         all: (Slice<'_>, Parts<'_>),
         root: Root,
-    ) -> Result<Terms> {
+    ) -> Result<Signature> {
         if self.is_root(root) {
             check_parts(call, name, all, self.remote_size())?;
         }
-        self.rooted(call, Terms::NONE, root)
+        self.rooted(call, Signature::NONE, root)
     }
 }

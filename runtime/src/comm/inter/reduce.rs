@@ -5,11 +5,13 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 
 use super::Intercomm;
+use crate::buffer::{Slice, SliceMut};
+use crate::check::{Call, Signature};
 use crate::comm::check_len;
 use crate::comm::declare::{block_len, erase_pair};
 use crate::comm::forms::Deferred;
-use crate::engine::{Call, Link, Slice, SliceMut, Terms};
 use crate::op::Reduction;
+use crate::progress::Link;
 use crate::{Buffer, BufferMut, Op, Persistent, Reducible, Request, Result, Root};
 
 /// Who gets a group's result, as the caller says it.
@@ -95,11 +97,11 @@ impl Intercomm {
         send: usize,
         recv: usize,
         receivers: Receivers<'_>,
-    ) -> Result<(Terms, Goal)> {
+    ) -> Result<(Signature, Goal)> {
         let (start, len, checksum) = match receivers {
             Receivers::One(root) => {
                 let count = if self.is_root(root) { recv } else { send };
-                return Ok((self.rooted(call, Terms::count(count), root)?, Goal::One(root)));
+                return Ok((self.rooted(call, Signature::count(count), root)?, Goal::One(root)));
             }
             Receivers::All => (0, send, None),
             Receivers::EqualBlocks => {
@@ -116,7 +118,7 @@ impl Intercomm {
             }
         };
         check_len(call, "receive buffer", recv, len)?;
-        Ok((Terms::count(send), Goal::Part { start, checksum }))
+        Ok((Signature::count(send), Goal::Part { start, checksum }))
     }
 
     async fn reach(
@@ -146,8 +148,9 @@ impl Intercomm {
         op: &'static Reduction,
         receivers: Receivers<'_>,
     ) -> Result<()> {
-        let (terms, goal) = self.plan(&call, send.len(), recv.len(), receivers)?;
-        self.carrier().run(call, terms, async |link| self.reach(link, (send, recv), op, goal).await)
+        let (signature, goal) = self.plan(&call, send.len(), recv.len(), receivers)?;
+        self.carrier()
+            .run(call, signature, async |link| self.reach(link, (send, recv), op, goal).await)
     }
 
     fn defer_reduce<S: Buffer, R: BufferMut, D: Deferred<(S, R)>>(
@@ -158,12 +161,12 @@ impl Intercomm {
         receivers: Receivers<'_>,
     ) -> Result<D> {
         let (send, recv) = (buffers.0.elements().len(), buffers.1.elements().len());
-        let (terms, goal) = match self.plan(&call, send, recv, receivers) {
+        let (signature, goal) = match self.plan(&call, send, recv, receivers) {
             Ok(plan) => plan,
             Err(error) => return Err(error.returning(buffers)),
         };
         let this = self.clone();
-        self.carrier().defer(call, Ok(terms), buffers, async move |_, link, buffers| {
+        self.carrier().defer(call, Ok(signature), buffers, async move |_, link, buffers| {
             this.reach(link, erase_pair(buffers), op, goal).await
         })
     }

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use super::neighborhood::Side;
 use super::{Neighborhood, topology};
+use crate::check::{Call, Signature};
 use crate::comm::check_len;
-use crate::engine::{Call, Terms};
 use crate::error::error;
 use crate::{Comm, Result};
 
@@ -89,7 +89,7 @@ impl Comm {
             ));
         }
         let arguments = Vec::from_iter(dims.iter().copied().chain(as_numbers(periodic)));
-        let context = self.agree_on_context(call, Terms::NONE.counts(&arguments))?;
+        let context = self.agree_on_context(call, Signature::NONE.counts(&arguments))?;
         let member =
             || Cartesian::new(self.of_ranks(0..size, context), dims.into(), periodic.into());
         Ok((self.rank() < size).then(member))
@@ -166,8 +166,8 @@ impl Cartesian {
     pub fn sub(&self, kept: &[bool]) -> Result<Cartesian> {
         let (call, Grid { dims, periodic, coords }) = (Call::bare("sub"), &*self.grid);
         check_len(&call, "list of kept dimensions", kept.len(), dims.len())?;
-        let terms = Terms::NONE.counts(&Vec::from_iter(as_numbers(kept)));
-        let context = self.agree_on_context(call, terms)?;
+        let signature = Signature::NONE.counts(&Vec::from_iter(as_numbers(kept)));
+        let context = self.agree_on_context(call, signature)?;
         let ranks = (0..dims.len()).fold(vec![0], |ranks, along| {
             let range = if kept[along] { 0..dims[along] } else { coords[along]..coords[along] + 1 };
             let refine = |rank| range.clone().map(move |coord| rank * dims[along] + coord);

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::neighborhood::Side;
 use super::{Neighborhood, topology};
-use crate::engine::{Call, Terms};
+use crate::check::{Call, Signature};
 use crate::{Comm, Reducible, Result};
 
 /// A communicator whose ranks are the nodes of a directed graph. It derefs to a [`Neighborhood`].
@@ -122,7 +122,7 @@ impl Comm {
     }
 
     fn graph_with(&self, call: Call, [sources, destinations]: [Ends; 2]) -> Result<Graph> {
-        let comm = self.in_context(self.agree_on_context(call, Terms::NONE)?);
+        let comm = self.in_context(self.agree_on_context(call, Signature::NONE)?);
         let neighborhood = Neighborhood::new(comm, sources.side(), destinations.side());
         Ok(Graph { neighborhood, sources: sources.into(), destinations: destinations.into() })
     }

@@ -17,8 +17,8 @@ macro_rules! topology {
             /// As [`Comm::dup`](crate::Comm::dup), with the topology.
             #[track_caller]
             pub fn dup(&self) -> $crate::Result<Self> {
-                let call = $crate::engine::Call::bare("dup");
-                let context = self.agree_on_context(call, $crate::engine::Terms::NONE)?;
+                let call = $crate::check::Call::bare("dup");
+                let context = self.agree_on_context(call, $crate::check::Signature::NONE)?;
                 Ok(Self { neighborhood: self.neighborhood.in_context(context), ..self.clone() })
             }
 

@@ -2,11 +2,13 @@
 
 use std::rc::Rc;
 
+use crate::buffer::{Slice, SliceMut};
+use crate::check::{Call, Signature};
 use crate::collective::Blocks::{Even, Uneven};
 use crate::collective::Parts::{self, Blocks, Places, Whole};
 use crate::collective::exchange;
 use crate::comm::declare::{check_exchange, collectives};
-use crate::engine::{Call, Link, Slice, SliceMut, Terms};
+use crate::progress::Link;
 use crate::{Comm, Counts, Result, Selection};
 
 /// What a [`Cartesian`](crate::Cartesian) and a [`Graph`](crate::Graph) deref to: a communicator whose
@@ -57,7 +59,7 @@ impl Neighborhood {
         call: &Call,
         (send, recv): (Slice<'_>, &SliceMut<'_>),
         [sent, received]: [Parts<'_>; 2],
-    ) -> Result<Terms> {
+    ) -> Result<Signature> {
         let (send, recv) = ((send, sent), (recv.shared(), received));
         check_exchange(call, send, self.destinations.blocks, recv, self.sources.blocks)
     }

@@ -2,7 +2,7 @@
 
 use super::command::{ALIGN, Command, HEAD_BYTES, UNANSWERED, Verb, address, put_part};
 use crate::Result;
-use crate::transport::Courier;
+use crate::transport::OneSidedPort;
 
 /// A batch leaves once it is this long. By then a message's fixed cost is a small part of its time.
 const BATCH_BYTES: usize = 32 << 10;
@@ -12,7 +12,7 @@ pub const JOINED_BYTES: usize = 1 << 10;
 /// Where a batch goes.
 #[derive(Clone, Copy)]
 pub struct Route<'a> {
-    pub courier: &'a Courier,
+    pub port: &'a OneSidedPort,
     /// A world rank.
     pub peer: usize,
     /// What the peer calls the window.
@@ -63,7 +63,7 @@ impl Batch {
         }
         let (data, len) = (command.data, HEAD_BYTES + command.selection.len() + command.data.len());
         self.close();
-        if self.bytes.len() + len + 2 * ALIGN > route.courier.request_bytes() {
+        if self.bytes.len() + len + 2 * ALIGN > route.port.request_bytes() {
             self.send(route)?;
         }
         if self.bytes.is_empty() {
@@ -102,7 +102,7 @@ impl Batch {
     /// Sends the batch, and then the data of its last command from where that lies.
     fn send_with(&mut self, route: Route<'_>, data: &[u8]) -> Result<()> {
         let padding = &[0; ALIGN][..data.len().next_multiple_of(ALIGN) - data.len()];
-        let outcome = route.courier.request(route.peer, &[&self.bytes, data, padding]);
+        let outcome = route.port.request(route.peer, &[&self.bytes, data, padding]);
         self.sent += self.bytes.len() + data.len();
         self.bytes.clear();
         outcome

@@ -9,8 +9,8 @@ use super::batch::{Batch, Route};
 use super::command::{Command, UNANSWERED, Verb};
 use super::office::Office;
 use crate::Result;
-use crate::engine::Call;
-use crate::transport::{Courier, lock};
+use crate::check::Call;
+use crate::transport::{OneSidedPort, lock};
 use crate::window::origin::{Origin, not_attached};
 
 /// The most that an origin sends to one target before it waits for the target to have acted on it. It
@@ -33,7 +33,7 @@ struct Outbox {
 }
 
 pub struct Client {
-    pub(super) courier: Arc<Courier>,
+    pub(super) port: Arc<OneSidedPort>,
     office: Arc<Office>,
     inbox: Arc<Mutex<Inbox>>,
     /// For the targets that have had commands since their last flush.
@@ -45,9 +45,9 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn new(courier: Arc<Courier>, office: Arc<Office>, inbox: Arc<Mutex<Inbox>>) -> Self {
+    pub fn new(port: Arc<OneSidedPort>, office: Arc<Office>, inbox: Arc<Mutex<Inbox>>) -> Self {
         let (outboxes, spare_batches, last_ticket, known) = Default::default();
-        Self { courier, office, inbox, outboxes, spare_batches, last_ticket, known }
+        Self { port, office, inbox, outboxes, spare_batches, last_ticket, known }
     }
 }
 
@@ -73,14 +73,8 @@ impl Far<'_> {
 
     #[inline]
     fn route(&self, rank: usize) -> Route<'_> {
-        let (Origin { peers, shared, rank: sender, .. }, courier) =
-            (self.origin, &*self.client.courier);
-        Route {
-            courier,
-            peer: peers[rank] as usize,
-            key: shared.members[rank].key,
-            sender: *sender,
-        }
+        let (Origin { peers, shared, rank: sender, .. }, port) = (self.origin, &*self.client.port);
+        Route { port, peer: peers[rank] as usize, key: shared.members[rank].key, sender: *sender }
     }
 
     #[inline]
@@ -137,7 +131,7 @@ impl Far<'_> {
     pub fn unlock(self, call: &Call, rank: usize) -> Result<()> {
         let (command, is_flushed) =
             (Command::of(Verb::Unlock, 0), !self.client.outboxes.borrow().contains_key(&rank));
-        if !is_flushed || !self.client.courier.has_progress_thread() {
+        if !is_flushed || !self.client.port.has_progress_thread() {
             return self.push(call, rank, command);
         }
         self.send_now(call, rank, command)?;

@@ -10,9 +10,9 @@ use super::client::Inbox;
 use super::command::{Command, Verb, open};
 use super::proxy::{Proxy, Reply};
 use crate::Result;
-use crate::engine::Engine;
 use crate::error::error;
-use crate::transport::{Courier, Service, lock};
+use crate::progress::Engine;
+use crate::transport::{OneSidedPort, Service, lock};
 use crate::window::pane::{Pane, Shared};
 
 /// A window that other hosts may still use. It keeps the memory alive.
@@ -58,7 +58,7 @@ impl Office {
     /// Starts to serve the pane of `rank`. Gives the inbox for the rank's own calls.
     pub fn open(
         self: &Arc<Self>,
-        courier: &Courier,
+        port: &OneSidedPort,
         shared: &Arc<Shared>,
         (peers, rank): (&[u32], usize),
         other_hosts: usize,
@@ -68,7 +68,7 @@ impl Office {
         let (shared, peers, proxies) = (shared.clone(), peers.into(), FxHashMap::default());
         let served = Served { shared, rank, peers, inbox: inbox.clone(), proxies, other_hosts };
         lock(&self.windows).insert(key, served);
-        courier.install(Box::new(Clerk {
+        port.install(Box::new(Clerk {
             office: self.clone(),
             held_up: Vec::new(),
             answers: Batch::default(),
@@ -91,12 +91,12 @@ impl Served {
     fn with_proxy<R>(
         &mut self,
         origin: usize,
-        (courier, answers): (&Courier, &mut Batch),
+        (port, answers): (&OneSidedPort, &mut Batch),
         work: impl FnOnce(&mut Proxy, Pane<'_>, Reply<'_>) -> Result<R>,
     ) -> Result<R> {
         let Self { shared, rank, peers, proxies, .. } = self;
         let route = Route {
-            courier,
+            port,
             peer: peers[origin] as usize,
             key: shared.members[origin].key,
             sender: *rank,
@@ -128,7 +128,7 @@ impl Served {
 }
 
 impl Service for Clerk {
-    fn serve(&mut self, peer: usize, message: &[u8], courier: &Courier) -> Result<()> {
+    fn serve(&mut self, peer: usize, message: &[u8], port: &OneSidedPort) -> Result<()> {
         let garbled = || error!(Transport, "got bytes that are no one-sided call from rank {peer}");
         let windows = &mut *lock(&self.office.windows);
         let (key, sender, commands) = open(message).ok_or_else(garbled)?;
@@ -145,7 +145,7 @@ impl Service for Clerk {
                 close_unused(windows);
                 Ok(())
             }
-            _ => served.with_proxy(sender, (courier, &mut self.answers), |proxy, pane, reply| {
+            _ => served.with_proxy(sender, (port, &mut self.answers), |proxy, pane, reply| {
                 let was_held_up = proxy.is_held_up();
                 proxy.take(pane, sender, commands, reply)?;
                 if proxy.is_held_up() && !was_held_up {
@@ -156,13 +156,13 @@ impl Service for Clerk {
         }
     }
 
-    fn resume(&mut self, courier: &Courier) -> Result<bool> {
+    fn resume(&mut self, port: &OneSidedPort) -> Result<bool> {
         let Self { office, held_up, answers } = self;
         let by_key = &mut lock(&office.windows);
         let (mut moved, mut at) = (false, 0);
         while let Some(&(key, origin)) = held_up.get(at) {
             let is_held_up = by_key.get_mut(&key).map_or(Ok(false), |served| {
-                served.with_proxy(origin, (courier, answers), |proxy, pane, reply| {
+                served.with_proxy(origin, (port, answers), |proxy, pane, reply| {
                     moved |= proxy.resume(pane, origin, reply)?;
                     Ok(proxy.is_held_up())
                 })

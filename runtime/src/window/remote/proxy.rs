@@ -6,9 +6,9 @@ use super::catalogue;
 use super::command::{Command, UNANSWERED, Verb};
 use super::transfer::{Arrived, PIECE_BYTES};
 use crate::Result;
-use crate::engine::{Scratch, Selection};
+use crate::buffer::{Scratch, Selection};
 use crate::error::error;
-use crate::transport::Parcel;
+use crate::transport::Packet;
 use crate::window::access::{Action, NoSuchRegion, Step};
 use crate::window::gate::{ANY, HOLD, OWNERS, Waiting};
 use crate::window::lock::{Asking, Lock};
@@ -21,7 +21,7 @@ pub type Reply<'a> = &'a mut dyn FnMut(Command<'_>) -> Result<()>;
 #[derive(Default)]
 pub struct Proxy {
     /// Commands that a lock, a guard or a turn holds up, and how many bytes of the first are done.
-    backlog: VecDeque<Parcel>,
+    backlog: VecDeque<Packet>,
     done: usize,
     waiting: Waiting,
     asking: Asking,
@@ -55,7 +55,7 @@ impl Proxy {
         let left =
             if self.is_held_up() { commands } else { self.run(pane, origin, commands, reply)? };
         if !left.is_empty() {
-            self.backlog.push_back(Parcel::copy_of(left));
+            self.backlog.push_back(Packet::copy_of(left));
         }
         Ok(())
     }

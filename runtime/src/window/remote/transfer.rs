@@ -6,8 +6,9 @@ use super::batch::JOINED_BYTES;
 use super::client::Far;
 use super::command::{Command, UNANSWERED, Verb};
 use crate::Result;
+use crate::buffer::{Scratch, Selection};
+use crate::check::Call;
 use crate::element::ElementType;
-use crate::engine::{Call, Scratch, Selection};
 use crate::error::error;
 use crate::op::Reduction;
 use crate::transport::MAX_MESSAGE;
@@ -136,7 +137,7 @@ impl Far<'_> {
             Places::Selected(selection) => words_of(selection),
         };
         let (is_list, room) =
-            (whole.len() > SHORT_SELECTION, self.client.courier.request_bytes() - HEAD_ROOM);
+            (whole.len() > SHORT_SELECTION, self.client.port.request_bytes() - HEAD_ROOM);
         let per_piece = match is_list {
             true => room / (element.size + size_of::<u64>()),
             false => (room - whole.len()) / element.size.max(1),

@@ -1,0 +1,312 @@
+//! How a message's elements leave the sender's memory and enter the receiver's.
+
+use std::ops::Range;
+
+use super::{InOut, Scratch, Selection, Slice, SliceMut, copy_to_peer};
+use crate::Result;
+use crate::check::Call;
+use crate::element::{ElementType, Reducible};
+use crate::op::Reduction;
+
+/// What a copy from one view to another holds at a time. It stays in the L1 cache.
+const STAGED_BYTES: usize = 8 << 10;
+
+/// Which operand of the op the incoming elements are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Earlier,
+    Later,
+}
+
+impl Side {
+    /// The side of the data from `peer`, for `rank`.
+    #[inline(always)]
+    pub fn of(peer: usize, rank: usize) -> Self {
+        if peer < rank { Self::Earlier } else { Self::Later }
+    }
+
+    #[inline(always)]
+    pub(crate) fn operands<T>(self, own: T, incoming: T) -> (T, T) {
+        match self {
+            Self::Earlier => (incoming, own),
+            Self::Later => (own, incoming),
+        }
+    }
+}
+
+impl Slice<'_> {
+    /// Copies some elements into a frame. No padding byte leaves the rank.
+    ///
+    /// # Safety
+    ///
+    /// `to` is aligned, and has room for them.
+    #[inline(always)]
+    pub(crate) unsafe fn pack(self, range: Range<usize>, to: *mut u8) {
+        let part = self.part(range);
+        // SAFETY: the caller's promise for `to`; `part` is a run of values.
+        unsafe {
+            if self.element.shape.padded {
+                (self.element.copy_zeroing_padding)(part.start, to, part.count);
+            } else {
+                copy(part.start, to, part.bytes(), copy_to_peer);
+            }
+        }
+    }
+}
+
+/// The elements that a message takes from a buffer: all of a slice, or selected places.
+#[derive(Clone, Copy)]
+pub struct Payload<'a> {
+    /// It covers the selection's extent.
+    buffer: Slice<'a>,
+    selection: Option<&'a Selection>,
+}
+
+impl<'a> From<Slice<'a>> for Payload<'a> {
+    #[inline(always)]
+    fn from(buffer: Slice<'a>) -> Self {
+        Self { buffer, selection: None }
+    }
+}
+
+impl<'a> Payload<'a> {
+    /// Checks the parts of a [`Data`](super::Data).
+    #[inline(always)]
+    pub(crate) fn of<T: Reducible>(
+        call: &Call,
+        (buffer, selection): (&'a [T], Option<&'a Selection>),
+    ) -> Result<Self> {
+        let Some(selection) = selection else { return Ok(Slice::new(buffer).into()) };
+        selection.check(call, "the send buffer", buffer.len(), size_of::<T>())?;
+        Ok(Self::selected(Slice::new(buffer), selection))
+    }
+
+    /// The places of a selection that has been checked against `buffer`.
+    #[inline]
+    pub(crate) fn selected(buffer: Slice<'a>, selection: &'a Selection) -> Self {
+        assert!(selection.extent().end <= buffer.len());
+        match selection.as_range() {
+            Some(range) => buffer.part(range).into(),
+            None => Self { buffer, selection: Some(selection) },
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn len(&self) -> usize {
+        self.selection.map_or(self.buffer.len(), Selection::len)
+    }
+
+    #[inline(always)]
+    pub(crate) fn bytes(&self) -> usize {
+        self.len() * self.element().size
+    }
+
+    #[inline(always)]
+    pub(crate) fn element(&self) -> &'static ElementType {
+        self.buffer.element()
+    }
+
+    /// The elements, if they are one run.
+    #[inline(always)]
+    pub(crate) fn as_slice(&self) -> Option<Slice<'a>> {
+        self.selection.is_none().then_some(self.buffer)
+    }
+
+    /// Copies some elements into a frame. No padding byte leaves the rank.
+    ///
+    /// # Safety
+    ///
+    /// `to` is aligned, and has room for them.
+    #[inline(always)]
+    pub(crate) unsafe fn pack(self, range: Range<usize>, to: *mut u8) {
+        // SAFETY: the caller's promise for `to`. The buffer holds values, and covers the selection.
+        unsafe {
+            match self.selection {
+                None => self.buffer.pack(range, to),
+                Some(selection) => {
+                    selection.gather_for_peer(self.element(), self.buffer.start, range, to)
+                }
+            }
+        }
+    }
+
+    /// Copies the elements from position `first` on, until `to` is full.
+    pub(crate) fn copy_to(self, first: usize, to: &mut SliceMut<'_>) {
+        assert!(self.element().shape.fingerprint == to.element().shape.fingerprint);
+        let range = first..first + to.len();
+        // SAFETY: `to` is a run of as many elements of this type, borrowed exclusively. The buffer holds
+        // values, and covers the selection.
+        unsafe {
+            match self.selection {
+                None => self.buffer.pack(range, to.start()),
+                Some(selection) => {
+                    selection.gather(self.element(), self.buffer.start, range, to.start())
+                }
+            }
+        }
+    }
+
+    /// Memory that holds a copy of the elements, as one run.
+    pub(crate) fn to_scratch(self) -> Result<Scratch> {
+        let mut scratch = Scratch::for_elements(self.element(), self.len())?;
+        self.copy_to(0, &mut scratch.elements(self.element(), self.len()));
+        Ok(scratch)
+    }
+}
+
+/// Where a message goes: it is copied into a buffer, or reduced with it.
+pub struct Sink<'a> {
+    pub(crate) buffer: InOut<'a>,
+    pub(crate) reduce: Option<(&'static Reduction, Side)>,
+    /// If there is one, the buffer is in place and covers it, and a message is the later operand.
+    pub(crate) selection: Option<&'a Selection>,
+}
+
+impl<'a> Sink<'a> {
+    #[inline(always)]
+    pub(crate) fn copy(buffer: SliceMut<'a>) -> Self {
+        Self { buffer: InOut::in_place(buffer), reduce: None, selection: None }
+    }
+
+    /// Computes `output = op(input, incoming)`, with the incoming elements on the given side.
+    #[inline(always)]
+    pub(crate) fn reduce(buffer: InOut<'a>, op: &'static Reduction, side: Side) -> Self {
+        assert!(op.element.shape.fingerprint == buffer.output.element().shape.fingerprint);
+        Self { buffer, reduce: Some((op, side)), selection: None }
+    }
+
+    /// Checks the parts of a [`DataMut`](super::DataMut). With an op, the message is the later operand.
+    #[inline(always)]
+    pub(crate) fn of<T: Reducible>(
+        call: &Call,
+        (buffer, selection): (&'a mut [T], Option<&'a Selection>),
+        op: Option<&'static Reduction>,
+    ) -> Result<Self> {
+        let buffer = SliceMut::new(buffer);
+        let Some(selection) = selection else { return Ok(Self::whole(buffer, op)) };
+        selection.check(call, "the receive buffer", buffer.len(), size_of::<T>())?;
+        Ok(Self::selected(buffer, selection, op))
+    }
+
+    #[inline(always)]
+    fn whole(buffer: SliceMut<'a>, op: Option<&'static Reduction>) -> Self {
+        match op {
+            None => Self::copy(buffer),
+            Some(op) => Self::reduce(InOut::in_place(buffer), op, Side::Later),
+        }
+    }
+
+    /// The places of a selection that has been checked against `buffer`.
+    #[inline]
+    pub(crate) fn selected(
+        buffer: SliceMut<'a>,
+        selection: &'a Selection,
+        op: Option<&'static Reduction>,
+    ) -> Self {
+        assert!(selection.extent().end <= buffer.len());
+        match selection.as_range() {
+            Some(range) => Self::whole(buffer.split_at(range.end).0.split_at(range.start).1, op),
+            None => Self { selection: Some(selection), ..Self::whole(buffer, op) },
+        }
+    }
+
+    /// What the places hold now.
+    pub(crate) fn contents(&self) -> Payload<'_> {
+        Payload { buffer: self.buffer.input(), selection: self.selection }
+    }
+
+    /// Takes in all of `data`, as if it were a message, from position `first` on.
+    pub(crate) fn take(&mut self, first: usize, data: Payload<'_>) -> Result<()> {
+        let element = self.element();
+        assert!(element.shape.fingerprint == data.element().shape.fingerprint);
+        if let Some(run) = data.as_slice() {
+            // SAFETY: a borrowed run of as many values of the sink's type.
+            assert!(unsafe { self.absorb(first..first + run.len(), run.start) });
+            return Ok(());
+        }
+        let most = (STAGED_BYTES / element.size.max(1)).max(1);
+        let mut scratch = Scratch::for_elements(element, most)?;
+        (0..data.len()).step_by(most).try_for_each(|at| {
+            let mut block = scratch.elements(element, most.min(data.len() - at));
+            data.copy_to(at, &mut block);
+            self.take(first + at, block.shared().into())
+        })
+    }
+
+    #[inline(always)]
+    pub(crate) fn len(&self) -> usize {
+        self.selection.map_or(self.buffer.len(), Selection::len)
+    }
+
+    #[inline(always)]
+    pub(crate) fn element(&self) -> &'static ElementType {
+        self.buffer.output.element()
+    }
+
+    /// Takes in the elements `range` of the message. Returns false, and changes nothing, if one is not
+    /// a value of the type.
+    ///
+    /// # Safety
+    ///
+    /// `from` is an aligned run of `range.len()` elements, initialised outside the padding, which
+    /// nothing changes meanwhile.
+    #[inline(always)]
+    #[must_use]
+    pub(crate) unsafe fn absorb(&mut self, range: Range<usize>, from: *const u8) -> bool {
+        let (element, count) = (self.element(), range.len());
+        if count * element.size == 0 {
+            return true;
+        }
+        // SAFETY: the caller's promise for `from`, whose elements are checked before they are used.
+        // The buffer is of the op's type, covers any selection, and is borrowed exclusively.
+        unsafe {
+            if !element.shape.any_bits && !(element.all_valid)(from, count) {
+                return false;
+            }
+            if let Some(selection) = self.selection {
+                let base = self.buffer.output.start();
+                match self.reduce {
+                    None => selection.scatter(element, base, range, from),
+                    Some((op, _)) => selection.scatter_reduce(op, base, range, from),
+                }
+                return true;
+            }
+            let part = self.buffer.part(range);
+            match self.reduce {
+                None => copy(
+                    from,
+                    part.output.start(),
+                    count * element.size,
+                    std::ptr::copy_nonoverlapping,
+                ),
+                Some((op, side)) => {
+                    let (earlier, later) = side.operands(part.input, from);
+                    (op.kernel)(part.output.start(), earlier, later, count);
+                }
+            }
+        }
+        true
+    }
+}
+
+/// # Safety
+///
+/// As for [`std::ptr::copy_nonoverlapping`], which `otherwise` does.
+#[inline(always)]
+unsafe fn copy(
+    from: *const u8,
+    to: *mut u8,
+    len: usize,
+    otherwise: unsafe fn(*const u8, *mut u8, usize),
+) {
+    // SAFETY: the caller's promise. Both words lie inside the `len` bytes.
+    unsafe {
+        // One or two numbers are the commonest message, and a call to `memcpy` would double its cost.
+        if (8..=16).contains(&len) {
+            to.copy_from_nonoverlapping(from, 8);
+            to.add(len - 8).copy_from_nonoverlapping(from.add(len - 8), 8);
+        } else {
+            otherwise(from, to, len);
+        }
+    }
+}

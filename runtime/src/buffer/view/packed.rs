@@ -1,0 +1,148 @@
+//! Selected elements, copied into one run.
+
+use std::alloc::Layout;
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use crate::Result;
+use crate::buffer::{Payload, Scratch, Sink, Slice, SliceMut};
+use crate::element::{ElementType, Reducible};
+use crate::p2p::outbound::EAGER_IF_ADDRESSABLE;
+use crate::progress::{Engine, Link};
+use crate::transport::{Address, Host};
+
+/// Up to this many bytes go through a ring, wherever they lie.
+pub(crate) const SHORT_BYTES: usize = EAGER_IF_ADDRESSABLE;
+const PAGE: usize = 4096;
+/// The most idle blocks that a pool keeps.
+const IDLE_BLOCKS: usize = 4;
+
+/// Keeps long runs' memory between calls. The host's other ranks can read it where it lies.
+pub(crate) struct Pool {
+    host: Arc<Host>,
+    /// Shortest first.
+    idle: RefCell<Vec<Block>>,
+}
+
+struct Block {
+    host: Arc<Host>,
+    address: Address,
+    layout: Layout,
+    start: *mut u8,
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        // SAFETY: it was allocated with this layout, and no run borrows it any more.
+        unsafe { self.host.free(self.address, self.layout) }
+    }
+}
+
+enum Memory {
+    Private {
+        _scratch: Scratch,
+    },
+    /// The block is there until the drop.
+    Shared(Option<Block>, Rc<Pool>),
+}
+
+/// A run of elements. Each must be written before it is read.
+pub(crate) struct Packed {
+    memory: Memory,
+    start: *mut u8,
+    element: &'static ElementType,
+    len: usize,
+}
+
+impl Pool {
+    pub fn new(engine: &Engine) -> Rc<Self> {
+        Rc::new(Self { host: engine.endpoint.host().clone(), idle: RefCell::default() })
+    }
+
+    pub fn packed(self: &Rc<Self>, element: &'static ElementType, len: usize) -> Result<Packed> {
+        let bytes = len.saturating_mul(element.size);
+        let layout = Layout::from_size_align(bytes, PAGE).ok();
+        let Some(layout) = layout.filter(|_| bytes > SHORT_BYTES && element.align <= PAGE) else {
+            let scratch = Scratch::for_elements(element, len)?;
+            return Ok(Packed {
+                start: scratch.start(),
+                memory: Memory::Private { _scratch: scratch },
+                element,
+                len,
+            });
+        };
+        let mut idle = self.idle.borrow_mut();
+        let block = match idle.iter().position(|block| block.layout.size() >= bytes) {
+            Some(found) => idle.remove(found),
+            None => {
+                let address = self.host.allocate(layout)?;
+                let start = self.host.resolve(address, bytes).expect("an allocation resolves");
+                Block { host: self.host.clone(), address, layout, start }
+            }
+        };
+        Ok(Packed {
+            start: block.start,
+            memory: Memory::Shared(Some(block), self.clone()),
+            element,
+            len,
+        })
+    }
+}
+
+impl Packed {
+    pub fn slice(&self) -> Slice<'_> {
+        // SAFETY: the memory has room for the run, and only an exclusive borrow changes it.
+        unsafe { Slice::from_raw(self.start, self.len, self.element) }
+    }
+
+    pub fn slice_mut(&mut self) -> SliceMut<'_> {
+        // SAFETY: the memory has room for the run, and is borrowed exclusively.
+        unsafe { SliceMut::from_raw(self.start, self.len, self.element) }
+    }
+}
+
+impl Drop for Packed {
+    fn drop(&mut self) {
+        let Memory::Shared(block, pool) = &mut self.memory else { return };
+        let mut idle = pool.idle.borrow_mut();
+        idle.extend(block.take());
+        idle.sort_unstable_by_key(|block| block.layout.size());
+        if idle.len() > IDLE_BLOCKS {
+            idle.remove(0);
+        }
+    }
+}
+
+impl Link<'_> {
+    /// Whether `peer` can read `data` where it lies.
+    pub(crate) fn can_read(&self, peer: usize, data: Payload<'_>) -> bool {
+        self.engine.address_for(self.world_rank(peer), data).is_some()
+    }
+}
+
+impl<'a> Slice<'a> {
+    /// The slice with its type again.
+    pub(crate) fn typed<T: Reducible>(self) -> &'a [T] {
+        assert!(self.element.shape.fingerprint == T::SHAPE.fingerprint);
+        // SAFETY: it is a run of values of `T`, borrowed for `'a`.
+        unsafe { std::slice::from_raw_parts(self.start.cast(), self.count) }
+    }
+}
+
+impl Sink<'_> {
+    /// Reduces `data` into the first places, and gives the value that each of its elements met.
+    pub(crate) fn take_and_fetch(&mut self, data: Slice<'_>, mut before: SliceMut<'_>) {
+        data.assert_like(before.shared());
+        assert!(data.element.shape.fingerprint == self.element().shape.fingerprint);
+        let (Some(selection), Some((op, _))) = (self.selection, self.reduce) else {
+            self.contents().copy_to(0, &mut before);
+            // SAFETY: a borrowed run of values of the sink's type.
+            return assert!(unsafe { self.absorb(0..data.len(), data.start) });
+        };
+        let base = self.buffer.output.start();
+        // SAFETY: the buffer covers the selection. It and `before` are borrowed exclusively, and all
+        // three hold elements of the op's type.
+        unsafe { selection.fetch_reduce(op, base, 0..data.len(), data.start, before.start()) }
+    }
+}

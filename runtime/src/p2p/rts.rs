@@ -1,0 +1,54 @@
+//! The payload of the frame that announces a long message.
+
+use crate::transport::Address;
+
+const WORDS: usize = 4;
+pub(crate) const OFFER_BYTES: usize = 8 * WORDS;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Offer {
+    pub transfer: u64,
+    pub count: u64,
+    pub address: Option<Address>,
+    /// Set if the data is already on its way.
+    pub shipping: Option<Shipping>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Shipping {
+    /// It is not zero.
+    pub element_size: u32,
+    pub channel: u32,
+}
+
+impl Offer {
+    pub fn encode(self) -> [u8; OFFER_BYTES] {
+        let address = self.address.map_or(0, |address| address.0);
+        let shipping =
+            self.shipping.map_or(0, |it| u64::from(it.channel) << 32 | u64::from(it.element_size));
+        let mut bytes = [0; OFFER_BYTES];
+        bytes.copy_from_slice(
+            [self.transfer, self.count, address, shipping].map(u64::to_le_bytes).as_flattened(),
+        );
+        bytes
+    }
+
+    /// The offer at the end of a payload. The head of a shipped message comes before it.
+    pub fn decode(payload: &[u8]) -> Option<Self> {
+        let words = payload.last_chunk::<OFFER_BYTES>()?.as_chunks().0;
+        let [transfer, count, address, shipping] =
+            std::array::from_fn(|at| u64::from_le_bytes(words[at]));
+        let (element_size, channel) = (shipping as u32, (shipping >> 32) as u32);
+        Some(Self {
+            transfer,
+            count,
+            address: (address != 0).then_some(Address(address)),
+            shipping: (element_size != 0).then_some(Shipping { element_size, channel }),
+        })
+    }
+
+    /// The first elements of a shipped message, from a payload that has decoded.
+    pub fn head(payload: &[u8]) -> &[u8] {
+        &payload[..payload.len() - OFFER_BYTES]
+    }
+}

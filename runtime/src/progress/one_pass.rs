@@ -1,0 +1,190 @@
+//! Two ranks reduce their buffers in one pass: each does half of the elements, reading both inputs
+//! and writing both outputs where they lie.
+
+use std::ops::Range;
+
+use super::{Engine, Link};
+use crate::Result;
+use crate::buffer::{InOut, Scratch, Side, Slice, SliceMut, nontemporal};
+use crate::element::ElementType;
+use crate::op::Reduction;
+use crate::transport::{Address, Cause};
+
+/// A block's result is still in the L1 cache when it is copied to the peer.
+const BLOCK_BYTES: usize = 4 << 10;
+
+/// The addresses of a rank's input and output, or zero for one that it can't lend, and their length.
+type Proposal = [u64; 3];
+
+/// Ends the job if the buffer is dropped while the peer may still write to it.
+pub(crate) struct Loan<'a>(pub &'a Engine);
+
+impl Drop for Loan<'_> {
+    fn drop(&mut self) {
+        self.0.fail(
+            Cause::Rank,
+            format!("rank {} left a call in the middle", self.0.endpoint.rank()),
+        );
+    }
+}
+
+impl<'a> InOut<'a> {
+    #[inline(always)]
+    pub(crate) fn into_output(self) -> SliceMut<'a> {
+        self.output
+    }
+
+    /// The input if it is a separate buffer, and the output.
+    #[inline(always)]
+    pub(crate) fn into_apart(self) -> (Option<Slice<'a>>, SliceMut<'a>) {
+        // SAFETY: the input is borrowed for `'a`, and is given out only if it is disjoint.
+        let input = unsafe { Slice::from_raw(self.input, self.len(), self.output.element()) };
+        ((self.input != self.output.start()).then_some(input), self.output)
+    }
+
+    /// The input, and the output if it is a separate buffer.
+    #[inline(always)]
+    pub(crate) fn into_parts(self) -> (Slice<'a>, Option<SliceMut<'a>>) {
+        match self.into_apart() {
+            (Some(input), output) => (input, Some(output)),
+            (None, both) => (both.into_shared(), None),
+        }
+    }
+}
+
+impl<'a> Link<'a> {
+    /// Answers the peer's [`try_reduce_in_one_pass`](Self::try_reduce_in_one_pass) at once, if it can't
+    /// address these buffers. Before its next receive from the peer, the caller awaits what this gives.
+    pub(crate) fn decline_one_pass(
+        &self,
+        peer: usize,
+        buffer: &InOut<'_>,
+    ) -> Result<Option<impl Future<Output = Result<()>> + use<'_, 'a>>> {
+        let ours = self.proposal(peer, buffer);
+        if !ours.contains(&0) {
+            return Ok(None);
+        }
+        self.send_copy(peer, Slice::new(&ours))?;
+        Ok(Some(
+            async move { self.recv(peer, SliceMut::new(&mut Proposal::default())).await.map(drop) },
+        ))
+    }
+
+    fn proposal(&self, peer: usize, buffer: &InOut<'_>) -> Proposal {
+        let address = |data| {
+            self.engine.address_for(self.world_rank(peer), data).map_or(0, |address| address.0)
+        };
+        [address(buffer.input()), address(buffer.output.shared()), buffer.len() as u64]
+    }
+
+    /// Gives both ranks `op(lower rank's input, higher rank's input)`, if each can address the other's
+    /// buffers. Otherwise both return false, and nothing has changed.
+    pub(crate) async fn try_reduce_in_one_pass(
+        &self,
+        peer: usize,
+        buffer: InOut<'_>,
+        op: &'static Reduction,
+    ) -> Result<bool> {
+        let (engine, world_peer) = (self.engine, self.world_rank(peer));
+        let (element, count) = (buffer.output.element(), buffer.len());
+        assert!(op.element.shape.fingerprint == element.shape.fingerprint);
+        let (ours, mut theirs) = (self.proposal(peer, &buffer), Proposal::default());
+        let loan = Loan(engine);
+        self.send_copy(peer, Slice::new(&ours))?;
+        self.recv(peer, SliceMut::new(&mut theirs)).await?;
+        let possible = !ours.contains(&0) && !theirs.contains(&0) && theirs[2] == ours[2];
+        if possible {
+            let their_input = engine.resolve(world_peer, Address(theirs[0]), element, count)?;
+            let their_output = engine.resolve(world_peer, Address(theirs[1]), element, count)?;
+            let side = Side::of(peer, self.rank());
+            // The halves meet at a multiple of 64 elements, so that they share one cache line at most.
+            let middle = if count >= 256 { (count / 2).next_multiple_of(64) } else { count / 2 };
+            let half = if side == Side::Later { 0..middle } else { middle..count };
+            engine.meter.sent(self.site.number, half.len() * element.size * 2);
+            engine.endpoint.flush();
+            let theirs = Lent { input: their_input, output: their_output };
+            // SAFETY: both ranks made this call with the same op, type and count, and lend their buffers
+            // until the notices below. The halves are disjoint.
+            engine.visit(|| unsafe { reduce_into_both(&buffer, theirs, half, op, side) })??;
+            self.notify(peer)?;
+            self.notified(peer).await?;
+        }
+        std::mem::forget(loan);
+        Ok(possible)
+    }
+}
+
+/// The peer's buffers.
+struct Lent {
+    input: *const u8,
+    output: *mut u8,
+}
+
+/// # Safety
+///
+/// The peer's buffers are like `ours`, of the op's type, and nothing else touches `range` of them.
+unsafe fn reduce_into_both(
+    ours: &InOut<'_>,
+    theirs: Lent,
+    range: Range<usize>,
+    op: &Reduction,
+    side: Side,
+) -> Result<()> {
+    let (size, block) = (op.element.size, (BLOCK_BYTES / op.element.size).max(1));
+    // In place, the output's lines have just been read anyway.
+    let is_streamed = ours.bytes() >= nontemporal::STREAMED_BYTES
+        && ours.input != ours.output.start()
+        && !op.element.shape.padded;
+    let staging = is_streamed.then(|| Scratch::for_elements(op.element, 2 * block)).transpose()?;
+    // Blocks meet where the peer's lines do. A copy that fills part of a line must first fetch it.
+    let head = theirs.output.wrapping_add(range.start * size).addr().wrapping_neg() % 64 / size;
+    let starts = (range.start + head + block..range.end).step_by(block);
+    let mut end = range.start;
+    for next in starts.chain([range.end]) {
+        let first = std::mem::replace(&mut end, next);
+        let (offset, count) = (first * size, end - first);
+        // SAFETY: the caller's promise. The staging holds a block with the head, and has no padding.
+        unsafe {
+            let outputs = [ours.output.start().add(offset), theirs.output.add(offset)];
+            let (earlier, later) = side.operands(ours.input.add(offset), theirs.input.add(offset));
+            if let Some(staging) = &staging {
+                (op.kernel)(staging.start(), earlier, later, count);
+                outputs
+                    .into_iter()
+                    .for_each(|output| nontemporal::copy(staging.start(), output, count * size));
+            } else {
+                (op.kernel)(outputs[0], earlier, later, count);
+                outputs[1].copy_from_nonoverlapping(outputs[0], count * size);
+            }
+        }
+    }
+    if is_streamed {
+        nontemporal::finish();
+    }
+    Ok(())
+}
+
+impl Engine {
+    /// This rank's pointer to `count` elements that `peer` has lent.
+    pub(crate) fn resolve(
+        &self,
+        peer: usize,
+        address: Address,
+        element: &ElementType,
+        count: usize,
+    ) -> Result<*mut u8> {
+        let start = self
+            .endpoint
+            .index_of(peer)
+            .and_then(|_| self.endpoint.host().resolve(address, count * element.size));
+        start
+            .filter(|start| start.addr() % element.align == 0)
+            .ok_or_else(|| self.garbled(peer, "a bad address"))
+    }
+
+    /// Runs `work` on memory that a peer has lent, unless the job has failed.
+    #[inline]
+    pub(crate) fn visit<R>(&self, work: impl FnOnce() -> R) -> Result<R> {
+        self.endpoint.visit(work).ok_or_else(|| self.failure())
+    }
+}

@@ -1,0 +1,121 @@
+//! Sends to many peers at once, and what else a collective that only moves data needs of its link.
+
+use std::cell::RefCell;
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker};
+
+use super::{Engine, Link};
+use crate::buffer::{Payload, Slice};
+use crate::check::Site;
+use crate::p2p::rts::Offer;
+use crate::p2p::{Pattern, SendMode, Transfer};
+use crate::transport::Cause;
+use crate::{Error, Result};
+
+/// The most empty lists that a rank keeps.
+const POOLED_LISTS: usize = 64;
+
+thread_local!(static LISTS: RefCell<Vec<Vec<Transfer<'static>>>> = RefCell::default());
+
+/// The transfers of one step that did not finish as they started. In a steady state it allocates nothing.
+#[derive(Default)]
+#[must_use]
+pub struct Transfers<'a>(Vec<Transfer<'a>>);
+
+/// An empty list with the same allocation: collecting a mapped vector reuses it.
+fn emptied<'b>(list: Vec<Transfer<'_>>) -> Vec<Transfer<'b>> {
+    list.into_iter().map_while(|_| None).collect()
+}
+
+impl<'a> Transfers<'a> {
+    #[inline(always)]
+    pub(crate) fn push(&mut self, mut transfer: Transfer<'a>) -> Result<()> {
+        match Pin::new(&mut transfer).poll(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(outcome) => outcome.map(drop),
+            Poll::Pending => {
+                self.keep(transfer);
+                Ok(())
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn keep(&mut self, transfer: Transfer<'a>) {
+        if self.0.capacity() == 0 {
+            self.0 = LISTS.with_borrow_mut(Vec::pop).unwrap_or_default();
+        }
+        self.0.push(transfer);
+    }
+
+    /// Waits for them all.
+    #[inline(always)]
+    pub(crate) async fn finish(mut self) -> Result<()> {
+        if self.0.capacity() > 0 {
+            for transfer in &mut self.0 {
+                transfer.await?;
+            }
+            LISTS.with_borrow_mut(|lists| {
+                lists.extend((lists.len() < POOLED_LISTS).then(|| emptied(self.0)));
+            });
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Link<'a> {
+    /// Starts a send of each block to its peer. The peers can read them while this rank goes on.
+    #[inline(always)]
+    pub(crate) fn send_each<'b>(
+        &self,
+        blocks: impl Iterator<Item = (usize, impl Into<Payload<'b>>)>,
+    ) -> Result<Transfers<'b>>
+    where
+        'a: 'b,
+    {
+        let mut sends = Transfers::default();
+        for (peer, block) in blocks {
+            sends.push(self.send(peer, block))?;
+        }
+        self.announce(&sends);
+        Ok(sends)
+    }
+
+    /// Wakes the receivers of unfinished sends, before this rank turns to a copy of its own.
+    #[inline(always)]
+    pub(crate) fn announce(&self, sends: &Transfers<'_>) {
+        if !sends.0.is_empty() {
+            self.engine.endpoint.flush();
+        }
+    }
+
+    /// Starts a send that [`first_offer`](Self::first_offer) shows to the peer, and that finishes only
+    /// when the peer has received it.
+    pub(crate) fn offer(&self, peer: usize, data: Slice<'a>) -> Transfer<'a> {
+        self.engine.send(self.world_rank(peer), self.header(), data, SendMode::Synchronous)
+    }
+
+    /// The world rank and the length of the oldest offer that waits for a receive.
+    pub(crate) fn first_offer(&self) -> Option<(usize, usize)> {
+        let header = self.header();
+        let mailbox = &mut self.engine.state.borrow_mut().mailbox;
+        let number = mailbox.first_early(Pattern::new(header.context, None, Some(header.tag)))?;
+        let early = &mailbox.early[number];
+        Some((early.peer, Offer::decode(early.frame().payload)?.count as usize))
+    }
+
+    /// As [`Engine::disagreement`], for this call.
+    #[cold]
+    pub(crate) fn disagreement(&self, detail: std::fmt::Arguments<'_>) -> Error {
+        self.engine.disagreement(self.site, detail)
+    }
+}
+
+impl Engine {
+    /// Ends the job, since the ranks' arguments to a call do not fit each other.
+    #[cold]
+    pub(crate) fn disagreement(&self, site: Site, detail: std::fmt::Arguments<'_>) -> Error {
+        let call = self.sites.description(site.number).text.clone();
+        let message = format!("ranks disagree about a collective call:\n  {call}\n  {detail}");
+        self.fail(Cause::Mismatch, message)
+    }
+}

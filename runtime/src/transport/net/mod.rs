@@ -1,0 +1,7 @@
+//! Traffic between hosts.
+
+pub mod memory_wire;
+pub mod mpi;
+pub mod network;
+pub mod one_sided;
+pub mod wire;

@@ -1,0 +1,499 @@
+//! The wire between hosts, over MPI's nonblocking messages.
+//!
+//! Each lane has one receive posted, from any source. One `MPI_Testsome` over those, the sends and the
+//! shipments advances everything, so a poll costs one turn of MPI's progress engine and no probe,
+//! unless the library can't be trusted with such a receive. A mutex lets one thread into MPI at a time.
+
+mod closing;
+mod flow;
+
+use std::ffi::c_int;
+use std::sync::Mutex;
+
+use slab::Slab;
+
+use self::flow::Flows;
+use super::calls::Status;
+use super::{Abi, Handle, Team};
+use crate::Result;
+use crate::error::error;
+use crate::transport::lock;
+use crate::transport::net::wire::{
+    Arrivals, CHANNELS, Departure, Handover, Lane, MAX_MESSAGE, Packet, Shipment, Wire,
+};
+
+/// Open MPI's eager limit over TCP is 64 KiB with its header. On faster networks, whose limits are
+/// lower, a handshake costs little.
+pub const OPEN_MPI_EAGER_BYTES: usize = 60 << 10;
+/// While only the lanes are awaited, all are looked at once in this many turns.
+const TURNS_PER_FULL_TEST: u32 = 4;
+/// The most idle packets that are kept.
+const MAX_SPARE: usize = 16;
+
+/// One rank's link to all others, over MPI.
+pub struct MpiWire {
+    pub team: Team,
+    allows_threads: bool,
+    /// A lane's receive is posted only once a probe has found its source.
+    probes_first: bool,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    operations: Vec<Operation>,
+    inboxes: [Inbox; Lane::ALL.len()],
+    /// Each lane receives into one packet while its other is read.
+    reserves: [Packet; Lane::ALL.len()],
+    /// By world rank.
+    flows: Vec<Flows>,
+    /// The lane of the last message, and so most likely of the next.
+    last_lane: Option<Lane>,
+    turns: u32,
+    /// Whether each has finished.
+    shipments: Slab<bool>,
+    finished_shipments: usize,
+    spare: Vec<Packet>,
+    expects_requests: bool,
+    quiescing: bool,
+    /// No receive is posted again.
+    closed: bool,
+    tests: Tests,
+}
+
+struct Operation {
+    request: Handle,
+    purpose: Purpose,
+}
+
+enum Purpose {
+    Receive(Lane, Packet),
+    Send { peer: usize, lane: Lane, packet: Packet, mode: Handover },
+    Ship(usize),
+    Collect { shipment: usize, len: usize },
+    Barrier,
+}
+
+enum Inbox {
+    Unposted(Packet),
+    Posted,
+    Full(usize, Packet),
+}
+
+impl Default for Inbox {
+    fn default() -> Self {
+        Self::Unposted(Packet::default())
+    }
+}
+
+/// The arrays of `MPI_Testsome`.
+#[derive(Default)]
+struct Tests {
+    narrow: Vec<c_int>,
+    wide: Vec<usize>,
+    indices: Vec<c_int>,
+    statuses: Vec<Status>,
+    /// The index of each operation that has finished.
+    finished: Vec<(usize, Receipt)>,
+}
+
+/// What a receive got.
+#[derive(Clone, Copy, Default)]
+struct Receipt {
+    source: usize,
+    len: usize,
+}
+
+fn tag(lane: Lane) -> c_int {
+    (CHANNELS + lane as usize) as c_int
+}
+
+impl MpiWire {
+    /// # Safety
+    ///
+    /// If `allows_threads`, any thread may call MPI while no other does so through this wire. If not,
+    /// only this thread uses the wire.
+    pub unsafe fn new(team: Team, allows_threads: bool) -> Self {
+        let mut state = State::default();
+        state.flows.resize(team.size, Flows::default());
+        let probes_first = team.library.may_lose_wildcard_receives();
+        Self { team, allows_threads, probes_first, state: Mutex::new(state) }
+    }
+
+    /// # Safety
+    ///
+    /// The lock is held. The bytes stay unchanged until the request has finished.
+    #[inline]
+    unsafe fn start_send(
+        &self,
+        bytes: *const [u8],
+        peer: usize,
+        tag: c_int,
+        mode: Handover,
+    ) -> Result<Handle> {
+        let (Team { library, comm, .. }, mut request) = (&self.team, Handle::UNSET);
+        let (from, byte) = (bytes.cast(), library.constants.byte);
+        let (len, peer) = (count(bytes.len())?, peer as c_int);
+        // SAFETY: the caller's promise.
+        unsafe {
+            match mode {
+                Handover::Standard => {
+                    library.isend(from, len, byte, peer, tag, *comm, &mut request)
+                }
+                Handover::Synchronous => {
+                    library.issend(from, len, byte, peer, tag, *comm, &mut request)
+                }
+            }
+        }?;
+        Ok(request)
+    }
+
+    /// # Safety
+    ///
+    /// The lock is held. Nothing touches the room until the request has finished.
+    #[inline]
+    unsafe fn start_receive(&self, room: *mut [u8], peer: c_int, tag: c_int) -> Result<Handle> {
+        let (Team { library, comm, .. }, mut request) = (&self.team, Handle::UNSET);
+        let (len, byte) = (count(room.len())?, library.constants.byte);
+        // SAFETY: the caller's promise.
+        unsafe { library.irecv(room.cast(), len, byte, peer, tag, *comm, &mut request) }?;
+        Ok(request)
+    }
+
+    fn post(
+        &self,
+        state: &mut State,
+        peer: usize,
+        lane: Lane,
+        packet: Packet,
+        mode: Handover,
+    ) -> Result<Departure> {
+        // SAFETY: the operation keeps the packet until its request has finished.
+        let mut request = unsafe { self.start_send(&*packet, peer, tag(lane), mode) }?;
+        if mode == Handover::Standard {
+            let mut finished = 0;
+            // SAFETY: the request is active, and is forgotten if this ends it.
+            unsafe { self.team.library.test(&mut request, &mut finished, &mut Status::default()) }?;
+            if finished != 0 {
+                state.spare.push(packet);
+                return Ok(Departure::Gone);
+            }
+        }
+        state.flows[peer][lane as usize].begin(mode);
+        state
+            .operations
+            .push(Operation { request, purpose: Purpose::Send { peer, lane, packet, mode } });
+        Ok(Departure::Pending)
+    }
+
+    /// The source for a lane's next receive, unless it is too soon to post one. The lock is held.
+    #[inline]
+    fn source_to_await(&self, lane: Lane) -> Result<Option<c_int>> {
+        let Team { library, comm, .. } = &self.team;
+        let (any_source, mut found, mut status) =
+            (library.constants.any_source, 0, Status::default());
+        if !self.probes_first {
+            return Ok(Some(any_source));
+        }
+        // SAFETY: the status has room for that of any ABI, and MPI fills it in if it finds a message.
+        unsafe {
+            library.iprobe(any_source, tag(lane), *comm, &mut found, &mut status)?;
+            Ok((found != 0)
+                .then(|| *status.as_ptr().cast::<c_int>().add(library.constants.source_at)))
+        }
+    }
+
+    fn post_receives(&self, state: &mut State) -> Result<()> {
+        for (lane, inbox) in Lane::ALL.into_iter().zip(&mut state.inboxes) {
+            let Inbox::Unposted(packet) = inbox else { continue };
+            if lane == Lane::Requests && !state.expects_requests {
+                continue;
+            }
+            let Some(source) = self.source_to_await(lane)? else { continue };
+            let room = std::ptr::slice_from_raw_parts_mut(packet.room(MAX_MESSAGE), MAX_MESSAGE);
+            // SAFETY: the operation keeps the packet until its request has finished.
+            let request = unsafe { self.start_receive(room, source, tag(lane)) }?;
+            let purpose = Purpose::Receive(lane, std::mem::take(packet));
+            *inbox = Inbox::Posted;
+            state.operations.push(Operation { request, purpose });
+        }
+        Ok(())
+    }
+
+    /// Ends the operations that have finished.
+    fn test_all(&self, state: &mut State) -> Result<()> {
+        let (library, mut done) = (self.team.library, 0);
+        let State { operations, tests, .. } = state;
+        let requests = operations.iter().map(|operation| operation.request);
+        let requests = if library.has_narrow_handles() {
+            tests.narrow.clear();
+            tests.narrow.extend(requests.map(Handle::narrow));
+            tests.narrow.as_mut_ptr().cast()
+        } else {
+            tests.wide.clear();
+            tests.wide.extend(requests.map(Handle::wide));
+            tests.wide.as_mut_ptr().cast()
+        };
+        tests.indices.resize(operations.len(), 0);
+        tests.statuses.resize(operations.len(), Status::default());
+        let (indices, statuses) = (tests.indices.as_mut_ptr(), tests.statuses.as_mut_ptr());
+        // SAFETY: the arrays have a place for each request, and the requests are active.
+        unsafe {
+            library.testsome(count(operations.len())?, requests, &mut done, indices, statuses)
+        }?;
+        // With no requests at all the number is `MPI_UNDEFINED`, which is negative.
+        for (place, &index) in tests.indices.iter().enumerate().take(done.max(0) as usize) {
+            let (index, ints) = (index as usize, library.constants.status_ints);
+            // SAFETY: MPI has filled in `done` statuses of its own size.
+            let receipt = unsafe {
+                self.receipt(&operations[index], statuses.cast::<c_int>().add(place * ints))
+            }?;
+            tests.finished.push((index, receipt));
+        }
+        // Ending one moves the last into its place.
+        tests.finished.sort_unstable_by_key(|&(index, _)| index);
+        let mut outcome = Ok(());
+        while let Some((index, receipt)) = state.tests.finished.pop() {
+            outcome = outcome.and(state.end(index, receipt));
+        }
+        outcome
+    }
+
+    /// Ends one operation, if it has finished.
+    #[inline]
+    fn test_one(&self, state: &mut State, index: usize) -> Result<()> {
+        let (operation, mut done, mut status) =
+            (&mut state.operations[index], 0, Status::default());
+        // SAFETY: the request is active, and is forgotten if this ends it.
+        unsafe { self.team.library.test(&mut operation.request, &mut done, &mut status) }?;
+        if done == 0 {
+            return Ok(());
+        }
+        // SAFETY: MPI has filled in the status.
+        let receipt = unsafe { self.receipt(operation, status.as_ptr().cast()) }?;
+        state.end(index, receipt)
+    }
+
+    /// # Safety
+    ///
+    /// `status` is that of `operation`, which has finished.
+    #[inline]
+    unsafe fn receipt(&self, operation: &Operation, status: *const c_int) -> Result<Receipt> {
+        let (Purpose::Receive(..) | Purpose::Collect { .. }) = operation.purpose else {
+            return Ok(Receipt::default());
+        };
+        let (library, mut len) = (self.team.library, 0);
+        // SAFETY: the caller's promise.
+        unsafe {
+            library.get_count(status, library.constants.byte, &mut len)?;
+            Ok(Receipt {
+                source: *status.add(library.constants.source_at) as usize,
+                len: len as usize,
+            })
+        }
+    }
+
+    #[inline]
+    fn turn(&self, state: &mut State) -> Result<()> {
+        if !state.closed {
+            self.post_receives(state)?;
+        }
+        // Open MPI's `MPI_Test` reports what its own progress finds, and `MPI_Testsome` does so only
+        // when it is called again.
+        match state.likeliest_to_end() {
+            Some(index) => self.test_one(state, index),
+            None if state.operations.is_empty() => Ok(()),
+            None => self.test_all(state),
+        }
+    }
+
+    /// Follows each flow with a synchronous message. Once that is received, so is the rest.
+    fn ask_for_confirmations(&self, state: &mut State, lanes: &[Lane]) -> Result<()> {
+        for (peer, &lane) in (0..self.team.size).flat_map(|peer| std::iter::repeat(peer).zip(lanes))
+        {
+            if state.flows[peer][lane as usize].take_unconfirmed() {
+                self.post(state, peer, lane, Packet::default(), Handover::Synchronous)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_shipment(&self, start: impl FnOnce(usize) -> Result<Operation>) -> Result<Shipment> {
+        let state = &mut *lock(&self.state);
+        state.check_open()?;
+        state.operations.push(start(state.shipments.vacant_key())?);
+        Ok(Shipment(state.shipments.insert(false)))
+    }
+}
+
+impl State {
+    /// The operation to test alone, unless this turn is for all.
+    #[inline]
+    fn likeliest_to_end(&mut self) -> Option<usize> {
+        self.turns = self.turns.wrapping_add(1);
+        match self.operations[..] {
+            [_] => Some(0),
+            [
+                Operation { purpose: Purpose::Receive(first, _), .. },
+                Operation { purpose: Purpose::Receive(..), .. },
+            ] if !self.turns.is_multiple_of(TURNS_PER_FULL_TEST) => {
+                self.last_lane.map(|last| usize::from(first != last))
+            }
+            _ => None,
+        }
+    }
+
+    /// Forgets an operation that has finished, and keeps what came of it.
+    #[inline]
+    fn end(&mut self, index: usize, Receipt { source, len }: Receipt) -> Result<()> {
+        match self.operations.swap_remove(index).purpose {
+            // An empty message only asks for confirmation.
+            Purpose::Receive(lane, packet) if len == 0 || self.closed => {
+                self.inboxes[lane as usize] = Inbox::Unposted(packet);
+            }
+            Purpose::Receive(lane, mut packet) => {
+                // SAFETY: MPI has written this many bytes.
+                unsafe { packet.set_len(len) };
+                self.inboxes[lane as usize] = Inbox::Full(source, packet);
+                self.last_lane = Some(lane);
+            }
+            Purpose::Send { peer, lane, packet, mode } => {
+                self.flows[peer][lane as usize].end(mode);
+                self.spare.extend((self.spare.len() < MAX_SPARE).then_some(packet));
+            }
+            Purpose::Collect { len: expected, .. } if len != expected && !self.closed => {
+                return Err(error!(
+                    Transport,
+                    "rank {source} sent {len} bytes in place of {expected}"
+                ));
+            }
+            Purpose::Ship(shipment) | Purpose::Collect { shipment, .. } => {
+                self.shipments[shipment] = true;
+                self.finished_shipments += 1;
+            }
+            Purpose::Barrier => {}
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn check_open(&self) -> Result<()> {
+        if self.closed { Err(error!(Transport, "the job has ended")) } else { Ok(()) }
+    }
+}
+
+#[inline]
+fn count(len: usize) -> Result<c_int> {
+    len.try_into().map_err(|_| error!(Limit, "MPI can't count to {len}"))
+}
+
+impl Wire for MpiWire {
+    fn allows_threads(&self) -> bool {
+        self.allows_threads
+    }
+
+    fn has_room(&self, peer: usize, lane: Lane) -> bool {
+        lock(&self.state).flows[peer][lane as usize].has_room()
+    }
+
+    unsafe fn send(
+        &self,
+        peer: usize,
+        lane: Lane,
+        len: usize,
+        fill: &mut dyn FnMut(*mut u8),
+    ) -> Result<Departure> {
+        assert!(len <= MAX_MESSAGE);
+        let state = &mut *lock(&self.state);
+        state.check_open()?;
+        let mut packet = state.spare.pop().unwrap_or_default();
+        // SAFETY: the caller's promise for `fill`.
+        unsafe { packet.fill(len, fill) };
+        let mode = state.flows[peer][lane as usize].charge(len);
+        self.post(state, peer, lane, packet, mode)
+    }
+
+    fn expect_requests(&self) {
+        lock(&self.state).expects_requests = true;
+    }
+
+    fn advance(&self) -> Result<Arrivals> {
+        let state = &mut *lock(&self.state);
+        if !state.closed {
+            self.turn(state)?;
+        }
+        let lanes = state.inboxes.each_ref().map(|inbox| matches!(inbox, Inbox::Full(..)));
+        Ok(Arrivals { lanes, shipments: state.finished_shipments > 0 })
+    }
+
+    fn receive(&self, lane: Lane, take: &mut dyn FnMut(usize, &[u8])) -> bool {
+        let mut state = lock(&self.state);
+        let Inbox::Full(peer, packet) = &mut state.inboxes[lane as usize] else { return false };
+        let (peer, packet) = (*peer, std::mem::take(packet));
+        let reserve = std::mem::take(&mut state.reserves[lane as usize]);
+        state.inboxes[lane as usize] = Inbox::Unposted(reserve);
+        drop(state);
+        take(peer, &packet);
+        lock(&self.state).reserves[lane as usize] = packet;
+        true
+    }
+
+    fn has_quiesced(&self) -> Result<bool> {
+        let state = &mut *lock(&self.state);
+        if !std::mem::replace(&mut state.quiescing, true) {
+            self.ask_for_confirmations(state, &[Lane::Frames])?;
+        }
+        Ok(state.flows.iter().all(|flows| flows[Lane::Frames as usize].is_idle()))
+    }
+
+    fn eager_bytes(&self) -> usize {
+        if self.team.library.abi == Abi::OpenMpi { OPEN_MPI_EAGER_BYTES } else { 0 }
+    }
+
+    unsafe fn ship(
+        &self,
+        peer: usize,
+        channel: usize,
+        bytes: *const [u8],
+        mode: Handover,
+    ) -> Result<Shipment> {
+        self.add_shipment(|shipment| {
+            // SAFETY: the lock is held, and the caller lends the bytes.
+            let request = unsafe { self.start_send(bytes, peer, channel as c_int, mode) }?;
+            Ok(Operation { request, purpose: Purpose::Ship(shipment) })
+        })
+    }
+
+    unsafe fn collect(&self, peer: usize, channel: usize, room: *mut [u8]) -> Result<Shipment> {
+        self.add_shipment(|shipment| {
+            // SAFETY: the lock is held, and the caller lends the room.
+            let request = unsafe { self.start_receive(room, peer as c_int, channel as c_int) }?;
+            Ok(Operation { request, purpose: Purpose::Collect { shipment, len: room.len() } })
+        })
+    }
+
+    fn has_finished(&self, shipment: &Shipment) -> bool {
+        let state = &mut *lock(&self.state);
+        let finished = state.shipments[shipment.0];
+        if finished {
+            state.shipments.remove(shipment.0);
+            state.finished_shipments -= 1;
+        }
+        finished
+    }
+
+    fn abandon_shipments(&self) -> bool {
+        // MPI has no reliable way to cancel a send.
+        self.give_up(
+            |purpose| matches!(purpose, Purpose::Collect { .. }),
+            |purpose| matches!(purpose, Purpose::Collect { .. } | Purpose::Ship(_)),
+        )
+    }
+}
+
+impl Drop for State {
+    fn drop(&mut self) {
+        // After a failure MPI may still use the packets of these.
+        self.operations.drain(..).for_each(std::mem::forget);
+    }
+}

@@ -1,0 +1,7 @@
+//! The memory that the ranks of one host share.
+
+pub mod abort;
+pub mod doorbell;
+pub mod heap;
+pub mod host;
+pub mod ring;
