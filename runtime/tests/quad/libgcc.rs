@@ -41,17 +41,20 @@ fn parse(text: &str) -> Quad {
     out
 }
 
-/// As `{:.decimals$e}`.
-fn print(number: Quad, decimals: usize) -> String {
+fn printf(format: &str, number: Quad) -> String {
     type Print = unsafe extern "C" fn(*mut u8, usize, *const c_char, &Quad);
-    let (mut out, format) =
-        (vec![0; decimals + 16], CString::new(format!("%.{decimals}e")).unwrap());
+    let (mut out, format) = ([0; 100], CString::new(format).unwrap());
     // SAFETY: that is its signature, and it is told the buffer's size.
     unsafe {
         let print = ORACLE.get::<Print>(b"oracle_print").unwrap();
         print(out.as_mut_ptr(), out.len(), format.as_ptr(), &number);
     }
-    let text = CStr::from_bytes_until_nul(&out).unwrap().to_str().unwrap();
+    CStr::from_bytes_until_nul(&out).unwrap().to_str().unwrap().to_owned()
+}
+
+/// As `{:.decimals$e}`.
+fn print(number: Quad, decimals: usize) -> String {
+    let text = printf(&format!("%.{decimals}e"), number);
     let (digits, exponent) = text.split_once('e').unwrap();
     format!("{digits}e{}", exponent.parse::<i32>().unwrap())
 }
@@ -154,6 +157,27 @@ fn text_is_exact_and_shortest() {
         let rounded = print(number, decimals);
         assert_eq!(format!("{number:.decimals$e}"), rounded);
         assert!(same(rounded.parse().unwrap(), parse(&rounded)), "{rounded}");
+    }
+}
+
+#[test]
+fn hexadecimal_text_is_that_of_c() {
+    let rng = &mut Rng::with_seed(16);
+    for number in (0..5000).map(|_| operands::any(&mut rng.fork())).filter(|it| it.is_finite()) {
+        let (exact, places) = (format!("{number:x}"), number.to_bits() as usize % 33);
+        assert_eq!(exact, printf("%a", number));
+        assert!(same(exact.parse().unwrap(), number), "{exact}");
+        assert_eq!(format!("{number:.places$X}"), printf(&format!("%.{places}A"), number));
+    }
+    // More digits than fit, with ties, at both ends of the range and past them.
+    for _ in 0..5000 {
+        let digit = |_| b"0008f137a"[rng.usize(..9)] as char;
+        let mut digits: String = (0..40).map(digit).collect();
+        digits.truncate(rng.usize(1..=40));
+        digits.insert(rng.usize(..=digits.len()), '.');
+        let exponent = [0, -16_450, 16_380, 99_999_999_999i64][rng.usize(..4)] + rng.i64(-150..150);
+        let text = format!("0x{digits}p{exponent}");
+        assert!(same(text.parse().unwrap(), parse(&text)), "{text}");
     }
 }
 

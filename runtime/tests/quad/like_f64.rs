@@ -54,10 +54,67 @@ fn casts_and_methods() {
 }
 
 #[test]
+fn a_generic_cast_keeps_every_bit() {
+    use num_traits::cast;
+    use reducible::Complex;
+
+    let rng = &mut fastrand::Rng::with_seed(11);
+    let edges = [quad!(3).recip(), quad!(1e20) + quad!(0.5), Quad::MAX, Quad::from_bits(1)];
+    for number in edges.into_iter().chain((0..2000).map(|_| crate::operands::any(rng))) {
+        let bits = |cast: Option<Quad>| assert_eq!(cast.unwrap().to_bits(), number.to_bits());
+        let complex = Complex::new(number, Quad::ZERO);
+        bits(cast(number));
+        bits(cast(complex));
+        bits(cast(std::num::Wrapping(number)));
+        bits(cast(number).map(|complex: Complex<Quad>| complex.re));
+        bits(cast(complex).map(|complex: Complex<Quad>| complex.re));
+        #[cfg(feature = "f128")]
+        bits(cast(f128::f128::from(number)));
+    }
+    assert_eq!(cast::<_, Quad>(Complex::new(Quad::ONE, Quad::from_bits(1))), None);
+    // Of a quad's size, but no quad.
+    assert_eq!(cast(1u128 << 100 | 1), Some(quad!(1267650600228229401496703205377)));
+    assert_eq!(cast(Complex::new(0.1, 0.0)), Some(Quad::from(0.1)));
+}
+
+#[test]
+fn text_as_c_and_fortran_write_it() {
+    let cases = [
+        (" 1.5D+2\n", quad!(150)),
+        ("1.0-300", quad!(1e-300)),
+        ("-0.25+1001", quad!(-2.5e1000)),
+        (".1+100", quad!(1e99)),
+        ("0x1.8p+1", quad!(3)),
+        ("-0X.8", quad!(-0.5)),
+        ("0x1e", quad!(30)),
+        ("+Infinity", Quad::INFINITY),
+    ];
+    for (text, number) in cases {
+        assert_eq!(text.parse(), Ok(number), "{text}");
+    }
+    assert!("-nan(0x8000)".parse::<Quad>().unwrap().is_nan());
+    assert_eq!(num_traits::Num::from_str_radix("-ff.8", 16), Ok(quad!(-255.5)));
+    assert_eq!(
+        format!("{0:012x}|{0:<11X}|{0:#x}", quad!(-3)),
+        "-0x0001.8p+1|-0X1.8P+1  |-0x1.8p+1"
+    );
+}
+
+#[test]
 fn bad_text_names_its_cause() {
-    assert_eq!(" 1.5D+2\n".parse(), Ok(quad!(150)));
-    let cases =
-        [("", "no digits"), ("1e", "exponent"), (" 1,5", "',' at character 3"), ("1.0_16", "'_'")];
+    let cases = [
+        ("", "no digits"),
+        ("1e", "exponent"),
+        (" 1,5", "',' at character 3"),
+        ("1.0_16", "'_'"),
+        ("1.5-2", "'-' at character 4"),
+        ("2024-001", "'-' at character 5"),
+        ("1.5-2.25", "'.' at character 6"),
+        ("0x", "no digits"),
+        ("0x1p", "exponent"),
+        ("0x1.8g", "'g'"),
+        ("nan(", "'n'"),
+    ];
     for (text, cause) in cases {
         assert!(text.parse::<Quad>().unwrap_err().to_string().contains(cause), "{text}");
     }

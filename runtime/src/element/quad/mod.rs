@@ -5,6 +5,7 @@ mod compare;
 mod constants;
 mod convert;
 mod integral;
+mod num_cast;
 mod numeric;
 mod operators;
 mod parts;

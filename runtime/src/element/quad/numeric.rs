@@ -1,8 +1,8 @@
 //! The num-traits traits, for code that is generic over its number type.
 
 use num_traits::{
-    AsPrimitive, Bounded, ConstOne, ConstZero, FromPrimitive, Inv, MulAdd, MulAddAssign, Num,
-    NumCast, One, Pow, Signed, ToPrimitive, Zero, float::FloatCore, float::TotalOrder,
+    AsPrimitive, Bounded, ConstOne, ConstZero, FromPrimitive, Inv, MulAdd, MulAddAssign, Num, One,
+    Pow, Signed, ToPrimitive, Zero, float::FloatCore, float::TotalOrder,
 };
 
 use super::parts::BIAS;
@@ -100,9 +100,9 @@ impl Bounded for Quad {
 impl Num for Quad {
     type FromStrRadixErr = ParseQuadError;
 
-    /// Any radix but 10 is an error.
+    /// Any radix but 10 and 16 is an error.
     fn from_str_radix(text: &str, radix: u32) -> Result<Self, ParseQuadError> {
-        if radix == 10 { text.parse() } else { Err(ParseQuadError::radix(radix)) }
+        super::text::from_str_radix(text, radix)
     }
 }
 
@@ -206,21 +206,6 @@ macro_rules! from_primitive {
 }
 
 from_primitive!(from_i64 i64, from_u64 u64, from_i128 i128, from_u128 u128, from_f32 f32, from_f64 f64);
-
-impl NumCast for Quad {
-    /// Exact for every primitive float, and correctly rounded for every integer. The trait shows
-    /// other types, `Quad` included, only as an `f64` or an integer.
-    fn from<T: ToPrimitive>(value: T) -> Option<Self> {
-        let float = value.to_f64().map(Self::from_f64);
-        let whole = value.to_i128().map(Self::from_i128);
-        let whole = whole.or_else(|| value.to_u128().map(Self::from_u128));
-        // From 2^53 an `f64` has no fraction, and may have lost an integer's low bits.
-        match float {
-            Some(float) if float.abs() < Self::power_of_two(53) => Some(float),
-            _ => whole.or(float),
-        }
-    }
-}
 
 macro_rules! casts {
     ($($primitive:ty: $to:ident $from:ident,)*) => {$(

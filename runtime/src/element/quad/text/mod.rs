@@ -1,4 +1,4 @@
-//! Decimal text, exact in both directions.
+//! Decimal and hexadecimal text, exact in both directions.
 //!
 //! Literals need a parser that runs in constants, and printing needs the shortest digits. No
 //! binary128 library offers either, so both stand on one small big-integer type.
@@ -8,4 +8,4 @@ mod digits;
 mod format;
 mod parse;
 
-pub use parse::{ParseQuadError, literal};
+pub use parse::{ParseQuadError, from_str_radix, literal};

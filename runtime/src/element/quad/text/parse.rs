@@ -1,4 +1,4 @@
-//! Reading decimal numbers, at run time and in constants.
+//! Reading numbers, at run time and in constants.
 
 use std::fmt;
 use std::str::FromStr;
@@ -52,12 +52,6 @@ enum Cause {
     Radix(u32),
 }
 
-impl ParseQuadError {
-    pub(crate) fn radix(radix: u32) -> Self {
-        Self(Cause::Radix(radix))
-    }
-}
-
 impl fmt::Display for ParseQuadError {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str("cannot read a Quad: ")?;
@@ -68,32 +62,52 @@ impl fmt::Display for ParseQuadError {
                 formatter,
                 "unexpected {character:?} at character {position}; write it like -1234.5 or 1.2e-3"
             ),
-            Cause::Radix(radix) => write!(formatter, "the radix must be 10, not {radix}"),
+            Cause::Radix(radix) => write!(formatter, "the radix must be 10 or 16, not {radix}"),
         }
     }
 }
 
 impl std::error::Error for ParseQuadError {}
 
-/// Reads what `f64` reads, correctly rounded at any length. It also allows spaces around the
-/// number, and Fortran's exponent letters `d` and `q`.
+/// Reads what `f64` reads and what C and Fortran write, correctly rounded at any length. Spaces may
+/// surround the number.
+///
+/// ```
+/// use reducible::{Quad, quad};
+///
+/// assert_eq!("1.5d0".parse(), Ok(quad!(1.5)));
+/// assert_eq!("-0.25+1001".parse(), Ok(quad!(-2.5e1000))); // Fortran had no room for the letter
+/// assert_eq!("0x1.8p+1".parse(), Ok(quad!(3))); // C's `%Qa`
+/// assert!("1,5".parse::<Quad>().is_err());
+/// ```
 impl FromStr for Quad {
     type Err = ParseQuadError;
 
     fn from_str(text: &str) -> Result<Self, ParseQuadError> {
-        let number = text.trim();
-        parse(number.as_bytes(), Source::Text).map_err(|stop| {
-            ParseQuadError(match stop {
-                Stop::NoDigits => Cause::NoDigits,
-                Stop::NoExponentDigits => Cause::NoExponentDigits,
-                Stop::Before { remaining } => {
-                    let (read, rest) = text.split_at(text.trim_end().len() - remaining);
-                    let character = rest.chars().next().unwrap_or_default();
-                    Cause::Unexpected { character, position: read.chars().count() + 1 }
-                }
-            })
-        })
+        read(text, Source::Text)
     }
+}
+
+pub fn from_str_radix(text: &str, radix: u32) -> Result<Quad, ParseQuadError> {
+    match radix {
+        10 => read(text, Source::Text),
+        16 => read(text, Source::Hexadecimal),
+        _ => Err(ParseQuadError(Cause::Radix(radix))),
+    }
+}
+
+fn read(text: &str, source: Source) -> Result<Quad, ParseQuadError> {
+    parse(text.trim().as_bytes(), source).map_err(|stop| {
+        ParseQuadError(match stop {
+            Stop::NoDigits => Cause::NoDigits,
+            Stop::NoExponentDigits => Cause::NoExponentDigits,
+            Stop::Before { remaining } => {
+                let (read, rest) = text.split_at(text.trim_end().len() - remaining);
+                let character = rest.chars().next().unwrap_or_default();
+                Cause::Unexpected { character, position: read.chars().count() + 1 }
+            }
+        })
+    })
 }
 
 #[derive(Clone, Copy)]
@@ -102,6 +116,8 @@ enum Source {
     Text,
     /// Underscores are skipped.
     Literal,
+    /// As `Text`, but hexadecimal even without `0x`.
+    Hexadecimal,
 }
 
 enum Stop {
@@ -111,13 +127,77 @@ enum Stop {
 }
 
 const fn parse(text: &[u8], source: Source) -> Result<Quad, Stop> {
-    let (negative, mut rest) = split_sign(text);
-    let sign = (negative as u128) << 127;
-    if rest.eq_ignore_ascii_case(b"inf") || rest.eq_ignore_ascii_case(b"infinity") {
-        return Ok(Quad(sign | Quad::INFINITY.0));
-    } else if rest.eq_ignore_ascii_case(b"nan") {
-        return Ok(Quad(sign | Quad::NAN.0));
+    let (negative, rest) = split_sign(text);
+    let magnitude = match (rest, source) {
+        _ if rest.eq_ignore_ascii_case(b"inf") || rest.eq_ignore_ascii_case(b"infinity") => {
+            Ok(Quad::INFINITY)
+        }
+        _ if is_nan(rest) => Ok(Quad::NAN),
+        ([b'0', b'x' | b'X', digits @ ..], Source::Text | Source::Hexadecimal)
+        | (digits, Source::Hexadecimal) => parse_hexadecimal(digits),
+        _ => parse_decimal(rest, source),
+    };
+    match magnitude {
+        Ok(magnitude) if negative => Ok(magnitude.neg()),
+        other => other,
     }
+}
+
+/// C and Fortran may follow the word with a remark in brackets, as in `nan(0x8000)`.
+const fn is_nan(text: &[u8]) -> bool {
+    let Some((word, remark)) = text.split_at_checked(3) else { return false };
+    let mut remark = match remark {
+        [] => remark,
+        [b'(', inside @ .., b')'] => inside,
+        _ => return false,
+    };
+    while let [b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b'_', rest @ ..] = remark {
+        remark = rest;
+    }
+    word.eq_ignore_ascii_case(b"nan") && remark.is_empty()
+}
+
+const fn parse_hexadecimal(mut rest: &[u8]) -> Result<Quad, Stop> {
+    // The value is `significand * 2^exponent`, and the lowest bit is sticky once it is full.
+    let (mut significand, mut exponent) = (0u128, 0i64);
+    let (mut seen_digit, mut seen_point) = (false, false);
+    while let [byte, after @ ..] = rest {
+        match (*byte, (*byte as char).to_digit(16)) {
+            (_, Some(digit)) => {
+                if significand >> 124 == 0 {
+                    significand = significand << 4 | digit as u128;
+                } else {
+                    significand |= (digit != 0) as u128;
+                    exponent += 4;
+                }
+                exponent -= 4 * seen_point as i64;
+                seen_digit = true;
+            }
+            (b'.', _) if !seen_point => seen_point = true,
+            (b'p' | b'P', _) if seen_digit => {
+                match parse_exponent(after, Source::Text) {
+                    Ok(twos) => exponent += twos,
+                    Err(stop) => return Err(stop),
+                }
+                break;
+            }
+            _ => return Err(Stop::Before { remaining: rest.len() }),
+        }
+        rest = after;
+    }
+    const OUT_OF_RANGE: i64 = 2 * BIAS as i64;
+    if !seen_digit {
+        Err(Stop::NoDigits)
+    } else if significand == 0 || exponent < -OUT_OF_RANGE {
+        Ok(Quad::ZERO)
+    } else if exponent > OUT_OF_RANGE {
+        Ok(Quad::INFINITY)
+    } else {
+        Ok(Quad::normalise_from(0, BIAS + 127 + exponent as i32, significand))
+    }
+}
+
+const fn parse_decimal(mut rest: &[u8], source: Source) -> Result<Quad, Stop> {
     let mut decimal = Decimal::new();
     let (mut seen_digit, mut seen_point) = (false, false);
     while let [byte, after @ ..] = rest {
@@ -129,18 +209,24 @@ const fn parse(text: &[u8], source: Source) -> Result<Quad, Stop> {
             }
             (b'.', _) if !seen_point => seen_point = true,
             (b'_', Source::Literal) => {}
-            (b'e' | b'E' | b'd' | b'D' | b'q' | b'Q', _) if seen_digit => {
-                match parse_exponent(after, source) {
+            (byte, _) => {
+                let exponent = match byte {
+                    b'e' | b'E' | b'd' | b'D' | b'q' | b'Q' if seen_digit => after,
+                    // Fortran drops the letter only from an exponent of three digits or more, and
+                    // always writes a point. So `1.5-2` and `2024-001` stay errors.
+                    b'+' | b'-' if seen_digit && seen_point && after.len() >= 3 => rest,
+                    _ => return Err(Stop::Before { remaining: rest.len() }),
+                };
+                match parse_exponent(exponent, source) {
                     Ok(exponent) => decimal.exponent += exponent,
                     Err(stop) => return Err(stop),
                 }
                 break;
             }
-            _ => return Err(Stop::Before { remaining: rest.len() }),
         }
         rest = after;
     }
-    if seen_digit { Ok(Quad(sign | decimal.nearest().0)) } else { Err(Stop::NoDigits) }
+    if seen_digit { Ok(decimal.nearest()) } else { Err(Stop::NoDigits) }
 }
 
 const fn parse_exponent(text: &[u8], source: Source) -> Result<i64, Stop> {
