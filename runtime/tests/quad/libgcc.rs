@@ -1,7 +1,6 @@
 //! Bit-for-bit comparison with libgcc and glibc, through `oracle.c`.
 
 use std::ffi::{CStr, CString, c_char};
-use std::process::Command;
 use std::sync::LazyLock;
 
 use fastrand::Rng;
@@ -11,16 +10,7 @@ use reducible::{Quad, quad};
 
 use crate::operands::{self, same};
 
-static ORACLE: LazyLock<Library> = LazyLock::new(|| {
-    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/quad/oracle.c");
-    let path = format!("{}/quad-oracle-{}.so", env!("CARGO_TARGET_TMPDIR"), std::process::id());
-    let flags = ["-O1", "-shared", "-fPIC", source, "-lm", "-o", &path];
-    assert!(Command::new("cc").args(flags).status().expect("a C compiler").success());
-    // SAFETY: the oracle has no initialisers.
-    let library = unsafe { Library::new(&path) }.unwrap();
-    std::fs::remove_file(path).unwrap();
-    library
-});
+static ORACLE: LazyLock<Library> = LazyLock::new(|| crate::c::load("oracle", "-lm"));
 
 fn expected(name: &str, [a, b, c]: [&[Quad]; 3]) -> Vec<Quad> {
     type Map = unsafe extern "C" fn(*mut Quad, *const Quad, *const Quad, *const Quad, usize);
@@ -99,9 +89,7 @@ const OTHERS: &[(&str, Scalar)] = &[
 
 fn check(operations: &[(&str, Scalar)]) {
     const BATCH: usize = 4000;
-    let count = std::env::var("QUAD_OPERANDS").map_or(200_000, |count| {
-        count.replace('_', "").parse::<f64>().expect("QUAD_OPERANDS must be a number") as usize
-    });
+    let count = operands::count(200_000);
     let rng = &mut Rng::with_seed(128);
     for _ in 0..count.div_ceil(BATCH) {
         let (a, b) = operands::pairs(rng, BATCH);
@@ -140,6 +128,21 @@ fn remainders_rounding_and_conversions() {
     check(OTHERS);
 }
 
+/// It is the one operation that starts from the hardware's arithmetic.
+#[test]
+fn sqrt_ignores_the_rounding_mode() {
+    // SAFETY: that is its signature.
+    let round = unsafe { ORACLE.get::<unsafe extern "C" fn(i32)>(b"oracle_set_rounding") }.unwrap();
+    let (mut a, b) = operands::pairs(&mut Rng::with_seed(2), operands::count(40_000).min(1 << 20));
+    a.extend(b.iter().map(|b| b * b));
+    let want = expected("sqrt", [&a, &a, &a]);
+    for mode in [1, 2, 3, 0] {
+        // SAFETY: it changes only this thread's rounding, and the last mode is the default.
+        unsafe { round(mode) };
+        assert!(a.iter().zip(&want).all(|(a, &want)| same(a.sqrt(), want)), "mode {mode}");
+    }
+}
+
 #[test]
 fn text_is_exact_and_shortest() {
     let rng = &mut Rng::with_seed(10);
@@ -163,7 +166,7 @@ fn text_is_exact_and_shortest() {
 #[test]
 fn hexadecimal_text_is_that_of_c() {
     let rng = &mut Rng::with_seed(16);
-    for number in (0..5000).map(|_| operands::any(&mut rng.fork())).filter(|it| it.is_finite()) {
+    for number in (0..5000).map(|_| operands::any(rng)).filter(|it| it.is_finite()) {
         let (exact, places) = (format!("{number:x}"), number.to_bits() as usize % 33);
         assert_eq!(exact, printf("%a", number));
         assert!(same(exact.parse().unwrap(), number), "{exact}");

@@ -122,12 +122,27 @@ fn bad_text_names_its_cause() {
 
 #[test]
 #[cfg(feature = "f128")]
-fn libquadmath_functions() {
-    use num_traits::Float;
-
+fn the_f128_crates_type_converts() {
     assert_eq!(f128::f128::from(quad!(0.1)), f128::f128::parse("0.1").unwrap());
     assert_eq!(Quad::from(f128::f128::PI), Quad::PI);
-    for (got, want) in [(Quad::ONE.exp(), Quad::E), (Quad::ONE.atan(), Quad::FRAC_PI_4)] {
-        assert!((got - want).abs() <= Quad::EPSILON * want);
+}
+
+#[test]
+fn functions_work_inside_ops() {
+    use reducible::Op;
+
+    reducible::reduce_op! {
+        op Mixed(a: Quad, b: Quad) { a.sin().atan2(b.ln()) + a.powf(b) }
+    }
+    let (a, b) = (quad!(0.7), quad!(2.5));
+    assert_eq!(Mixed.combine(a, b), a.sin().atan2(b.ln()) + a.powf(b));
+    assert_eq!(reducible::ops::LogSumExp.combine(quad!(1e5), quad!(1e5)), quad!(1e5) + Quad::LN_2);
+}
+
+#[test]
+fn complex_numbers_have_their_functions() {
+    let z = reducible::Complex::new(quad!(0.3), quad!(-1.7));
+    for back in [z.exp().ln(), z.sqrt().powf(quad!(2)), z.sin().asin(), z.tan().atan()] {
+        assert!((back - z).norm() < quad!(1e-32), "{back}");
     }
 }

@@ -5,6 +5,13 @@ use reducible::Quad;
 
 const FRACTION: u128 = (1 << 112) - 1;
 
+/// How many random operands a test takes.
+pub fn count(default: usize) -> usize {
+    std::env::var("QUAD_OPERANDS").map_or(default, |count| {
+        count.replace('_', "").parse::<f64>().expect("QUAD_OPERANDS must be a number") as usize
+    })
+}
+
 /// Long runs of ones or zeros make ties and carries.
 fn fraction(rng: &mut Rng) -> u128 {
     FRACTION

@@ -1,5 +1,6 @@
 /* libgcc's arithmetic and conversions, and glibc's correctly rounded functions. */
 #define _GNU_SOURCE
+#include <fenv.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,3 +37,5 @@ void oracle_parse(quad *out, const char *text) { *out = strtof128(text, NULL); }
 void oracle_print(char *out, size_t size, const char *format, const quad *x) {
     strfromf128(out, size, format, *x);
 }
+
+void oracle_set_rounding(int mode) { fesetround((int[]){FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO}[mode]); }

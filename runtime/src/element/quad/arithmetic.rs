@@ -173,7 +173,8 @@ impl Quad {
         Self::ONE.div(self)
     }
 
-    /// An integer power, by repeated squaring. As with `f64::powi`, each step rounds.
+    /// An integer power, by repeated squaring. As with `f64::powi`, each step rounds, so the error grows
+    /// with the exponent. [`powf`](Self::powf) rounds once.
     #[must_use]
     pub const fn powi(self, exponent: i32) -> Self {
         let power = self.unsigned_power(exponent.unsigned_abs());
@@ -208,7 +209,7 @@ impl Quad {
 
     /// Finite and not zero.
     #[inline(always)]
-    const fn is_ordinary(self) -> bool {
+    pub(super) const fn is_ordinary(self) -> bool {
         self.is_normal() || self.is_subnormal()
     }
 

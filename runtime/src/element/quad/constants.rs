@@ -38,19 +38,3 @@ constants! {
     LOG10_E "log₁₀ e" 0.434294481903251827651128918916605082294397006,
     LOG10_2 "log₁₀ 2" 0.301029995663981195213738894724493026768189881,
 }
-
-impl Quad {
-    /// Converts radians to degrees.
-    #[inline]
-    #[must_use]
-    pub const fn to_degrees(self) -> Self {
-        self.mul(crate::quad!(57.295779513082320876798154814105170332405472467))
-    }
-
-    /// Converts degrees to radians.
-    #[inline]
-    #[must_use]
-    pub const fn to_radians(self) -> Self {
-        self.mul(crate::quad!(0.017453292519943295769236907684886127134428719))
-    }
-}

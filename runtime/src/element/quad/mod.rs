@@ -4,13 +4,14 @@ mod arithmetic;
 mod compare;
 mod constants;
 mod convert;
+#[cfg(feature = "f128")]
+mod foreign;
+mod functions;
 mod integral;
 mod num_cast;
 mod numeric;
 mod operators;
 mod parts;
-#[cfg(feature = "f128")]
-mod quadmath;
 pub(crate) mod slices;
 mod text;
 mod wide;
@@ -23,7 +24,9 @@ pub use text::{ParseQuadError, literal};
 /// A quad-precision number: IEEE 754 binary128, with 113 significant bits (about 34 digits).
 ///
 /// It has the layout of C's `__float128` and Fortran's `real(real128)`, and its methods are named
-/// as `f64`'s are. Arithmetic and conversions round to nearest, ties to even.
+/// as `f64`'s are. Arithmetic and conversions round to nearest, ties to even. Functions such as
+/// [`exp`](Self::exp) and [`sin`](Self::sin) err by under 0.51 of the last place, and give the same
+/// bits on every host.
 ///
 /// ```
 /// use reducible::Quad;

@@ -1,8 +1,8 @@
 //! The num-traits traits, for code that is generic over its number type.
 
 use num_traits::{
-    AsPrimitive, Bounded, ConstOne, ConstZero, FromPrimitive, Inv, MulAdd, MulAddAssign, Num, One,
-    Pow, Signed, ToPrimitive, Zero, float::FloatCore, float::TotalOrder,
+    AsPrimitive, Bounded, ConstOne, ConstZero, Float, FromPrimitive, Inv, MulAdd, MulAddAssign,
+    Num, One, Pow, Signed, ToPrimitive, Zero, float::FloatCore, float::TotalOrder,
 };
 
 use super::parts::BIAS;
@@ -53,11 +53,8 @@ macro_rules! float_core_methods {
     };
 }
 
-#[cfg(feature = "f128")]
-pub(super) use {float_core_methods, forward};
-
 impl Quad {
-    pub(super) fn leading_64_bits(self) -> (u64, i16, i8) {
+    fn leading_64_bits(self) -> (u64, i16, i8) {
         let (exponent, significand) =
             if self.is_zero() { (1, 0) } else { self.unpack_normalised() };
         let sign = if self.is_sign_negative() { -1 } else { 1 };
@@ -67,6 +64,23 @@ impl Quad {
 
 impl FloatCore for Quad {
     float_core_methods!();
+}
+
+impl Float for Quad {
+    float_core_methods!();
+
+    forward! {
+        sqrt(), cbrt(), hypot(other: Self), powf(exponent: Self) -> Self;
+        mul_add(factor: Self, addend: Self), copysign(sign: Self) -> Self;
+        exp(), exp2(), exp_m1(), ln(), ln_1p(), log2(), log10(), log(base: Self) -> Self;
+        sin(), cos(), tan(), asin(), acos(), atan(), atan2(x: Self) -> Self;
+        sinh(), cosh(), tanh(), asinh(), acosh(), atanh() -> Self;
+        sin_cos() -> (Self, Self);
+    }
+
+    fn abs_sub(self, other: Self) -> Self {
+        Signed::abs_sub(&self, &other)
+    }
 }
 
 impl Zero for Quad {
@@ -160,6 +174,14 @@ impl Pow<i32> for Quad {
 
     fn pow(self, exponent: i32) -> Self {
         self.powi(exponent)
+    }
+}
+
+impl Pow<Quad> for Quad {
+    type Output = Self;
+
+    fn pow(self, exponent: Self) -> Self {
+        self.powf(exponent)
     }
 }
 

@@ -221,12 +221,12 @@ pub trait Real: Scalar + Fractional + element::Real {
 
 macro_rules! transcendental {
     ($($name:ident($($arg:ident),*) = $libm:ident,)*) => {
-        /// `f32` or `f64`: a [`Real`] with `exp`, `ln`, `powf`, `hypot`, trigonometry and the like.
+        /// A [`Real`] with `exp`, `ln`, `powf`, `hypot`, trigonometry and the like. Each real is one.
         ///
-        /// They come from the `libm` crate, and so give the same bits on every host.
+        /// They are [`Quad`]'s own or the `libm` crate's, and so give the same bits on every host.
         #[diagnostic::on_unimplemented(
-            message = "this function is only for `f32` and `f64`, not `{Self}`",
-            label = "not `f32` or `f64`",
+            message = "this function is only for real numbers, not `{Self}`",
+            label = "not `f32`, `f64` or `Quad`",
             note = "convert the number with `as f64`",
             note = "a type parameter needs the bound `Transcendental`"
         )]
@@ -242,6 +242,17 @@ macro_rules! transcendental {
         #[diagnostic::do_not_recommend]
         impl Transcendental for f64 {
             inlined! { $(fn $name($($arg: Self),*) -> Self { libm::Libm::<Self>::$libm($($arg),*) })* }
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl Transcendental for Quad {
+            inlined! { $(fn $name($($arg: Self),*) -> Self { Quad::$name($($arg),*) })* }
+        }
+
+        #[cfg(feature = "f128")]
+        #[diagnostic::do_not_recommend]
+        impl Transcendental for f128::f128 {
+            inlined! { $(fn $name($($arg: Self),*) -> Self { Quad::$name($($arg.into()),*).into() })* }
         }
     };
 }

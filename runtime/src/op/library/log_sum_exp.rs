@@ -3,7 +3,7 @@
 use crate::{Transcendental, reduce_op};
 
 reduce_op! {
-    /// `ln(exp(a) + exp(b))` on `f32` or `f64`, with no overflow or underflow on the way.
+    /// `ln(exp(a) + exp(b))` on real numbers, with no overflow or underflow on the way.
     ///
     /// ```
     /// use reducible::Op;
