@@ -12,9 +12,9 @@ struct Worst {
 reduce_op! {
     #[laws(associative, commutative)]
     op WorstCell(a: Worst, b: Worst) {
-        if a.error.total_eq(b.error) {
+        if a.error.ties(b.error) {
             Worst { error: a.error, cell: a.cell.min(b.cell) }
-        } else if a.error.total_gt(b.error) {
+        } else if a.error.wins_max(b.error) {
             a
         } else {
             b
@@ -39,6 +39,18 @@ fn laws() {
         .seed(7)
         .assert(Hypot);
     // ANCHOR_END: test
+}
+
+/// x86 makes a computed NaN negative, so IEEE's total order puts it below every number.
+#[test]
+fn the_worst_cell_keeps_a_nan_of_either_sign() {
+    let (zero, small) = (std::hint::black_box(0.0f64), Worst { error: 1e-9, cell: 1 });
+    for error in [zero / 0.0, f64::NAN, -f64::NAN] {
+        let broken = Worst { error, cell: 2 };
+        for worst in [WorstCell.combine(small, broken), WorstCell.combine(broken, small)] {
+            assert!(worst.error.is_nan() && worst.cell == 2, "{worst:?}");
+        }
+    }
 }
 
 #[test]

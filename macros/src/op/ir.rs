@@ -1,7 +1,7 @@
 //! The closed IR of the op language. Code is generated, and laws are proved, from this alone.
 //!
 //! The IR is untyped, because a macro sees no types. Names are resolved: every binding is a
-//! [`LocalId`] of its own, so shadowing is gone. Evaluation order is Rust's. The two operands of
+//! [`LocalId`] of its own, so shadowing is gone, and no name has two spellings. Evaluation order is Rust's. The two operands of
 //! an operator always have one type, shifts aside, and integer arithmetic wraps.
 
 use proc_macro2::{Ident, Span};
@@ -93,6 +93,17 @@ pub struct Param {
     pub ty: Type,
 }
 
+/// The `T` of `Option<T>`.
+pub fn option_content(ty: &Type) -> Option<&Type> {
+    let Type::Path(named) = ty else { return None };
+    let last = named.path.segments.last().filter(|last| last.ident == "Option")?;
+    let syn::PathArguments::AngleBracketed(arguments) = &last.arguments else { return None };
+    match arguments.args.first()? {
+        syn::GenericArgument::Type(content) => Some(content),
+        _ => None,
+    }
+}
+
 /// An expression and the locals that it uses.
 #[derive(Debug)]
 pub struct Body {
@@ -141,9 +152,11 @@ pub enum ExprKind {
     /// `()` is the empty tuple.
     Tuple(Vec<Expr>),
     Array(Vec<Expr>),
+    /// `Some(value)` or `None`.
+    Option(Option<Box<Expr>>),
     /// `[value; len]`. The length is made of literals, constants and operators.
     Repeat(Box<Expr>, Box<Expr>),
-    /// `Path { fields, ..rest }`. Also `Path(x, y)`, and `Complex::new(re, im)`.
+    /// `Path { fields, ..rest }`, which with no fields may be an enum variant. Also `Path(x, y)`, and `Complex::new(re, im)`.
     Struct {
         path: Path,
         fields: Vec<(Member, Expr)>,
@@ -204,8 +217,8 @@ pub enum UnaryOp {
 }
 
 /// Comparisons are IEEE's on floats, and go by real part, then imaginary part, on complex numbers.
-/// `Eq` and `Ne` also take `bool`s, fieldless enums, arrays and tuples. Shifts take their amount
-/// modulo the width. `And` and `Or` short-circuit.
+/// They also take `bool`s and tuples, and `Eq` and `Ne` fieldless enums, arrays and options. Shifts
+/// take their amount modulo the width. `And` and `Or` short-circuit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[rustfmt::skip]
 pub enum BinaryOp {
@@ -283,6 +296,8 @@ pub enum PatKind {
     Or(Vec<Pat>),
     Tuple(Vec<Pat>),
     Array(Vec<Pat>),
+    /// `Some(pat)` or `None`.
+    Option(Option<Box<Pat>>),
     /// `Path { fields }`, or with `rest`, `Path { fields, .. }`. Also `Path(x, y)`.
     Struct {
         path: Path,
@@ -302,6 +317,7 @@ impl Expr {
             Method(_, items) | Tuple(items) | Array(items) | Call(_, items) => {
                 items.iter().collect()
             }
+            Option(value) => value.as_deref().into_iter().collect(),
             Struct { fields, rest, .. } => {
                 fields.iter().map(|(_, value)| value).chain(rest.as_deref()).collect()
             }

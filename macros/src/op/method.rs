@@ -7,8 +7,8 @@ pub enum Slot {
     Same,
     /// The type of the receiver's items.
     Item,
-    /// `(Same, bool)`
-    Flagged,
+    /// A pair of the receiver's type and a fixed one.
+    Paired,
     /// A type that the method or the receiver fixes.
     Fixed,
 }
@@ -65,6 +65,8 @@ methods! {
         Abs "abs" Signum "signum" Recip "recip" Sqrt "sqrt" Conj "conj"
         Floor "floor" Ceil "ceil" Trunc "trunc" Fract "fract"
         Round "round" RoundTiesEven "round_ties_even"
+        /// Zero for a negative number.
+        Isqrt "isqrt"
         SwapBytes "swap_bytes" ReverseBits "reverse_bits"
         Exp "exp" Exp2 "exp2" ExpM1 "exp_m1" Ln "ln" Ln1p "ln_1p" Log2 "log2" Log10 "log10"
         Cbrt "cbrt" Sin "sin" Cos "cos" Tan "tan" Asin "asin" Acos "acos" Atan "atan"
@@ -76,6 +78,12 @@ methods! {
         TotalLt "total_lt"
         TotalLe "total_le" TotalGt "total_gt" TotalGe "total_ge"
         TotalEq "total_eq" TotalNe "total_ne"
+        /// Whether `Max` prefers the receiver: NaN beats every number, and +0 beats -0. Tuples go by
+        /// the first parts that do not tie.
+        WinsMax "wins_max"
+        WinsMin "wins_min"
+        /// Neither wins: both are NaN, or they have the same bits.
+        Ties "ties"
         AbsDiff "abs_diff"
     }
     [] -> Fixed {
@@ -84,14 +92,20 @@ methods! {
         ToBits "to_bits" UnsignedAbs "unsigned_abs" NormSqr "norm_sqr"
         CountOnes "count_ones" CountZeros "count_zeros"
         LeadingZeros "leading_zeros" TrailingZeros "trailing_zeros"
+        /// Zero for a number below one.
+        Ilog2 "ilog2"
         Len "len"
     }
     [Fixed] -> Same {
-        Pow "pow" Powi "powi" Scale "scale"
+        Pow "pow" Powi "powi" Scale "scale" Ldexp "ldexp"
         RotateLeft "rotate_left" RotateRight "rotate_right"
         UnboundedShl "unbounded_shl" UnboundedShr "unbounded_shr"
     }
-    [Same] -> Flagged {
+    [] -> Paired {
+        /// The fraction, from 0.5 up to 1, and the exponent. Zero, infinities and NaN get exponent 0.
+        Frexp "frexp"
+    }
+    [Same] -> Paired {
         OverflowingAdd "overflowing_add" OverflowingSub "overflowing_sub"
         OverflowingMul "overflowing_mul"
     }

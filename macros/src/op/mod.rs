@@ -1,5 +1,5 @@
-//! `reduce_op!`, as a row of passes: `limits`, `syntax`, `lower` (to `ir`), `recursion`, `prove`
-//! and `emit`.
+//! `reduce_op!`, as a row of passes: `limits`, `spelling`, `syntax`, `lower` (to `ir`),
+//! `recursion`, `prove` and `emit`.
 //!
 //! Purity rests on two facts. `lower` refuses whatever the IR can't say. And `emit` turns the IR
 //! into calls of the runtime's `op::lang` alone, so no trait impl or method of a user ever runs.
@@ -11,6 +11,7 @@ mod lower;
 mod method;
 mod prove;
 mod recursion;
+mod spelling;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -20,8 +21,7 @@ use quote::quote;
 
 /// Expands `CRATE; ITEMS`.
 pub fn expand(input: TokenStream) -> TokenStream {
-    let source = limits::check(&input).and_then(|()| syn::parse2::<syntax::Source>(input));
-    let syntax::Source { krate, items } = match source {
+    let syntax::Source { krate, items } = match parse(input) {
         Ok(source) => source,
         Err(error) => return error.into_compile_error(),
     };
@@ -42,6 +42,11 @@ pub fn expand(input: TokenStream) -> TokenStream {
     }
     output.extend(errors.into_iter().map(syn::Error::into_compile_error));
     output
+}
+
+fn parse(input: TokenStream) -> syn::Result<syntax::Source> {
+    limits::check(&input)?;
+    syn::parse2(spelling::canonical(input))
 }
 
 /// The same tokens, as the output of the macro that is running.

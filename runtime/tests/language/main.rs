@@ -3,7 +3,10 @@
 mod cases;
 mod generic;
 mod helpers;
+mod magnitudes;
 mod methods;
+mod options;
+mod orders;
 mod ranges;
 mod routes;
 mod syntax;

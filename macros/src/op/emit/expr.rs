@@ -134,6 +134,11 @@ impl<'a> Emitter<'a> {
                 let items = self.all(items);
                 quote_spanned!(span=> [#(#items),*])
             }
+            ExprKind::Option(None) => quote_spanned!(span=> __lang::Option::None),
+            ExprKind::Option(Some(value)) => {
+                let value = self.expr(value);
+                quote_spanned!(span=> __lang::Option::Some(#value))
+            }
             ExprKind::Repeat(item, len) => {
                 let (item, len) = (self.expr(item), length(len));
                 let proof = self.proof("small", &[], span);

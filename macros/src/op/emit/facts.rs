@@ -260,6 +260,12 @@ impl<'a> Facts<'a> {
                     let width = self.like(x).map(|like| quote!(__lang::Term::width(|| #like)));
                     Term::exactly(0).join("Either", width.map_or(Term::exactly(128), Term::leaf))
                 }
+                (Method::Ilog2, [x]) => {
+                    let width = self.like(x).map(|like| quote!(__lang::Term::width(|| #like)));
+                    let highest =
+                        width.map_or(Term::exactly(128), Term::leaf).join("Sub", Term::exactly(1));
+                    Term::exactly(0).join("Either", highest)
+                }
                 (Method::Min, [x, y]) => pair("Min", x, y),
                 (Method::Max, [x, y]) => pair("Max", x, y),
                 (Method::RemEuclid, [x, y]) => pair("RemEuclid", x, y),

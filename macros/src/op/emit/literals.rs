@@ -79,6 +79,7 @@ enum Known {
     Opaque,
     Integer,
     Float,
+    /// An array or an option, which holds values of this type.
     Array(Var),
     Tuple(Vec<Var>),
 }
@@ -207,6 +208,10 @@ impl<'a> Inference<'a> {
                 let item = self.item_of(ty);
                 items.iter().for_each(|pat| self.bind(pat, item));
             }
+            PatKind::Option(Some(inner)) => {
+                let item = self.item_of(ty);
+                self.bind(inner, item);
+            }
             PatKind::Tuple(parts) => {
                 let rest = parts.iter().position(|part| matches!(part.kind, PatKind::Rest));
                 let root = self.root(ty);
@@ -270,7 +275,7 @@ impl<'a> Inference<'a> {
             Slot::Same => receiver,
             Slot::Item => this.item_of(receiver),
             Slot::Fixed => this.var(Known::Opaque),
-            Slot::Flagged => {
+            Slot::Paired => {
                 let flag = this.var(Known::Opaque);
                 this.var(Known::Tuple(vec![receiver, flag]))
             }
@@ -328,6 +333,7 @@ impl<'a> Inference<'a> {
             }
             ExprKind::Tuple(parts) => Known::Tuple(parts.iter().map(|x| self.expr(x)).collect()),
             ExprKind::Array(items) => Known::Array(self.common(items)),
+            ExprKind::Option(value) => Known::Array(self.common(value.as_deref())),
             ExprKind::Repeat(item, _) => Known::Array(self.expr(item)),
             ExprKind::Struct { .. } | ExprKind::Call(..) => {
                 expr.children().into_iter().for_each(|part| self.expect_new(part, Known::Opaque));

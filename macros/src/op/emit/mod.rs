@@ -98,8 +98,7 @@ impl Items<'_> {
         let (body, summary) = self.body_and_summary(function, &inputs);
         let span = Span::call_site().located_at(name.span());
         let own_summary = quote_spanned!(span=> <#name #arguments as __lang::Helper>::CHECKED);
-        let leaves = types.iter().flat_map(|ty| leaf_types(ty));
-        let elements = leaves.map(|ty| quote_spanned!(ty.span()=> __lang::is_element::<#ty>();));
+        let elements = types.iter().map(|ty| value_checks(ty));
         let impls = quote_spanned! {span=>
             unsafe impl #params __lang::Helper for #name #arguments #bounds {
                 type Inputs = (#(#types,)*);
@@ -204,13 +203,18 @@ impl Items<'_> {
     }
 }
 
-/// The types inside any arrays and tuples.
-fn leaf_types(ty: &Type) -> Vec<&Type> {
-    match ty {
-        Type::Array(array) => leaf_types(&array.elem),
-        Type::Tuple(tuple) => tuple.elems.iter().flat_map(leaf_types).collect(),
-        Type::Paren(inner) => leaf_types(&inner.elem),
-        Type::Group(inner) => leaf_types(&inner.elem),
-        leaf => vec![leaf],
+/// Statements that compile only if `ty` is made of elements, in arrays, tuples and options.
+fn value_checks(ty: &Type) -> TokenStream {
+    match (ty, ir::option_content(ty)) {
+        (_, Some(content)) => {
+            let inside = value_checks(content);
+            // The name `Option` may have been given to a type of the user's.
+            quote_spanned!(ty.span()=> __lang::is_option::<#content>(__lang::PhantomData::<#ty>); #inside)
+        }
+        (Type::Array(array), _) => value_checks(&array.elem),
+        (Type::Tuple(tuple), _) => tuple.elems.iter().map(value_checks).collect(),
+        (Type::Paren(inner), _) => value_checks(&inner.elem),
+        (Type::Group(inner), _) => value_checks(&inner.elem),
+        _ => quote_spanned!(ty.span()=> __lang::is_element::<#ty>();),
     }
 }

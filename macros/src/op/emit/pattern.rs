@@ -40,6 +40,11 @@ impl Emitter<'_> {
                 let items = all(items);
                 quote_spanned!(span=> [#(#items),*])
             }
+            PatKind::Option(None) => quote_spanned!(span=> __lang::Option::None),
+            PatKind::Option(Some(inner)) => {
+                let inner = self.pattern(inner);
+                quote_spanned!(span=> __lang::Option::Some(#inner))
+            }
             PatKind::Struct { path, fields, rest } => {
                 let members = fields.iter().map(|(member, _)| member);
                 let parts = fields.iter().map(|(_, part)| self.pattern(part));
@@ -70,7 +75,9 @@ impl Pat {
     pub(super) fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
         visit(self);
         match &self.kind {
-            PatKind::Bind(_, inner) => inner.iter().for_each(|inner| inner.walk(visit)),
+            PatKind::Bind(_, inner) | PatKind::Option(inner) => {
+                inner.iter().for_each(|inner| inner.walk(visit))
+            }
             PatKind::Range { start, end, .. } => {
                 start.iter().chain(end).for_each(|p| p.walk(visit))
             }

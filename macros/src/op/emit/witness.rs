@@ -79,7 +79,8 @@ impl Facts<'_> {
                 Method::CountOnes
                 | Method::CountZeros
                 | Method::LeadingZeros
-                | Method::TrailingZeros,
+                | Method::TrailingZeros
+                | Method::Ilog2,
                 _,
             ) => like(quote!(0_u32)),
             ExprKind::Method(Method::ToBits, args) => {

@@ -3,6 +3,7 @@
 use proc_macro2::Ident;
 use syn::{Error, Member, Path, Result, Type, TypePath};
 
+use super::shorthand::{is_option, swapped_places};
 use super::{Lowering, bare, refusal, refuse, types};
 use crate::op::ir::{BinaryOp, Conversion, Expr, ExprKind, Literal, Method, UnaryOp};
 use crate::op::{is_capitalised, owner};
@@ -20,6 +21,11 @@ impl Lowering {
         };
         let kind = if path.get_ident().is_some_and(|name| self.lookup(name).is_some()) {
             return refuse(&name, "this is a variable, and an op can call only a helper");
+        } else if is_option(&path, "Some") {
+            let [value] = exactly(self.all(&call.args), &name)?;
+            ExprKind::Option(Some(Box::new(value)))
+        } else if let Some(places) = swapped_places(&path, call) {
+            self.swap_places(places, name.span())?
         } else if is_capitalised(&name) {
             let members = (0..).map(|index| syn::Index { index, span: name.span() }.into());
             let fields = members.zip(self.all(&call.args)).collect();
@@ -100,6 +106,10 @@ impl Lowering {
                 let [index, value] = exactly(self.all(&call.args), name)?.map(Box::new);
                 ExprKind::SetOrSkip { place, index, value }
             }
+            ("swap", array) => {
+                let (array, indices) = (self.place(array)?, exactly(self.all(&call.args), name)?);
+                self.swap_items(*array, indices, name.span())
+            }
             (
                 "is_lt" | "is_le" | "is_gt" | "is_ge" | "is_eq" | "is_ne",
                 syn::Expr::MethodCall(compare),
@@ -119,7 +129,7 @@ impl Lowering {
                     return Ok(receiver);
                 }
                 let args = self.all(&call.args);
-                built_in(name, receiver, args).inspect_err(|_| self.errors.truncate(mistakes))?
+                self.method(name, receiver, args).inspect_err(|_| self.errors.truncate(mistakes))?
             }
         };
         match &call.turbofish {
@@ -137,7 +147,7 @@ fn convert(conversion: Conversion, value: Expr, to: Path) -> ExprKind {
     ExprKind::Convert(conversion, Box::new(value), Box::new(to))
 }
 
-fn built_in(name: &Ident, receiver: Expr, mut args: Vec<Expr>) -> Result<ExprKind> {
+pub(super) fn built_in(name: &Ident, receiver: Expr, mut args: Vec<Expr>) -> Result<ExprKind> {
     let text = name.to_string();
     let operator = match text.as_str() {
         "wrapping_add" => Some(BinaryOp::Add),
@@ -175,7 +185,7 @@ fn built_in(name: &Ident, receiver: Expr, mut args: Vec<Expr>) -> Result<ExprKin
     Ok(ExprKind::Method(method, args))
 }
 
-fn exactly<const N: usize>(args: Vec<Expr>, name: &Ident) -> Result<[Expr; N]> {
+pub(super) fn exactly<const N: usize>(args: Vec<Expr>, name: &Ident) -> Result<[Expr; N]> {
     args.try_into().map_err(|_| wrong_count(name, N))
 }
 

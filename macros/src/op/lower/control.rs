@@ -176,8 +176,7 @@ impl Lowering {
                 parts.push(Pat { kind: PatKind::Wild, span });
                 continue;
             }
-            let name = Ident::new(&format!("__part{}", self.locals.len()), Span::mixed_site());
-            let part = self.declare(Local { name, mutable: false });
+            let part = self.temporary();
             parts.push(Pat { kind: PatKind::Bind(part, None), span });
             let value = Box::new(Expr { kind: ExprKind::Local(part), span: place.span() });
             let kind = ExprKind::Assign { place: self.place(place)?, op: None, value };

@@ -3,9 +3,10 @@
 use syn::spanned::Spanned;
 use syn::{BinOp, Lit, Result, UnOp};
 
+use super::shorthand::is_option;
 use super::{Lowering, bare, no_attributes, refusal, refuse, types};
 use crate::op::ir::{BinaryOp, Conversion, Expr, ExprKind, Literal, UnaryOp};
-use crate::op::{FLOATS, INTEGERS, last_span};
+use crate::op::{FLOATS, INTEGERS, is_capitalised, last_span};
 
 impl Lowering {
     pub(super) fn try_expr(&mut self, expr: &syn::Expr) -> Result<Expr> {
@@ -51,8 +52,15 @@ impl Lowering {
     fn name(&self, expr: &syn::ExprPath) -> Result<Expr> {
         let path = types::path(expr.qself.as_ref(), &expr.path)?;
         let span = last_span(&path);
-        let local = path.get_ident().and_then(|name| self.lookup(name));
-        Ok(Expr { kind: local.map_or(ExprKind::Constant(path), ExprKind::Local), span })
+        let kind = match path.get_ident().map(|name| (name, self.lookup(name))) {
+            Some((_, Some(local))) => ExprKind::Local(local),
+            Some((name, None)) if !is_capitalised(name) && !self.constants.contains(name) => {
+                return Err(refusal::outside_variable(name));
+            }
+            _ if is_option(&path, "None") => ExprKind::Option(None),
+            _ => ExprKind::Constant(path),
+        };
+        Ok(Expr { kind, span })
     }
 
     fn unary(&mut self, expr: &syn::ExprUnary) -> Result<Expr> {

@@ -53,9 +53,9 @@ fn op(item: &Item, errors: &mut Vec<Error>) -> Result<Op> {
     for attr in item.attrs.iter().filter(|attr| is_laws(attr)) {
         let parsed = attr.parse_nested_meta(|law| {
             if law.path.is_ident("assume") {
-                law.parse_nested_meta(|law| claim(&law, Trust::Assumed, &mut claims, errors))
+                law.parse_nested_meta(|law| claim(item, &law, Trust::Assumed, &mut claims, errors))
             } else {
-                claim(&law, Trust::Proved, &mut claims, errors)
+                claim(item, &law, Trust::Proved, &mut claims, errors)
             }
         });
         errors.extend(parsed.err());
@@ -70,6 +70,7 @@ enum Trust {
 }
 
 fn claim(
+    item: &Item,
     law: &ParseNestedMeta,
     trust: Trust,
     claims: &mut Claims,
@@ -81,7 +82,7 @@ fn claim(
     } else if law.path.is_ident("commutative") {
         claims.commutative.replace(claim).is_some()
     } else if law.path.is_ident("identity") && law.input.peek(syn::Token![=]) {
-        let mut lowering = Lowering::default();
+        let mut lowering = Lowering::new(&item.generics);
         let value = lowering.expr(&law.value()?.parse()?);
         value.walk(&mut |expr| {
             if let ExprKind::Return(_) = expr.kind {
@@ -114,7 +115,7 @@ fn function(item: &Item, errors: &mut Vec<Error>) -> Result<Function> {
     attrs.retain(|attr| !attr.path().is_ident("inline") && !attr.path().is_ident("must_use"));
     types::check_generics(&item.generics)?;
 
-    let mut lowering = Lowering::default();
+    let mut lowering = Lowering::new(&item.generics);
     let mut params = Vec::new();
     for param in &item.params {
         let FnArg::Typed(param) = param else {

@@ -6,6 +6,7 @@ mod expr;
 mod item;
 mod pattern;
 mod refusal;
+mod shorthand;
 mod types;
 
 use proc_macro2::{Ident, Span};
@@ -25,12 +26,19 @@ struct Lowering {
     scope: Vec<LocalId>,
     /// The loops around this point, with their labels.
     loops: Vec<(LoopId, Option<Ident>)>,
+    /// The item's const parameters.
+    constants: Vec<Ident>,
     loop_count: usize,
     depth: usize,
     errors: Vec<Error>,
 }
 
 impl Lowering {
+    fn new(generics: &syn::Generics) -> Self {
+        let constants = generics.const_params().map(|param| param.ident.clone()).collect();
+        Self { constants, ..Self::default() }
+    }
+
     /// Lowers an expression. A mistake is recorded, so that one run reports them all.
     fn expr(&mut self, expr: &syn::Expr) -> Expr {
         let (scope, loops) = (self.scope.len(), self.loops.len());
@@ -70,6 +78,12 @@ impl Lowering {
         let id = LocalId(self.locals.len() - 1);
         self.scope.push(id);
         id
+    }
+
+    /// A variable that the source can't name.
+    fn temporary(&mut self) -> LocalId {
+        let name = Ident::new(&format!("__part{}", self.locals.len()), Span::mixed_site());
+        self.declare(Local { name, mutable: false })
     }
 
     fn lookup(&self, name: &Ident) -> Option<LocalId> {

@@ -3,6 +3,7 @@
 use syn::spanned::Spanned;
 use syn::{Member, Result};
 
+use super::shorthand::is_option;
 use super::{Lowering, bare, expr::literal, no_attributes, refusal, refuse, types};
 use crate::op::ir::{Local, Pat, PatKind};
 use crate::op::{is_capitalised, last_span};
@@ -35,6 +36,12 @@ impl Lowering {
             P::Or(or) => (PatKind::Or(all(&mut or.cases.iter())?), pat.span()),
             P::Tuple(tuple) => (PatKind::Tuple(all(&mut tuple.elems.iter())?), pat.span()),
             P::Slice(array) => (PatKind::Array(all(&mut array.elems.iter())?), pat.span()),
+            P::TupleStruct(some) if is_option(&some.path, "Some") => {
+                match <[Pat; 1]>::try_from(all(&mut some.elems.iter())?) {
+                    Ok([inner]) => (PatKind::Option(Some(Box::new(inner))), last_span(&some.path)),
+                    Err(_) => return refuse(some, "`Some` holds one value"),
+                }
+            }
             P::TupleStruct(tuple) => {
                 let path = types::path(tuple.qself.as_ref(), &tuple.path)?;
                 let (mut parts, span) = (all(&mut tuple.elems.iter())?, last_span(&path));
@@ -69,7 +76,7 @@ impl Lowering {
         }
         if is_capitalised(name) {
             return match (pat.mutability, &pat.subpat) {
-                (None, None) => Ok(PatKind::Constant(name.clone().into())),
+                (None, None) => Ok(named(name.clone().into())),
                 _ => {
                     refuse(name, "a capitalised name is a constant: name a variable in lower case")
                 }
@@ -93,13 +100,17 @@ impl Lowering {
     }
 }
 
+fn named(path: syn::Path) -> PatKind {
+    if is_option(&path, "None") { PatKind::Option(None) } else { PatKind::Constant(path) }
+}
+
 fn constant(expr: &syn::Expr) -> Result<Pat> {
     let (kind, span) = match bare(expr) {
         syn::Expr::Lit(expr) => (PatKind::Literal(literal(&expr.lit)?), expr.lit.span()),
         syn::Expr::Path(expr) => {
             let path = types::path(expr.qself.as_ref(), &expr.path)?;
             let span = last_span(&path);
-            (PatKind::Constant(path), span)
+            (named(path), span)
         }
         _ => return refuse(expr, "a pattern needs a literal or a constant here"),
     };

@@ -45,6 +45,15 @@ pub fn expression(expr: &Expr) -> Error {
     }
 }
 
+pub fn outside_variable(name: &proc_macro2::Ident) -> Error {
+    let message = format!(
+        "`{name}` is not a variable of this op, and an op can't use one from outside: \
+         make it a parameter, as in `op Name {{ {name}: f64 }} (a: .., b: ..)`, \
+         or a `const` with an upper-case name"
+    );
+    Error::new(name.span(), message)
+}
+
 pub fn macro_call(call: &Macro) -> Error {
     let name = call.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
     let message = match name.trim_start_matches("debug_") {
@@ -67,23 +76,22 @@ pub fn method(name: &proc_macro2::Ident) -> Error {
     let text = name.to_string();
     let fix = match text.as_str() {
         "unwrap" | "expect" => {
-            "it could panic; use a total form such as `get_or` or `div_or`".into()
+            "it could panic; use `match`, or a total form such as `unwrap_or` or `get_or`".into()
         }
         "get" | "get_unchecked" => "use `get_or(index, fallback)`".into(),
         "get_mut" | "get_unchecked_mut" => "use `set_or_skip(index, value)`".into(),
         "checked_div" => "use `div_or(divisor, fallback)`".into(),
         "checked_rem" => "use `rem_or(divisor, fallback)`".into(),
-        "checked_add" | "checked_sub" | "checked_mul" => {
-            format!("use `{}`", text.replace("checked", "overflowing"))
-        }
         "iter" | "into_iter" | "iter_mut" | "map" | "zip" | "fold" | "sum" | "enumerate" => {
             "use a `for` loop over the indices".into()
         }
-        "swap" => "write `(a[i], a[j]) = (a[j], a[i])`".into(),
+        "and_then" | "map_or" | "unwrap_or_else" | "is_some_and" => {
+            "use `match` or `if let`".into()
+        }
         "clone" => "elements are `Copy`, so leave it out".into(),
         "into" | "try_into" => "convert with `as`".into(),
         "cmp" | "partial_cmp" | "total_cmp" => {
-            "compare with `<`, or with `x.total_cmp(&y).is_lt()`".into()
+            "compare with `<`, or with `x.wins_max(y)` or `x.wins_min(y)`, which keep a NaN".into()
         }
         "norm" => "use `z.norm_sqr().sqrt()`, or `z.re.hypot(z.im)`".into(),
         _ => match Method::ALL.iter().find(|known| is_near(known.name(), &text)) {

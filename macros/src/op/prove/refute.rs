@@ -209,7 +209,7 @@ impl Search<'_> {
             _ => false,
         };
         if values.keys().any(misleads) {
-            "\n`<` and `>` do not order NaN and -0.0; `min`, `max` and `total_cmp` do"
+            "\n`<` and `>` do not order NaN and -0.0; `min`, `max`, `wins_min` and `wins_max` do"
         } else {
             ""
         }

@@ -24,6 +24,9 @@ pub enum Key {
     Each,
     /// Any field or item that the op never names.
     Rest,
+    /// The two parts of an `Option`.
+    IsSome,
+    Content,
 }
 
 impl fmt::Display for Key {
@@ -33,6 +36,8 @@ impl fmt::Display for Key {
             Self::Index(index) => write!(formatter, "[{index}]"),
             Self::Each => formatter.write_str("[i]"),
             Self::Rest => formatter.write_str(".<other>"),
+            Self::IsSome => formatter.write_str(".is_some()"),
+            Self::Content => formatter.write_str(".unwrap()"),
         }
     }
 }
@@ -69,7 +74,7 @@ impl Number {
     }
 }
 
-/// Of the comparisons, only `Eq`, `Lt`, `Le`, `TotalEq` and `TotalLt` occur.
+/// Of the comparisons, `Ne`, `Gt`, `Ge` and their total forms do not occur.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Function {
     Unary(UnaryOp),
@@ -92,6 +97,8 @@ pub enum Node {
     Bool(bool),
     Number(Number),
     Constant(Symbol),
+    /// The content of `None`.
+    Absent,
     /// The counter of the element-wise loop at this depth.
     Counter(usize),
     /// The length of arrays of this type.

@@ -91,6 +91,8 @@ pub struct Info {
 pub struct Types {
     parents: Vec<Ty>,
     infos: Vec<Info>,
+    /// One variable for each primitive, so that a literal or a cast is one term wherever it stands.
+    primitives: BTreeMap<&'static str, Ty>,
 }
 
 impl Types {
@@ -130,6 +132,8 @@ impl Types {
         if let Some(primitive) = Primitive::named(name) {
             self.learn(ty, primitive.kind);
             self.info_mut(ty).primitive = Some(primitive);
+            let known = *self.primitives.entry(primitive.name).or_insert(ty);
+            self.unify(known, ty);
         }
     }
 

@@ -54,8 +54,6 @@ pub trait Number: Reducible + Primitive + Equal {
         fn cast_quad(x: Quad) -> Self;
     }
     inlined! {
-        fn gt(x: Self, y: Self) -> bool { Self::lt(y, x) }
-        fn ge(x: Self, y: Self) -> bool { Self::le(y, x) }
         fn clamp(x: Self, low: Self, high: Self) -> Self { Self::min(Self::max(x, low), high) }
         fn div_or(x: Self, y: Self, fallback: Self) -> Self {
             if Self::equal(y, Self::ZERO) { fallback } else { Self::div(x, y) }
@@ -101,7 +99,7 @@ pub trait Scalar: Number + Cast {
 
 /// A built-in integer, of any width and sign.
 ///
-/// It adds `& | ^ ! << >>`, `pow`, and the saturating, overflowing and bit-counting methods.
+/// It adds `& | ^ ! << >>`, `pow`, `isqrt`, `ilog2`, and the saturating, overflowing and bit-counting methods.
 #[diagnostic::on_unimplemented(
     message = "this needs an integer, and `{Self}` is not one",
     label = "not an integer",
@@ -123,6 +121,7 @@ pub trait Integer: Scalar + Bits {
         fn overflowing_mul(x: Self, y: Self) -> (Self, bool);
         fn pow(x: Self, exponent: u32) -> Self;
         fn abs_diff(x: Self, y: Self) -> Self::Unsigned;
+        fn isqrt(x: Self) -> Self;
         fn count_ones(x: Self) -> u32;
         fn count_zeros(x: Self) -> u32;
         fn leading_zeros(x: Self) -> u32;
@@ -176,7 +175,7 @@ pub trait Fractional: Number {
 
 /// `f32`, `f64` or [`Quad`], and with the `f128` feature that crate's type.
 ///
-/// It adds `sqrt`, `mul_add`, `copysign`, rounding, `is_nan` and its kin, and bit casts.
+/// It adds `sqrt`, `mul_add`, `copysign`, rounding, `frexp`, `ldexp`, `is_nan` and its kin, and bit casts.
 #[diagnostic::on_unimplemented(
     message = "this needs a real number, and `{Self}` is not one",
     label = "not `f32`, `f64` or `Quad`",

@@ -82,6 +82,7 @@ macro_rules! integers {
                 fn overflowing_mul(x: Self, y: Self) -> (Self, bool) { x.overflowing_mul(y) }
                 fn pow(x: Self, exponent: u32) -> Self { x.wrapping_pow(exponent) }
                 fn abs_diff(x: Self, y: Self) -> $unsigned { x.abs_diff(y) }
+                fn isqrt(x: Self) -> Self { Ord::max(x, 0).isqrt() }
                 fn count_ones(x: Self) -> u32 { x.count_ones() }
                 fn count_zeros(x: Self) -> u32 { x.count_zeros() }
                 fn leading_zeros(x: Self) -> u32 { x.leading_zeros() }

@@ -24,8 +24,10 @@ mod complex;
 mod float;
 mod integer;
 mod literal;
+mod magnitude;
 #[rustfmt::skip]
 mod operators;
+mod order;
 mod proof;
 mod range;
 mod reduce_op;
@@ -36,12 +38,14 @@ pub use bounds::{Fractional, Integer, Number, Real, Scalar, Transcendental};
 pub use call::{Defined, Helper, Site, Summary, call, combine};
 pub use complex::{conj, norm_sqr, scale};
 pub use literal::{decimal, integer};
+pub use magnitude::{frexp, ilog2, isqrt, ldexp};
 pub use operators::*;
+pub use order::{ge, gt, le, lt, ties, wins_max, wins_min};
 pub use proof::{Proof, any_divisor, bounded, divisor, in_range, nonzero, range, small};
 pub use proof::{reversed, step, stepped};
 pub use range::{Rule, Term};
 pub use reducible_macros::an_op_can_call_only_a_fn_that_is_inside_reduce_op;
-pub use value::{Enum, any, cast, convert, element, is_element};
+pub use value::{Enum, any, cast, convert, element, is_element, is_option};
 
 // A user may shadow any of these, even `core`.
 pub use core::marker::PhantomData;

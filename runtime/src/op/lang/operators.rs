@@ -37,14 +37,6 @@ pub fn max<T: Number>(x: T, y: T) -> T { T::max(x, y) }
 #[inline(always)]
 pub fn neg<T: Number>(x: T) -> T { T::neg(x) }
 #[inline(always)]
-pub fn lt<T: Number>(x: T, y: T) -> bool { T::lt(x, y) }
-#[inline(always)]
-pub fn le<T: Number>(x: T, y: T) -> bool { T::le(x, y) }
-#[inline(always)]
-pub fn gt<T: Number>(x: T, y: T) -> bool { T::gt(x, y) }
-#[inline(always)]
-pub fn ge<T: Number>(x: T, y: T) -> bool { T::ge(x, y) }
-#[inline(always)]
 pub fn clamp<T: Number>(x: T, y: T, z: T) -> T { T::clamp(x, y, z) }
 #[inline(always)]
 pub fn div_or<T: Number>(x: T, y: T, z: T) -> T { T::div_or(x, y, z) }

@@ -51,7 +51,7 @@
 /// # Bodies
 ///
 /// A body has `let`, assignment, `if`, `match`, `for`, `break`, `continue` and `return`; structs,
-/// tuples, arrays, constants and fieldless enums; operators, casts and the usual methods of numbers;
+/// tuples, arrays, options, constants and fieldless enums; operators, casts and the usual methods of numbers;
 /// and calls of helpers and of ops, as in `Sum.combine(a, b)`. It has no references, closures,
 /// macros, `unsafe`, `while` or recursion. It differs from Rust in these ways:
 ///
@@ -60,6 +60,9 @@
 /// | `x + y` on integers | Wraps, in every profile. A shift takes its amount modulo the width |
 /// | `2`, `0.1` | Takes any number type from its context, `Quad` and type parameters too |
 /// | `x.min(y)`, `x.max(y)` | The ops [`Min`](crate::Min) and [`Max`](crate::Max): NaN wins |
+/// | `x.wins_min(y)`, `x.wins_max(y)`, `x.ties(y)` | Compare numbers or tuples in the order of those ops. Use them to choose by a float key |
+/// | `x.clamp(low, high)` | `x.max(low).min(high)`, whatever the bounds |
+/// | `x.isqrt()`, `x.ilog2()` | 0 where Rust would panic |
 /// | `a[i]` | Must be provably in range; else use `a.get_or(i, fallback)` or `a.set_or_skip(i, value)` |
 /// | `x / y`, `x % y` on integers | `y` must be provably nonzero; else use `x.div_or(y, fallback)` or `rem_or` |
 /// | `for i in start..end` | Constants must bound it, to 2<sup>24</sup> turns |

@@ -6,7 +6,7 @@ use crate::element::{Reducible, Shape};
 pub(super) mod seal {
     /// Numbers and `bool`.
     pub trait Primitive: Copy {}
-    /// Those, and enums, arrays and tuples.
+    /// Those, and enums, arrays, tuples and options.
     pub trait BuiltIn: Copy {}
 }
 
@@ -101,23 +101,18 @@ impl<T: Equal, const N: usize> Equal for [T; N] {
     }
 }
 
-macro_rules! tuples {
-    ($(($($part:ident $index:tt),*))*) => {$(
-        impl<$($part: Equal),*> seal::BuiltIn for ($($part,)*) {}
+impl<T: Equal> seal::BuiltIn for Option<T> {}
 
-        #[diagnostic::do_not_recommend]
-        impl<$($part: Equal),*> Equal for ($($part,)*) {
-            inlined! { fn equal(x: Self, y: Self) -> bool { $($part::equal(x.$index, y.$index))&* } }
+#[diagnostic::do_not_recommend]
+impl<T: Equal> Equal for Option<T> {
+    inlined! {
+        fn equal(x: Self, y: Self) -> bool {
+            match (x, y) {
+                (Some(x), Some(y)) => T::equal(x, y),
+                _ => x.is_none() & y.is_none(),
+            }
         }
-    )*};
-}
-
-tuples! {
-    (A 0, B 1)
-    (A 0, B 1, C 2)
-    (A 0, B 1, C 2, D 3)
-    (A 0, B 1, C 2, D 3, E 4)
-    (A 0, B 1, C 2, D 3, E 4, F 5)
+    }
 }
 
 /// `x as T`
@@ -148,6 +143,10 @@ pub const fn element<T: Reducible>(value: T) -> Element<T> {
 /// Admits the type of a parameter.
 #[inline(always)]
 pub const fn is_element<T: Reducible>() {}
+
+/// Admits the type of a parameter, if `T` is admitted too.
+#[inline(always)]
+pub const fn is_option<T>(_: std::marker::PhantomData<Option<T>>) {}
 
 /// Stands for a value, in code that only names types and never runs.
 pub fn any<T>() -> T {

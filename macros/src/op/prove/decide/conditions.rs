@@ -27,7 +27,10 @@ impl Attempt<'_> {
                 Function::Binary(BitAnd) | Function::Method(Min) => Some(x & y),
                 Function::Binary(BitOr) | Function::Method(Max) => Some(x | y),
                 Function::Binary(BitXor) => Some(x ^ y),
-                Function::Binary(Eq) => Some(x == y),
+                Function::Binary(Eq) | Function::Method(Ties) => Some(x == y),
+                Function::Binary(Lt) | Function::Method(WinsMin) => Some(!x & y),
+                Function::Binary(Le) => Some(!x | y),
+                Function::Method(WinsMax) => Some(x & !y),
                 _ => None,
             });
         }
@@ -41,6 +44,7 @@ impl Attempt<'_> {
             function,
             Function::Binary(Eq | Lt | Le)
                 | Function::Method(TotalEq | TotalLt | IsNan | IsFinite | IsInfinite)
+                | Function::Method(WinsMax | WinsMin | Ties)
         );
         if function == Function::Method(IsSignNegative) && self.kind(x) == Kind::Float {
             return self.sign_bit(x).map(Some);
@@ -52,6 +56,14 @@ impl Attempt<'_> {
             Function::Method(TotalEq) => self.total_order(x, y)? == Equal,
             Function::Method(TotalLt) => self.total_order(x, y)? == Less,
             Function::Method(IsNan) => self.is_nan(x)?,
+            Function::Method(method @ (WinsMax | WinsMin | Ties)) => {
+                let wanted = if method == WinsMin { Less } else { Greater };
+                let wanted = if method == Ties { Equal } else { wanted };
+                match (self.is_nan(x)?, self.is_nan(y)?) {
+                    (false, false) => self.total_order(x, y)? == wanted,
+                    (x, y) => x && y == (method == Ties),
+                }
+            }
             _ if self.is_nan(x)? || self.is_nan(y)? => false,
             Function::Method(IsFinite) => !self.is_infinite(x)?,
             Function::Method(_) => self.is_infinite(x)?,

@@ -157,7 +157,9 @@ impl Survey {
             };
             if let Some(
                 Function::Binary(BinaryOp::Eq | BinaryOp::Lt | BinaryOp::Le)
-                | Function::Method(Min | Max | IsNan | IsFinite | IsInfinite),
+                | Function::Method(
+                    Min | Max | IsNan | IsFinite | IsInfinite | WinsMax | WinsMin | Ties,
+                ),
             ) = function
             {
                 survey.ieee.insert(ty);

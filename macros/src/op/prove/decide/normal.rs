@@ -188,7 +188,9 @@ fn tolerated(function: Function) -> Precision {
     use Method::*;
     match function {
         Function::Binary(BinaryOp::Div | BinaryOp::Rem)
-        | Function::Method(DivOr | RemOr | Recip | Signum) => Precision::Exact,
+        | Function::Method(DivOr | RemOr | Recip | Signum | WinsMax | WinsMin | Ties) => {
+            Precision::Exact
+        }
         Function::Unary(UnaryOp::Neg | UnaryOp::Not)
         | Function::Binary(_)
         | Function::Convert(Conversion::As | Conversion::From)

@@ -225,6 +225,7 @@ impl<'a> Machine<'a> {
             ExprKind::Convert(how, x, ty) => self.eval(x).map(|x| self.convert(expr, *how, x, ty)),
             ExprKind::Field(..) | ExprKind::Index(..) => self.read(expr),
             ExprKind::Tuple(_) | ExprKind::Array(_) | ExprKind::Repeat(..) => self.sequence(expr),
+            ExprKind::Option(value) => self.option(expr, value.as_deref()),
             ExprKind::Struct { fields, rest, .. } => self.structure(expr, fields, rest.as_deref()),
             ExprKind::Call(path, arguments) => self.call(expr, path, arguments),
             ExprKind::Combine(path, x, y) => self.combine(expr, path, x, y),
@@ -298,6 +299,21 @@ impl<'a> Machine<'a> {
             }
             _ => Ok(self.unit()),
         }
+    }
+
+    /// `None` is given a content too, so that every option has the same parts. Nothing reads it.
+    fn option(&mut self, site: &Expr, content: Option<&'a Expr>) -> Flow {
+        let ty = self.site(site);
+        let value = match content {
+            Some(content) => self.eval(content)?,
+            None => {
+                let ty = self.terms.types.part(ty, &Key::Content);
+                self.terms.make(Node::Absent, ty)
+            }
+        };
+        let parts =
+            vec![(Key::IsSome, self.terms.boolean(content.is_some())), (Key::Content, value)];
+        Ok(self.terms.record(None, parts, ty))
     }
 
     fn structure(

@@ -82,6 +82,13 @@ impl Machine<'_> {
                     self.primitive(ty, name);
                 }
             }
+            Type::Tuple(tuple) if !tuple.elems.is_empty() => {
+                for (index, annotation) in tuple.elems.iter().enumerate() {
+                    let part = self.terms.types.part(ty, &Key::Field(index.to_string()));
+                    self.annotate(part, annotation);
+                }
+                self.terms.types.info_mut(ty).complete = true;
+            }
             Type::Array(array) => {
                 let item = self.terms.types.part(ty, &Key::Each);
                 self.annotate(item, &array.elem);

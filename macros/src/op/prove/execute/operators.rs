@@ -44,7 +44,7 @@ impl Machine<'_> {
                 self.terms.not(equal)
             }
             Eq => self.equal(x, y),
-            Lt | Le => self.terms.test(Function::Binary(op), vec![x, y]),
+            Lt | Le => self.compare_in_turn(Function::Binary(op), x, y),
             _ => self.same_type(Function::Binary(op), vec![x, y]),
         }
     }
@@ -79,6 +79,18 @@ impl Machine<'_> {
             return self.terms.test(Function::Method(Method::TotalEq), vec![x[0], y[0]]);
         }
         let info = self.terms.types.info(self.terms.ty(x));
+        if info.parts.contains_key(&Key::IsSome) && self.spend(1).is_ok() {
+            self.nesting += 1;
+            let [present, same] = [Key::IsSome, Key::Content].map(|key| {
+                let (x, y) = (self.part(x, &key), self.part(y, &key));
+                self.binary(BinaryOp::Eq, x, y)
+            });
+            self.nesting -= 1;
+            let is_some = self.part(x, &Key::IsSome);
+            let same = self.terms.choose(is_some, same, self.terms.boolean(true));
+            return self.terms.and(present, same);
+        }
+        let info = self.terms.types.info(self.terms.ty(x));
         let keys: Vec<Key> = match self.constant_length(self.terms.ty(x)) {
             Some(length) if length <= MAX_COMPARED_ITEMS => (0..length).map(Key::Index).collect(),
             _ if info.complete => info.parts.keys().cloned().collect(),
@@ -98,6 +110,32 @@ impl Machine<'_> {
         all
     }
 
+    /// An ordering, or a tie. Two tuples go by their first parts that differ.
+    fn compare_in_turn(&mut self, function: Function, x: Term, y: Term) -> Term {
+        let info = self.terms.types.info(self.terms.ty(x));
+        let keys: Vec<_> =
+            (0..info.parts.len()).map(|index| Key::Field(index.to_string())).collect();
+        let is_tuple = info.complete && keys.iter().all(|key| info.parts.contains_key(key));
+        let Some((last, leading)) = keys.split_last().filter(|_| is_tuple && self.spend(1).is_ok())
+        else {
+            return self.terms.test(function, vec![x, y]);
+        };
+        self.nesting += 1;
+        let parts = [x, y].map(|whole| self.part(whole, last));
+        let mut answer = self.compare_in_turn(function, parts[0], parts[1]);
+        for key in leading.iter().rev() {
+            let [x, y] = [x, y].map(|whole| self.part(whole, key));
+            let tied = match function {
+                Function::Binary(_) => self.binary(BinaryOp::Eq, x, y),
+                _ => self.compare_in_turn(Function::Method(Method::Ties), x, y),
+            };
+            let untied = self.compare_in_turn(function, x, y);
+            answer = self.terms.choose(tied, answer, untied);
+        }
+        self.nesting -= 1;
+        answer
+    }
+
     pub(super) fn method(&mut self, site: &Expr, method: Method, arguments: Vec<Term>) -> Flow {
         use Method::*;
         let (slots, output) = method.signature();
@@ -109,6 +147,12 @@ impl Machine<'_> {
             self.terms.unify(x, argument);
         }
         self.terms.learn(x, receiver_kind(method));
+        let count = match method {
+            Powi | Ldexp => Some("i32"),
+            Pow | RotateLeft | RotateRight | UnboundedShl | UnboundedShr => Some("u32"),
+            _ => None,
+        };
+        count.into_iter().for_each(|name| self.terms.types.learn_primitive(self.terms.ty(y), name));
         let function = Function::Method(method);
         Ok(match method {
             Len => self.length(self.terms.ty(x)),
@@ -126,6 +170,14 @@ impl Machine<'_> {
             }
             TotalLt | TotalEq | IsNan | IsSignNegative | IsFinite | IsInfinite => {
                 self.terms.test(function, arguments)
+            }
+            WinsMax | WinsMin | Ties => self.compare_in_turn(function, x, y),
+            Frexp => {
+                let ty = self.site(site);
+                let pair = self.terms.make(Node::Apply(function, arguments), ty);
+                let fraction = self.part(pair, &Key::Field("0".to_owned()));
+                self.terms.unify(fraction, x);
+                pair
             }
             OverflowingAdd | OverflowingSub | OverflowingMul => {
                 let op = match method {
@@ -198,9 +250,11 @@ fn receiver_kind(method: Method) -> Kind {
     use Method::*;
     match method {
         SaturatingAdd | SaturatingSub | SaturatingMul | OverflowingAdd | OverflowingSub
-        | OverflowingMul | CountOnes | LeadingZeros | TrailingZeros => Kind::Integer,
+        | OverflowingMul | CountOnes | LeadingZeros | TrailingZeros | Isqrt | Ilog2 => {
+            Kind::Integer
+        }
         Exp | Ln | Ln1p | Hypot | Sqrt | MulAdd | Copysign | ToBits | IsNan | IsFinite
-        | IsInfinite | IsSignNegative => Kind::Float,
+        | IsInfinite | IsSignNegative | Frexp | Ldexp => Kind::Float,
         TotalLt | TotalEq | Abs => Kind::Scalar,
         _ => Kind::Unknown,
     }

@@ -27,6 +27,12 @@ impl Machine<'_> {
                 let below_end = self.compare(value, below, end.as_deref())?;
                 Ok(self.terms.and(above_start, below_end))
             }
+            PatKind::Option(content) => {
+                let is_some = self.part(value, &Key::IsSome);
+                let Some(content) = content else { return Ok(self.terms.not(is_some)) };
+                let matches = self.bind_parts(value, [(Key::Content, &**content)].into_iter())?;
+                Ok(self.terms.and(is_some, matches))
+            }
             PatKind::Or(alternatives) => self.bind_any(alternatives, value),
             PatKind::Struct { fields, rest, .. } => {
                 self.terms.types.info_mut(self.terms.ty(value)).complete |= !rest;
@@ -116,7 +122,7 @@ impl Pat {
     fn any(&self, test: &dyn Fn(&Self) -> bool) -> bool {
         test(self)
             || match &self.kind {
-                PatKind::Bind(_, Some(inner)) => inner.any(test),
+                PatKind::Bind(_, Some(inner)) | PatKind::Option(Some(inner)) => inner.any(test),
                 PatKind::Or(pats) | PatKind::Tuple(pats) | PatKind::Array(pats) => {
                     pats.iter().any(|pat| pat.any(test))
                 }

@@ -8,10 +8,11 @@ mod program;
 mod soundness;
 mod traps;
 
-use crate::op::{ir, lower, syntax};
+use crate::op::{ir, lower};
 
 fn parse(items: &str) -> ir::Block {
-    let source: syntax::Source = syn::parse_str(&format!("reducible; {items}")).expect(items);
+    let source =
+        crate::op::parse(format!("reducible; {items}").parse().expect(items)).expect(items);
     let (block, errors) = lower::block(source.items);
     assert!(errors.is_empty(), "{errors:?} in {items}");
     block
