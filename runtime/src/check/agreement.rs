@@ -38,6 +38,12 @@ impl Signature {
     const HASHED: u32 = 1 << 31;
     /// Marks a `count` that is the number of a window.
     const WINDOW: u32 = Self::HASHED - 1;
+    /// Marks a `count` that is the number of a star forest.
+    const FOREST: u32 = Self::HASHED - 2;
+
+    pub(crate) const fn forest(number: u64) -> Self {
+        Self { count: number, root: Self::FOREST }
+    }
 
     pub(crate) const fn window(number: u64) -> Self {
         Self { count: number, root: Self::WINDOW }
@@ -73,8 +79,10 @@ impl Signature {
 
 impl std::fmt::Display for Signature {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        if self.root == Self::WINDOW {
-            return write!(f, ", window {}", self.count);
+        match self.root {
+            Self::WINDOW => return write!(f, ", window {}", self.count),
+            Self::FOREST => return write!(f, ", forest {}", self.count),
+            _ => {}
         }
         if self.count != Self::NONE.count {
             write!(f, ", count {}", self.count)?;

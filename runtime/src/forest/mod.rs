@@ -112,7 +112,7 @@ impl StarForest {
 
     /// The route that elements of type `T` take: the forest's own choice, unless one is forced.
     pub fn route<T: Reducible>(&self) -> Route {
-        let best = || self.pattern.census.best_route(self.comm.size(), ElementType::of::<T>());
+        let best = || self.pattern.density.best_route(self.comm.size(), ElementType::of::<T>());
         self.forced.unwrap_or_else(best)
     }
 
@@ -125,7 +125,7 @@ impl StarForest {
             Route::Dense => "StarForest::set_route(Dense)",
             Route::OneSided => "StarForest::set_route(OneSided)",
         });
-        self.comm.meet(call, Signature::NONE)?;
+        self.comm.meet(call, self.signature())?;
         self.forced = Some(route);
         Ok(())
     }
@@ -198,13 +198,12 @@ impl StarForest {
         Ok(Goal::Fetch(Fetch { roots, op: Reduction::of::<T, O>(), fetched }))
     }
 
-    /// The number of edges tells most forests apart, should ranks mix them up.
     fn signature(&self) -> Signature {
-        Signature::count(self.pattern.census.edges)
+        Signature::forest(self.pattern.identity.serial)
     }
 
     fn method<T: Reducible>(&self) -> Method {
-        let even_block = self.pattern.census.even_block(self.comm.size(), ElementType::of::<T>());
+        let even_block = self.pattern.density.even_block(self.comm.size(), ElementType::of::<T>());
         let fill = |mut elements: SliceMut<'_>| {
             let value = [filler::<T>()];
             (0..elements.len())

@@ -28,6 +28,8 @@ pub(crate) struct Holdings {
     held: RefCell<Slab<(Call, Option<usize>)>>,
     /// What a probe has looked for in vain, since the rank began to fall asleep.
     pub probed: Cell<Option<Pattern>>,
+    /// What a one-sided call waits for, as words that lead up to a world rank.
+    pub awaited: Cell<Option<(&'static str, usize)>>,
 }
 
 /// Notes, for deadlock reports, that this rank holds a lock or a guard until this is dropped.
@@ -167,6 +169,9 @@ impl Engine {
     pub(crate) fn describe_wait(&self, site: Site) -> impl Display {
         from_fn(move |f| {
             write!(f, "waits in {}", self.sites.description(site.number).text)?;
+            if let Some((what, rank)) = self.holdings.awaited.get() {
+                write!(f, "\n    for {what} rank {rank}")?;
+            }
             let state = self.state.borrow();
             let probed = self.holdings.probed.get();
             let probed = probed.map(|pattern| Awaited::Message(pattern, None, site.number));

@@ -50,6 +50,8 @@ pub struct Engine {
     /// What the layer above keeps for all of this rank's windows.
     pub(crate) windows: std::cell::OnceCell<std::sync::Arc<dyn std::any::Any + Send + Sync>>,
     pub(crate) minted_contexts: Cell<u64>,
+    /// How many windows and forests this rank has begun to make.
+    pub(crate) objects_made: Cell<u64>,
 }
 
 /// What frames change as they come and go.
@@ -119,6 +121,7 @@ impl Engine {
             skipped_network: Cell::new(false),
             tally: cooperative::OwnTally::default(),
             minted_contexts: Cell::new(0),
+            objects_made: Cell::new(0),
             free_context: Cell::new(0),
             windows: Default::default(),
             settings,

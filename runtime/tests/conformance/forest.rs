@@ -193,6 +193,24 @@ fn ranks_that_disagree_get_an_error_on_every_route() {
 }
 
 #[test]
+fn forests_of_one_shape_are_told_apart() {
+    for route in ROUTES {
+        let outcome = Job::new().threads(2, |world| {
+            let other = 1 - world.rank();
+            let mut forests = [StarForest::new(world, 2, [(other, 0)])?, StarForest::new(world, 2, [(other, 1)])?];
+            forests.iter_mut().try_for_each(|forest| forest.set_route(route))?;
+            forests[world.rank()].reduce(&[1], &mut [0, 0], Sum)
+        });
+        let Err(Error::Mismatch(report)) = outcome else { panic!("{route:?}: {outcome:?}") };
+        assert!(report.as_str().contains("forest 0") && report.as_str().contains("forest 1"), "{report}");
+    }
+    let outcome = Job::new().threads(2, |world| {
+        [StarForest::new(world, 1, [(0, 0)])?, StarForest::new(world, 1, [(0, 0)])?][world.rank()].set_route(Route::Dense)
+    });
+    assert!(matches!(outcome, Err(Error::Mismatch(_))), "{outcome:?}");
+}
+
+#[test]
 fn only_many_short_messages_choose_the_dense_route() -> Result<()> {
     let choose = |world: &Comm| {
         let (rank, size) = (world.rank(), world.size());

@@ -1,0 +1,87 @@
+//! What the ranks decide when they make an object together: whether it exists, and which one it is.
+
+use super::Comm;
+use super::reduce_operands::in_place;
+use crate::buffer::SliceMut;
+use crate::check::{Call, Signature};
+use crate::error::error;
+use crate::op::Reduction;
+use crate::{Error, Fieldwise, Op, Reducible, Result, collective};
+
+/// Tells a window or a forest from every other. It is the same on all ranks that made the object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Reducible)]
+pub(crate) struct Identity {
+    /// How many objects the communicator's first rank made before. No other object of that
+    /// communicator has this number.
+    pub serial: u64,
+    /// No other object of the job has this number.
+    pub key: u64,
+    /// Random, to tell it from the objects of other jobs.
+    pub nonce: u64,
+}
+
+#[derive(Clone, Copy, Reducible)]
+struct Ballot {
+    /// The lowest rank that could not make its part.
+    #[reduce(min)]
+    failed: usize,
+    #[reduce(max)]
+    serial: u64,
+    #[reduce(max)]
+    nonce: u64,
+}
+
+impl Comm {
+    /// Gives a new identity if no rank has a `failure`. Otherwise every rank gets the error of the lowest
+    /// that has one, which is an `InvalidArgument` or a `Limit`, and the job can go on.
+    pub(crate) fn agree_to_make(&self, call: Call, failure: Option<&Error>) -> Result<Identity> {
+        let made = self.engine.objects_made.replace(self.engine.objects_made.get() + 1);
+        let (serial, nonce) = if self.rank() == 0 { (made, nonce()) } else { (0, 0) };
+        let failed = if failure.is_some() { self.rank() } else { usize::MAX };
+        let Ballot { failed, serial, nonce } =
+            self.tally(call, Ballot { failed, serial, nonce })?;
+        if failed < self.size() {
+            return Err(self.share_failure(call, failed, failure)?);
+        }
+        let job_size = self.engine.endpoint.placement().size() as u64;
+        Ok(Identity { serial, key: serial * job_size + u64::from(self.peers[0]), nonce })
+    }
+
+    /// An allreduce of one value by its fields' rules, as a step of `call`.
+    pub(crate) fn tally<T: Reducible>(&self, call: Call, value: T) -> Result<T>
+    where
+        Fieldwise: Op<T>,
+    {
+        let (mut values, op) = ([value], Reduction::of::<T, Fieldwise>());
+        self.run(call, Signature::NONE, async |link| {
+            collective::allreduce(link, self.tiers(), in_place(&mut values), op).await
+        })?;
+        Ok(values[0])
+    }
+
+    #[cold]
+    fn share_failure(&self, call: Call, root: usize, failure: Option<&Error>) -> Result<Error> {
+        let broadcast = |buffer: SliceMut<'_>| {
+            self.run(call, Signature::NONE, async |link| {
+                collective::broadcast(link, self.tiers(), buffer, root).await
+            })
+        };
+        let mut text = failure.map(Error::to_string).unwrap_or_default().into_bytes();
+        let mut head = [text.len(), matches!(failure, Some(Error::InvalidArgument(_))).into()];
+        broadcast(SliceMut::new(&mut head))?;
+        let [len, is_invalid] = head;
+        text.resize(len, 0);
+        broadcast(SliceMut::new(&mut text))?;
+        let text = String::from_utf8_lossy(&text);
+        Ok(if is_invalid != 0 {
+            error!(InvalidArgument, "{text}")
+        } else {
+            error!(Limit, "{text}")
+        })
+    }
+}
+
+/// The standard library seeds its hashers from the system, and no program can reseed them.
+fn nonce() -> u64 {
+    std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ())
+}
