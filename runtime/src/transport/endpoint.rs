@@ -66,7 +66,6 @@ impl Endpoint {
         let local_rank = placement.local_rank(rank);
         assert_eq!(placement.ranks_on(local_rank.host).len(), host.ranks());
         assert_eq!(network.is_some(), placement.host_count() > 1);
-        host.register_thread(local_rank.index as usize);
         let unnotified = [const { Cell::new(Unnotified::PushedTo(0)) }; MAX_UNNOTIFIED];
         Self {
             host,

@@ -83,8 +83,6 @@ impl Host {
         Ring::max_payload(DATA_BYTES)
     }
 
-    pub fn register_thread(&self, _index: usize) {}
-
     pub fn control_block(&self, index: usize) -> &ControlBlock {
         &self.desks[index]
     }

@@ -5,6 +5,7 @@ use std::io;
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
 pub const DIRECTORY: &str = "/dev/shm";
@@ -59,16 +60,19 @@ pub fn hide_from_core_dumps(memory: &memmap2::MmapRaw) -> io::Result<()> {
 }
 
 /// Blocks while `word` holds `value`, for `timeout` at most. It may return early.
-pub fn wait(word: *const u32, value: u32, timeout: Duration) {
+pub fn wait(word: &AtomicU32, value: u32, timeout: Duration) {
     let seconds = timeout.as_secs().min(i32::MAX as u64);
     let timeout = libc::timespec { tv_sec: seconds as _, tv_nsec: timeout.subsec_nanos() as _ };
     // SAFETY: the kernel only reads through the pointers, and checks them.
-    unsafe { libc::syscall(libc::SYS_futex, word, libc::FUTEX_WAIT, value, &raw const timeout) };
+    unsafe {
+        libc::syscall(libc::SYS_futex, word.as_ptr(), libc::FUTEX_WAIT, value, &raw const timeout)
+    };
 }
 
-pub fn wake(word: *const u32) {
+/// Wakes every thread that waits on `word`.
+pub fn wake(word: &AtomicU32) {
     // SAFETY: the kernel uses the pointer only as a key.
-    unsafe { libc::syscall(libc::SYS_futex, word, libc::FUTEX_WAKE, 1) };
+    unsafe { libc::syscall(libc::SYS_futex, word.as_ptr(), libc::FUTEX_WAKE, i32::MAX) };
 }
 
 /// Text that is equal for the processes of one running kernel.
@@ -91,6 +95,22 @@ pub fn neighbourhood() -> io::Result<String> {
 pub fn affinity(cores: &mut [u64]) -> io::Result<()> {
     // SAFETY: the kernel writes no more than the size that it is given.
     match unsafe { libc::sched_getaffinity(0, size_of_val(cores), cores.as_mut_ptr().cast()) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
+/// The CPU that this thread runs on.
+#[inline]
+pub fn current_cpu() -> Option<u32> {
+    // SAFETY: the call takes no arguments.
+    unsafe { libc::sched_getcpu() }.try_into().ok()
+}
+
+/// Lets this thread run on those of `cores` that its control group allows.
+pub fn set_affinity(cores: &[u64]) -> io::Result<()> {
+    // SAFETY: the kernel reads no more than the size that it is given.
+    match unsafe { libc::sched_setaffinity(0, size_of_val(cores), cores.as_ptr().cast()) } {
         0 => Ok(()),
         _ => Err(io::Error::last_os_error()),
     }

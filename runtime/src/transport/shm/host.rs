@@ -3,20 +3,18 @@
 use std::fs::File;
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::thread::Thread;
 use std::time::Duration;
 
 use memmap2::{MmapOptions, MmapRaw};
 
 use crate::Result;
 use crate::error::error;
-use crate::transport::os;
 use crate::transport::shm::abort::{AbortFlag, Note};
 use crate::transport::shm::doorbell::Doorbell;
 use crate::transport::shm::heap::{self, Address, Ledger};
 use crate::transport::shm::ring::{Control, Ring, Slot};
-use crate::transport::sync::Ordering::*;
 use crate::transport::sync::{AtomicU32, AtomicU64, OwnLine};
+use crate::transport::{Token, os};
 
 /// The most ranks on one host. Their rings take 160 GiB of address space, untouched until used.
 pub const MAX_RANKS: usize = 4096;
@@ -30,6 +28,8 @@ const RING_BYTES_PER_SLOT: usize = 512;
 #[repr(C)]
 pub struct ControlBlock {
     sleep: OwnLine<AtomicU32>,
+    token: OwnLine<Token>,
+    cpu: OwnLine<AtomicU32>,
     /// The rank is reading or writing memory that another has lent it.
     pub visiting: OwnLine<AtomicU32>,
     callers: OwnLine<[AtomicU64; MAX_RANKS / 64]>,
@@ -92,7 +92,7 @@ pub struct Host {
 }
 
 enum Sharers {
-    Threads(Box<[OnceLock<Thread>]>),
+    Threads,
     Processes { file: File, heap_at: usize },
 }
 
@@ -110,7 +110,7 @@ impl Host {
         let memory = MmapOptions::new().len(plan.len()).no_reserve_swap().map_anon();
         let memory = memory
             .map_err(|cause| error!(Limit, "can't map the rings of {ranks} ranks: {cause}"))?;
-        let sharers = Sharers::Threads((0..ranks).map(|_| OnceLock::new()).collect());
+        let sharers = Sharers::Threads;
         Ok(Self { memory: memory.into(), plan, sharers, oversubscribed: ranks > cores() })
     }
 
@@ -160,7 +160,7 @@ impl Host {
     #[inline]
     pub(in crate::transport) fn heap(&self) -> Option<(&File, Range<usize>)> {
         match &self.sharers {
-            Sharers::Threads(_) => None,
+            Sharers::Threads => None,
             Sharers::Processes { file, heap_at } => Some((file, *heap_at..self.memory.len())),
         }
     }
@@ -187,7 +187,7 @@ impl Host {
     /// kernels.
     #[inline(always)]
     pub fn is_one_process(&self) -> bool {
-        matches!(self.sharers, Sharers::Threads(_))
+        matches!(self.sharers, Sharers::Threads)
     }
 
     #[inline(always)]
@@ -264,31 +264,26 @@ impl Host {
         }
     }
 
-    /// Makes the calling thread the rank at `index`. Each index is taken once.
-    pub(in crate::transport) fn register_thread(&self, index: usize) {
-        if let Sharers::Threads(threads) = &self.sharers {
-            threads[index].set(std::thread::current()).expect("each rank has one endpoint");
-        }
+    /// The token of the rank at `index`.
+    #[inline(always)]
+    pub fn token(&self, index: usize) -> &Token {
+        &self.control_block(index).token
     }
 
-    /// Blocks the rank at `index` while its sleep word is `word`, for `timeout` at most.
+    /// The CPU on which the rank at `index` last waited, plus one.
+    #[inline]
+    pub fn cpu(&self, index: usize) -> &AtomicU32 {
+        &self.control_block(index).cpu
+    }
+
+    /// Blocks while the sleep word of the rank at `index` is `word`, for `timeout` at most.
     pub(in crate::transport) fn block(&self, index: usize, word: u32, timeout: Duration) {
-        let sleep: &AtomicU32 = &self.control_block(index).sleep;
-        if !self.is_one_process() {
-            os::wait(std::ptr::from_ref(sleep).cast(), word, timeout);
-        } else if sleep.load(SeqCst) == word {
-            std::thread::park_timeout(timeout);
-        }
+        os::wait(&self.control_block(index).sleep, word, timeout);
     }
 
     #[cold]
     pub(in crate::transport) fn unblock(&self, index: usize) {
-        match &self.sharers {
-            Sharers::Threads(threads) => threads[index].get().into_iter().for_each(Thread::unpark),
-            Sharers::Processes { .. } => {
-                os::wake(std::ptr::from_ref::<AtomicU32>(&self.control_block(index).sleep).cast());
-            }
-        }
+        os::wake(&self.control_block(index).sleep);
     }
 
     /// Makes the rank at `index` look again at what it waits for. Call it after the change.

@@ -5,3 +5,4 @@ pub mod doorbell;
 pub mod heap;
 pub mod host;
 pub mod ring;
+pub mod token;
