@@ -16,6 +16,8 @@ fn main() -> Result<()> {
         "sender-leaves" => sender_leaves,
         "flood" => flood,
         "full" => full,
+        "footprint" => footprint,
+        "wide-window" => wide_window,
         "lock-holder" => lock_holder,
         "error" => |world| if is_last(world) { Err("no mesh".into()) } else { world.barrier() },
         "error-on-all" => |_| Err("no mesh".into()),
@@ -171,19 +173,47 @@ fn flood(world: &Comm) -> Result<()> {
     } else if world.rank() == 0 {
         sleep(Duration::from_secs(1));
         (0..count).try_for_each(|_| world.recv(&mut message, world.size() - 1, 0).map(drop))?;
-        let status = std::fs::read_to_string("/proc/self/status")?;
-        let peak = status.split("VmHWM:").nth(1).and_then(|rest| rest.split_whitespace().next());
-        let mebibytes = peak.unwrap_or_default().parse::<usize>()? >> 10;
+        let mebibytes = kibibytes("VmHWM:")? >> 10;
         assert!(mebibytes < 200, "the receiver grew to {mebibytes} MiB");
         println!("{count} messages arrived");
     }
     Ok(())
 }
 
-/// Expects a `/dev/shm` of less than a gibibyte.
+/// A figure from this process's status.
+fn kibibytes(name: &str) -> Result<usize> {
+    let status = std::fs::read_to_string("/proc/self/status")?;
+    let figure = status.split(name).nth(1).and_then(|rest| rest.split_whitespace().next());
+    Ok(figure.unwrap_or_default().parse()?)
+}
+
+/// The memory of all segments, after a barrier. Expects an IPC namespace of the job's own.
+fn footprint(world: &Comm) -> Result<()> {
+    world.barrier()?;
+    if world.rank() == 0 {
+        let table = std::fs::read_to_string("/proc/sysvipc/shm")?;
+        let resident = |line: &str| line.split_whitespace().nth(14)?.parse::<usize>().ok();
+        let each = (table.lines().filter_map(resident).sum::<usize>() >> 10) / world.size();
+        assert!((1..=1024).contains(&each));
+        println!("{} ranks hold {each} KiB each", world.size());
+    }
+    world.barrier()
+}
+
+fn wide_window(world: &Comm) -> Result<()> {
+    let len = (200 << 20) / 4096;
+    let mut window = world.window(vec![[0u64; 512]; if is_last(world) { len } else { 0 }])?;
+    window.fence(|epoch| epoch.accumulate(&[[1; 512]], world.size() - 1, len - 1, Sum))?;
+    if is_last(world) {
+        println!("the last page has {}", window.local()?[len - 1][511]);
+    }
+    Ok(())
+}
+
+/// Expects `ulimit -v` to allow less than 8 GiB.
 fn full(world: &Comm) -> Result<()> {
     if is_last(world) {
-        let Err(error @ Error::Limit(_)) = world.shared_vec(1 << 30, 0u8) else {
+        let Err(error @ Error::Limit(_)) = world.shared_vec(8 << 30, 0u8) else {
             return Err("the buffer was not refused".into());
         };
         println!("{error}");

@@ -33,7 +33,7 @@ impl Tiers {
             return Self::default();
         }
         let hosts: Vec<u32> =
-            members.iter().map(|&member| placement.local_rank(member as usize).host).collect();
+            members.iter().map(|&member| placement.node_of(member as usize)).collect();
         let runs = hosts
             .chunk_by(|a, b| a == b)
             .enumerate()

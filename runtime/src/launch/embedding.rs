@@ -156,10 +156,12 @@ pub unsafe fn datatype<T: Reducible>() -> Result<usize> {
 }
 
 /// A new `MPI_Op` that runs an op's kernel on `T`, and which the application frees. It is commutative
-/// if the op claims that law. MPI takes every op to be associative, and groups the operands as it likes.
+/// if the op claims that law. MPI groups the operands as it likes.
 ///
-/// It suits [`datatype`] of `T`, or any datatype that is a run of `T`s. With another, or with bytes that
-/// are no value of `T`, it prints the cause and aborts.
+/// It suits [`datatype`] of `T`, or any datatype that is a run of `T`s. With one of another size, a predefined
+/// one of other numbers, or bytes that are no value of `T`, it prints the cause and aborts.
+///
+/// It fails unless MPI is initialised and the op claims to be associative.
 ///
 /// ```no_run
 /// use reducible::{Quad, Sum, mpi};
@@ -174,7 +176,29 @@ pub unsafe fn datatype<T: Reducible>() -> Result<usize> {
 /// MPI's thread level lets this thread call it now.
 #[doc(alias = "MPI_Op", alias = "MPI_Op_create")]
 pub unsafe fn op<T: Reducible>(op: impl Op<T>) -> Result<usize> {
+    fn laws_of<T: Reducible, O: Op<T>>(_: &O) -> crate::Laws {
+        O::LAWS
+    }
+    if !laws_of(&op).associative.is_claimed() {
+        return Err(error!(
+            InvalidArgument,
+            "op: MPI regroups operands, but {} does not claim to be associative. Add the law, or reduce on an adopted communicator",
+            std::any::type_name_of_val(&op)
+        ));
+    }
     let library = started_library("op")?;
     // SAFETY: MPI is started, and the caller's promise.
     unsafe { export_op(library, op) }.map(|handle| library.raw(handle))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Ordered, Sum};
+
+    #[test]
+    fn an_op_whose_grouping_matters_is_not_exported() {
+        // SAFETY: no MPI is loaded, so none is called.
+        let refusal = unsafe { super::op::<f64>(Ordered(Sum)) }.unwrap_err();
+        assert!(refusal.to_string().contains("does not claim to be associative"), "{refusal}");
+    }
 }

@@ -1,6 +1,6 @@
 //! Starting a job.
 
-mod census;
+mod discovery;
 pub mod embedding;
 mod environment;
 #[cfg(test)]

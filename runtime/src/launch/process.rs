@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Hosts, census};
+use super::{Hosts, discovery};
 use crate::Result;
 use crate::transport::mpi::MpiWire;
 use crate::transport::{Alarm, Endpoint, Failure, Lane, Network, OneSidedPort, Wire};
@@ -24,7 +24,7 @@ pub(super) fn join(
     pretend: Hosts,
     last_resort: fn(&MpiWire, &Failure) -> !,
 ) -> Result<Endpoint, Failure> {
-    let (placement, host) = census::take(&wire.team, pretend)?;
+    let (placement, host) = discovery::run(&wire.team, pretend)?;
     let (host, rank, wire) = (Arc::new(host), wire.team.rank, wire.clone());
     let network = (placement.host_count() > 1).then(|| {
         let port = OneSidedPort::new(wire.clone(), host.clone(), rank);

@@ -25,6 +25,7 @@ pub use placement::Placement;
 pub use shm::abort::{Cause, Failure};
 pub use shm::heap::Address;
 pub use shm::host::{Host, cores};
+pub use shm::segment::Name as SegmentName;
 pub use shm::token::{Outstanding, Token};
 
 /// Locks a mutex even after a panic, which has failed the job anyway.

@@ -1,62 +1,52 @@
 //! What processes need from Linux to share memory.
 
-use std::fs::{File, OpenOptions};
 use std::io;
-use std::ops::Range;
-use std::os::fd::AsRawFd;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
-pub const DIRECTORY: &str = "/dev/shm";
-
-/// A file that never has a name, so that it goes with the last process, however that ends. Also the
-/// numbers by which [`open_file`] finds it.
-pub fn create_file() -> io::Result<(File, [u64; 2])> {
-    let file = OpenOptions::new()
-        .read(true)
-        .write(true)
-        .mode(0o600)
-        .custom_flags(libc::O_TMPFILE | libc::O_EXCL)
-        .open(DIRECTORY)?;
-    let name = [std::process::id().into(), file.as_raw_fd() as u64];
-    Ok((file, name))
+fn checked(outcome: libc::c_int) -> io::Result<libc::c_int> {
+    if outcome < 0 { Err(io::Error::last_os_error()) } else { Ok(outcome) }
 }
 
-/// Opens a file of another process with the same [`neighbourhood`].
-pub fn open_file([process, descriptor]: [u64; 2]) -> io::Result<File> {
-    OpenOptions::new().read(true).write(true).open(format!("/proc/{process}/fd/{descriptor}"))
+/// Makes and maps a segment that only this user can open. It is marked as removed at once, so it goes
+/// with the last process, however that ends. Linux lets others attach it until then (shmop(2)).
+pub fn create_segment(len: usize, is_sparse: bool) -> io::Result<(i32, *mut u8)> {
+    let flags = 0o600 | if is_sparse { libc::SHM_NORESERVE } else { 0 };
+    // SAFETY: the call takes no pointers.
+    let id = checked(unsafe { libc::shmget(libc::IPC_PRIVATE, len, flags) })?;
+    let attached = attach_segment(id, true);
+    // SAFETY: this command ignores the pointer.
+    unsafe { libc::shmctl(id, libc::IPC_RMID, std::ptr::null_mut()) };
+    Ok((id, attached?.0))
 }
 
-fn fallocate(file: &File, mode: libc::c_int, bytes: Range<usize>) -> io::Result<()> {
-    loop {
-        // SAFETY: the call takes no pointers.
-        if unsafe { libc::fallocate(file.as_raw_fd(), mode, bytes.start as _, bytes.len() as _) }
-            == 0
-        {
-            return Ok(());
+/// Maps a whole segment, and gives its start and its length.
+pub fn attach_segment(id: i32, writable: bool) -> io::Result<(*mut u8, usize)> {
+    // SAFETY: the kernel picks unused addresses, and fills in a record of plain numbers. Only the new
+    // mapping is advised or detached.
+    unsafe {
+        let start = libc::shmat(id, std::ptr::null(), if writable { 0 } else { libc::SHM_RDONLY });
+        if start.addr() == usize::MAX {
+            return Err(io::Error::last_os_error());
         }
-        let error = io::Error::last_os_error();
-        if error.kind() != io::ErrorKind::Interrupted {
-            return Err(error);
-        }
+        let mut status: libc::shmid_ds = std::mem::zeroed();
+        checked(libc::shmctl(id, libc::IPC_STAT, &mut status)).inspect_err(|_| {
+            libc::shmdt(start);
+        })?;
+        // A core dump would fill in every untouched page.
+        libc::madvise(start, status.shm_segsz, libc::MADV_DONTDUMP);
+        Ok((start.cast(), status.shm_segsz))
     }
 }
 
-/// Backs some bytes with memory now. Otherwise a full file system would raise SIGBUS when they are
-/// first touched.
-pub fn commit(file: &File, bytes: Range<usize>) -> io::Result<()> {
-    fallocate(file, 0, bytes)
-}
-
-/// Gives back the memory of some bytes, which then read as zeros.
-pub fn release(file: &File, bytes: Range<usize>) -> io::Result<()> {
-    fallocate(file, libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE, bytes)
-}
-
-/// Keeps a sparse mapping out of core dumps, which would fill in all of it.
-pub fn hide_from_core_dumps(memory: &memmap2::MmapRaw) -> io::Result<()> {
-    memory.advise(memmap2::Advice::DontDump)
+/// Gives back the memory of some pages of a segment, which then read as zeros.
+///
+/// # Safety
+///
+/// No process uses them.
+pub unsafe fn release(start: *mut u8, len: usize) -> io::Result<()> {
+    // SAFETY: the caller's promise.
+    checked(unsafe { libc::madvise(start.cast(), len, libc::MADV_REMOVE) }).map(drop)
 }
 
 /// Blocks while `word` holds `value`, for `timeout` at most. It may return early.
@@ -80,15 +70,18 @@ pub fn machine() -> io::Result<String> {
     std::fs::read_to_string("/proc/sys/kernel/random/boot_id")
 }
 
-/// Text that is equal for the processes of a machine that are one host, and can open each other's
-/// files. Containers with their own process or user numbers can't, and so are hosts of their own.
-pub fn neighbourhood() -> io::Result<String> {
-    let name = std::fs::read_to_string("/proc/sys/kernel/hostname")?;
-    let user = std::fs::metadata("/proc/self")?.uid();
+pub fn host_name() -> io::Result<String> {
+    std::fs::read_to_string("/proc/sys/kernel/hostname")
+}
+
+/// Text that is equal for the processes of a machine that see the same segments and process numbers.
+pub fn neighbourhood() -> String {
+    // SAFETY: the call takes no pointers.
+    let user = unsafe { libc::geteuid() };
     // A kernel built without a kind of namespace has no link for it.
     let spaces =
-        ["pid", "user"].map(|kind| std::fs::read_link(format!("/proc/self/ns/{kind}")).ok());
-    Ok(format!("{name} {user} {spaces:?}"))
+        ["ipc", "pid"].map(|kind| std::fs::read_link(format!("/proc/self/ns/{kind}")).ok());
+    format!("{user} {spaces:?}")
 }
 
 /// The cores that this thread may run on, one bit each.

@@ -1,31 +1,22 @@
 //! Stands in for `linux.rs` on other systems, where each process is a host of its own.
 
-use std::fs::File;
 use std::io::{self, ErrorKind::Unsupported};
-use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Condvar, Mutex};
 use std::time::Duration;
 
-pub const DIRECTORY: &str = "shared memory";
-
-pub fn create_file() -> io::Result<(File, [u64; 2])> {
+pub fn create_segment(_len: usize, _is_sparse: bool) -> io::Result<(i32, *mut u8)> {
     Err(Unsupported.into())
 }
 
-pub fn open_file(_name: [u64; 2]) -> io::Result<File> {
+pub fn attach_segment(_id: i32, _writable: bool) -> io::Result<(*mut u8, usize)> {
     Err(Unsupported.into())
 }
 
-pub fn commit(_file: &File, _bytes: Range<usize>) -> io::Result<()> {
-    Err(Unsupported.into())
-}
-
-pub fn release(_file: &File, _bytes: Range<usize>) -> io::Result<()> {
-    Err(Unsupported.into())
-}
-
-pub fn hide_from_core_dumps(_memory: &memmap2::MmapRaw) -> io::Result<()> {
+/// # Safety
+///
+/// As on Linux.
+pub unsafe fn release(_start: *mut u8, _len: usize) -> io::Result<()> {
     Err(Unsupported.into())
 }
 
@@ -53,8 +44,12 @@ pub fn machine() -> io::Result<String> {
     Err(Unsupported.into())
 }
 
-pub fn neighbourhood() -> io::Result<String> {
+pub fn host_name() -> io::Result<String> {
     Err(Unsupported.into())
+}
+
+pub fn neighbourhood() -> String {
+    String::new()
 }
 
 pub fn affinity(_cores: &mut [u64]) -> io::Result<()> {

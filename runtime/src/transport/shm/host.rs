@@ -1,7 +1,6 @@
 //! The memory that the ranks of one host share, and how it is laid out.
 
-use std::fs::File;
-use std::ops::Range;
+use std::io;
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -9,20 +8,24 @@ use memmap2::{MmapOptions, MmapRaw};
 
 use crate::Result;
 use crate::error::error;
-use crate::transport::shm::abort::{AbortFlag, Note};
+use crate::transport::shm::abort::{AbortFlag, Cause, Failure, Note};
 use crate::transport::shm::doorbell::Doorbell;
-use crate::transport::shm::heap::{self, Address, Ledger};
+use crate::transport::shm::heap::{Address, Heap};
+use crate::transport::shm::ledger::Ledger;
 use crate::transport::shm::ring::{Control, Ring, Slot};
+use crate::transport::shm::segment::{Mapping, Name, SharedName, Use};
 use crate::transport::sync::{AtomicU32, AtomicU64, OwnLine};
 use crate::transport::{Token, os};
 
-/// The most ranks on one host. Their rings take 160 GiB of address space, untouched until used.
+/// The most ranks on one host. As threads, their rings take 160 GiB of address space, untouched until used.
 pub const MAX_RANKS: usize = 4096;
 /// The ring memory that one rank may fill with its messages, if the smallest ring allows.
 const RING_BYTES_PER_RANK: usize = 4 << 20;
 /// The largest ring streams at full speed and stays in a core's L2 cache.
 const RING_BYTES: std::ops::RangeInclusive<usize> = 8 << 10..=256 << 10;
 const RING_BYTES_PER_SLOT: usize = 512;
+/// A process maps a whole segment of rings for a moment, before it drops those that are not its own.
+const RING_SEGMENT_BYTES: usize = 32 << 20;
 
 /// One rank's words. All zeros is a rank that is awake.
 #[repr(C)]
@@ -37,15 +40,16 @@ pub struct ControlBlock {
     pub note: Note<1020>,
 }
 
-/// Offsets in the shared memory: the failure abort flag, then a control block for each rank, then a ring for each
-/// pair of ranks.
+/// The layout of the shared memory. Its head has the abort flag, then a control block for each rank.
+/// A *row* has the rings to one rank, by sender. For threads the rows follow the head. For processes
+/// the heap's ledger does, and then the names of the segments that hold the rows.
 #[derive(Clone, Copy)]
 struct Plan {
     ranks: usize,
     slots: usize,
     data_len: usize,
     ring_len: usize,
-    rings_at: usize,
+    head_len: usize,
 }
 
 impl Plan {
@@ -62,17 +66,22 @@ impl Plan {
             slots,
             data_len,
             ring_len,
-            rings_at: Self::CONTROL_BLOCKS_AT + ranks * size_of::<ControlBlock>(),
+            head_len: Self::CONTROL_BLOCKS_AT + ranks * size_of::<ControlBlock>(),
         })
     }
 
-    fn len(self) -> usize {
-        self.rings_at + self.ranks * self.ranks * self.ring_len
+    fn row_len(self) -> usize {
+        self.ranks * self.ring_len
     }
 
-    /// Processes have a ledger after the rings, and then the heap that it describes.
-    fn heap_at(self) -> usize {
-        (self.len() + size_of::<Ledger>()).next_multiple_of(heap::page_bytes())
+    fn names_at(self) -> usize {
+        self.head_len + size_of::<Ledger>()
+    }
+
+    /// The number of rows in each of the processes' segments.
+    fn row_groups(self) -> impl ExactSizeIterator<Item = usize> {
+        let most = (RING_SEGMENT_BYTES / self.row_len()).max(1);
+        (0..self.ranks).step_by(most).map(move |first| most.min(self.ranks - first))
     }
 }
 
@@ -84,16 +93,26 @@ pub fn cores() -> usize {
 
 /// The shared memory of one host, as one process sees it. Ranks go by their index on the host.
 pub struct Host {
-    memory: MmapRaw,
+    head: *mut u8,
+    /// A process maps its own row, and of each other row only the ring that it sends on.
+    rows: Box<[*mut u8]>,
     plan: Plan,
     sharers: Sharers,
     /// See [`is_oversubscribed`](Self::is_oversubscribed). It is set before the host is shared.
     pub oversubscribed: bool,
+    /// What keeps `head` and `rows` mapped.
+    _memory: (Option<MmapRaw>, Vec<Mapping>),
 }
+
+// SAFETY: the pointers lead into mappings that the host owns. They hold atomics, and rings, which
+// `ring` lends only under its own rule for threads.
+unsafe impl Send for Host {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Host {}
 
 enum Sharers {
     Threads,
-    Processes { file: File, heap_at: usize },
+    Processes { heap: Heap, world_rank: usize },
 }
 
 impl Host {
@@ -107,69 +126,86 @@ impl Host {
     /// The memory for `ranks` threads of this process.
     pub fn for_threads(ranks: usize) -> Result<Self> {
         let plan = Plan::new(ranks)?;
-        let memory = MmapOptions::new().len(plan.len()).no_reserve_swap().map_anon();
+        let len = plan.head_len + ranks * plan.row_len();
+        let memory = MmapOptions::new().len(len).no_reserve_swap().map_anon().map(MmapRaw::from);
         let memory = memory
             .map_err(|cause| error!(Limit, "can't map the rings of {ranks} ranks: {cause}"))?;
-        let sharers = Sharers::Threads;
-        Ok(Self { memory: memory.into(), plan, sharers, oversubscribed: ranks > cores() })
-    }
-
-    /// The memory for `ranks` processes, and the name by which the others join it.
-    pub fn create_shared(ranks: usize) -> Result<(Self, [u64; 2])> {
-        let plan = Plan::new(ranks)?;
-        let refusal = |cause| {
-            let (kibibytes, place) = (plan.heap_at() >> 10, os::DIRECTORY);
-            error!(
-                Limit,
-                "can't get {kibibytes} KiB in {place} for a host of {ranks} ranks: {cause}"
-            )
-        };
-        let (file, name) = os::create_file().map_err(refusal)?;
-        os::commit(&file, 0..plan.heap_at()).map_err(refusal)?;
-        Ok((Self::map(plan, file)?, name))
-    }
-
-    /// The memory that another of `ranks` processes has created.
-    pub fn join_shared(ranks: usize, name: [u64; 2]) -> Result<Self> {
-        let file = os::open_file(name).map_err(|cause| {
-            error!(Transport, "can't open the shared memory of process {}: {cause}", name[0])
-        })?;
-        Self::map(Plan::new(ranks)?, file)
-    }
-
-    fn map(plan: Plan, file: File) -> Result<Self> {
-        let (heap_at, reserved) = (plan.heap_at(), heap::reserved_bytes());
-        let memory = MmapOptions::new().len(heap_at + reserved).map_raw(&file);
-        let memory = memory.and_then(|memory| os::hide_from_core_dumps(&memory).map(|()| memory));
-        let memory = memory.map_err(|cause| {
-            error!(
-                Limit,
-                "can't reserve {} GiB of addresses for shared memory: {cause}",
-                reserved >> 30
-            )
-        })?;
+        let head = memory.as_mut_ptr();
+        let row = |to| head.wrapping_add(plan.head_len + to * plan.row_len());
         Ok(Self {
-            memory,
+            head,
+            rows: (0..ranks).map(row).collect(),
             plan,
-            sharers: Sharers::Processes { file, heap_at },
-            oversubscribed: false,
+            sharers: Sharers::Threads,
+            oversubscribed: ranks > cores(),
+            _memory: (Some(memory), Vec::new()),
         })
     }
 
-    /// The file of a host of processes, and the offsets of its heap.
-    #[inline]
-    pub(in crate::transport) fn heap(&self) -> Option<(&File, Range<usize>)> {
-        match &self.sharers {
-            Sharers::Threads => None,
-            Sharers::Processes { file, heap_at } => Some((file, *heap_at..self.memory.len())),
-        }
+    /// The memory for `ranks` processes, as the first of them sees it, and the name by which the others
+    /// join it.
+    pub fn create_shared(ranks: usize, world_rank: usize) -> io::Result<(Self, Name)> {
+        let plan = Plan::new(ranks).map_err(io::Error::other)?;
+        let len = plan.names_at() + plan.row_groups().len() * size_of::<SharedName>();
+        let (head, name) = Mapping::create(len, Use::Sparse)?;
+        let host = Self::map_rows(plan, head, [0, world_rank], |shared_name, len| {
+            let (rows, name) = Mapping::create(len, Use::Sparse)?;
+            shared_name.store(name);
+            Ok(rows)
+        })?;
+        Ok((host, name))
     }
 
-    pub(in crate::transport) fn ledger(&self) -> &Ledger {
-        assert!(!self.is_one_process());
-        // SAFETY: processes have a ledger there, aligned as the rings are; it is atomics, valid when
-        // zero.
-        unsafe { &*self.memory.as_ptr().add(self.plan.len()).cast() }
+    /// The memory that `create_shared` made for `ranks` processes, as the one at `index` sees it.
+    pub fn join_shared(
+        ranks: usize,
+        [index, world_rank]: [usize; 2],
+        name: Name,
+    ) -> io::Result<Self> {
+        let (plan, head) = (Plan::new(ranks).map_err(io::Error::other)?, Mapping::open(name)?);
+        assert!(plan.names_at() + plan.row_groups().len() * size_of::<SharedName>() <= name.len);
+        Self::map_rows(plan, head, [index, world_rank], |shared_name, len| {
+            assert!(len <= shared_name.load().len);
+            Mapping::open(shared_name.load())
+        })
+    }
+
+    fn map_rows(
+        plan: Plan,
+        head_mapping: Mapping,
+        [index, world_rank]: [usize; 2],
+        map: impl Fn(&SharedName, usize) -> io::Result<Mapping>,
+    ) -> io::Result<Self> {
+        let (head, row_len) = (head_mapping.start(), plan.row_len());
+        let (mut rows, mut mappings) = (Vec::with_capacity(plan.ranks), vec![head_mapping]);
+        for (group, count) in plan.row_groups().enumerate() {
+            // SAFETY: both callers' heads have an aligned name for each group, valid when zero.
+            let name = unsafe { &*head.add(plan.names_at()).cast::<SharedName>().add(group) };
+            let (segment, first) = (map(name, count * row_len)?, rows.len());
+            rows.extend((0..count).map(|row| segment.start().wrapping_add(row * row_len)));
+            mappings.extend(segment.keep((0..count).map(|row| {
+                let used = if first + row == index { 0..plan.ranks } else { index..index + 1 };
+                let [start, end] = [used.start, used.end].map(|from| from * plan.ring_len);
+                row * row_len + start..row * row_len + end
+            })));
+        }
+        Ok(Self {
+            head,
+            rows: rows.into(),
+            plan,
+            sharers: Sharers::Processes { heap: Heap::new(), world_rank },
+            oversubscribed: false,
+            _memory: (None, mappings),
+        })
+    }
+
+    /// This process's part of the heap, and the ledger that all share. Threads have neither.
+    #[inline(always)]
+    pub(in crate::transport) fn heap(&self) -> Option<(&Heap, &Ledger)> {
+        let Sharers::Processes { heap, .. } = &self.sharers else { return None };
+        // SAFETY: processes have a ledger there, aligned as the control blocks are; it is atomics,
+        // valid when zero.
+        Some((heap, unsafe { &*self.head.add(self.plan.head_len).cast() }))
     }
 
     pub fn ranks(&self) -> usize {
@@ -198,41 +234,41 @@ impl Host {
     /// The address of `len` bytes, if the host's other ranks can reach them.
     #[inline]
     pub fn address_of(&self, start: *const u8, len: usize) -> Option<Address> {
-        if self.is_one_process() {
-            return Some(Address(start.expose_provenance() as u64));
+        match self.heap() {
+            None => Some(Address(start.expose_provenance() as u64)),
+            Some((heap, _)) => heap.address_of(start, len),
         }
-        let offset = start.addr().wrapping_sub(self.memory.as_ptr().addr());
-        self.is_in_heap(offset, len).then_some(Address(offset as u64))
     }
 
-    /// This rank's pointer to `len` bytes at an address that another rank gave.
+    /// This rank's pointer to `len` bytes at an address that another rank gave. If this process has no
+    /// room to map them, the job fails.
     #[inline]
     pub fn resolve(&self, address: Address, len: usize) -> Option<*mut u8> {
-        let address = address.0 as usize;
-        if self.is_one_process() {
-            return Some(std::ptr::with_exposed_provenance_mut(address));
-        }
-        self.is_in_heap(address, len).then(|| self.memory.as_mut_ptr().wrapping_add(address))
+        let Some((heap, ledger)) = self.heap() else {
+            return Some(std::ptr::with_exposed_provenance_mut(address.0 as usize));
+        };
+        heap.resolve(ledger, address, len).unwrap_or_else(|cause| self.fail_to_map(&cause))
     }
 
-    #[inline]
-    fn is_in_heap(&self, offset: usize, len: usize) -> bool {
-        self.heap().is_some_and(|(_, heap)| heap.contains(&offset) && len <= heap.end - offset)
+    #[cold]
+    fn fail_to_map(&self, cause: &io::Error) -> Option<*mut u8> {
+        let Sharers::Processes { world_rank: rank, .. } = self.sharers else { return None };
+        let message = format!("rank {rank} can't map memory that another rank shares: {cause}");
+        self.fail(&Failure { cause: Cause::Transport, rank, message });
+        None
     }
 
     #[inline(always)]
     pub fn abort_flag(&self) -> &AbortFlag {
         // SAFETY: the abort flag is at the start of the mapping; it is atomics, valid when zero.
-        unsafe { &*self.memory.as_ptr().cast() }
+        unsafe { &*self.head.cast() }
     }
 
     #[inline(always)]
     pub(in crate::transport) fn control_block(&self, index: usize) -> &ControlBlock {
         assert!(index < self.plan.ranks);
         // SAFETY: the plan has an aligned control block for each rank; it is atomics, valid when zero.
-        unsafe {
-            &*self.memory.as_ptr().add(Plan::CONTROL_BLOCKS_AT).cast::<ControlBlock>().add(index)
-        }
+        unsafe { &*self.head.add(Plan::CONTROL_BLOCKS_AT).cast::<ControlBlock>().add(index) }
     }
 
     #[inline(always)]
@@ -247,17 +283,15 @@ impl Host {
     /// # Safety
     ///
     /// Both indices are below `ranks()`. Only the thread of `from` pushes, and only that of `to` pops.
+    /// If the ranks are processes, this one is `from` or `to`.
     #[inline(always)]
     pub(in crate::transport) unsafe fn ring(&self, from: usize, to: usize) -> Ring<'_> {
-        let Plan { ranks, slots, data_len, ring_len, rings_at } = self.plan;
+        let Plan { slots, data_len, ring_len, .. } = self.plan;
         // SAFETY: the plan gives each pair its own control words, slots and data, all multiples of
         // 128 bytes and valid when zero.
         unsafe {
-            let control = self
-                .memory
-                .as_mut_ptr()
-                .add(rings_at + (to * ranks + from) * ring_len)
-                .cast::<Control>();
+            let control =
+                self.rows.get_unchecked(to).wrapping_add(from * ring_len).cast::<Control>();
             let first_slot = control.add(1).cast::<Slot>();
             let data = first_slot.add(slots).cast();
             Ring::new(&*control, std::slice::from_raw_parts(first_slot, slots), data, data_len)
@@ -294,11 +328,20 @@ impl Host {
     }
 
     /// Records the job's failure unless another came first, and wakes every rank.
-    pub fn fail(&self, failure: &crate::transport::Failure) -> bool {
+    pub fn fail(&self, failure: &Failure) -> bool {
         let first = self.abort_flag().post(failure);
         if first {
             (0..self.ranks()).for_each(|index| self.wake(index));
         }
         first
+    }
+}
+
+impl Drop for Host {
+    fn drop(&mut self) {
+        // A rank that has not seen the failure yet may still map a segment that only this one holds.
+        if let Some((heap, _)) = self.heap().filter(|_| self.abort_flag().has_failed()) {
+            heap.leak();
+        }
     }
 }

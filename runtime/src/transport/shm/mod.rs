@@ -4,5 +4,7 @@ pub mod abort;
 pub mod doorbell;
 pub mod heap;
 pub mod host;
+pub mod ledger;
 pub mod ring;
+pub mod segment;
 pub mod token;

@@ -146,6 +146,7 @@ calls! {
     abort = MPI_Abort(comm: Handle, status: c_int);
 
     comm_dup = MPI_Comm_dup(comm: Handle, copy: *mut Handle);
+    comm_split = MPI_Comm_split(comm: Handle, colour: c_int, key: c_int, part: *mut Handle);
     comm_free = MPI_Comm_free(comm: *mut Handle);
     comm_rank = MPI_Comm_rank(comm: Handle, rank: *mut c_int);
     comm_size = MPI_Comm_size(comm: Handle, size: *mut c_int);
@@ -153,6 +154,7 @@ calls! {
     comm_set_errhandler = MPI_Comm_set_errhandler(comm: Handle, handler: Handle);
 
     allgather = MPI_Allgather(from: *const u8, sent: c_int, sent_type: Handle, to: *mut u8, count: c_int, datatype: Handle, comm: Handle);
+    allreduce = MPI_Allreduce(from: *const c_int, to: *mut c_int, count: c_int, datatype: Handle, op: Handle, comm: Handle);
     bcast = MPI_Bcast(buffer: *mut u8, count: c_int, datatype: Handle, root: c_int, comm: Handle);
     ibarrier = MPI_Ibarrier(comm: Handle, request: *mut Handle);
 
@@ -172,5 +174,6 @@ calls! {
     type_free = MPI_Type_free(datatype: *mut Handle);
     type_size = MPI_Type_size(datatype: Handle, size: *mut c_int);
     type_get_extent = MPI_Type_get_extent(datatype: Handle, lower: *mut isize, extent: *mut isize);
+    type_get_name = MPI_Type_get_name(datatype: Handle, name: *mut c_char, len: *mut c_int);
     op_create = MPI_Op_create(function: UserFunction, commutes: c_int, op: *mut Handle);
 }

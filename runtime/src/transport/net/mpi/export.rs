@@ -1,17 +1,19 @@
 //! Elements and ops as MPI's own datatypes and ops.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::{CStr, c_int, c_void};
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use super::{Handle, Library};
 use crate::Result;
-use crate::element::{ElementType, Kind, Reducible, Shape};
+use crate::element::{ElementType, Kind, Leaf, Reducible, Shape};
 use crate::error::error;
 use crate::op::Op;
 
 /// Elements that a kernel can't use where they lie are copied out in blocks of this size.
 const BLOCK_BYTES: usize = 8 << 10;
+/// The largest `MPI_MAX_OBJECT_NAME` of the three ABIs.
+const MAX_NAME_BYTES: usize = 128;
 
 /// Appends the runs of bytes that are no padding, for an element at `offset`, in ascending order.
 fn runs(shape: &Shape, offset: usize, all: &mut Vec<Range<usize>>) {
@@ -106,6 +108,39 @@ unsafe extern "C" fn user_function<T: Reducible, O: Op<T>>(
     }
 }
 
+/// Whether every leaf of an element is `wanted`.
+fn is_made_of(shape: &Shape, wanted: &impl Fn(Leaf) -> bool) -> bool {
+    match shape.kind {
+        Kind::Leaf(leaf) => wanted(leaf),
+        Kind::Array { item, .. } => is_made_of(item, wanted),
+        Kind::Struct(fields) => fields.iter().all(|field| is_made_of(field.shape, wanted)),
+        Kind::Enum(_) => wanted(Leaf::Isize),
+    }
+}
+
+/// Whether the predefined datatype with this name and size can hold an element's numbers. Its size alone
+/// does not tell a `long double` or a complex `double` from a `Quad`.
+fn can_hold(name: &str, size: usize, shape: &Shape) -> bool {
+    let float_bytes = |leaf| match leaf {
+        Leaf::F32 | Leaf::ComplexF32 => Some(4),
+        Leaf::F64 | Leaf::ComplexF64 => Some(8),
+        Leaf::Quad | Leaf::ComplexQuad => Some(16),
+        _ => None,
+    };
+    let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
+    let is_float = has(&["FLOAT", "DOUBLE", "REAL", "COMPLEX"]);
+    let is_mixed = is_float && name.ends_with("_INT");
+    let numbers = (1 + usize::from(has(&["COMPLEX"]))) * (1 + usize::from(has(&["MPI_2"])));
+    if !name.starts_with("MPI_") || is_mixed {
+        return true;
+    }
+    // On x86 a `long double` has 80 bits.
+    let is_foreign =
+        has(&["LONG_DOUBLE"]) && cfg!(any(target_arch = "x86", target_arch = "x86_64"));
+    !is_foreign
+        && is_made_of(shape, &|leaf| float_bytes(leaf) == is_float.then_some(size / numbers))
+}
+
 /// How many elements one item of a datatype holds. A code may pass its own datatype for them.
 ///
 /// # Safety
@@ -113,7 +148,7 @@ unsafe extern "C" fn user_function<T: Reducible, O: Op<T>>(
 /// `datatype` points to a datatype's handle.
 unsafe fn elements_in(datatype: *const c_void, element: &ElementType) -> Result<usize> {
     let library = Library::in_process()?.expect("the op was made with a library");
-    let (mut size, mut lower, mut extent) = (0, 0, 0);
+    let (mut size, mut lower, mut extent, mut name) = (0, 0, 0, [0u8; MAX_NAME_BYTES]);
     // SAFETY: the caller's promise. A user function may call MPI, except to communicate.
     unsafe {
         let datatype = if library.has_narrow_handles() {
@@ -123,6 +158,11 @@ unsafe fn elements_in(datatype: *const c_void, element: &ElementType) -> Result<
         };
         library.type_size(datatype, &mut size)?;
         library.type_get_extent(datatype, &mut lower, &mut extent)?;
+        library.type_get_name(datatype, name.as_mut_ptr().cast(), &mut 0)?;
+    }
+    let name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy();
+    if !can_hold(&name, size as usize, element.shape) {
+        return Err(error!(InvalidArgument, "{name} does not hold {}", (element.name)()));
     }
     let count = (extent as usize).checked_div(element.size).unwrap_or(0);
     let sizes = [element.size, filled_bytes(element.shape)].map(|each| count.wrapping_mul(each));
@@ -183,4 +223,29 @@ unsafe fn reduce<T: Reducible, O: Op<T>>(
         copy(right, later.wrapping_add(first));
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Complex, Loc, Quad};
+
+    #[test]
+    fn a_predefined_datatype_must_hold_the_elements_numbers() {
+        for (name, size, shape, expected) in [
+            ("MPI_REAL16", 16, Quad::SHAPE, true),
+            ("MPI_C_DOUBLE_COMPLEX", 16, Complex::<f64>::SHAPE, true),
+            ("MPI_2DOUBLE_PRECISION", 16, <[f64; 2]>::SHAPE, true),
+            ("MPI_DOUBLE_INT", 12, Loc::<f64, i32>::SHAPE, true),
+            ("MPI_INT64_T", 8, i64::SHAPE, true),
+            ("", 16, Quad::SHAPE, true),
+            ("MPI_C_DOUBLE_COMPLEX", 16, Quad::SHAPE, false),
+            ("MPI_LONG", 8, f64::SHAPE, false),
+            ("MPI_DOUBLE", 8, i64::SHAPE, false),
+            ("MPI_DOUBLE", 8, f32::SHAPE, false),
+        ] {
+            assert_eq!(can_hold(name, size, shape), expected, "{name} for {}", shape.name);
+        }
+        assert!(!cfg!(target_arch = "x86_64") || !can_hold("MPI_LONG_DOUBLE", 16, Quad::SHAPE));
+    }
 }

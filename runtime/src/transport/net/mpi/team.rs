@@ -2,9 +2,18 @@
 
 use std::ffi::c_int;
 
+use super::library::Constants;
 use super::{Handle, Library};
 use crate::Result;
 use crate::error::error;
+
+const TEXT_BYTES: usize = 256;
+
+/// A number of which any bits are a value.
+pub trait Word: Copy {}
+
+impl Word for u32 {}
+impl Word for u64 {}
 
 /// The processes of a job, on a communicator that nothing else uses.
 pub struct Team {
@@ -43,27 +52,53 @@ impl Team {
         Ok(Self { library, comm: copy, rank: rank as usize, size: size as usize })
     }
 
+    /// Runs `work` on a team of the ranks that give this `colour`, which is not negative.
+    pub fn among<R>(&self, colour: c_int, work: impl FnOnce(&Self) -> Result<R>) -> Result<R> {
+        let (library, mut comm, mut rank, mut size) = (self.library, Handle::UNSET, 0, 0);
+        // SAFETY: `new` was promised that MPI may be called. The new communicator inherits the error
+        // handler, and `work` can't keep it.
+        unsafe {
+            library.comm_split(self.comm, colour, 0, &mut comm)?;
+            library.comm_rank(comm, &mut rank)?;
+            library.comm_size(comm, &mut size)?;
+            let outcome = work(&Self { library, comm, rank: rank as usize, size: size as usize })?;
+            library.comm_free(&mut comm).map(|()| outcome)
+        }
+    }
+
     /// Every rank's words, in rank order.
-    pub fn gather<const N: usize>(&self, words: [u64; N]) -> Result<Vec<[u64; N]>> {
-        let mut all = vec![[0; N]; self.size];
+    pub fn gather<W: Word, const N: usize>(&self, words: [W; N]) -> Result<Vec<[W; N]>> {
+        let mut all = vec![words; self.size];
         let (bytes, byte) = (size_of_val(&words) as c_int, self.library.constants.byte);
         let (from, to) = (words.as_ptr().cast(), all.as_mut_ptr().cast());
-        // SAFETY: `all` has room for `bytes` from each rank.
+        // SAFETY: `all` has room for `bytes` from each rank, and any bits are a word.
         unsafe { self.library.allgather(from, bytes, byte, to, bytes, byte, self.comm) }?;
         Ok(all)
     }
 
-    /// If a step failed on any rank, the lowest such rank and its message.
-    pub fn first_error<T>(&self, outcome: &Result<T>) -> Result<Option<(usize, String)>> {
-        let mut text =
-            outcome.as_ref().err().map(|error| error.to_string().into_bytes()).unwrap_or_default();
-        let lengths = self.gather([text.len() as u64])?;
-        let Some(root) = lengths.iter().position(|&[len]| len > 0) else { return Ok(None) };
-        text.resize(lengths[root][0] as usize, 0);
-        let (len, byte) = (text.len() as c_int, self.library.constants.byte);
-        // SAFETY: the text has this length on every rank.
-        unsafe { self.library.bcast(text.as_mut_ptr(), len, byte, root as c_int, self.comm) }?;
-        Ok(Some((root, String::from_utf8_lossy(&text).into_owned())))
+    /// The least `number` of any rank.
+    pub fn least(&self, number: c_int) -> Result<c_int> {
+        let (Constants { int, min, .. }, mut least) = (&self.library.constants, 0);
+        // SAFETY: each buffer is one `int`.
+        unsafe { self.library.allreduce(&number, &mut least, 1, *int, *min, self.comm) }?;
+        Ok(least)
+    }
+
+    /// The `text` of rank `root`, cut to a few lines.
+    pub fn broadcast_text(&self, text: &str, root: usize) -> Result<String> {
+        let (mut bytes, byte) = ([0; TEXT_BYTES], self.library.constants.byte);
+        bytes.iter_mut().zip(text.bytes()).for_each(|(to, from)| *to = from);
+        let (start, len) = (bytes.as_mut_ptr(), TEXT_BYTES as c_int);
+        // SAFETY: the buffer has this length on every rank.
+        unsafe { self.library.bcast(start, len, byte, root as c_int, self.comm) }?;
+        Ok(String::from_utf8_lossy(&bytes).trim_end_matches('\0').into())
+    }
+
+    /// The lowest rank that has a remark, and what it says.
+    pub fn first_remark(&self, remark: Option<&str>) -> Result<Option<(usize, String)>> {
+        let first = self.least(remark.map_or(self.size, |_| self.rank) as c_int)? as usize;
+        let text = || Ok((first, self.broadcast_text(remark.unwrap_or_default(), first)?));
+        (first < self.size).then(text).transpose()
     }
 
     /// Ends every process of the application.
