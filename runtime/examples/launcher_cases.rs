@@ -10,6 +10,16 @@ fn main() -> Result<()> {
     let case: fn(&Comm) -> Result<()> = match std::env::args().nth(1).unwrap_or_default().as_str() {
         "hello" => hello,
         "twice" => return reducible::run(hello).and_then(|()| reducible::run(hello)),
+        "value" => {
+            return reducible::run(|world| Ok(world.rank())).map(|rank| println!("rank {rank}"));
+        }
+        "leaves" => return leaves_between_jobs(),
+        "exits" => |world| if is_last(world) { std::process::exit(3) } else { world.barrier() },
+        "forks" => forks,
+        "spawns" => spawns,
+        "recurses" => recurses,
+        "library" => library,
+        "swaps" => swaps,
         "bits" => bits,
         "huge" => huge,
         "busy-target" => busy_target,
@@ -55,6 +65,62 @@ fn hello(world: &Comm) -> Result<()> {
         println!("{} ranks, {} processes, {hosts} hosts", world.size(), processes.len());
     }
     Ok(())
+}
+
+/// Rank 1 does not join the second job, which the others reach at once or never.
+fn leaves_between_jobs() -> Result<()> {
+    let manner = std::env::args().nth(2).unwrap_or_default();
+    match (reducible::run(|world| Ok(world.rank()))?, manner.as_str()) {
+        (1, "error") => Err("no mesh".into()),
+        (1, "early") => Ok(()),
+        (1, _) => std::process::exit(3),
+        (_, "amid-work") => work(),
+        _ => reducible::run(hello),
+    }
+}
+
+fn forks(world: &Comm) -> Result<()> {
+    let mut status = -1;
+    // SAFETY: the child only exits, and the parent passes a place for its status.
+    unsafe {
+        match libc::fork() {
+            0 => libc::exit(0),
+            child => libc::waitpid(child, &mut status, 0),
+        };
+    }
+    assert_eq!(status, 0);
+    hello(world)
+}
+
+/// The last rank runs the command in the further arguments.
+fn spawns(world: &Comm) -> Result<()> {
+    let words = Vec::from_iter(std::env::args().skip(2));
+    if is_last(world) {
+        assert!(std::process::Command::new(&words[0]).args(&words[1..]).status()?.success());
+    }
+    world.barrier()
+}
+
+fn recurses(_: &Comm) -> Result<()> {
+    fn descend(mebibytes: usize) -> usize {
+        let frame = [1u8; 1 << 20];
+        let below = if mebibytes > 1 { descend(mebibytes - 1) } else { 0 };
+        below + usize::from(std::hint::black_box(&frame)[mebibytes])
+    }
+    println!("{} MiB deep", descend(40));
+    Ok(())
+}
+
+fn library(_: &Comm) -> Result<()> {
+    let maps = std::fs::read_to_string("/proc/self/maps")?;
+    println!("{}", maps.lines().find(|line| line.contains("libmpi")).unwrap_or_default());
+    Ok(())
+}
+
+/// Keeps several of MPI's requests active at once.
+fn swaps(world: &Comm) -> Result<()> {
+    let (mine, mut theirs, other) = (vec![1u8; 1 << 20], vec![0u8; 1 << 20], 1 - world.rank());
+    (0..20).try_for_each(|_| world.sendrecv(&mine, other, 0, &mut theirs, other, 0).map(drop))
 }
 
 /// Prints a digest of sums that any other order of operands would round differently.

@@ -82,7 +82,8 @@ fn abort(wire: &MpiWire, failure: &Failure) -> ! {
         "reducible: aborting, as MPI holds a buffer of a job that has failed: {}",
         failure.message
     );
-    wire.team.abort()
+    wire.team.abort(1);
+    std::process::exit(1)
 }
 
 /// A job inside an MPI application, from [`adopt`]. It derefs to the job's [`Comm`].

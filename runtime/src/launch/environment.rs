@@ -29,6 +29,16 @@ pub(super) fn switch(name: &str) -> Result<bool> {
     Ok(read(name, "1 or 0", parse)?.unwrap_or(false))
 }
 
+/// Whether `run` may join a launcher's job.
+pub(super) fn heeds_launcher() -> Result<bool> {
+    let parse = |text: &str| match text.to_ascii_lowercase().as_str() {
+        "auto" => Some(true),
+        "none" => Some(false),
+        _ => None,
+    };
+    Ok(read("REDUCIBLE_LAUNCHER", "auto or none", parse)?.unwrap_or(true))
+}
+
 /// How many threads `run` starts.
 pub(super) fn ranks() -> Result<usize> {
     let ranks = read("REDUCIBLE_RANKS", "a whole number from 1", |text| {

@@ -1,13 +1,66 @@
 //! Telling that an MPI launcher started this process, and choosing the library to go with it.
 
-use std::ffi::OsString;
-use std::path::PathBuf;
+use std::hash::{DefaultHasher, Hasher};
 
+use super::search;
 use crate::Result;
 use crate::error::error;
 use crate::transport::mpi::{Abi, Library};
 
 const OVERRIDE: &str = "REDUCIBLE_MPI_LIBRARY";
+/// A rank leaves this for its children, which inherit the launcher's variables but are no ranks. It has
+/// the rank's process number, the inode of its socket to the launcher, and a digest of [`PLACE`].
+const TAKEN: &str = "REDUCIBLE_RANK_TAKEN";
+/// The variables that tell one rank of one job from every other. A launcher that a rank starts sets some
+/// of them anew, or gives its ranks new sockets.
+const PLACE: [&str; 14] = [
+    "PMIX_NAMESPACE",
+    "PMIX_RANK",
+    "OMPI_COMM_WORLD_RANK",
+    "PMI_RANK",
+    "PMI_SIZE",
+    "PMI_FD",
+    "PMI_PORT",
+    "PMI_ID",
+    "SLURM_STEP_ID",
+    "SLURM_PROCID",
+    "PALS_APID",
+    "PALS_RANKID",
+    "FLUX_JOB_ID",
+    "MPIRUN_ID",
+];
+
+fn place_digest() -> u64 {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(format!("{:?}", PLACE.map(std::env::var_os)).as_bytes());
+    hasher.finish()
+}
+
+fn socket_number() -> Option<u16> {
+    std::env::var("PMI_FD").ok()?.parse().ok()
+}
+
+/// The inode of the socket to the launcher, unless a parent has closed it.
+fn socket_inode() -> Option<u64> {
+    // SAFETY: the call checks the descriptor, and fills in a record of plain numbers.
+    let status = unsafe {
+        let mut status: libc::stat = std::mem::zeroed();
+        (libc::fstat(socket_number()?.into(), &mut status) == 0).then_some(status)
+    }?;
+    (status.st_mode & libc::S_IFMT == libc::S_IFSOCK).then_some(status.st_ino as _)
+}
+
+/// Whether the launcher's variables are meant for an ancestor, which has taken the rank.
+fn is_child_of_a_rank() -> bool {
+    let mark = std::env::var(TAKEN).unwrap_or_default();
+    let [process, inode, digest] = Vec::from_iter(mark.split(':').flat_map(str::parse::<u64>))[..]
+    else {
+        return false;
+    };
+    process != u64::from(std::process::id())
+        && digest == place_digest()
+        && socket_inode().is_none_or(|own| own == inode)
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Kind {
@@ -16,6 +69,9 @@ enum Kind {
     Hydra,
     Pmix,
     Pmi,
+    /// One whose ranks find each other by the means of its own MPI: HPE's PALS and ALPS, Flux in their
+    /// guise, and MVAPICH's `mpirun_rsh`.
+    Vendor,
     /// A step of several tasks, with no process manager to join them.
     BareSlurm,
 }
@@ -30,7 +86,15 @@ pub(super) struct Launcher {
 
 impl Launcher {
     pub fn detect() -> Option<Self> {
-        Self::from_variables(|name| std::env::var(name).ok())
+        Self::from_variables(|name| std::env::var(name).ok()).filter(|_| !is_child_of_a_rank())
+    }
+
+    /// Makes the programs that this process starts run on threads. Call it just before `MPI_Init`.
+    pub fn take_rank(&self) {
+        let (process, inode) = (std::process::id(), socket_inode().unwrap_or(0));
+        // SAFETY: Rust's readers of the environment take a lock. A C thread that read it now would race
+        // with `MPI_Init` as well, which changes it too, and MPI has started no thread of its own yet.
+        unsafe { std::env::set_var(TAKEN, format!("{process}:{inode}:{}", place_digest())) };
     }
 
     fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Option<Self> {
@@ -38,6 +102,10 @@ impl Launcher {
         // `SLURM_PROCID` and `SLURM_NTASKS` are set in a plain batch script too.
         let step = number("SLURM_STEP_NUM_TASKS");
         let pmi_rank = number("PMI_RANK").or(variable("PMI_PORT").and(number("PMI_ID")));
+        let first_of = |names: &[&'static str]| names.iter().find_map(|&name| number(name));
+        let vendor_rank =
+            first_of(&["PALS_RANKID", "ALPS_APP_PE", "MV2_COMM_WORLD_RANK", "MPIRUN_RANK"]);
+        let flux = number("FLUX_JOB_SIZE").filter(|&tasks| tasks > 1);
         let (kind, rank, size) = if let size @ Some(_) = number("OMPI_COMM_WORLD_SIZE") {
             (Kind::OpenMpi, number("OMPI_COMM_WORLD_RANK"), size)
         } else if pmi_rank.is_some() && variable("MPI_LOCALNRANKS").is_some() {
@@ -46,6 +114,11 @@ impl Launcher {
             (Kind::Pmix, rank, step)
         } else if pmi_rank.is_some() || number("PMI_SIZE").is_some() {
             (Kind::Pmi, pmi_rank, number("PMI_SIZE").or(step))
+        } else if vendor_rank.is_some() || flux.is_some() && number("FLUX_TASK_RANK").is_some() {
+            // The ranks of one host are a lower bound, which is all that `check` needs.
+            let size =
+                flux.or(first_of(&["MV2_COMM_WORLD_SIZE", "MPIRUN_NPROCS", "PALS_LOCAL_SIZE"]));
+            (Kind::Vendor, vendor_rank.or(number("FLUX_TASK_RANK")), size)
         } else {
             (Kind::BareSlurm, number("SLURM_PROCID"), Some(step.filter(|&tasks| tasks > 1)?))
         };
@@ -58,34 +131,19 @@ impl Launcher {
             Kind::Hydra => "MPICH's launcher",
             Kind::Pmix => "a PMIx launcher",
             Kind::Pmi => "a PMI launcher",
+            Kind::Vendor => "the site's launcher",
             Kind::BareSlurm => "srun",
         }
     }
 
-    /// The libraries to try, best first.
-    fn candidates(&self) -> Vec<OsString> {
-        let abis: &[Abi] = match self.kind {
+    /// The families that can work with it, best first.
+    fn abis(&self) -> &'static [Abi] {
+        match self.kind {
             Kind::OpenMpi => &[Abi::OpenMpi, Abi::Standard],
             Kind::Hydra => &[Abi::Mpich, Abi::Standard],
             Kind::Pmix | Kind::BareSlurm => &[Abi::OpenMpi, Abi::Mpich, Abi::Standard],
-            Kind::Pmi => &[Abi::Mpich, Abi::OpenMpi, Abi::Standard],
-        };
-        let sonames = abis.iter().flat_map(|abi| abi.sonames());
-        let prefix = self.own_libraries();
-        let own = sonames.clone().filter_map(|name| Some(prefix.as_ref()?.join(name)));
-        let own = own.filter(|path| path.exists()).map(OsString::from);
-        own.chain(sonames.map(OsString::from)).collect()
-    }
-
-    /// Where an MPI in a prefix of its own keeps its libraries. The loader's search could find another
-    /// version first.
-    fn own_libraries(&self) -> Option<PathBuf> {
-        let daemon =
-            std::fs::read_link(format!("/proc/{}/exe", std::os::unix::process::parent_id()))
-                .ok()?;
-        let prefix = daemon.parent()?.parent()?;
-        let is_own = matches!(self.kind, Kind::OpenMpi | Kind::Hydra) && prefix != "/usr";
-        is_own.then(|| prefix.join("lib"))
+            Kind::Pmi | Kind::Vendor => &[Abi::Mpich, Abi::OpenMpi, Abi::Standard],
+        }
     }
 
     /// Loads the MPI library.
@@ -109,7 +167,9 @@ impl Launcher {
 
     fn search(&self) -> Result<&'static Library> {
         let mut causes = String::new();
-        for name in self.candidates() {
+        // If the launcher has a library of its own, no other is tried in its place.
+        let own = search::beside_launcher(self.abis());
+        for name in if own.is_empty() { search::on_system(self.abis()) } else { own } {
             match Library::open(&name) {
                 Ok(library) => return Ok(library),
                 Err(cause) => causes += &format!("\n  {cause}"),
@@ -134,8 +194,7 @@ impl Launcher {
     /// Makes the launcher end the job when this process, which has not initialised MPI, exits. Hydra
     /// does that only for a process that has greeted it; the others would wait in `MPI_Init` for ever.
     pub fn give_notice(&self) {
-        let socket = std::env::var("PMI_FD").ok().and_then(|text| text.parse::<u16>().ok());
-        let (Kind::Hydra, Some(socket)) = (self.kind, socket) else { return };
+        let (Kind::Hydra, Some(socket)) = (self.kind, socket_number()) else { return };
         let (greeting, mut answer) = (b"cmd=init pmi_version=1 pmi_subversion=1\n", [0u8; 256]);
         // SAFETY: each call gets a buffer with its length, and fails on anything but a socket.
         unsafe {
@@ -185,6 +244,10 @@ mod tests {
             Some((Kind::Pmi, 1, Some(2)))
         );
         assert_eq!(detect("PMI_PORT=node:7 PMI_ID=3"), Some((Kind::Pmi, 3, None)));
+        assert_eq!(detect("PALS_RANKID=3"), Some((Kind::Vendor, 3, None)));
+        let flux = "PALS_RANKID=0 FLUX_TASK_RANK=0 FLUX_JOB_SIZE=4";
+        assert_eq!(detect(flux), Some((Kind::Vendor, 0, Some(4))));
+        assert_eq!(detect("FLUX_TASK_RANK=0 FLUX_JOB_SIZE=1"), None);
         let hydra = format!("{slurm} PMI_RANK=5 PMI_SIZE=8 MPI_LOCALNRANKS=4");
         assert_eq!(detect(&hydra), Some((Kind::Hydra, 5, Some(8))));
         let open_mpi = format!("{slurm} PMIX_RANK=5 OMPI_COMM_WORLD_RANK=5 OMPI_COMM_WORLD_SIZE=8");

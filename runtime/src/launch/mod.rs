@@ -3,6 +3,7 @@
 mod discovery;
 pub mod embedding;
 mod environment;
+mod exit;
 #[cfg(test)]
 mod fuzz;
 mod hosts;
@@ -10,6 +11,8 @@ mod launched;
 mod launcher;
 mod process;
 mod rank;
+mod search;
+mod stack;
 mod threads;
 
 pub use hosts::Hosts;
@@ -17,23 +20,27 @@ pub use hosts::Hosts;
 use crate::progress::Settings;
 use crate::{Comm, Result};
 
-/// Runs `program` once on each rank. Under `mpirun`, `mpiexec` or `srun` each process is a rank.
-/// Otherwise the ranks are `REDUCIBLE_RANKS` threads, or one for each core.
+/// Runs `program` once on each rank, and gives the value of this process's first rank.
+///
+/// Under `mpirun`, `mpiexec` or `srun` each process is a rank. Otherwise, or with
+/// `REDUCIBLE_LAUNCHER=none`, the ranks are `REDUCIBLE_RANKS` threads, or one for each core.
 ///
 /// If a rank fails, the others get errors from their calls, and the first cause is returned. Under a
-/// launcher only one process returns it; the others exit with status 1.
+/// launcher only one process returns it; the others exit with status 1. It also fails if a `REDUCIBLE_`
+/// variable can't be read, or if the launcher's MPI library can't be loaded.
 ///
 /// ```
 /// fn main() -> reducible::Result<()> {
-///     reducible::run(|world| {
-///         let total = world.allreduce_one(world.rank(), reducible::Sum)?;
-///         println!("rank {} of {} has the total {total}", world.rank(), world.size());
-///         Ok(())
-///     })
+///     let ranks = reducible::run(|world| {
+///         println!("this is rank {}", world.rank());
+///         world.allreduce_one(1, reducible::Sum)
+///     })?;
+///     assert!(ranks >= 1);
+///     Ok(())
 /// }
 /// ```
 #[doc(alias = "MPI_Init", alias = "MPI_Finalize")]
-pub fn run(program: impl Fn(&Comm) -> Result<()> + Sync) -> Result<()> {
+pub fn run<R: Send>(program: impl Fn(&Comm) -> Result<R> + Sync) -> Result<R> {
     Job::new().run(program)
 }
 
@@ -122,10 +129,11 @@ impl Job {
     }
 
     /// As [`run`].
-    pub fn run(&self, program: impl Fn(&Comm) -> Result<()> + Sync) -> Result<()> {
-        match launcher::Launcher::detect() {
+    pub fn run<R: Send>(&self, program: impl Fn(&Comm) -> Result<R> + Sync) -> Result<R> {
+        let heeds_launcher = environment::heeds_launcher()? && !exit::is_fork();
+        match heeds_launcher.then(launcher::Launcher::detect).flatten() {
             Some(launcher) => launched::run(&launcher, self, &program),
-            None => self.threads(environment::ranks()?, program).map(drop),
+            None => Ok(self.threads(environment::ranks()?, program)?.swap_remove(0)),
         }
     }
 

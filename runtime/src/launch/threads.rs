@@ -12,9 +12,6 @@ use crate::transport::{
 };
 use crate::{Comm, Result};
 
-/// A rank gets the stack that a main thread has on Linux, so that threads and processes agree.
-const STACK_BYTES: usize = 8 << 20;
-
 pub(super) fn run<R: Send>(
     ranks: usize,
     hosts: Hosts,
@@ -31,6 +28,7 @@ pub(super) fn run<R: Send>(
         })
         .collect::<Result<Vec<_>>>()?;
     let mut wires = (hosts.len() > 1).then(|| MemoryWire::connect(ranks)).into_iter().flatten();
+    let stack_bytes = super::stack::bytes(ranks);
     let endings = scope(|scope| {
         let spawn = |rank| {
             let host = hosts[placement.local_rank(rank).host as usize].clone();
@@ -44,7 +42,7 @@ pub(super) fn run<R: Send>(
             };
             Builder::new()
                 .name(format!("rank {rank}"))
-                .stack_size(STACK_BYTES)
+                .stack_size(stack_bytes)
                 .spawn_scoped(scope, body)
                 .map_err(|cause| {
                     let message =

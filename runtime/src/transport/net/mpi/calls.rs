@@ -154,7 +154,7 @@ calls! {
     comm_set_errhandler = MPI_Comm_set_errhandler(comm: Handle, handler: Handle);
 
     allgather = MPI_Allgather(from: *const u8, sent: c_int, sent_type: Handle, to: *mut u8, count: c_int, datatype: Handle, comm: Handle);
-    allreduce = MPI_Allreduce(from: *const c_int, to: *mut c_int, count: c_int, datatype: Handle, op: Handle, comm: Handle);
+    iallreduce = MPI_Iallreduce(from: *const c_int, to: *mut c_int, count: c_int, datatype: Handle, op: Handle, comm: Handle, request: *mut Handle);
     bcast = MPI_Bcast(buffer: *mut u8, count: c_int, datatype: Handle, root: c_int, comm: Handle);
     ibarrier = MPI_Ibarrier(comm: Handle, request: *mut Handle);
 

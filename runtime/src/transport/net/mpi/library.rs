@@ -11,6 +11,8 @@ use crate::{Error, Result};
 
 /// The largest `MPI_MAX_ERROR_STRING` of the three ABIs.
 const MAX_ERROR_BYTES: usize = 512;
+/// Eight times the largest `MPI_MAX_LIBRARY_VERSION_STRING` of the three, since the ABI may be another.
+const MAX_DESCRIPTION_BYTES: usize = 64 << 10;
 
 /// A process has one MPI, which is never unloaded.
 static LOADED: OnceLock<Library> = OnceLock::new();
@@ -29,7 +31,7 @@ impl Abi {
     pub fn sonames(self) -> &'static [&'static str] {
         match (self, cfg!(target_os = "macos")) {
             (Self::Mpich, false) => &["libmpi.so.12", "libmpich.so.12", "libmpi_cray.so.12"],
-            (Self::OpenMpi, false) => &["libmpi.so.40"],
+            (Self::OpenMpi, false) => &["libmpi.so.40", "libmpi_ibm.so.3"],
             (Self::Standard, false) => &["libmpi_abi.so.1"],
             (Self::Mpich, true) => &["libmpi.12.dylib"],
             (Self::OpenMpi, true) => &["libmpi.40.dylib"],
@@ -150,8 +152,33 @@ fn abi_of(library: &unix::Library) -> Result<Abi, String> {
         1 => Ok(Abi::Standard),
         2.. => Err(format!("it has version {major} of the standard ABI, and only 1 is known")),
         _ if has(library, "ompi_mpi_comm_self") => Ok(Abi::OpenMpi),
-        _ => Ok(Abi::Mpich),
+        _ => {
+            // MPICH's header defines `MPI_DUP_FN` as this symbol, so its ABI has it. A wrapper such as
+            // MPItrampoline may quote MPICH's name, but lacks the symbol.
+            let about = self_description(library);
+            let is_kin =
+                ["MPICH", "MVAPICH", "Intel(R) MPI"].iter().any(|name| about.contains(name));
+            if is_kin && has(library, "MPIR_Dup_fn") {
+                return Ok(Abi::Mpich);
+            }
+            let name = about.lines().next().unwrap_or_default().trim();
+            Err(format!(
+                "it calls itself {name:?}, and has neither Open MPI's ABI, MPICH's nor the standard one"
+            ))
+        }
     }
+}
+
+fn self_description(library: &unix::Library) -> String {
+    type Describe = unsafe extern "C" fn(*mut u8, *mut c_int) -> c_int;
+    let mut text = vec![0; MAX_DESCRIPTION_BYTES];
+    // SAFETY: this is the function's signature in any ABI, and it may be called at any time.
+    unsafe {
+        if let Ok(describe) = library.get::<Describe>(b"MPI_Get_library_version\0") {
+            describe(text.as_mut_ptr(), &mut 0);
+        }
+    }
+    std::ffi::CStr::from_bytes_until_nul(&text).unwrap_or_default().to_string_lossy().into()
 }
 
 fn is_named_like_the_standard_abi(library: &unix::Library) -> bool {
@@ -300,15 +327,5 @@ impl Library {
     pub unsafe fn end(&self) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe { self.finalize() }
-    }
-
-    /// Ends every process of the application, with status 1.
-    ///
-    /// # Safety
-    ///
-    /// MPI is started, this thread may call it, and `comm` is a communicator.
-    pub unsafe fn end_all(&self, comm: Handle) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { self.abort(comm, 1) }
     }
 }

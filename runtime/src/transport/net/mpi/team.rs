@@ -1,13 +1,16 @@
 //! A private communicator, and the exchanges that set a job up.
 
 use std::ffi::c_int;
+use std::time::{Duration, Instant};
 
+use super::calls::Status;
 use super::library::Constants;
 use super::{Handle, Library};
 use crate::Result;
 use crate::error::error;
 
 const TEXT_BYTES: usize = 256;
+const LONGEST_NAP: Duration = Duration::from_millis(5);
 
 /// A number of which any bits are a value.
 pub trait Word: Copy {}
@@ -17,7 +20,7 @@ impl Word for u64 {}
 
 /// The processes of a job, on a communicator that nothing else uses.
 pub struct Team {
-    pub(super) library: &'static Library,
+    pub library: &'static Library,
     pub(super) comm: Handle,
     pub rank: usize,
     pub size: usize,
@@ -76,12 +79,30 @@ impl Team {
         Ok(all)
     }
 
-    /// The least `number` of any rank.
-    pub fn least(&self, number: c_int) -> Result<c_int> {
-        let (Constants { int, min, .. }, mut least) = (&self.library.constants, 0);
-        // SAFETY: each buffer is one `int`.
-        unsafe { self.library.allreduce(&number, &mut least, 1, *int, *min, self.comm) }?;
-        Ok(least)
+    /// The least of each number on any rank, unless that takes longer than `patience`. The team is
+    /// then of no use but to abort.
+    pub fn least_within<const N: usize>(
+        &self,
+        numbers: [c_int; N],
+        patience: Duration,
+    ) -> Result<Option<[c_int; N]>> {
+        let (library, start) = (self.library, Instant::now());
+        let (Constants { int, min, .. }, mut request) = (&library.constants, Handle::UNSET);
+        let buffers = Box::into_raw(Box::new([numbers; 2]));
+        // SAFETY: each buffer is `N` ints, and they are freed only once the request has finished.
+        unsafe {
+            let (from, to) = (buffers.cast::<c_int>(), buffers.cast::<c_int>().add(N));
+            library.iallreduce(from, to, N as c_int, *int, *min, self.comm, &mut request)?;
+            while start.elapsed() < patience {
+                let mut finished = 0;
+                library.test(&mut request, &mut finished, &mut Status::default())?;
+                if finished != 0 {
+                    return Ok(Some(Box::from_raw(buffers)[1]));
+                }
+                std::thread::sleep((start.elapsed() / 16).min(LONGEST_NAP));
+            }
+        }
+        Ok(None)
     }
 
     /// The `text` of rank `root`, cut to a few lines.
@@ -96,15 +117,15 @@ impl Team {
 
     /// The lowest rank that has a remark, and what it says.
     pub fn first_remark(&self, remark: Option<&str>) -> Result<Option<(usize, String)>> {
-        let first = self.least(remark.map_or(self.size, |_| self.rank) as c_int)? as usize;
+        let own = [remark.map_or(self.size, |_| self.rank) as c_int];
+        let first = self.least_within(own, Duration::MAX)?.unwrap_or(own)[0] as usize;
         let text = || Ok((first, self.broadcast_text(remark.unwrap_or_default(), first)?));
         (first < self.size).then(text).transpose()
     }
 
-    /// Ends every process of the application.
-    pub fn abort(&self) -> ! {
+    /// Ends every process of the application. It returns only if MPI can't.
+    pub fn abort(&self, status: c_int) {
         // SAFETY: `new` was promised that MPI may be called.
-        let _ = unsafe { self.library.end_all(self.comm) };
-        std::process::exit(1)
+        let _ = unsafe { self.library.abort(self.library.world(), status) };
     }
 }

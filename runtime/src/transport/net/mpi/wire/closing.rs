@@ -1,5 +1,6 @@
 //! How a wire ends: in order with the other ranks, or at once after a failure.
 
+use std::ffi::c_int;
 use std::time::{Duration, Instant};
 
 use super::{Handle, MpiWire, Operation, Purpose};
@@ -53,7 +54,18 @@ impl MpiWire {
                 return false;
             }
         }
-        true
+        !state.has_lost_buffers
+    }
+
+    /// Ends every process of the application, unless a thread stays inside MPI, as this one may be.
+    pub fn try_abort(&self, status: c_int) {
+        let start = Instant::now();
+        while start.elapsed() < PATIENCE {
+            if let Ok(_state) = self.state.try_lock() {
+                return self.team.abort(status);
+            }
+            std::thread::yield_now();
+        }
     }
 
     /// Stops receiving, without waiting for the other ranks.

@@ -58,6 +58,8 @@ struct State {
     quiescing: bool,
     /// No receive is posted again.
     closed: bool,
+    /// A test has failed while MPI held a buffer of the program's, and may hold it still.
+    has_lost_buffers: bool,
     tests: Tests,
 }
 
@@ -223,7 +225,7 @@ impl MpiWire {
     /// Ends the operations that have finished.
     fn test_all(&self, state: &mut State) -> Result<()> {
         let (library, mut done) = (self.team.library, 0);
-        let State { operations, tests, .. } = state;
+        let State { operations, tests, has_lost_buffers, .. } = state;
         let requests = operations.iter().map(|operation| operation.request);
         let requests = if library.has_narrow_handles() {
             tests.narrow.clear();
@@ -240,14 +242,17 @@ impl MpiWire {
         // SAFETY: the arrays have a place for each request, and the requests are active.
         unsafe {
             library.testsome(count(operations.len())?, requests, &mut done, indices, statuses)
-        }?;
+        }
+        .inspect_err(|_| forget_all(operations, has_lost_buffers))?;
+        tests.finished.clear();
         // With no requests at all the number is `MPI_UNDEFINED`, which is negative.
         for (place, &index) in tests.indices.iter().enumerate().take(done.max(0) as usize) {
             let (index, ints) = (index as usize, library.constants.status_ints);
             // SAFETY: MPI has filled in `done` statuses of its own size.
             let receipt = unsafe {
                 self.receipt(&operations[index], statuses.cast::<c_int>().add(place * ints))
-            }?;
+            };
+            let receipt = receipt.inspect_err(|_| forget_all(operations, has_lost_buffers))?;
             tests.finished.push((index, receipt));
         }
         // Ending one moves the last into its place.
@@ -264,14 +269,15 @@ impl MpiWire {
     fn test_one(&self, state: &mut State, index: usize) -> Result<()> {
         let (operation, mut done, mut status) =
             (&mut state.operations[index], 0, Status::default());
-        // SAFETY: the request is active, and is forgotten if this ends it.
-        unsafe { self.team.library.test(&mut operation.request, &mut done, &mut status) }?;
-        if done == 0 {
-            return Ok(());
-        }
-        // SAFETY: MPI has filled in the status.
-        let receipt = unsafe { self.receipt(operation, status.as_ptr().cast()) }?;
-        state.end(index, receipt)
+        // SAFETY: the request is active, and is forgotten if this ends it or fails. If it has ended, MPI
+        // has filled in the status.
+        let receipt = unsafe {
+            self.team.library.test(&mut operation.request, &mut done, &mut status).and_then(|()| {
+                (done != 0).then(|| self.receipt(operation, status.as_ptr().cast())).transpose()
+            })
+        };
+        let forget = |_: &_| forget_all(&mut state.operations, &mut state.has_lost_buffers);
+        receipt.inspect_err(forget)?.map_or(Ok(()), |receipt| state.end(index, receipt))
     }
 
     /// # Safety
@@ -379,6 +385,17 @@ impl State {
     #[inline]
     fn check_open(&self) -> Result<()> {
         if self.closed { Err(error!(Transport, "the job has ended")) } else { Ok(()) }
+    }
+}
+
+/// A test that fails has freed the requests that finished, so none may be used again. MPI may still use
+/// the packets of the others.
+#[cold]
+fn forget_all(operations: &mut Vec<Operation>, has_lost_buffers: &mut bool) {
+    for operation in operations.drain(..) {
+        *has_lost_buffers |=
+            matches!(operation.purpose, Purpose::Ship(_) | Purpose::Collect { .. });
+        std::mem::forget(operation);
     }
 }
 
@@ -493,7 +510,6 @@ impl Wire for MpiWire {
 
 impl Drop for State {
     fn drop(&mut self) {
-        // After a failure MPI may still use the packets of these.
-        self.operations.drain(..).for_each(std::mem::forget);
+        forget_all(&mut self.operations, &mut self.has_lost_buffers);
     }
 }
