@@ -70,6 +70,7 @@ pub mod __private {
     pub use crate::element::{Field, Fingerprint, Kind, Leaf, Shape};
     pub use crate::op::derive_checks::*;
     pub use crate::op::proof::facts as proof;
+    pub use crate::op::vector::has_vector_code;
     pub use crate::op::{Choose, Each, Keys, Lanes, PartVisitor, Parts, Plan};
 
     pub use reducible_macros::reduce_op_in;

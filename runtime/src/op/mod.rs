@@ -16,6 +16,7 @@ mod plan;
 pub mod proof;
 mod quads;
 mod scattered;
+pub mod vector;
 
 pub use builtin::*;
 pub use choose::{Choose, Keys};
@@ -55,7 +56,11 @@ pub unsafe trait Op<T: Reducible>: Copy + Send + Sync + 'static {
 
     /// `kernel` is far faster than a loop over `apply`, so a struct's kernel should call it.
     #[doc(hidden)]
-    const BATCHED: bool = false;
+    const BATCHED: bool = T::SHAPE.has_quad && Self::OUTLINE.is_some();
+
+    /// The body of an op from `reduce_op!`, from which its vector code is built.
+    #[doc(hidden)]
+    const OUTLINE: Option<vector::Outline> = None;
 
     #[doc(hidden)]
     fn apply(earlier: T, later: T) -> T;
@@ -81,6 +86,13 @@ pub unsafe trait Op<T: Reducible>: Copy + Send + Sync + 'static {
     #[doc(hidden)]
     unsafe fn kernel(out: *mut T, earlier: *const T, later: *const T, count: usize) {
         // SAFETY: the same contract.
-        unsafe { kernel::elementwise::<T, Self>(out, earlier, later, count) }
+        unsafe {
+            if const { vector::may_gain::<T, Self>() }
+                && vector::run::<T, Self>(out, earlier, later, count)
+            {
+                return;
+            }
+            kernel::elementwise::<T, Self>(out, earlier, later, count)
+        }
     }
 }

@@ -25,7 +25,7 @@ const UNTOUCHED: u8 = 0xa5;
 static LEVEL: Mutex<()> = Mutex::new(());
 
 /// Where each scalar lies in an element, and whether it is a float.
-fn scalars(shape: &Shape, at: usize, found: &mut Vec<(Range<usize>, bool)>) {
+pub fn scalars(shape: &Shape, at: usize, found: &mut Vec<(Range<usize>, bool)>) {
     let (middle, end) = (at + shape.size / 2, at + shape.size);
     match shape.kind {
         Kind::Leaf(Leaf::F32 | Leaf::F64 | Leaf::Quad) => found.push((at..end, true)),
@@ -148,6 +148,17 @@ pub fn check<T: Reducible + Debug, O: Op<T>>(
         assert_same(op.combine(a[at], b[at]), wanted[at]);
     }
     check_kernel(O::kernel, &a, &b, &wanted, &apply(&oracle, &a));
+}
+
+/// Checks the kernel against `combine`, on few enough operands for a slow op.
+#[track_caller]
+pub fn check_sample<T: Reducible + Debug, O: Op<T>>(op: O, mut random: impl FnMut(&mut Rng) -> T) {
+    let (mut rng, count) = (Rng::with_seed(7), (2080 / size_of::<T>()).clamp(2, 129));
+    let count = if size_of::<T>() < 1024 { count.max(9) } else { count };
+    let [a, b] = [(); 2].map(|()| (0..count).map(|_| random(&mut rng)).collect::<Vec<_>>());
+    let with =
+        |later: &[T]| a.iter().zip(later).map(|(&a, &b)| op.combine(a, b)).collect::<Vec<_>>();
+    check_kernel(O::kernel, &a, &b, &with(&b), &with(&a));
 }
 
 /// Checks one pair of operands in every lane.

@@ -12,3 +12,4 @@ mod hygiene;
 mod layouts;
 mod random;
 mod user_ops;
+mod vector_bodies;

@@ -3,7 +3,7 @@
 use reducible::__private::QuadForm;
 use reducible::Quad;
 
-use crate::operands::{pairs, same};
+use crate::operands::{any, pairs, partner, same};
 
 #[test]
 fn any_length_alignment_and_overlap() {
@@ -24,6 +24,58 @@ fn any_length_alignment_and_overlap() {
                 for (&got, want) in bytes[1..].as_chunks().0.iter().zip(want) {
                     assert!(same(Quad::from_ne_bytes(got), want), "{} at {count}", form.name);
                 }
+            }
+        }
+    }
+}
+
+/// A third operand that often cancels the product, wholly or in part.
+fn addend(rng: &mut fastrand::Rng, a: Quad, b: Quad) -> Quad {
+    if rng.u8(..8) == 0 { any(rng) } else { partner(rng, a * b) }
+}
+
+/// Dividends and squares whose results are exact, or as near halfway as a quad allows.
+fn hard(rng: &mut fastrand::Rng, a: Quad, b: Quad) -> Quad {
+    let short = |x: Quad| Quad::from_bits(x.to_bits() & (u128::MAX << 57));
+    match rng.u8(..8) {
+        0 => short(a) * short(b),
+        1 => short(a) * short(a),
+        2 => a.mul_add(b, (a.next_up() - a) * b / Quad::from(2)),
+        3 => a * a.next_up(),
+        4 => b,
+        _ => a,
+    }
+}
+
+/// The scalar methods are checked against libgcc and glibc. `QUAD_OPERANDS` sets the length.
+#[test]
+fn every_form_has_the_bits_of_the_scalar_methods() {
+    let total = std::env::var("QUAD_OPERANDS").map_or(1e5, |count| count.parse().unwrap());
+    let rng = &mut fastrand::Rng::with_seed(5);
+    const COUNT: usize = 1023;
+    for _ in (0..total as usize).step_by(COUNT) {
+        let (a, b) = pairs(rng, COUNT);
+        let a: Vec<_> = a.iter().zip(&b).map(|(&a, &b)| hard(rng, a, b)).collect();
+        let c: Vec<_> = a.iter().zip(&b).map(|(&a, &b)| addend(rng, a, b)).collect();
+        for form in QuadForm::available() {
+            let (y, z) = (b.as_ptr(), c.as_ptr());
+            let check = |name, kernel: &dyn Fn(*mut Quad), scalar: fn(Quad, Quad, Quad) -> Quad| {
+                let mut out = a.clone();
+                kernel(out.as_mut_ptr());
+                for (at, got) in out.into_iter().enumerate() {
+                    let operands = [a[at], b[at], c[at]].map(Quad::to_bits);
+                    let want = scalar(a[at], b[at], c[at]);
+                    assert_eq!(got.to_bits(), want.to_bits(), "{} {name} {operands:x?}", form.name);
+                }
+            };
+            // SAFETY: each run holds `COUNT` numbers, and the output is the first.
+            unsafe {
+                check("sub", &|x| (form.sub)(x, x, y, COUNT), |a, b, _| a - b);
+                check("div", &|x| (form.div)(x, x, y, COUNT), |a, b, _| a / b);
+                check("sqrt", &|x| (form.sqrt)(x, [x, x, x].map(|x| x as _), COUNT), |a, _, _| {
+                    a.sqrt()
+                });
+                check("mul_add", &|x| (form.mul_add)(x, [x, y, z], COUNT), Quad::mul_add);
             }
         }
     }

@@ -6,6 +6,7 @@ use syn::{Path, Type};
 
 use super::facts::Facts;
 use super::literals::Literals;
+use super::outline::Sites;
 use super::term::Term;
 use crate::op::ir::UnaryOp;
 use crate::op::ir::{BinaryOp, Body, Conversion, Expr, ExprKind, Function, LocalId, Method, Param};
@@ -39,6 +40,7 @@ pub struct Emitter<'a> {
     /// The same list, for each loop of the body.
     pub loop_nests: Vec<Vec<[Term; 2]>>,
     pub sites: Vec<Site>,
+    pub outlined: Sites,
     /// Some check or literal can fail at compile time.
     pub has_checks: bool,
 }
@@ -54,6 +56,7 @@ impl<'a> Emitter<'a> {
             open_loops: Vec::new(),
             loop_nests: Vec::new(),
             sites: Vec::new(),
+            outlined: Sites::new(),
             has_checks: false,
         }
     }
@@ -80,6 +83,11 @@ impl<'a> Emitter<'a> {
         match &expr.kind {
             ExprKind::Literal(literal) => self.literal(expr, literal),
             ExprKind::Local(local) => self.local(*local, span),
+            ExprKind::Constant(path) if self.has_site(path) => {
+                let getter = quote_spanned!(span=> || __lang::element(const { #path }));
+                let getter = self.site_of(expr, getter, None);
+                quote_spanned!(span=> #getter().value)
+            }
             ExprKind::Constant(path) => constant(path, span),
             ExprKind::Unary(op, x) => {
                 let x = self.expr(x);
@@ -152,13 +160,13 @@ impl<'a> Emitter<'a> {
             }
             ExprKind::Call(path, args) => {
                 let (site, args) =
-                    (self.site(marker(path, span), Some(quote!(helper)), span), self.all(args));
+                    (self.site_of(expr, marker(path, span), Some(quote!(helper))), self.all(args));
                 quote_spanned!(span=> __lang::call(&#site, (#(#args,)*)))
             }
             ExprKind::Combine(path, x, y) => {
                 let site = quote_spanned!(span=> __lang::Site::of(const { #path }));
                 let (site, x, y) =
-                    (self.site(site, Some(quote!(op)), span), self.expr(x), self.expr(y));
+                    (self.site_of(expr, site, Some(quote!(op))), self.expr(x), self.expr(y));
                 quote_spanned!(span=> __lang::combine(&#site, #x, #y))
             }
             _ => self.control(expr),
@@ -171,7 +179,9 @@ impl<'a> Emitter<'a> {
         match &expr.kind {
             ExprKind::Local(_) | ExprKind::Field(..) | ExprKind::Index(..) => code,
             // By reference, a table is a static and is not copied.
-            ExprKind::Constant(_) => quote_spanned!(expr.span=> (*const { &#code })),
+            ExprKind::Constant(path) if !self.has_site(path) => {
+                quote_spanned!(expr.span=> (*const { &#code }))
+            }
             _ => quote_spanned!(expr.span=> (#code)),
         }
     }
@@ -253,6 +263,23 @@ impl<'a> Emitter<'a> {
         code
     }
 
+    /// Whether a constant is a site, because only the body can infer its type.
+    fn has_site(&self, path: &Path) -> bool {
+        self.purpose == Purpose::Summary && crate::op::owner(path).is_some()
+    }
+
+    /// A site that the outline refers to.
+    fn site_of(
+        &mut self,
+        expr: &Expr,
+        value: TokenStream,
+        adder: Option<TokenStream>,
+    ) -> TokenStream {
+        let code = self.site(value, adder, expr.span);
+        self.outlined.extend(self.sites.last().map(|site| (expr as *const _, site.name.clone())));
+        code
+    }
+
     /// In the summary, makes `value` a variable of the constant, with a type that this use infers.
     pub(super) fn site(
         &mut self,
@@ -282,8 +309,14 @@ pub(super) fn marker(path: &Path, span: Span) -> TokenStream {
 }
 
 pub(super) fn operator(op: BinaryOp, x: &TokenStream, y: &TokenStream, span: Span) -> TokenStream {
+    let name = Ident::new(operator_name(op), span);
+    quote_spanned!(span=> __lang::#name(#x, #y))
+}
+
+/// The operator's function in the runtime's `op::lang`.
+pub(super) fn operator_name(op: BinaryOp) -> &'static str {
     use BinaryOp::*;
-    let name = match op {
+    match op {
         Add => "add",
         Sub => "sub",
         Mul => "mul",
@@ -300,9 +333,7 @@ pub(super) fn operator(op: BinaryOp, x: &TokenStream, y: &TokenStream, span: Spa
         Le => "le",
         Gt => "gt",
         Ge => "ge",
-    };
-    let name = Ident::new(name, span);
-    quote_spanned!(span=> __lang::#name(#x, #y))
+    }
 }
 
 /// An array's length. rustc evaluates it, so it keeps Rust's own operators.

@@ -4,7 +4,9 @@
 
 mod expr;
 mod facts;
+mod itemwise;
 mod literals;
+mod outline;
 mod pattern;
 mod statement;
 mod summary;
@@ -63,11 +65,13 @@ impl Items<'_> {
                 const LAWS: #krate::Laws = #laws;
                 const FINGERPRINT: #krate::__private::Fingerprint = #own_summary.fingerprint;
                 const COSTLY: __lang::Bool = #own_summary.is_costly::<#element>();
+                const OUTLINE: __lang::Option<__lang::Outline> =
+                    __lang::Option::Some(#own_summary.outline);
 
                 #[inline(always)]
                 fn apply(#earlier: #element, #later: #element) -> #element {
                     #checks
-                    let _summary = #own_summary;
+                    let _ = #own_summary;
                     #body
                 }
 
@@ -108,7 +112,7 @@ impl Items<'_> {
                 #[inline(always)]
                 fn call((#(#inputs,)*): (#(#types,)*)) -> #output {
                     #(#elements)*
-                    let _summary = #own_summary;
+                    let _ = #own_summary;
                     #body
                 }
             }

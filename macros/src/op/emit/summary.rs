@@ -7,6 +7,7 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 
 use super::expr::{Emitter, Purpose, Site, marker};
+use super::outline;
 use crate::op::ir::{Block, ExprKind, Function};
 use crate::op::owner;
 
@@ -26,6 +27,7 @@ pub fn of(function: &Function, block: &Block, inputs: &[Ident], run: &Emitter) -
         ExprKind::Constant(path) if owner(path).is_none() => {
             parts.push(quote_spanned!(expr.span=> constant(__lang::element(const { #path }))));
         }
+        ExprKind::Constant(path) => needs_types |= !outline::stands_alone(path, function),
         ExprKind::Method(method, _) if method.is_transcendental() => {
             parts.push(quote!(slow()));
         }
@@ -41,7 +43,7 @@ pub fn of(function: &Function, block: &Block, inputs: &[Ident], run: &Emitter) -
 
     // Checks, and the summaries of generic callees, depend on types that rustc infers in the body. So
     // the constant holds a copy of the body, which is never run, and which uses its variables.
-    let mut inference = TokenStream::new();
+    let (mut inference, mut sites) = (TokenStream::new(), outline::Sites::new());
     if needs_types {
         let mut emitter = Emitter::of(function, Purpose::Summary);
         let (body, output) = (emitter.function(inputs), &function.output);
@@ -52,7 +54,9 @@ pub fn of(function: &Function, block: &Block, inputs: &[Ident], run: &Emitter) -
             helpers.extend(adder.iter().map(|adder| quote!(#adder(&#name))));
         }
         inference.extend(quote!(let _ = |#(#inputs: #types),*| -> #output { #body };));
+        sites = emitter.outlined;
     }
+    let outline = outline::of(function, &run.literals, &sites);
     let mut seen = HashSet::new();
     parts.retain(|part| seen.insert(part.to_token_stream().to_string()));
     parts.extend(loops.chain(helpers));
@@ -60,6 +64,6 @@ pub fn of(function: &Function, block: &Block, inputs: &[Ident], run: &Emitter) -
         #inference
         let __summary = __lang::Summary::new(#source);
         #(let __summary = __summary.#parts;)*
-        __summary
+        __lang::Summary { outline: #outline, ..__summary }
     })
 }

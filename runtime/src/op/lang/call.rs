@@ -7,6 +7,7 @@ use super::range::{Range, Term};
 use super::value::Element;
 use crate::element::{Fingerprint, Kind, Reducible, Shape};
 use crate::op::Op;
+use crate::op::vector::Outline;
 
 /// The marker struct of a checked helper, which has the helper's name.
 ///
@@ -64,7 +65,9 @@ pub struct Summary {
     /// Covers the source, the constants and the callees.
     pub fingerprint: Fingerprint,
     /// Roughly the loop turns of one call, or their worth in slow functions.
-    work: u64,
+    pub work: u64,
+    /// The body, as data.
+    pub outline: Outline,
 }
 
 impl Summary {
@@ -73,12 +76,12 @@ impl Summary {
 
     /// Starts from the hash of the source.
     pub const fn new(source: u64) -> Self {
-        Self { fingerprint: Fingerprint(source), work: 0 }
+        Self { fingerprint: Fingerprint(source), work: 0, outline: Outline::NONE }
     }
 
     /// Adds a transcendental function.
     pub const fn slow(self) -> Self {
-        self.and(Self { fingerprint: Fingerprint(0), work: Self::SLOW })
+        self.and(Self { fingerprint: Fingerprint(0), work: Self::SLOW, ..self })
     }
 
     /// Adds a nest of loops, given the ends of each.
@@ -108,7 +111,11 @@ impl Summary {
     /// Adds an op that is called.
     pub const fn op<O: Op<T>, T: Reducible>(self, _: &Site<O, T>) -> Self {
         let costly = O::COSTLY; // A cycle through here is recursion, which an op may not use.
-        self.and(Self { fingerprint: O::FINGERPRINT, work: if costly { Self::SLOW } else { 0 } })
+        self.and(Self {
+            fingerprint: O::FINGERPRINT,
+            work: if costly { Self::SLOW } else { 0 },
+            ..self
+        })
     }
 
     /// Whether a step on `T`s costs much more than moving them: over a loop turn for each byte.
@@ -118,7 +125,7 @@ impl Summary {
 
     const fn and(self, other: Self) -> Self {
         let fingerprint = self.fingerprint.part(other.fingerprint);
-        Self { fingerprint, work: self.work.saturating_add(other.work) }
+        Self { fingerprint, work: self.work.saturating_add(other.work), ..self }
     }
 }
 

@@ -33,6 +33,7 @@ mod range;
 mod reduce_op;
 mod value;
 
+pub use super::vector::{Item, Outline};
 pub use array::{get_or, index, index_mut, items, len, repeat, set_or_skip};
 pub use bounds::{Fractional, Integer, Number, Real, Scalar, Transcendental};
 pub use call::{Defined, Helper, Site, Summary, call, combine};
@@ -45,6 +46,7 @@ pub use proof::{Proof, any_divisor, bounded, divisor, in_range, nonzero, range, 
 pub use proof::{reversed, step, stepped};
 pub use range::{Rule, Term};
 pub use reducible_macros::an_op_can_call_only_a_fn_that_is_inside_reduce_op;
+pub(super) use value::Element;
 pub use value::{Enum, any, cast, convert, element, is_element, is_option};
 
 // A user may shadow any of these, even `core`.

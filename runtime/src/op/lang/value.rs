@@ -131,7 +131,7 @@ pub fn convert<T: Number + From<S>, S: Cast>(x: S) -> T {
 pub struct Element<T> {
     /// The value.
     pub value: T,
-    pub(super) shape: &'static Shape,
+    pub(in crate::op) shape: &'static Shape,
 }
 
 /// Admits a constant or a struct literal. An element has no `Drop`, no `Deref` and no cell.

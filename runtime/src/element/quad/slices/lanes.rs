@@ -2,6 +2,8 @@
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Not, Shl, Shr, Sub};
 
+const TWO_TO_52: f64 = (1u64 << 52) as f64;
+
 /// Some 64-bit lanes. Sums wrap. A mask is all ones or all zeros in each lane.
 pub trait Lanes:
     Copy
@@ -29,12 +31,35 @@ pub trait Lanes:
     fn exceeds(self, other: Self) -> Self;
     /// The difference of the lanes, read as `f64`s.
     fn subtract_floats(self, other: Self) -> Self;
+    /// Their product.
+    fn multiply_floats(self, other: Self) -> Self;
+    /// Their quotient.
+    fn divide_floats(self, other: Self) -> Self;
+    /// The square root of each lane, read as an `f64`.
+    fn float_root(self) -> Self;
+
+    #[inline(always)]
+    fn float(value: f64) -> Self {
+        Self::splat(value.to_bits())
+    }
+
+    /// The `f64` of an integer below 2^52.
+    #[inline(always)]
+    fn to_float(self) -> Self {
+        (self | Self::float(TWO_TO_52)).subtract_floats(Self::float(TWO_TO_52))
+    }
+
+    /// An `f64` from 0 to 2^(52 - `bits`), times 2^`bits`, as an integer less than one away.
+    #[inline(always)]
+    fn to_fixed(self, bits: u32) -> Self {
+        let offset = TWO_TO_52 / (1u64 << bits) as f64;
+        self.subtract_floats(Self::float(-offset)) - Self::float(offset)
+    }
 
     /// The number of leading zeros, for lanes in `4..2^54`. The default reads a float's exponent.
     #[inline(always)]
     fn leading_zeros(self) -> Self {
-        let two_to_52 = Self::splat((1023 + 52) << 52);
-        Self::splat(1023 + 61) - (((self >> 2) | two_to_52).subtract_floats(two_to_52) >> 52)
+        Self::splat(1023 + 61) - ((self >> 2).to_float() >> 52)
     }
 
     /// A mask.

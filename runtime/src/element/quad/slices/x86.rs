@@ -6,35 +6,41 @@
 use std::arch::x86_64::*;
 use std::ops;
 
-use super::algorithms::{Maximum, Minimum, Operation, Product, Sum};
+use super::algorithms::{Difference, Maximum, Minimum, Operation, Product, Sum};
+use super::division::{Quotient, Root};
+use super::fused::Fused;
 use super::lanes::{Lanes, Words};
-use super::{Form, Quad, one_by_one};
+use super::{Form, Operands, Quad, binary, one_by_one, skip};
 
 macro_rules! form {
     ($name:literal, $kernel:ident) => {
         Form {
             name: $name,
-            add: $kernel::<Sum>,
-            mul: $kernel::<Product>,
-            minimum: $kernel::<Minimum>,
-            maximum: $kernel::<Maximum>,
+            add: binary!($kernel::<Sum>),
+            sub: binary!($kernel::<Difference>),
+            mul: binary!($kernel::<Product>),
+            div: binary!($kernel::<Quotient>),
+            minimum: binary!($kernel::<Minimum>),
+            maximum: binary!($kernel::<Maximum>),
+            sqrt: $kernel::<Root>,
+            mul_add: $kernel::<Fused>,
         }
     };
 }
 
-pub const AVX2: Form = form!("AVX2", avx2);
-pub const AVX512: Form = form!("AVX-512", avx512);
+pub static AVX2: Form = form!("AVX2", avx2);
+pub static AVX512: Form = form!("AVX-512", avx512);
 
 /// # Safety
 ///
 /// As for [`super::Kernel`], on a CPU with these features.
 #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt")]
-unsafe fn avx2<O: Operation>(out: *mut Quad, a: *const Quad, b: *const Quad, count: usize) {
+unsafe fn avx2<O: Operation>(out: *mut Quad, operands: Operands, count: usize) {
     // SAFETY: the caller's promise; `done` is at most `count`.
     unsafe {
-        let done = whole_groups::<O, Avx2>(out, a, b, count);
+        let done = whole_groups::<O, Avx2>(out, operands, count);
         if done < count {
-            scalar::<O>(out.add(done), a.add(done), b.add(done), count - done);
+            scalar::<O>(out.add(done), skip(operands, done), count - done);
         }
     }
 }
@@ -43,15 +49,15 @@ unsafe fn avx2<O: Operation>(out: *mut Quad, a: *const Quad, b: *const Quad, cou
 ///
 /// As for [`avx2`], with these features too.
 #[target_feature(enable = "avx512f,avx512bw,avx512cd,avx512dq,avx512vl")]
-unsafe fn avx512<O: Operation>(out: *mut Quad, a: *const Quad, b: *const Quad, count: usize) {
+unsafe fn avx512<O: Operation>(out: *mut Quad, operands: Operands, count: usize) {
     // SAFETY: the caller's promise; `done` is at most `count`.
     unsafe {
         if count < Avx2::WIDTH {
-            return scalar::<O>(out, a, b, count);
+            return scalar::<O>(out, operands, count);
         }
-        let done = whole_groups::<O, Avx512>(out, a, b, count);
+        let done = whole_groups::<O, Avx512>(out, operands, count);
         if done < count {
-            avx2::<O>(out.add(done), a.add(done), b.add(done), count - done);
+            avx2::<O>(out.add(done), skip(operands, done), count - done);
         }
     }
 }
@@ -61,9 +67,9 @@ unsafe fn avx512<O: Operation>(out: *mut Quad, a: *const Quad, b: *const Quad, c
 /// As for [`avx2`].
 #[target_feature(enable = "bmi1,bmi2,lzcnt")]
 #[inline(never)]
-unsafe fn scalar<O: Operation>(out: *mut Quad, a: *const Quad, b: *const Quad, count: usize) {
+unsafe fn scalar<O: Operation>(out: *mut Quad, operands: Operands, count: usize) {
     // SAFETY: the caller's promise.
-    unsafe { one_by_one::<O>(out, a, b, count) }
+    unsafe { one_by_one::<O>(out, operands, count) }
 }
 
 /// Does as many elements as fill whole vectors, and returns their number.
@@ -74,19 +80,21 @@ unsafe fn scalar<O: Operation>(out: *mut Quad, a: *const Quad, b: *const Quad, c
 #[inline(always)]
 unsafe fn whole_groups<O: Operation, V: Vector>(
     out: *mut Quad,
-    a: *const Quad,
-    b: *const Quad,
+    operands: Operands,
     count: usize,
 ) -> usize {
     let mut done = 0;
     while count - done >= V::WIDTH {
-        // SAFETY: a whole group from `done` is inside all three runs.
+        // SAFETY: a whole group from `done` is inside all the runs, and fits each local array.
         unsafe {
-            let (out, a, b) = (out.add(done), a.add(done), b.add(done));
-            let (results, rare) = O::lanes(V::load(a), V::load(b));
+            let (out, group @ [a, b, c]) = (out.add(done), skip(operands, done));
+            let (results, rare) = O::lanes([V::load(a), V::load(b), V::load(c)]);
             if rare.any_negative() {
                 std::hint::cold_path();
-                scalar::<O>(out, a, b, V::WIDTH);
+                let [mut staged, mut flags] = [[Quad::ZERO; Avx512::WIDTH]; 2];
+                V::store(staged.as_mut_ptr(), results);
+                V::store(flags.as_mut_ptr(), Words { high: rare, low: rare });
+                repair::<O>(out, group, &staged[..V::WIDTH], &flags);
             } else {
                 V::store(out, results);
             }
@@ -94,6 +102,25 @@ unsafe fn whole_groups<O: Operation, V: Vector>(
         done += V::WIDTH;
     }
     done
+}
+
+/// Writes a group's results, with the scalar form's in place of those whose flag is negative.
+///
+/// # Safety
+///
+/// As for [`avx2`], with a count of `results.len()`.
+#[inline(never)]
+unsafe fn repair<O: Operation>(out: *mut Quad, group: Operands, results: &[Quad], flags: &[Quad]) {
+    for (lane, (&result, flag)) in results.iter().zip(flags).enumerate() {
+        // SAFETY: `lane` is inside all the runs.
+        unsafe {
+            if flag.is_sign_negative() {
+                scalar::<O>(out.add(lane), skip(group, lane), 1);
+            } else {
+                out.add(lane).write_unaligned(result);
+            }
+        }
+    }
 }
 
 trait Vector: Lanes {
@@ -123,6 +150,18 @@ macro_rules! intrinsics {
             unsafe { $body }
         }
     )*};
+}
+
+/// Defines the methods that read the lanes as `f64`s.
+macro_rules! floats {
+    ($float:ident $bits:ident: $sub:ident $mul:ident $div:ident $sqrt:ident) => {
+        intrinsics! {
+            fn subtract_floats(self, other: Self) -> Self = Self($bits($sub($float(self.0), $float(other.0))));
+            fn multiply_floats(self, other: Self) -> Self = Self($bits($mul($float(self.0), $float(other.0))));
+            fn divide_floats(self, other: Self) -> Self = Self($bits($div($float(self.0), $float(other.0))));
+            fn float_root(self) -> Self = Self($bits($sqrt($float(self.0))));
+        }
+    };
 }
 
 macro_rules! vector {
@@ -224,10 +263,9 @@ impl Lanes for Avx2 {
         fn select(self, if_set: Self, if_clear: Self) -> Self = Self(_mm256_blendv_epi8(if_clear.0, if_set.0, self.0));
         fn equals(self, other: Self) -> Self = Self(_mm256_cmpeq_epi64(self.0, other.0));
         fn exceeds(self, other: Self) -> Self = Self(_mm256_cmpgt_epi64(self.0, other.0));
-        fn subtract_floats(self, other: Self) -> Self = Self(_mm256_castpd_si256(
-            _mm256_sub_pd(_mm256_castsi256_pd(self.0), _mm256_castsi256_pd(other.0)),
-        ));
     }
+
+    floats!(_mm256_castsi256_pd _mm256_castpd_si256: _mm256_sub_pd _mm256_mul_pd _mm256_div_pd _mm256_sqrt_pd);
 }
 
 vector! {
@@ -253,9 +291,8 @@ impl Lanes for Avx512 {
             Self(_mm512_movm_epi64(_mm512_cmpeq_epi64_mask(self.0, other.0)));
         fn exceeds(self, other: Self) -> Self =
             Self(_mm512_movm_epi64(_mm512_cmpgt_epi64_mask(self.0, other.0)));
-        fn subtract_floats(self, other: Self) -> Self = Self(_mm512_castpd_si512(
-            _mm512_sub_pd(_mm512_castsi512_pd(self.0), _mm512_castsi512_pd(other.0)),
-        ));
         fn leading_zeros(self) -> Self = Self(_mm512_lzcnt_epi64(self.0));
     }
+
+    floats!(_mm512_castsi512_pd _mm512_castpd_si512: _mm512_sub_pd _mm512_mul_pd _mm512_div_pd _mm512_sqrt_pd);
 }
