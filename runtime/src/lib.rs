@@ -45,7 +45,7 @@ mod collective;
 pub use collective::{Counts, Root};
 
 mod window;
-pub use window::{Epoch, Fence, Local, LocalMut, Lock, Pending, Place, Region, Window};
+pub use window::{Epoch, Fence, Local, LocalMut, Lock, Pending, Place, Region, TargetRank, Window};
 
 mod comm;
 pub use comm::{Any, Destination, Source, Tag, TagPattern};

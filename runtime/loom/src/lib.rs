@@ -6,13 +6,15 @@
 #![cfg(test)]
 #![allow(dead_code, reason = "the included files serve the whole runtime")]
 
-#[path = "../../src/window/gate.rs"]
-mod gate;
 #[path = "../../src/window/lock.rs"]
 mod lock;
 mod locks;
 mod rings;
 mod sleep;
+#[path = "../../src/window/stripes.rs"]
+mod stripes;
+#[path = "../../src/window/thresholds.rs"]
+mod thresholds;
 mod transport;
 
 /// The locks only ask a selection for its places.

@@ -5,9 +5,9 @@ use std::ops::Range;
 use loom::cell::UnsafeCell;
 
 use crate::explore;
-use crate::gate::{ANY, Footprint, Gate, Stripes, Waiting};
-use crate::lock::{Asking, EpochLock, Lock};
+use crate::lock::{Asking, EpochLock, Lock, Refused};
 use crate::sleep::wait;
+use crate::stripes::{ANY, Footprint, StripedLock, Striping, Waiting};
 use crate::transport::{Endpoint, job};
 
 fn wake_others(endpoint: &Endpoint) {
@@ -23,7 +23,14 @@ fn epochs(preemptions: usize, locks: &'static [&'static [Lock]]) {
             for &lock in locks[endpoint.rank()] {
                 let mut asking = Asking::default();
                 wait(endpoint, None, || {
-                    epoch.try_lock(lock, &mut asking, || wake_others(endpoint))
+                    // Nobody wakes a sharer that is held back: time passes, and it tries again.
+                    let mut try_at = |micros| {
+                        epoch.try_lock((lock, &mut asking), || micros, || wake_others(endpoint))
+                    };
+                    match try_at(0) {
+                        Err(Refused::HeldBack(_)) => try_at(2000).is_ok(),
+                        outcome => outcome.is_ok(),
+                    }
                 });
                 match lock {
                     Lock::Shared => memory.with(|_| {}),
@@ -45,14 +52,19 @@ fn sharers_and_an_exclusive_holder_all_get_in() {
     epochs(2, &[&[Lock::Shared], &[Lock::Exclusive], &[Lock::Shared]]);
 }
 
-/// Two elements, each in a block of its own.
+/// Two elements of this size are a block each, and a step on both is wide.
+fn striping() -> Striping {
+    Striping::new(1, 128)
+}
+
+/// Two elements.
 #[derive(Default)]
-struct Pane {
-    gate: Gate,
+struct Target {
+    stripes: StripedLock,
     elements: [UnsafeCell<()>; 2],
 }
 
-impl Pane {
+impl Target {
     fn write(&self, span: Range<usize>) {
         self.elements[span].iter().for_each(|element| element.with_mut(|_| {}));
     }
@@ -60,12 +72,12 @@ impl Pane {
     /// Writes `span` under its stripes, or else keeps it for a guard.
     fn enter(&self, endpoint: &Endpoint, span: Range<usize>, guard: Option<usize>) {
         let footprint = Footprint { region: 0, span: span.clone(), scattered: None, writes: true };
-        let (wanted, mut waiting) = ((&footprint, Stripes::of(&footprint, 0)), Waiting::default());
+        let (wanted, mut waiting) = ((&footprint, striping().of(&footprint)), Waiting::default());
         wait(endpoint, None, || {
-            let entered = self.gate.try_enter(wanted, ANY, &mut waiting, || false);
-            entered.is_some_and(|entered| {
+            let locked = self.stripes.try_enter(wanted, ANY, &mut waiting, || false);
+            locked.is_some_and(|locked| {
                 match guard {
-                    Some(slot) => entered.keep(slot, &footprint),
+                    Some(slot) => locked.keep(slot, &footprint),
                     None => self.write(span.clone()),
                 }
                 true
@@ -75,8 +87,10 @@ impl Pane {
     }
 
     fn write_one(&self, endpoint: &Endpoint, index: usize) {
-        if !self.gate.try_alone(index, || self.write(index..index + 1)) {
-            self.enter(endpoint, index..index + 1, None);
+        let run = index..index + 1;
+        match self.stripes.try_lock_unguarded(striping().of_run(run.clone())) {
+            Some(_locked) => self.write(run),
+            None => self.enter(endpoint, run, None),
         }
     }
 }
@@ -84,27 +98,36 @@ impl Pane {
 #[test]
 fn stripes_make_each_element_atomic() {
     explore(3, || {
-        let pane = Pane::default();
+        let target = Target::default();
         job(2, 1, move |endpoint| match endpoint.rank() {
-            0 => pane.enter(endpoint, 0..2, None),
-            _ => [1, 0].into_iter().for_each(|index| pane.write_one(endpoint, index)),
+            0 => target.enter(endpoint, 0..2, None),
+            _ => [1, 0].into_iter().for_each(|index| target.write_one(endpoint, index)),
         });
+    });
+}
+
+#[test]
+fn wide_steps_exclude_each_other() {
+    explore(3, || {
+        let target = Target::default();
+        job(2, 1, move |endpoint| target.enter(endpoint, 0..2, None));
     });
 }
 
 #[test]
 fn a_guard_keeps_others_out_and_does_not_starve_them() {
     explore(2, || {
-        let pane = Pane::default();
+        let target = Target::default();
         job(2, 1, move |endpoint| {
             if endpoint.rank() == 1 {
-                return pane.write_one(endpoint, 1);
+                return target.write_one(endpoint, 1);
             }
             for _ in 0..2 {
-                wait(endpoint, None, || pane.gate.is_owed_nothing());
-                pane.enter(endpoint, 1..2, Some(0));
-                pane.write(1..2);
-                pane.gate.release(1);
+                wait(endpoint, None, || target.stripes.is_owed_nothing());
+                target.enter(endpoint, 1..2, Some(0));
+                target.write(1..2);
+                // SAFETY: the write is over.
+                unsafe { target.stripes.release(1) };
                 wake_others(endpoint);
             }
         });

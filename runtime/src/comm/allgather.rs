@@ -98,7 +98,7 @@ impl Comm {
         Ok((all, counts))
     }
 
-    pub(super) fn allgather_new<T: Reducible>(&self, call: &Call, send: &[T]) -> Result<Vec<T>> {
+    pub(crate) fn allgather_new<T: Reducible>(&self, call: &Call, send: &[T]) -> Result<Vec<T>> {
         filled_vec(call, send.len().saturating_mul(self.size()), |recv| {
             self.allgather_erased(call, Some(Slice::new(send)), recv)
         })

@@ -30,7 +30,6 @@ mod send;
 mod shared;
 mod sparse;
 mod topology;
-mod window;
 
 use std::rc::Rc;
 

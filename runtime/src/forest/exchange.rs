@@ -9,6 +9,7 @@ use super::side::{Edges, Side, Source, Target};
 use crate::Result;
 use crate::buffer::{Packed, SHORT_BYTES, Scratch, Slice, SliceMut};
 use crate::collective::{Blocks, alltoall};
+use crate::element::ElementType;
 use crate::op::Reduction;
 use crate::progress::{Link, Transfers};
 
@@ -79,6 +80,15 @@ impl<'a> Flow<'a> {
         let received = Blocks::Uneven(self.to.counts(rank, size)?);
         alltoall(link, Some((leaving, sent)), landed.slice_mut(), received).await?;
         Ok((Transfers::default(), Some(landed)))
+    }
+
+    /// Receives every other rank's values, each to its packed place.
+    pub async fn land(self, link: &Link<'_>, element: &'static ElementType) -> Result<Packed> {
+        let mut landed = self.to.room(element)?;
+        for edges in self.to.remote(link.rank()) {
+            link.recv(edges.rank, landed.slice_mut().part(edges.range.clone())).await?;
+        }
+        Ok(landed)
     }
 
     async fn exchange_padded(

@@ -90,8 +90,13 @@ impl StarForest {
         values: &[T],
         op: O,
     ) -> Result<Pending<'_, T, O>> {
+        let mut method = self.method::<T>();
+        // A fence epoch blocks, and needs the roots, which come only at the end.
+        if method.route == Route::OneSided {
+            method.route = Route::Messages;
+        }
         Ok(Pending {
-            begun: Begun::new(self, call, (direction, self.method::<T>()), Slice::new(values))?,
+            begun: Begun::new(self, call, (direction, method), Slice::new(values))?,
             op,
             element: PhantomData,
         })
@@ -115,8 +120,12 @@ impl<'a> Begun<'a> {
             let (pattern, cargo) = (forest.pattern.clone(), cargo.clone());
             let request = comm.start_phase(sequenced, async move |link| {
                 let source = Source::Packed(cargo.leaving.slice());
-                let (sends, landed) = pattern.flow(direction, method).depart(link, source).await?;
-                cargo.landed.set(landed);
+                let flow = pattern.flow(direction, method);
+                let (sends, landed) = flow.depart(link, source).await?;
+                cargo.landed.set(match landed {
+                    None => Some(flow.land(link, source.slice().element()).await?),
+                    landed => landed,
+                });
                 sends.finish().await
             })?;
             departure = Some((sequenced, request));
@@ -132,11 +141,7 @@ impl<'a> Begun<'a> {
                 .comm
                 .run_phase(sequenced, async |link| flow.finish(link, values, goal).await)
         };
-        // A send may need its receive, so no rank waits for its sends before it has received.
-        match self.method.route {
-            Route::Dense => request.wait().and_then(|()| arrive()),
-            _ => arrive().and_then(|()| request.wait()),
-        }
+        request.wait().and_then(|()| arrive())
     }
 }
 

@@ -1,283 +1,182 @@
-//! One one-sided call with its types erased, and what it does to memory on this host.
+//! A one-sided call that has been checked, and how it is carried out.
 
-use std::marker::PhantomData;
-use std::ops::Range;
-
-use super::gate::{Footprint, Waiting};
-use super::pane::Pane;
-use super::place::Spot;
-use crate::Result;
-use crate::buffer::{Selection, copy_to_peer};
+use super::Window;
+use super::action::{Action, NoSuchRegion, Step};
+use super::operand::{Operand, Parts, PartsMut};
+use super::origin::{Origin, not_attached};
+use super::place::{Destination, Places, Spot};
+use super::remote::Fetch;
+use super::stripes::{ANY, OWNERS, Waiting, doublings};
+use super::target::Target;
+use super::thresholds::{GATHERED_BYTES, SELECTED_PER_STEP, STEP_BYTES};
+use crate::buffer::Scratch;
 use crate::check::Call;
-use crate::element::{ElementType, Reducible};
-use crate::op::{Op, Reduction};
+use crate::error::error;
+use crate::{Reducible, Result};
 
-/// What a call does to each element. Any but `Put` may also fetch the value that it meets.
+/// A call's data and its result buffer, if it has them.
+pub type Buffers<'a, T> = (Option<Parts<'a, T>>, Option<PartsMut<'a, T>>);
+
+/// The description of a call, which promises nothing.
 #[derive(Clone, Copy)]
-pub enum Action {
-    Get,
-    Put,
-    Reduce(&'static Reduction),
-    /// One element. The operands are the new value and the expected one.
-    CompareAndSwap,
-}
-
-impl Action {
-    #[inline(always)]
-    pub fn reduce<T: Reducible, O: Op<T>>() -> Self {
-        Self::Reduce(super::remote::listed::<T, O>())
-    }
-
-    #[inline]
-    pub fn writes(self) -> bool {
-        !matches!(self, Self::Get)
-    }
-
-    /// The operands that it takes for the elements at `positions`.
-    #[inline]
-    pub fn operands(self, positions: Range<usize>) -> Range<usize> {
-        match self {
-            Self::Get => 0..0,
-            Self::CompareAndSwap => 0..2,
-            Self::Put | Self::Reduce(_) => positions,
-        }
-    }
-}
-
-/// A whole buffer, and which of its elements are meant if not all.
-pub type Parts<'a, T> = (&'a [T], Option<&'a Selection>);
-pub type PartsMut<'a, T> = (&'a mut [T], Option<&'a Selection>);
-
-/// A buffer of the origin's, which holds operands or takes results.
-#[derive(Clone, Copy)]
-pub struct Operand<'a> {
-    pub start: *mut u8,
-    /// It lies inside the buffer, and is more than one run.
-    pub selection: Option<&'a Selection>,
-    pub len: usize,
-    borrow: PhantomData<&'a [u8]>,
-}
-
-impl<'a> Operand<'a> {
-    pub const NONE: Self = Self::raw(std::ptr::null_mut(), None, 0);
-
-    pub const fn raw(start: *mut u8, selection: Option<&'a Selection>, len: usize) -> Self {
-        Self { start, selection, len, borrow: PhantomData }
-    }
-
-    /// Checks the parts of a `Data`. The result must never be written through.
-    #[inline(always)]
-    pub fn source<T: Reducible>(call: &Call, (buffer, selection): Parts<'a, T>) -> Result<Self> {
-        let whole = Self::raw(buffer.as_ptr().cast_mut().cast(), None, buffer.len());
-        whole.select(call, "the data", selection, size_of::<T>())
-    }
-
-    /// Checks the parts of a `DataMut`.
-    #[inline(always)]
-    pub fn results<T: Reducible>(
-        call: &Call,
-        (buffer, selection): PartsMut<'a, T>,
-    ) -> Result<Self> {
-        let whole = Self::raw(buffer.as_mut_ptr().cast(), None, buffer.len());
-        whole.select(call, "the result buffer", selection, size_of::<T>())
-    }
-
-    #[inline(always)]
-    pub fn both<T: Reducible>(
-        call: &Call,
-        source: Parts<'a, T>,
-        results: PartsMut<'a, T>,
-    ) -> Result<(Self, Self)> {
-        Ok((Self::source(call, source)?, Self::results(call, results)?))
-    }
-
-    #[inline(always)]
-    fn select(
-        self,
-        call: &Call,
-        what: &str,
-        selection: Option<&'a Selection>,
-        size: usize,
-    ) -> Result<Self> {
-        let Some(selection) = selection else { return Ok(self) };
-        selection.check(call, what, self.len, size)?;
-        Ok(match selection.as_range() {
-            Some(run) => Self::raw(self.start.wrapping_add(run.start * size), None, run.len()),
-            None => Self::raw(self.start, Some(selection), selection.len()),
-        })
-    }
-
-    #[inline(always)]
-    pub fn is_none(&self) -> bool {
-        self.start.is_null()
-    }
-
-    /// Copies the elements at `positions` to a run, and zeroes its padding.
-    ///
-    /// # Safety
-    ///
-    /// They are values of `element` that nothing changes. `to` is aligned, apart, and has room.
-    #[inline]
-    pub unsafe fn read(self, element: &ElementType, positions: Range<usize>, to: *mut u8) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            match self.selection {
-                Some(selection) => selection.gather(element, self.start, positions, to),
-                None => copy(element, self.at(element, &positions), to, positions.len()),
-            }
-        }
-    }
-
-    /// Copies a run to the elements at `positions`.
-    ///
-    /// # Safety
-    ///
-    /// Nothing else touches them. `from` is an aligned run of as many values of `element`, apart.
-    #[inline]
-    pub unsafe fn write(self, element: &ElementType, positions: Range<usize>, from: *const u8) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            match self.selection {
-                Some(selection) => selection.scatter(element, self.start, positions, from),
-                None => copy(element, from, self.at(element, &positions), positions.len()),
-            }
-        }
-    }
-
-    /// Where `positions` start, if there is no selection. It is null for `NONE`.
-    #[inline(always)]
-    pub fn at(self, element: &ElementType, positions: &Range<usize>) -> *mut u8 {
-        if self.is_none() {
-            return self.start;
-        }
-        self.start.wrapping_add(positions.start * element.size)
-    }
-}
-
-/// Copies a run, and zeroes its padding, because another process may see it.
-///
-/// # Safety
-///
-/// Both are aligned, disjoint runs of `count` elements; `from` holds values and `to` is writable.
-#[inline]
-pub unsafe fn copy(element: &ElementType, from: *const u8, to: *mut u8, count: usize) {
-    // SAFETY: the caller's promise.
-    unsafe {
-        if element.shape.padded {
-            (element.copy_zeroing_padding)(from, to, count);
-        } else {
-            to.copy_from_nonoverlapping(from, count * element.size);
-        }
-    }
-}
-
-/// As [`copy`], into a window.
-///
-/// # Safety
-///
-/// As for [`copy`].
-#[inline]
-pub unsafe fn put(element: &ElementType, from: *const u8, to: *mut u8, count: usize) {
-    // SAFETY: the caller's promise.
-    unsafe {
-        if element.shape.padded {
-            copy(element, from, to, count)
-        } else {
-            copy_to_peer(from, to, count * element.size)
-        }
-    }
-}
-
-/// A call whose lengths agree and whose places lie inside their region. Whoever makes one promises
-/// that its buffers hold the window's element type, and stay borrowed while it is in use.
-#[derive(Clone, Copy)]
-pub struct Access<'a> {
+pub struct RawAccess<'a> {
     pub rank: usize,
     pub spot: Spot<'a>,
     pub count: usize,
-    pub action: Action,
+    pub action: Action<'a>,
     pub operands: Operand<'a>,
     pub results: Operand<'a>,
 }
 
-/// Some of a call's elements, with their operands and results as runs.
-pub struct Step<'a> {
-    pub footprint: Footprint<'a>,
-    pub action: Action,
-    /// Their padding is zeroed, for a comparison.
-    pub operands: *const u8,
-    /// Null if nothing is fetched.
-    pub results: *mut u8,
+/// A call that is safe to carry out on its window:
+///
+/// - The spot has `count` places, which is 1 for a comparison and 0 if the elements have no size.
+/// - The op and the buffers are of the window's element type.
+/// - The operands are as many values as the action takes, and nothing changes them during `'a`.
+/// - There are results unless the action needs none. They are `count` elements, which nothing else
+///   touches during `'a`.
+pub struct Access<'a> {
+    origin: &'a Origin,
+    raw: RawAccess<'a>,
 }
 
-/// A step named a region that is not attached, or is too short.
-pub struct NoSuchRegion;
+impl<'a> std::ops::Deref for Access<'a> {
+    type Target = RawAccess<'a>;
 
-impl Step<'_> {
-    /// Takes the step atomically, unless one of the slots `among` is in the way. With `keep`, that
-    /// slot then keeps the elements.
-    ///
+    #[inline(always)]
+    fn deref(&self) -> &RawAccess<'a> {
+        &self.raw
+    }
+}
+
+impl<T: Reducible> Window<T> {
+    /// Checks a call.
+    #[inline(always)]
+    pub(super) fn access<'a>(
+        &'a self,
+        call: &Call,
+        action: Action<'a>,
+        (data, results): Buffers<'a, T>,
+        (rank, at): Destination<'a>,
+    ) -> Result<Access<'a>> {
+        let operands = data.map_or(Ok(Operand::NONE), |data| Operand::source(call, data))?;
+        let results = results.map_or(Ok(Operand::NONE), |parts| Operand::results(call, parts))?;
+        let count = if results.is_none() { operands.len } else { results.len };
+        if action.operands(0..count).len() != operands.len {
+            let len = operands.len;
+            return Err(error!(
+                InvalidArgument,
+                "{call}: the data has {len} elements, but the result buffer has {count}"
+            ));
+        }
+        match action {
+            Action::Get | Action::Put => {}
+            Action::CompareAndSwap => assert!(count == 1),
+            Action::Reduce(op) => assert!(
+                (op.element.shape.fingerprint, op.element.size)
+                    == (T::SHAPE.fingerprint, size_of::<T>())
+            ),
+        }
+        let origin = self.origin();
+        let spot = origin.locate(call, (rank, at), count)?;
+        let count = if size_of::<T>() == 0 { 0 } else { count };
+        Ok(Access { origin, raw: RawAccess { rank, spot, count, action, operands, results } })
+    }
+}
+
+impl<'a> Access<'a> {
     /// # Safety
     ///
-    /// The footprint is not empty. The op, the operands and the results are of the pane's element
-    /// type, as many as the action needs, and apart from the footprint.
-    #[inline]
-    pub unsafe fn try_take(
-        &self,
-        pane: Pane<'_>,
-        (among, keep): (u32, Option<usize>),
-        waiting: &mut Waiting,
-    ) -> Option<Result<(), NoSuchRegion>> {
-        let entered = pane.try_enter(&self.footprint, among, waiting)?;
-        // SAFETY: a footprint that is not empty has a stripe.
-        let base = unsafe { pane.find(self.footprint.region, self.footprint.span.end) };
-        let Some(base) = base else { return Some(Err(NoSuchRegion)) };
-        // SAFETY: the region covers the footprint, its stripes are held, and no guard bars it.
-        unsafe { self.act(pane.shared.element, base) };
-        keep.inspect(|&slot| entered.keep(slot, &self.footprint));
-        Some(Ok(()))
+    /// `raw` is all that [`Access`] promises, for the window of `origin`.
+    #[inline(always)]
+    pub unsafe fn from_raw(origin: &'a Origin, raw: RawAccess<'a>) -> Self {
+        Self { origin, raw }
     }
 
-    /// # Safety
-    ///
-    /// As for `try_take`. `base` covers the footprint, which nothing else writes, nor reads if the
-    /// action writes.
+    #[inline(always)]
+    pub fn origin(&self) -> &'a Origin {
+        self.origin
+    }
+
+    /// Refuses a call that one of this rank's own guards would keep waiting for ever.
     #[inline]
-    unsafe fn act(&self, element: &ElementType, base: *mut u8) {
-        let Self { footprint: Footprint { span, scattered, .. }, action, operands, results } = self;
-        let (operands, results) = (*operands, *results);
-        let (selection, positions) = scattered.clone().unzip();
-        let (memory, positions) =
-            (Operand::raw(base, selection, 0), positions.unwrap_or(span.clone()));
-        // SAFETY: the caller's promise. A comparison has one place, and reads only zeroed padding.
-        unsafe {
-            match (*action, selection) {
-                (Action::Get, _) => memory.read(element, positions, results),
-                (Action::Put, None) => {
-                    put(element, operands, memory.at(element, &positions), positions.len())
+    pub fn check_unguarded(&self, call: &Call) -> Result<()> {
+        if self.rank != self.origin.rank() {
+            return Ok(());
+        }
+        let footprint = self.spot.footprint(0..self.count, self.action.writes());
+        match self.origin.own().words().stripes.barring(&footprint, OWNERS) {
+            Some(slot) => Err(self.origin.guarded_by(call, slot)),
+            None => Ok(()),
+        }
+    }
+
+    /// Carries out the call. One that fetches from another host leaves that to be collected.
+    #[inline]
+    pub fn begin(&self, call: &Call) -> Result<Option<Fetch>> {
+        match self.origin.target(self.rank) {
+            _ if self.count == 0 => Ok(None),
+            Some(target) => self.act_here(call, target).map(|()| None),
+            None => self.send(call),
+        }
+    }
+
+    /// Carries out the call, and waits for what it fetches.
+    #[inline]
+    pub fn finish(self, call: &Call) -> Result<()> {
+        let Some(fetch) = self.begin(call)? else { return Ok(()) };
+        // SAFETY: the promise of `Access` for its results.
+        unsafe { self.origin.remote().collect(call, &fetch, self.results) }
+    }
+
+    fn act_here(&self, call: &Call, target: Target<'_>) -> Result<()> {
+        let RawAccess { rank, spot, count, action, operands, results } = self.raw;
+        let element = target.state().element();
+        let compares_padding = matches!(action, Action::CompareAndSwap) && element.shape.padded;
+        let gathers = operands.selection.is_some() || compares_padding;
+        let scatters = results.selection.is_some();
+        let most =
+            if gathers || scatters { (GATHERED_BYTES / element.size).max(2) } else { usize::MAX };
+        let stage = |needed: bool| needed.then(|| Scratch::for_elements(element, most)).transpose();
+        let (gathered, scattered) = (stage(gathers)?, stage(scatters)?);
+
+        let mut first = 0;
+        while first < count {
+            let room = match spot.places {
+                Places::From(offset) => {
+                    let stretch = 1 << doublings(element.size, STEP_BYTES);
+                    stretch - ((offset + first) & (stretch - 1))
                 }
-                (Action::Put, _) => memory.write(element, positions, operands),
-                (Action::Reduce(op), None) => {
-                    if !results.is_null() {
-                        memory.read(element, positions.clone(), results);
-                    }
-                    let run = memory.at(element, &positions);
-                    (op.kernel)(run, run, operands, positions.len());
+                Places::Selected(_) => SELECTED_PER_STEP,
+            };
+            let positions = first..first + room.min(most).min(count - first);
+            first = positions.end;
+            let step = Step {
+                footprint: spot.footprint(positions.clone(), action.writes()),
+                action,
+                operands: gathered
+                    .as_ref()
+                    .map_or(operands.at(element, &positions), Scratch::start)
+                    .cast_const(),
+                results: scattered.as_ref().map_or(results.at(element, &positions), Scratch::start),
+            };
+            // SAFETY: the promise of `Access`, and each scratch has room for a step. A buffer that lies
+            // in this window is behind a guard, which bars a step that would write it, or read it
+            // while it takes results.
+            unsafe {
+                if let Some(gathered) = &gathered {
+                    operands.read(element, action.operands(positions.clone()), gathered.start());
                 }
-                (Action::Reduce(op), Some(selection)) if results.is_null() => {
-                    selection.scatter_reduce(op, base, positions, operands)
-                }
-                (Action::Reduce(op), Some(selection)) => {
-                    selection.fetch_reduce(op, base, positions, operands, results)
-                }
-                (Action::CompareAndSwap, _) => {
-                    memory.read(element, positions.clone(), results);
-                    let bytes = |start| std::slice::from_raw_parts::<u8>(start, element.size);
-                    if bytes(results) == bytes(operands.add(element.size)) {
-                        memory.write(element, positions, operands);
-                    }
+                let mut waiting = Waiting::default();
+                let attempt = || step.try_take(target, (ANY, None), &mut waiting);
+                self.origin.retry(call, (rank, target), attempt)?.or_else(|NoSuchRegion| {
+                    self.origin.comm.engine.check_health().and(Err(not_attached(call, rank)))
+                })?;
+                if scatters {
+                    results.write(element, positions, step.results);
                 }
             }
         }
+        Ok(())
     }
 }

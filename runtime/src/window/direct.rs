@@ -1,21 +1,25 @@
-//! The short ways for the commonest calls: one run, under one free stripe of this host or into the batch
-//! for another. They are typed and inlined, and refuse whatever else they meet, mistakes included, so
-//! that the long way reports them.
+//! The short ways for the commonest calls: one run, under free stripes of this host or into the batch for
+//! another. They are typed and inlined, and refuse whatever else they meet, mistakes included, so that
+//! the long way reports them.
 
-use super::access::{Action, Parts, put};
+use super::action::Action;
+use super::memory::MAIN;
+use super::operand::{Parts, put};
 use super::origin::Origin;
-use super::pane::block_shift;
-use super::place::Places;
+use super::place::{Destination, Places};
+use super::target::Target;
+use super::thresholds::STEP_BYTES;
 use super::{Epoch, Place, Region};
 use crate::check::Call;
 use crate::element::ElementType;
 use crate::{Op, Reducible, Result};
 
 impl Origin {
-    /// Whether a call to `rank` has no lock to take and no statistics to keep.
+    /// The state of `rank`, if a call to it stays on this host, and has no lock to take and no
+    /// statistics to keep.
     #[inline(always)]
-    pub fn is_direct(&self, rank: usize) -> bool {
-        !self.keeps_stats && self.grants.contains(rank)
+    pub fn direct_target(&self, rank: usize) -> Option<Target<'_>> {
+        self.target(rank).filter(|&target| !self.keeps_stats && self.grants.covers_local(target))
     }
 }
 
@@ -87,23 +91,24 @@ impl<T: Reducible> Epoch<'_, T> {
     pub(super) fn update_remotely(
         &self,
         call: &Call,
-        action: Action,
+        action: Action<'_>,
         (data, view): Parts<'_, T>,
-        (rank, at): (usize, (Option<&Region>, Places<'_>)),
+        (rank, at): Destination<'_>,
     ) -> Option<Result<()>> {
-        let (origin, offset) = (&self.origin, start_of(at, data.len())?);
-        let member = origin.shared.members.get(rank).filter(|member| member.pane.is_none())?;
+        let (origin, offset) = (self.origin(), start_of(at, data.len())?);
+        let len = origin.client.as_ref()?.known_len(rank)?;
         let is_plain = view.is_none() && !Self::ELEMENT.shape.padded && size_of::<T>() > 0;
         if !is_plain
-            || !origin.is_direct(rank)
-            || origin.shared.has_failed()
-            || !fits(offset, data.len(), member.len)
+            || origin.keeps_stats
+            || !origin.grants.covers_remote(rank)
+            || origin.state().has_failed()
+            || !fits(offset, data.len(), len)
         {
             return None;
         }
         // SAFETY: values with no padding are initialised bytes.
         let bytes = unsafe { std::slice::from_raw_parts(data.as_ptr().cast(), size_of_val(data)) };
-        origin.far().try_update(call, action, (rank, offset), (bytes, data.len()))
+        origin.remote().try_update(call, action, (rank, offset), (bytes, data.len()))
     }
 
     /// Gives `work` sole use of a run of `count` values.
@@ -115,16 +120,18 @@ impl<T: Reducible> Epoch<'_, T> {
         count: usize,
         work: impl FnOnce(*mut T),
     ) -> bool {
-        let (origin, shift) = (&self.origin, const { block_shift(size_of::<T>()) });
         let Some(offset) = start_of(at.parts(), count) else { return false };
-        let Some(pane) = origin.shared.pane(rank) else { return false };
-        origin.is_direct(rank)
-            && !origin.shared.has_failed()
-            && fits(offset, count, pane.len())
-            && offset >> shift == (offset + count - 1) >> shift
-            && pane
-                .words()
-                .gate
-                .try_alone(offset >> shift, || work(pane.start().cast::<T>().wrapping_add(offset)))
+        let Some(target) = self.origin().direct_target(rank) else { return false };
+        let is_one_step = (1..=STEP_BYTES).contains(&(count * size_of::<T>()));
+        if !is_one_step || !fits(offset, count, target.len()) || target.state().has_failed() {
+            return false;
+        }
+        let Some(start) = target.start() else { return false };
+        let stripes = target.striping(MAIN).of_run(offset..offset + count);
+        let Some(_locked) = target.words().stripes.try_lock_unguarded(stripes) else {
+            return false;
+        };
+        work(start.cast::<T>().wrapping_add(offset));
+        true
     }
 }

@@ -1,11 +1,12 @@
 //! Passive and post/start epochs, and their calls.
 
-use super::access::{Action, Operand, Parts, PartsMut};
+use super::access::{Access, Buffers};
+use super::action::Action;
 use super::grants::{Opened, Reach};
-use super::origin::Origin;
-use super::place::Places;
+use super::operand::Parts;
+use super::place::Destination;
 use super::remote::Fetch;
-use super::{Lock, Place, Region, Window};
+use super::{Lock, Place, TargetRank, Window};
 use crate::buffer::{Data, DataMut};
 use crate::check::Call;
 use crate::error::error;
@@ -37,23 +38,38 @@ impl<T: Reducible> Window<T> {
     #[doc(alias = "MPI_Win_lock_all", alias = "MPI_Win_unlock_all")]
     #[track_caller]
     pub fn lock_all<R>(&mut self, body: impl FnOnce(&Epoch<'_, T>) -> Result<R>) -> Result<R> {
-        self.origin.release_forgotten_guards();
+        self.release_forgotten_guards();
         let call = Call::moving::<T>("lock_all");
-        let opened = self.origin.open_all(&call)?;
+        let opened = self.origin().open_all(&call)?;
         Epoch { window: self, reach: Reach::All }.run(opened, body)
     }
 
     /// Locks `rank`, and runs `body` as a passive epoch on it. The target takes no part. The lock keeps
     /// out only other locks.
+    ///
+    /// ```
+    /// use reducible::Lock;
+    ///
+    /// # reducible::threads(3, |world| {
+    /// let mut window = world.window(vec![1])?;
+    /// window.lock(Lock::Exclusive, 0, |epoch| {
+    ///     let mut value = [0];
+    ///     epoch.get(&mut value, 0, 0)?;
+    ///     epoch.put(&[2 * value[0]], 0, 0)
+    /// })?;
+    /// world.barrier()?;
+    /// assert!(world.rank() != 0 || window.local()?[0] == 8);
+    /// # Ok(()) }).unwrap();
+    /// ```
     #[doc(alias = "MPI_Win_lock", alias = "MPI_Win_unlock")]
     #[track_caller]
     pub fn lock<R>(
         &mut self,
         lock: Lock,
-        rank: usize,
+        rank: impl TargetRank,
         body: impl FnOnce(&Epoch<'_, T>) -> Result<R>,
     ) -> Result<R> {
-        self.origin.release_forgotten_guards();
+        self.release_forgotten_guards();
         Epoch { window: self, reach: Reach::Locked }.lock(lock, rank, body)
     }
 
@@ -62,8 +78,8 @@ impl<T: Reducible> Window<T> {
     #[doc(alias = "MPI_Win_post")]
     #[track_caller]
     pub fn post(&mut self, origins: &[usize]) -> Result<()> {
-        self.origin.release_forgotten_guards();
-        self.origin.post(&Call::moving::<T>("post"), origins)
+        self.release_forgotten_guards();
+        self.origin().post(&Call::moving::<T>("post"), origins)
     }
 
     /// Waits until each of `targets` has [posted](Self::post) to this rank, and runs `body` as an epoch
@@ -75,9 +91,9 @@ impl<T: Reducible> Window<T> {
         targets: &[usize],
         body: impl FnOnce(&Epoch<'_, T>) -> Result<R>,
     ) -> Result<R> {
-        self.origin.release_forgotten_guards();
+        self.release_forgotten_guards();
         let call = Call::moving::<T>("start");
-        let opened = self.origin.open_started(&call, targets)?;
+        let opened = self.origin().open_started(&call, targets)?;
         Epoch { window: self, reach: Reach::Started }.run(opened, body)
     }
 
@@ -85,18 +101,18 @@ impl<T: Reducible> Window<T> {
     #[doc(alias = "MPI_Win_wait")]
     #[track_caller]
     pub fn wait(&mut self) -> Result<()> {
-        let (call, origin) = (Call::moving::<T>("wait"), &self.origin);
-        origin.release_forgotten_guards();
-        origin.engine.metered(&call, 0, || origin.end_exposure(&call))
+        self.release_forgotten_guards();
+        let (call, origin) = (Call::moving::<T>("wait"), self.origin());
+        origin.comm.engine.metered(&call, 0, || origin.end_exposure(&call))
     }
 
     /// The nonblocking form of [`wait`](Self::wait). Once it gives `true`, the exposure is over.
     #[doc(alias = "MPI_Win_test")]
     #[track_caller]
     pub fn test(&mut self) -> Result<bool> {
-        self.origin.release_forgotten_guards();
+        self.release_forgotten_guards();
         self.sync()?;
-        self.origin.try_end_exposure(&Call::moving::<T>("test"))
+        self.origin().try_end_exposure(&Call::moving::<T>("test"))
     }
 }
 
@@ -119,7 +135,7 @@ impl<T: Reducible> Epoch<'_, T> {
     pub fn lock<R>(
         &self,
         lock: Lock,
-        rank: usize,
+        rank: impl TargetRank,
         body: impl FnOnce(&Self) -> Result<R>,
     ) -> Result<R> {
         let call = Call::moving::<T>("lock");
@@ -129,15 +145,21 @@ impl<T: Reducible> Epoch<'_, T> {
                 "{call}: only an epoch of `lock` can lock more ranks"
             ));
         }
-        self.run(self.origin.open_locked(&call, lock, rank)?, body)
+        let Some(rank) = rank.rank() else { return body(self) };
+        self.run(self.origin().open_locked(&call, lock, rank)?, body)
     }
 
     /// Writes `data` to the window of `rank`.
     #[doc(alias = "MPI_Put")]
     #[track_caller]
     #[inline]
-    pub fn put(&self, data: &(impl Data<T> + ?Sized), rank: usize, at: impl Place) -> Result<()> {
-        let data = data.parts();
+    pub fn put(
+        &self,
+        data: &(impl Data<T> + ?Sized),
+        rank: impl TargetRank,
+        at: impl Place,
+    ) -> Result<()> {
+        let (data, Some(rank)) = (data.parts(), rank.rank()) else { return Ok(()) };
         if self.put_directly(data, rank, &at) {
             return Ok(());
         }
@@ -151,15 +173,16 @@ impl<T: Reducible> Epoch<'_, T> {
     pub fn get(
         &self,
         buffer: &mut (impl DataMut<T> + ?Sized),
-        rank: usize,
+        rank: impl TargetRank,
         at: impl Place,
     ) -> Result<()> {
+        let Some(rank) = rank.rank() else { return Ok(()) };
         let (buffer, selection) = buffer.parts_mut();
         if selection.is_none() && self.get_directly(buffer, rank, &at) {
-            return self.origin.keep_moving();
+            return self.origin().keep_moving();
         }
         let call = Call::moving::<T>("get");
-        self.fetch(call, Action::Get, (None, (buffer, selection)), (rank, at.parts()))
+        self.fetch(call, Action::Get, (None, Some((buffer, selection))), (rank, at.parts()))
     }
 
     /// Computes `element = op(element, incoming)` in the window of `rank`.
@@ -169,16 +192,16 @@ impl<T: Reducible> Epoch<'_, T> {
     pub fn accumulate<O: Op<T>>(
         &self,
         data: &(impl Data<T> + ?Sized),
-        rank: usize,
+        rank: impl TargetRank,
         at: impl Place,
-        _op: O,
+        op: O,
     ) -> Result<()> {
-        let data = data.parts();
+        let (data, Some(rank)) = (data.parts(), rank.rank()) else { return Ok(()) };
         if self.reduce_directly::<O>(data, None, rank, &at) {
             return Ok(());
         }
         let call = Call::reducing::<T, O>("accumulate");
-        self.update(call, Action::reduce::<T, O>(), data, (rank, at.parts()))
+        self.update(call, Action::reduce(&op), data, (rank, at.parts()))
     }
 
     /// As [`accumulate`](Self::accumulate), and fills `before` with the value that each element met.
@@ -189,60 +212,71 @@ impl<T: Reducible> Epoch<'_, T> {
         &self,
         data: &(impl Data<T> + ?Sized),
         before: &mut (impl DataMut<T> + ?Sized),
-        rank: usize,
+        rank: impl TargetRank,
         at: impl Place,
-        _op: O,
+        op: O,
     ) -> Result<()> {
-        let (data, (before, selection)) = (data.parts(), before.parts_mut());
+        let (data, Some(rank)) = (data.parts(), rank.rank()) else { return Ok(()) };
+        let (before, selection) = before.parts_mut();
         if selection.is_none() && self.reduce_directly::<O>(data, Some(before), rank, &at) {
-            return self.origin.keep_moving();
+            return self.origin().keep_moving();
         }
-        let (call, buffers) =
-            (Call::reducing::<T, O>("get_accumulate"), (Some(data), (before, selection)));
-        self.fetch(call, Action::reduce::<T, O>(), buffers, (rank, at.parts()))
+        let call = Call::reducing::<T, O>("get_accumulate");
+        let buffers = (Some(data), Some((before, selection)));
+        self.fetch(call, Action::reduce(&op), buffers, (rank, at.parts()))
     }
 
     /// Accumulates one value, and gives the one that it met.
     #[doc(alias = "MPI_Fetch_and_op")]
     #[track_caller]
     #[inline]
-    pub fn fetch_and_op<O: Op<T>>(
+    pub fn fetch_and_op<O: Op<T>, R: TargetRank>(
         &self,
         value: T,
-        rank: usize,
+        rank: R,
         at: impl Place,
-        _op: O,
-    ) -> Result<T> {
-        let (data, mut before) = ([value], [value]);
-        if self.reduce_directly::<O>(data.parts(), Some(&mut before), rank, &at) {
-            self.origin.keep_moving()?;
-        } else {
-            let (call, buffers) =
-                (Call::reducing::<T, O>("fetch_and_op"), (Some(data.parts()), before.parts_mut()));
-            self.fetch(call, Action::reduce::<T, O>(), buffers, (rank, at.parts()))?;
-        }
-        Ok(before[0])
+        op: O,
+    ) -> Result<R::Fetched<T>> {
+        let call = Call::reducing::<T, O>("fetch_and_op");
+        rank.fetch(|rank| {
+            let (data, mut before) = ([value], [value]);
+            if self.reduce_directly::<O>(data.parts(), Some(&mut before), rank, &at) {
+                self.origin().keep_moving()?;
+            } else {
+                let buffers = (Some(data.parts()), Some(before.parts_mut()));
+                self.fetch(call, Action::reduce(&op), buffers, (rank, at.parts()))?;
+            }
+            Ok(before[0])
+        })
     }
 
     /// Replaces an element with `new` if it has the bits of `expected`, padding aside. Gives what was
     /// there.
     #[doc(alias = "MPI_Compare_and_swap")]
     #[track_caller]
-    pub fn compare_and_swap(&self, new: T, expected: T, rank: usize, at: impl Place) -> Result<T> {
-        let (call, data, mut before) =
-            (Call::moving::<T>("compare_and_swap"), [new, expected], [new]);
-        let buffers = (Some(data.parts()), before.parts_mut());
-        self.fetch(call, Action::CompareAndSwap, buffers, (rank, at.parts()))?;
-        Ok(before[0])
+    pub fn compare_and_swap<R: TargetRank>(
+        &self,
+        new: T,
+        expected: T,
+        rank: R,
+        at: impl Place,
+    ) -> Result<R::Fetched<T>> {
+        let call = Call::moving::<T>("compare_and_swap");
+        rank.fetch(|rank| {
+            let (data, mut before) = ([new, expected], [new]);
+            let buffers = (Some(data.parts()), Some(before.parts_mut()));
+            self.fetch(call, Action::CompareAndSwap, buffers, (rank, at.parts()))?;
+            Ok(before[0])
+        })
     }
 
     /// Blocks until this epoch's calls to `rank` have taken effect there.
     #[doc(alias = "MPI_Win_flush")]
     #[track_caller]
     #[inline]
-    pub fn flush(&self, rank: usize) -> Result<()> {
-        let origin = &self.origin;
-        if origin.client.is_none() && origin.is_direct(rank) {
+    pub fn flush(&self, rank: impl TargetRank) -> Result<()> {
+        let (origin, Some(rank)) = (self.origin(), rank.rank()) else { return Ok(()) };
+        if origin.direct_target(rank).is_some() {
             return Ok(());
         }
         origin.flush_rank(Call::moving::<T>("flush"), self.reach, rank)
@@ -252,109 +286,86 @@ impl<T: Reducible> Epoch<'_, T> {
     #[doc(alias = "MPI_Win_flush_all")]
     #[track_caller]
     pub fn flush_all(&self) -> Result<()> {
-        let (call, origin) = (Call::moving::<T>("flush_all"), &self.origin);
-        origin.engine.metered(&call, 0, || origin.flush(&call, None))
+        let (call, origin) = (Call::moving::<T>("flush_all"), self.origin());
+        origin.comm.engine.metered(&call, 0, || origin.flush(&call, None))
     }
 
     /// Sends off the calls to `rank` that are waiting for others to share a message, and does not wait
     /// for them. Their buffers were free already.
     #[doc(alias = "MPI_Win_flush_local")]
     #[track_caller]
-    pub fn flush_local(&self, rank: usize) -> Result<()> {
-        self.origin.check_reach(&Call::moving::<T>("flush_local"), self.reach, rank)?;
-        self.origin.client.as_ref().map_or(Ok(()), |_| self.origin.far().send(rank))
+    pub fn flush_local(&self, rank: impl TargetRank) -> Result<()> {
+        let (origin, Some(rank)) = (self.origin(), rank.rank()) else { return Ok(()) };
+        origin.check_reach(&Call::moving::<T>("flush_local"), self.reach, rank)?;
+        origin.client.as_ref().map_or(Ok(()), |_| origin.remote().send(rank))
     }
 
     /// [`flush_local`](Self::flush_local) for every rank.
     #[doc(alias = "MPI_Win_flush_local_all")]
     pub fn flush_local_all(&self) -> Result<()> {
-        self.origin.client.as_ref().map_or(Ok(()), |_| self.origin.far().send_all())
+        self.origin().client.as_ref().map_or(Ok(()), |_| self.origin().remote().send_all())
     }
 
     #[inline(never)]
     fn update(
         &self,
         call: Call,
-        action: Action,
+        action: Action<'_>,
         data: Parts<'_, T>,
-        target: Target<'_>,
+        to: Destination<'_>,
     ) -> Result<()> {
-        if let Some(outcome) = self.update_remotely(&call, action, data, target) {
+        if let Some(outcome) = self.update_remotely(&call, action, data, to) {
             return outcome;
         }
-        let buffers = (Operand::source(&call, data)?, Operand::NONE);
-        self.origin.finish(&call, self.reach, action, &buffers, target)
+        self.access(&call, action, (Some(data), None), to)?.finish_in(&call, self.reach)
     }
 
     #[inline(never)]
     fn fetch(
         &self,
         call: Call,
-        action: Action,
-        (data, results): (Option<Parts<'_, T>>, PartsMut<'_, T>),
-        target: Target<'_>,
+        action: Action<'_>,
+        buffers: Buffers<'_, T>,
+        to: Destination<'_>,
     ) -> Result<()> {
-        let data = data.map_or(Ok(Operand::NONE), |data| Operand::source(&call, data))?;
-        let buffers = (data, Operand::results(&call, results)?);
-        self.origin.keep_moving()?;
-        self.origin.finish(&call, self.reach, action, &buffers, target)
+        self.origin().keep_moving()?;
+        self.access(&call, action, buffers, to)?.finish_in(&call, self.reach)
     }
 
     /// Starts a call, for a request.
     pub(super) fn begin(
         &self,
         call: &Call,
-        action: Action,
-        buffers: (Operand<'_>, Operand<'_>),
-        target @ (rank, _): Target<'_>,
+        action: Action<'_>,
+        buffers: Buffers<'_, T>,
+        (rank, at): (Option<usize>, &impl Place),
     ) -> Result<Option<Fetch>> {
-        let bytes = buffers.0.len.max(buffers.1.len) * size_of::<T>();
-        self.origin.engine.metered(call, bytes, || {
-            self.origin.keep_moving()?;
-            let fetch = self.origin.start(call, self.reach, action, buffers, target)?;
+        let Some(rank) = rank else { return Ok(None) };
+        let access = self.access(call, action, buffers, (rank, at.parts()))?;
+        self.origin().comm.engine.metered(call, access.count * size_of::<T>(), || {
+            self.origin().keep_moving()?;
+            access.admit(call, self.reach)?;
+            let fetch = access.begin(call)?;
             self.flush_local(rank).map(|()| fetch)
         })
     }
 }
 
-/// A rank, and the parts of a place in its window.
-type Target<'a> = (usize, (Option<&'a Region>, Places<'a>));
-
-impl Origin {
+impl Access<'_> {
+    /// Checks that an epoch may make the call, and takes any lock that it lacks.
     #[inline]
-    fn start(
-        &self,
-        call: &Call,
-        reach: Reach,
-        action: Action,
-        buffers: (Operand<'_>, Operand<'_>),
-        (rank, place): Target<'_>,
-    ) -> Result<Option<Fetch>> {
-        let access = self.access(call, action, buffers, rank, place)?;
-        self.check_unguarded(call, &access)?;
-        self.reach(call, reach, rank)?;
-        self.begin(call, &access)
+    fn admit(&self, call: &Call, reach: Reach) -> Result<()> {
+        self.check_unguarded(call)?;
+        self.origin().reach(call, reach, self.rank)
     }
 
-    fn finish(
-        &self,
-        call: &Call,
-        reach: Reach,
-        action: Action,
-        &(data, results): &(Operand<'_>, Operand<'_>),
-        target: Target<'_>,
-    ) -> Result<()> {
-        self.engine.check_health()?;
-        let count = if results.is_none() { data.len } else { results.len };
-        self.engine.metered(call, count * self.shared.element.size, || {
-            let fetch = self.start(call, reach, action, (data, results), target)?;
-            fetch.map_or(Ok(()), |fetch| self.far().collect(call, &fetch, results))
+    fn finish_in(self, call: &Call, reach: Reach) -> Result<()> {
+        let origin = self.origin();
+        origin.comm.engine.check_health()?;
+        origin.comm.engine.metered(call, self.count * origin.state().element().size, || {
+            self.admit(call, reach)?;
+            self.finish(call)
         })
-    }
-
-    fn flush_rank(&self, call: Call, reach: Reach, rank: usize) -> Result<()> {
-        self.check_reach(&call, reach, rank)?;
-        self.engine.metered(&call, 0, || self.flush(&call, Some(rank)))
     }
 }
 

@@ -1,13 +1,13 @@
 //! The calls of a fence epoch.
 
-use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
 use std::slice;
 
-use super::access::{Access, Action, Operand};
+use super::access::{Access, Buffers};
+use super::action::Action;
 use super::staging::{MOST_CALLS, Staging};
-use super::{Local, Place, Window};
+use super::{Local, Place, TargetRank, Window};
 use crate::buffer::{Data, DataMut};
 use crate::check::Call;
 use crate::error::error;
@@ -71,17 +71,18 @@ impl<T: Reducible> Window<T> {
         body: impl FnOnce(&Fence<'_, 'env, T>) -> Result<R>,
     ) -> Result<R> {
         let call = Call::moving::<T>("fence");
-        self.origin.release_forgotten_guards();
+        self.release_forgotten_guards();
         self.staged.get_mut().calls.clear();
         self.staged.get_mut().copies.clear();
         let outcome = body(&Fence { window: self, borrows: PhantomData });
-        self.origin.release_forgotten_guards();
-        let Stage { calls, copies } = self.staged.get_mut();
+        self.release_forgotten_guards();
+        let Stage { calls, copies } = &mut *self.staged.borrow_mut();
         if outcome.is_err() {
             calls.clear();
         }
-        // SAFETY: what the epoch borrowed lives for `'env`, beyond this call. No guard outlived `body`.
-        let closed = unsafe { calls.close(&self.origin, &call, copies.as_mut_ptr().cast()) };
+        // SAFETY: only the methods below have added calls. Each is for this window, and borrows its
+        // buffers for `'env`, beyond this call, unless it left a copy.
+        let closed = unsafe { calls.close(self.origin(), &call, copies.as_mut_ptr().cast()) };
         outcome.and_then(|value| closed.map(|()| value))
     }
 }
@@ -90,10 +91,16 @@ impl<'env, T: Reducible> Fence<'_, 'env, T> {
     /// Writes a copy of `data` to the window of `rank`.
     #[doc(alias = "MPI_Put")]
     #[track_caller]
-    pub fn put(&self, data: &(impl Data<T> + ?Sized), rank: usize, at: impl Place) -> Result<()> {
+    pub fn put(
+        &self,
+        data: &(impl Data<T> + ?Sized),
+        rank: impl TargetRank,
+        at: impl Place,
+    ) -> Result<()> {
         let call = Call::moving::<T>("put");
-        let buffers = (Operand::source(&call, data.parts())?, Operand::NONE);
-        self.stage(&call, (Action::Put, Keeping::Copied), buffers, rank, &at)
+        let buffers = (Some(data.parts()), None);
+        // SAFETY: it keeps no borrow but those for `'env`.
+        unsafe { self.stage(&call, (Action::Put, Keeping::Copied), buffers, rank.rank(), &at) }
     }
 
     /// As [`put`](Self::put), but borrows `data` until the epoch closes and saves the copy.
@@ -101,12 +108,13 @@ impl<'env, T: Reducible> Fence<'_, 'env, T> {
     pub fn put_lent(
         &self,
         data: &'env (impl Data<T> + ?Sized),
-        rank: usize,
+        rank: impl TargetRank,
         at: impl Place,
     ) -> Result<()> {
         let call = Call::moving::<T>("put_lent");
-        let buffers = (Operand::source(&call, data.parts())?, Operand::NONE);
-        self.stage(&call, (Action::Put, Keeping::Lent), buffers, rank, &at)
+        let buffers = (Some(data.parts()), None);
+        // SAFETY: it keeps no borrow but those for `'env`.
+        unsafe { self.stage(&call, (Action::Put, Keeping::Lent), buffers, rank.rank(), &at) }
     }
 
     /// Fills `buffer` from the window of `rank`, as the epoch found it.
@@ -115,12 +123,13 @@ impl<'env, T: Reducible> Fence<'_, 'env, T> {
     pub fn get(
         &self,
         buffer: &'env mut (impl DataMut<T> + ?Sized),
-        rank: usize,
+        rank: impl TargetRank,
         at: impl Place,
     ) -> Result<()> {
         let call = Call::moving::<T>("get");
-        let buffers = (Operand::NONE, Operand::results(&call, buffer.parts_mut())?);
-        self.stage(&call, (Action::Get, Keeping::Lent), buffers, rank, &at)
+        let buffers = (None, Some(buffer.parts_mut()));
+        // SAFETY: it keeps no borrow but those for `'env`.
+        unsafe { self.stage(&call, (Action::Get, Keeping::Lent), buffers, rank.rank(), &at) }
     }
 
     /// Computes `element = op(element, incoming)` in the window of `rank`, with a copy of `data`.
@@ -129,13 +138,16 @@ impl<'env, T: Reducible> Fence<'_, 'env, T> {
     pub fn accumulate<O: Op<T>>(
         &self,
         data: &(impl Data<T> + ?Sized),
-        rank: usize,
+        rank: impl TargetRank,
         at: impl Place,
-        _op: O,
+        op: O,
     ) -> Result<()> {
         let call = Call::reducing::<T, O>("accumulate");
-        let buffers = (Operand::source(&call, data.parts())?, Operand::NONE);
-        self.stage(&call, (Action::reduce::<T, O>(), Keeping::Copied), buffers, rank, &at)
+        let buffers = (Some(data.parts()), None);
+        // SAFETY: it keeps no borrow but those for `'env`.
+        unsafe {
+            self.stage(&call, (Action::reduce(&op), Keeping::Copied), buffers, rank.rank(), &at)
+        }
     }
 
     /// As [`accumulate`](Self::accumulate), but borrows `data` until the epoch closes and saves the
@@ -144,13 +156,16 @@ impl<'env, T: Reducible> Fence<'_, 'env, T> {
     pub fn accumulate_lent<O: Op<T>>(
         &self,
         data: &'env (impl Data<T> + ?Sized),
-        rank: usize,
+        rank: impl TargetRank,
         at: impl Place,
-        _op: O,
+        op: O,
     ) -> Result<()> {
         let call = Call::reducing::<T, O>("accumulate_lent");
-        let buffers = (Operand::source(&call, data.parts())?, Operand::NONE);
-        self.stage(&call, (Action::reduce::<T, O>(), Keeping::Lent), buffers, rank, &at)
+        let buffers = (Some(data.parts()), None);
+        // SAFETY: it keeps no borrow but those for `'env`.
+        unsafe {
+            self.stage(&call, (Action::reduce(&op), Keeping::Lent), buffers, rank.rank(), &at)
+        }
     }
 
     /// As [`accumulate`](Self::accumulate), and fills `before` with the value that each element met.
@@ -160,13 +175,16 @@ impl<'env, T: Reducible> Fence<'_, 'env, T> {
         &self,
         data: &(impl Data<T> + ?Sized),
         before: &'env mut (impl DataMut<T> + ?Sized),
-        rank: usize,
+        rank: impl TargetRank,
         at: impl Place,
-        _op: O,
+        op: O,
     ) -> Result<()> {
         let call = Call::reducing::<T, O>("get_accumulate");
-        let buffers = Operand::both(&call, data.parts(), before.parts_mut())?;
-        self.stage(&call, (Action::reduce::<T, O>(), Keeping::Copied), buffers, rank, &at)
+        let buffers = (Some(data.parts()), Some(before.parts_mut()));
+        // SAFETY: it keeps no borrow but those for `'env`.
+        unsafe {
+            self.stage(&call, (Action::reduce(&op), Keeping::Copied), buffers, rank.rank(), &at)
+        }
     }
 
     /// [`get_accumulate`](Self::get_accumulate) for one element.
@@ -176,13 +194,16 @@ impl<'env, T: Reducible> Fence<'_, 'env, T> {
         &self,
         value: T,
         before: &'env mut T,
-        rank: usize,
+        rank: impl TargetRank,
         at: impl Place,
-        _op: O,
+        op: O,
     ) -> Result<()> {
         let (call, data) = (Call::reducing::<T, O>("fetch_and_op"), [value]);
-        let buffers = Operand::both(&call, data.parts(), (slice::from_mut(before), None))?;
-        self.stage(&call, (Action::reduce::<T, O>(), Keeping::Copied), buffers, rank, &at)
+        let buffers = (Some(data.parts()), Some((slice::from_mut(before), None)));
+        // SAFETY: it keeps no borrow but those for `'env`.
+        unsafe {
+            self.stage(&call, (Action::reduce(&op), Keeping::Copied), buffers, rank.rank(), &at)
+        }
     }
 
     /// Replaces an element with `new` if it has the bits of `expected`, padding aside. `before` gets
@@ -194,12 +215,15 @@ impl<'env, T: Reducible> Fence<'_, 'env, T> {
         new: T,
         expected: T,
         before: &'env mut T,
-        rank: usize,
+        rank: impl TargetRank,
         at: impl Place,
     ) -> Result<()> {
         let (call, data) = (Call::moving::<T>("compare_and_swap"), [new, expected]);
-        let buffers = Operand::both(&call, data.parts(), (slice::from_mut(before), None))?;
-        self.stage(&call, (Action::CompareAndSwap, Keeping::Copied), buffers, rank, &at)
+        let buffers = (Some(data.parts()), Some((slice::from_mut(before), None)));
+        // SAFETY: it keeps no borrow but those for `'env`.
+        unsafe {
+            self.stage(&call, (Action::CompareAndSwap, Keeping::Copied), buffers, rank.rank(), &at)
+        }
     }
 
     /// This rank's own elements, as the epoch found them.
@@ -214,43 +238,56 @@ impl<'env, T: Reducible> Fence<'_, 'env, T> {
         self.window.local_range(range)
     }
 
+    /// # Safety
+    ///
+    /// The results, and any data that is lent, are borrowed for `'env`.
     #[inline]
-    fn stage(
+    unsafe fn stage(
         &self,
         call: &Call,
-        (action, keeping): (Action, Keeping),
-        buffers: (Operand<'_>, Operand<'_>),
-        rank: usize,
+        (action, keeping): (Action<'static>, Keeping),
+        buffers: Buffers<'_, T>,
+        rank: Option<usize>,
         at: &impl Place,
     ) -> Result<()> {
-        let Window { origin, staged, .. } = self.window;
-        let access = origin.access(call, action, buffers, rank, at.parts())?;
-        let bytes = access.count * size_of::<T>();
-        origin.engine.metered(call, bytes, || Stage::add(staged, call, &access, keeping))
+        let Some(rank) = rank else { return Ok(()) };
+        let access = self.window.access(call, action, buffers, (rank, at.parts()))?;
+        self.window.origin().comm.engine.metered(call, access.count * size_of::<T>(), || {
+            // SAFETY: the caller's promise.
+            unsafe { self.add(call, (action, keeping), &access) }
+        })
     }
-}
 
-impl<T: Reducible> Stage<T> {
-    fn add(this: &RefCell<Self>, call: &Call, access: &Access<'_>, keeping: Keeping) -> Result<()> {
-        let Self { calls, copies } = &mut *this.borrow_mut();
+    /// # Safety
+    ///
+    /// As for [`stage`](Self::stage). The access is for this window, and does `action`.
+    unsafe fn add(
+        &self,
+        call: &Call,
+        (action, keeping): (Action<'static>, Keeping),
+        access: &Access<'_>,
+    ) -> Result<()> {
+        let Stage { calls, copies } = &mut *self.window.staged.borrow_mut();
         let (at, len) = (copies.len(), access.operands.len);
         if !calls.has_room() {
             return Err(error!(Limit, "{call}: a fence epoch takes at most {MOST_CALLS} calls"));
+        }
+        if access.count == 0 {
+            return Ok(());
         }
         if keeping == Keeping::Copied {
             copies
                 .try_reserve(len)
                 .map_err(|_| error!(Limit, "{call}: can't copy {len} elements"))?;
-            // SAFETY: the operands are `len` values of `T`, and the vector has room for them.
+            // SAFETY: the operands are `len` values of the window's type, and the vector has room.
             unsafe {
                 let end = copies.as_mut_ptr().add(at).cast();
                 access.operands.read(crate::element::ElementType::of::<T>(), 0..len, end);
                 copies.set_len(at + len);
             }
         }
-        if access.count > 0 {
-            calls.add(call, access, (keeping == Keeping::Copied).then_some(at * size_of::<T>()));
-        }
+        let copied = (keeping == Keeping::Copied).then_some(at * size_of::<T>());
+        calls.add((call, action), access, copied);
         Ok(())
     }
 }

@@ -5,16 +5,17 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, Range};
 use std::ptr::NonNull;
 
-use super::gate::{GUARDS, HOLD, OWNERS, Waiting, ones};
+use super::Window;
 use super::origin::{Origin, not_attached};
 use super::place::{Places, Region};
+use super::stripes::{GUARDS, HOLD, OWNERS, Waiting, ones};
 use crate::buffer::{Data, DataMut, Selection};
 use crate::check::Call;
 use crate::error::error;
 use crate::progress::Holding;
 use crate::{Error, Result};
 
-/// The guards that a rank holds on its pane, by slot.
+/// The guards that a rank holds on its memory, by slot.
 #[derive(Default)]
 pub struct Guards {
     slots: Cell<u32>,
@@ -26,7 +27,8 @@ struct Kept<'a>(&'a Origin, usize);
 
 impl Drop for Kept<'_> {
     fn drop(&mut self) {
-        self.0.release_guards(1 << self.1);
+        // SAFETY: the guard that owns this is being dropped, and its references borrow it.
+        unsafe { self.0.release_guards(1 << self.1) }
     }
 }
 
@@ -40,31 +42,31 @@ pub struct Wanted<'a> {
 impl Origin {
     /// Gives the start of the elements, and what keeps them.
     fn guard(&self, call: Call, wanted: &Wanted<'_>) -> Result<(*mut u8, Kept<'_>)> {
-        let (Wanted { region, range, writes }, pane) = (wanted, self.own());
+        let (Wanted { region, range, writes }, own, rank) = (wanted, self.own(), self.rank());
         if range.start > range.end {
             return Err(error!(InvalidArgument, "{call}: the range {range:?} runs backwards"));
         }
-        let spot =
-            self.locate(&call, self.rank, (*region, Places::From(range.start)), range.len())?;
-        let (footprint, gate) = (spot.footprint(0..range.len(), *writes), &pane.words().gate);
+        let spot = self.locate(&call, (rank, (*region, Places::From(range.start))), range.len())?;
+        let (footprint, stripes) = (spot.footprint(0..range.len(), *writes), &own.words().stripes);
         // SAFETY: this is the owner. It detaches nothing while a guard borrows the window.
-        let start = unsafe { pane.find(spot.region, range.end) };
-        let start = start.ok_or_else(|| not_attached(&call, self.rank))?;
-        if let Some(slot) = gate.barring(&footprint, OWNERS) {
+        let start = unsafe { own.find(spot.region, range.end) };
+        let start = start.ok_or_else(|| not_attached(&call, rank))?;
+        if let Some(slot) = stripes.barring(&footprint, OWNERS) {
             return Err(self.guarded_by(&call, slot));
         }
         let Some(slot) = ones((!self.guards.slots.get() & OWNERS).into()).next() else {
             return Err(error!(Limit, "{call}: a rank holds at most {GUARDS} guards on a window"));
         };
         self.keep_moving()?;
-        self.settle(&call)?;
-        self.wait(&call, &mut || gate.is_owed_nothing())?;
+        self.quiesce(&call)?;
+        self.wait(&call, &mut || stripes.is_owed_nothing())?;
         let mut waiting = Waiting::default();
-        self.retry(&call, pane, || pane.try_enter(&footprint, 1 << HOLD, &mut waiting))?
+        self.retry(&call, (rank, own), || own.try_enter(&footprint, 1 << HOLD, &mut waiting))?
             .keep(slot, &footprint);
         self.guards.slots.set(self.guards.slots.get() | 1 << slot);
-        self.guards.calls.borrow_mut()[slot] = Some((call, Holding::new(&self.engine, call, None)));
-        Ok((start.wrapping_add(range.start * self.shared.element.size), Kept(self, slot)))
+        self.guards.calls.borrow_mut()[slot] =
+            Some((call, Holding::new(&self.comm.engine, call, None)));
+        Ok((start.wrapping_add(range.start * self.state().element().size), Kept(self, slot)))
     }
 
     #[cold]
@@ -74,17 +76,21 @@ impl Origin {
         error!(InvalidArgument, "{call}: this rank holds a guard on those elements, from {held}")
     }
 
-    fn release_guards(&self, slots: u32) {
+    /// # Safety
+    ///
+    /// The guards of these slots are never used again.
+    unsafe fn release_guards(&self, slots: u32) {
         self.guards.slots.set(self.guards.slots.get() & !slots);
         ones(slots.into()).for_each(|slot| self.guards.calls.borrow_mut()[slot] = None);
-        self.own().release(slots);
+        // SAFETY: the caller's promise.
+        unsafe { self.own().release(slots) }
     }
 
-    /// Only for a caller whose borrow proves that no guard is alive.
     #[inline]
-    pub fn release_forgotten_guards(&self) {
+    pub fn release_forgotten_guards(&mut self) {
         if let slots @ 1.. = self.guards.slots.get() {
-            self.release_guards(slots);
+            // SAFETY: every guard borrows this, so none is alive.
+            unsafe { self.release_guards(slots) }
         }
     }
 }
@@ -101,18 +107,16 @@ pub struct Local<'a, T> {
 pub struct LocalMut<'a, T>(Local<'a, T>, PhantomData<&'a mut [T]>);
 
 impl<'a, T> Local<'a, T> {
-    /// The window's elements are of type `T`.
-    pub(super) fn new(origin: &'a Origin, call: Call, wanted: Wanted<'_>) -> Result<Self> {
-        let (start, kept) = origin.guard(call, &wanted)?;
+    pub(super) fn new(window: &'a Window<T>, call: Call, wanted: Wanted<'_>) -> Result<Self> {
+        let (start, kept) = window.origin().guard(call, &wanted)?;
         let start = NonNull::new(start.cast()).expect("a region has an address");
         Ok(Self { elements: NonNull::slice_from_raw_parts(start, wanted.range.len()), _kept: kept })
     }
 }
 
 impl<'a, T> LocalMut<'a, T> {
-    /// The window's elements are of type `T`.
-    pub(super) fn new(origin: &'a Origin, call: Call, wanted: Wanted<'_>) -> Result<Self> {
-        Ok(Self(Local::new(origin, call, Wanted { writes: true, ..wanted })?, PhantomData))
+    pub(super) fn new(window: &'a Window<T>, call: Call, wanted: Wanted<'_>) -> Result<Self> {
+        Ok(Self(Local::new(window, call, Wanted { writes: true, ..wanted })?, PhantomData))
     }
 }
 

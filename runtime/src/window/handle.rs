@@ -4,16 +4,17 @@ use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds};
 
-use super::access::{Action, Operand};
+use super::action::Action;
 use super::fence::Stage;
-use super::gate::{Entered, Stripes};
 use super::guard::Wanted;
 use super::memory::Memory;
 use super::origin::{Origin, not_attached};
 use super::place::Places;
+use super::stripes::{Locked, Stripes};
 use super::{Local, LocalMut, Place, Region};
 use crate::buffer::DataMut;
 use crate::check::Call;
+use crate::error::error;
 use crate::{Reducible, Result};
 
 /// Memory that the ranks of a communicator open to each other's one-sided calls. It is made by
@@ -26,9 +27,29 @@ use crate::{Reducible, Result};
 /// Dropping a window never blocks. Its memory lives until every rank has dropped it.
 #[doc(alias = "MPI_Win", alias = "MPI_Win_free")]
 pub struct Window<T> {
-    pub(super) origin: Origin,
+    /// Its elements are of type `T`.
+    origin: Origin,
     pub(super) staged: RefCell<Stage<T>>,
-    pub(super) element: PhantomData<fn(T) -> T>,
+    element: PhantomData<fn(T) -> T>,
+}
+
+impl<T> Window<T> {
+    /// # Safety
+    ///
+    /// The origin's elements are of type `T`.
+    pub(super) unsafe fn new(origin: Origin) -> Self {
+        Self { origin, staged: RefCell::default(), element: PhantomData }
+    }
+
+    #[inline(always)]
+    pub(super) fn origin(&self) -> &Origin {
+        &self.origin
+    }
+
+    #[inline]
+    pub(super) fn release_forgotten_guards(&mut self) {
+        self.origin.release_forgotten_guards();
+    }
 }
 
 impl<T: Reducible> Window<T> {
@@ -43,10 +64,11 @@ impl<T: Reducible> Window<T> {
     }
 
     /// The number of elements of `rank`, without any attached ones.
+    ///
+    /// If the ranks' lengths differ, a rank on another host is asked for its length once.
     #[track_caller]
     pub fn len_of(&self, rank: usize) -> Result<usize> {
-        self.origin.check_rank(&Call::moving::<T>("len_of"), rank)?;
-        Ok(self.origin.len_of(rank))
+        self.origin.len_of(&Call::moving::<T>("len_of"), rank)
     }
 
     /// This rank's elements. Until the guard is dropped, calls that would change them wait.
@@ -55,38 +77,38 @@ impl<T: Reducible> Window<T> {
     /// it drops the window.
     #[track_caller]
     pub fn local(&self) -> Result<Local<'_, T>> {
-        Local::new(&self.origin, Call::moving::<T>("local"), self.wanted(..))
+        Local::new(self, Call::moving::<T>("local"), self.wanted(..))
     }
 
     /// This rank's elements, to change. Until the guard is dropped, all calls on them wait. It is an
     /// error if this rank holds another guard on them.
     #[track_caller]
     pub fn local_mut(&self) -> Result<LocalMut<'_, T>> {
-        LocalMut::new(&self.origin, Call::moving::<T>("local_mut"), self.wanted(..))
+        LocalMut::new(self, Call::moving::<T>("local_mut"), self.wanted(..))
     }
 
     /// As [`local`](Self::local), for some elements. Calls on the others go on.
     #[track_caller]
     pub fn local_range(&self, range: impl RangeBounds<usize>) -> Result<Local<'_, T>> {
-        Local::new(&self.origin, Call::moving::<T>("local_range"), self.wanted(range))
+        Local::new(self, Call::moving::<T>("local_range"), self.wanted(range))
     }
 
     /// As [`local_mut`](Self::local_mut), for some elements. Calls on the others go on.
     #[track_caller]
     pub fn local_range_mut(&self, range: impl RangeBounds<usize>) -> Result<LocalMut<'_, T>> {
-        LocalMut::new(&self.origin, Call::moving::<T>("local_range_mut"), self.wanted(range))
+        LocalMut::new(self, Call::moving::<T>("local_range_mut"), self.wanted(range))
     }
 
     /// As [`local`](Self::local), for memory that this rank has attached.
     #[track_caller]
     pub fn local_region(&self, region: Region) -> Result<Local<'_, T>> {
-        Local::new(&self.origin, Call::moving::<T>("local_region"), whole(&region))
+        Local::new(self, Call::moving::<T>("local_region"), whole(&region))
     }
 
     /// As [`local_mut`](Self::local_mut), for memory that this rank has attached.
     #[track_caller]
     pub fn local_region_mut(&self, region: Region) -> Result<LocalMut<'_, T>> {
-        LocalMut::new(&self.origin, Call::moving::<T>("local_region_mut"), whole(&region))
+        LocalMut::new(self, Call::moving::<T>("local_region_mut"), whole(&region))
     }
 
     fn wanted(&self, range: impl RangeBounds<usize>) -> Wanted<'static> {
@@ -107,19 +129,19 @@ impl<T: Reducible> Window<T> {
     #[track_caller]
     pub fn read(&self, buffer: &mut (impl DataMut<T> + ?Sized), at: impl Place) -> Result<()> {
         let (call, origin) = (Call::moving::<T>("read"), &self.origin);
-        let buffers = (Operand::NONE, Operand::results(&call, buffer.parts_mut())?);
-        let access = origin.access(&call, Action::Get, buffers, origin.rank, at.parts())?;
-        origin.check_unguarded(&call, &access)?;
+        let (buffers, place) = ((None, Some(buffer.parts_mut())), (origin.rank(), at.parts()));
+        let access = self.access(&call, Action::Get, buffers, place)?;
+        access.check_unguarded(&call)?;
         origin.keep_moving()?;
-        origin.settle(&call)?;
-        origin.begin(&call, &access).map(drop)
+        origin.quiesce(&call)?;
+        access.finish(&call)
     }
 
     /// Advances all pending work. A window has one copy of its memory, so there is nothing else to
     /// synchronise.
     #[doc(alias = "MPI_Win_sync")]
     pub fn sync(&self) -> Result<()> {
-        self.origin.engine.poll()
+        self.origin.comm.engine.poll()
     }
 
     /// Adds memory to this rank's part of the window. Other ranks take no part in the call; they reach
@@ -139,33 +161,36 @@ impl<T: Reducible> Window<T> {
     #[track_caller]
     pub fn attach(&self, values: Vec<T>) -> Result<Region> {
         let (call, origin, len) = (Call::moving::<T>("attach"), &self.origin, values.len());
-        let memory = Memory::adopt(&call, &origin.shared.host, values)?;
-        let number = origin.regions.get() + 1;
-        origin.regions.set(number);
-        // SAFETY: this is the owner, with all stripes, and the numbers only grow.
-        unsafe { origin.own().attach(&self.shut_out(&call)?, number, memory)? };
-        Ok(Region { number, len, rank: origin.rank, window: origin.id })
+        let memory = Memory::adopt(origin.state().host(), values).map_err(|mut cause| {
+            let error = error!(Limit, "{call}: no room for {len} elements: {cause}");
+            cause.take_buffer::<Vec<T>>().into_iter().fold(error, crate::Error::returning)
+        })?;
+        origin.regions.update(|count| count + 1);
+        let (locked, serial) = (self.shut_out(&call)?, origin.regions.get());
+        // SAFETY: this is the owner, with all stripes, and the elements are of the window's type.
+        let number = unsafe { origin.own().attach(&locked, serial, memory)? };
+        Ok(Region { number, len, rank: origin.rank(), window: origin.identity })
     }
 
     /// Takes attached memory back. A later call on it is an error.
     #[doc(alias = "MPI_Win_detach")]
     #[track_caller]
     pub fn detach(&mut self, region: Region) -> Result<Vec<T>> {
+        self.release_forgotten_guards();
         let (call, origin) = (Call::moving::<T>("detach"), &self.origin);
-        origin.locate(&call, origin.rank, (Some(&region), Places::From(0)), 0)?;
-        origin.release_forgotten_guards();
-        origin.settle(&call)?;
+        origin.locate(&call, (origin.rank(), (Some(&region), Places::From(0))), 0)?;
+        origin.quiesce(&call)?;
         // SAFETY: this is the owner, with all stripes and no guard.
         let memory = unsafe { origin.own().detach(&self.shut_out(&call)?, region.number) };
-        let memory = memory.ok_or_else(|| not_attached(&call, origin.rank))?;
+        let memory = memory.ok_or_else(|| not_attached(&call, origin.rank()))?;
         // SAFETY: only `attach` adds memory, and of this type.
         Ok(unsafe { memory.into_vec() })
     }
 
-    fn shut_out(&self, call: &Call) -> Result<Entered<'_>> {
-        let pane = self.origin.own();
-        let lock = || pane.words().gate.lock(Stripes::ALL, || pane.shared.has_failed());
-        self.origin.retry(call, pane, lock)
+    fn shut_out(&self, call: &Call) -> Result<Locked<'_>> {
+        let own = self.origin.own();
+        let lock = || own.words().stripes.lock(Stripes::ALL, || own.state().has_failed());
+        self.origin.retry(call, (self.origin.rank(), own), lock)
     }
 }
 
@@ -175,8 +200,7 @@ fn whole(region: &Region) -> Wanted<'_> {
 
 impl<T> std::fmt::Debug for Window<T> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Origin { rank, peers, .. } = &self.origin;
-        let len = self.origin.own().len();
-        write!(f, "Window({len} elements on rank {rank} of {})", peers.len())
+        let (comm, len) = (&self.origin.comm, self.origin.own().len());
+        write!(f, "Window({len} elements on rank {} of {})", comm.rank(), comm.size())
     }
 }

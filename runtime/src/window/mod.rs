@@ -1,24 +1,28 @@
 //! One-sided communication. `README.md` beside this file describes the protocol.
 
 mod access;
+mod action;
+mod bitset;
 mod direct;
 mod epoch;
 mod fence;
-mod gate;
 mod grants;
 mod guard;
 mod handle;
+mod host_state;
 mod lock;
 mod memory;
+mod operand;
+mod order;
 mod origin;
-mod pane;
 mod pending;
 mod place;
-mod ranks;
 mod remote;
 mod setup;
 mod staging;
-mod turn;
+mod stripes;
+mod target;
+mod thresholds;
 
 pub use epoch::Epoch;
 pub use fence::Fence;
@@ -26,5 +30,4 @@ pub use guard::{Local, LocalMut};
 pub use handle::Window;
 pub use lock::Lock;
 pub use pending::Pending;
-pub use place::{Place, Region};
-pub(crate) use setup::{Contents, Team};
+pub use place::{Place, Region, TargetRank};

@@ -1,9 +1,10 @@
 //! The request forms of an epoch's calls.
 
-use super::access::{Action, Operand};
+use super::action::Action;
+use super::operand::{Operand, Parts};
 use super::origin::Origin;
 use super::remote::Fetch;
-use super::{Epoch, Place};
+use super::{Epoch, Place, TargetRank};
 use crate::buffer::{Data, DataMut};
 use crate::check::Call;
 use crate::error::error;
@@ -15,14 +16,18 @@ type Results<B> = for<'a> fn(&Call, &'a mut B) -> Result<Operand<'a>>;
 /// A one-sided call in flight, which can't outlive its epoch. It holds the buffer for any results, and
 /// [`wait`](Self::wait) hands that back.
 ///
-/// If it is dropped or forgotten, the call still takes effect. That it has finished says nothing of the
-/// target unless it fetches: a put or an accumulate is sure to have arrived only after a flush.
+/// Dropping it waits too, so a borrowed buffer gets its results either way. An error then comes from the
+/// next flush, or from the end of the epoch.
+///
+/// That it has finished says nothing of the target unless it fetches: a put or an accumulate is sure to
+/// have arrived only after a flush.
 #[must_use = "wait for a request to get its results"]
 pub struct Pending<'epoch, B> {
     origin: &'epoch Origin,
     call: Call,
-    buffer: B,
-    /// What another host has yet to give.
+    /// It is there until the request is consumed.
+    buffer: Option<B>,
+    /// What another host has yet to give, and how to find elements of the window's type for it.
     fetch: Option<(Fetch, Results<B>)>,
 }
 
@@ -33,11 +38,11 @@ impl<T: Reducible> Epoch<'_, T> {
     pub fn rput(
         &self,
         data: &(impl Data<T> + ?Sized),
-        rank: usize,
+        rank: impl TargetRank,
         at: impl Place,
     ) -> Result<Pending<'_, ()>> {
         let call = Call::moving::<T>("rput");
-        self.updating(call, Action::Put, Operand::source(&call, data.parts())?, rank, at)
+        self.updating(call, Action::Put, data.parts(), rank, at)
     }
 
     /// The request form of [`accumulate`](Self::accumulate). It sends the call off at once.
@@ -46,13 +51,12 @@ impl<T: Reducible> Epoch<'_, T> {
     pub fn raccumulate<O: Op<T>>(
         &self,
         data: &(impl Data<T> + ?Sized),
-        rank: usize,
+        rank: impl TargetRank,
         at: impl Place,
-        _op: O,
+        op: O,
     ) -> Result<Pending<'_, ()>> {
         let call = Call::reducing::<T, O>("raccumulate");
-        let data = Operand::source(&call, data.parts())?;
-        self.updating(call, Action::reduce::<T, O>(), data, rank, at)
+        self.updating(call, Action::reduce(&op), data.parts(), rank, at)
     }
 
     /// The request form of [`get`](Self::get). `buffer` may be owned or borrowed.
@@ -61,10 +65,10 @@ impl<T: Reducible> Epoch<'_, T> {
     pub fn rget<B: DataMut<T>>(
         &self,
         buffer: B,
-        rank: usize,
+        rank: impl TargetRank,
         at: impl Place,
     ) -> Result<Pending<'_, B>> {
-        self.fetching(Call::moving::<T>("rget"), Action::Get, (Operand::NONE, buffer), rank, at)
+        self.fetching(Call::moving::<T>("rget"), Action::Get, (None, buffer), rank, at)
     }
 
     /// The request form of [`get_accumulate`](Self::get_accumulate). `before` may be owned or borrowed.
@@ -74,67 +78,74 @@ impl<T: Reducible> Epoch<'_, T> {
         &self,
         data: &(impl Data<T> + ?Sized),
         before: B,
-        rank: usize,
+        rank: impl TargetRank,
         at: impl Place,
-        _op: O,
+        op: O,
     ) -> Result<Pending<'_, B>> {
         let call = Call::reducing::<T, O>("rget_accumulate");
-        let data = Operand::source(&call, data.parts())?;
-        self.fetching(call, Action::reduce::<T, O>(), (data, before), rank, at)
+        self.fetching(call, Action::reduce(&op), (Some(data.parts()), before), rank, at)
     }
 
     fn updating(
         &self,
         call: Call,
-        action: Action,
-        data: Operand<'_>,
-        rank: usize,
+        action: Action<'_>,
+        data: Parts<'_, T>,
+        rank: impl TargetRank,
         at: impl Place,
     ) -> Result<Pending<'_, ()>> {
-        self.begin(&call, action, (data, Operand::NONE), (rank, at.parts()))?;
-        Ok(Pending { origin: &self.origin, call, buffer: (), fetch: None })
+        self.begin(&call, action, (Some(data), None), (rank.rank(), &at))?;
+        Ok(Pending { origin: self.origin(), call, buffer: Some(()), fetch: None })
     }
 
     fn fetching<B: DataMut<T>>(
         &self,
         call: Call,
-        action: Action,
-        (data, mut buffer): (Operand<'_>, B),
-        rank: usize,
+        action: Action<'_>,
+        (data, mut buffer): (Option<Parts<'_, T>>, B),
+        rank: impl TargetRank,
         at: impl Place,
     ) -> Result<Pending<'_, B>> {
-        let results: Results<B> = |call, buffer| Operand::results(call, buffer.parts_mut());
-        let buffers = (data, results(&call, &mut buffer)?);
-        let fetch = self.begin(&call, action, buffers, (rank, at.parts()))?;
-        Ok(Pending {
-            origin: &self.origin,
-            call,
-            buffer,
-            fetch: fetch.map(|fetch| (fetch, results)),
-        })
+        let results: Results<B> = |call, buffer| Operand::results::<T>(call, buffer.parts_mut());
+        let fetch =
+            self.begin(&call, action, (data, Some(buffer.parts_mut())), (rank.rank(), &at))?;
+        let fetch = fetch.map(|fetch| (fetch, results));
+        Ok(Pending { origin: self.origin(), call, buffer: Some(buffer), fetch })
+    }
+}
+
+impl<B> Drop for Pending<'_, B> {
+    fn drop(&mut self) {
+        if !std::thread::panicking()
+            && let Err(error) = self.collect()
+        {
+            self.origin.remote().report_later(error);
+        }
     }
 }
 
 impl<B> Pending<'_, B> {
-    /// Blocks until the call has finished, and hands back its buffer.
-    pub fn wait(self) -> Result<B> {
-        let Self { origin, call, mut buffer, fetch } = self;
-        if let Some((fetch, results)) = fetch {
-            let results = results(&call, &mut buffer)?;
-            if results.len != fetch.count {
-                return Err(error!(
-                    InvalidArgument,
-                    "{call}: the result buffer changed its length"
-                ));
-            }
-            origin.far().collect(&call, &fetch, results)?;
+    fn collect(&mut self) -> Result<()> {
+        let (Some((fetch, results)), Some(buffer)) = (self.fetch.take(), &mut self.buffer) else {
+            return Ok(());
+        };
+        let (call, results) = (&self.call, results(&self.call, buffer)?);
+        if results.len != fetch.count {
+            return Err(error!(InvalidArgument, "{call}: the result buffer changed its length"));
         }
-        Ok(buffer)
+        // SAFETY: they are as many elements of the window's type, and are borrowed exclusively.
+        unsafe { self.origin.remote().collect(call, &fetch, results) }
+    }
+
+    /// Blocks until the call has finished, and hands back its buffer.
+    pub fn wait(mut self) -> Result<B> {
+        self.collect()?;
+        Ok(self.buffer.take().expect("only this takes the buffer"))
     }
 
     /// Advances all pending work, and says whether [`wait`](Self::wait) would return at once.
     pub fn test(&self) -> Result<bool> {
-        self.origin.engine.poll()?;
+        self.origin.comm.engine.poll()?;
         Ok(self.is_complete())
     }
 }
@@ -143,7 +154,7 @@ impl<B> Wait for Pending<'_, B> {
     type Output = B;
 
     fn is_complete(&self) -> bool {
-        self.fetch.as_ref().is_none_or(|(fetch, _)| self.origin.far().has_arrived(fetch))
+        self.fetch.as_ref().is_none_or(|(fetch, _)| self.origin.remote().has_arrived(fetch))
     }
 
     fn wait(self) -> Result<B> {

@@ -1,25 +1,27 @@
-//! Where in a rank's memory a one-sided call goes.
+//! Where a one-sided call goes: to which rank, and where in its memory.
 
 use std::ops::Range;
 
-use super::gate::Footprint;
-use crate::Reducible;
+use super::stripes::Footprint;
 use crate::buffer::Selection;
+use crate::comm::Identity;
+use crate::{Reducible, Result};
 
 /// Names memory that a rank has [attached](super::Window::attach) to a window. It is an element, so
-/// that its owner can send it to the ranks that need it.
+/// that its owner can send it to the ranks that need it. Any other window refuses it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Reducible)]
 pub struct Region {
     pub(super) number: u64,
     pub(super) len: usize,
     pub(super) rank: usize,
-    pub(super) window: u64,
+    pub(super) window: Identity,
 }
 
 impl Default for Region {
     /// A region that no call accepts, to fill a buffer with.
     fn default() -> Self {
-        Self { number: u64::MAX, len: 0, rank: usize::MAX, window: u64::MAX }
+        let window = Identity { serial: 0, key: 0, nonce: 0 };
+        Self { number: u64::MAX, len: 0, rank: usize::MAX, window }
     }
 }
 
@@ -32,6 +34,69 @@ impl Region {
     /// Whether it has no elements.
     pub fn is_empty(&self) -> bool {
         self.len == 0
+    }
+}
+
+/// The rank that a one-sided call goes to: a `usize`, or an `Option<usize>` whose `None` is the null
+/// rank. A call on the null rank does nothing, and leaves its buffers alone.
+///
+/// ```
+/// # reducible::threads(3, |world| {
+/// let line = world.cartesian(&[3], &[false])?.expect("every rank is in the grid");
+/// let (_, right) = line.shift(0, 1)?; // `None` on the last rank
+/// let mut ghost = line.window(vec![-1])?;
+/// ghost.fence(|epoch| epoch.put(&[line.rank() as i32], right, 0))?;
+/// assert_eq!(ghost.local()?[0], line.rank() as i32 - 1);
+/// # Ok(()) }).unwrap();
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a rank",
+    note = "pass a `usize`, or an `Option<usize>` whose `None` is the null rank"
+)]
+pub trait TargetRank: Copy + sealed::Sealed {
+    /// What a call that returns one element gives: `T`, or an `Option<T>` that is `None` for the null
+    /// rank.
+    type Fetched<T>;
+
+    #[doc(hidden)]
+    fn rank(self) -> Option<usize>;
+
+    #[doc(hidden)]
+    fn fetch<T>(self, from: impl FnOnce(usize) -> Result<T>) -> Result<Self::Fetched<T>>;
+}
+
+mod sealed {
+    pub trait Sealed {}
+
+    impl Sealed for usize {}
+    impl Sealed for Option<usize> {}
+}
+
+impl TargetRank for usize {
+    type Fetched<T> = T;
+
+    #[inline(always)]
+    fn rank(self) -> Option<usize> {
+        Some(self)
+    }
+
+    #[inline(always)]
+    fn fetch<T>(self, from: impl FnOnce(usize) -> Result<T>) -> Result<T> {
+        from(self)
+    }
+}
+
+impl TargetRank for Option<usize> {
+    type Fetched<T> = Option<T>;
+
+    #[inline(always)]
+    fn rank(self) -> Option<usize> {
+        self
+    }
+
+    #[inline(always)]
+    fn fetch<T>(self, from: impl FnOnce(usize) -> Result<T>) -> Result<Option<T>> {
+        self.map(from).transpose()
     }
 }
 
@@ -50,6 +115,9 @@ pub trait Place {
     #[doc(hidden)]
     fn parts(&self) -> (Option<&Region>, Places<'_>);
 }
+
+/// A rank, and the parts of a [`Place`] in its window.
+pub type Destination<'a> = (usize, (Option<&'a Region>, Places<'a>));
 
 /// A run from an offset, or selected places.
 #[derive(Clone, Copy)]
@@ -86,7 +154,7 @@ impl Place for (Region, &Selection) {
     }
 }
 
-/// Places in one region of a pane.
+/// Places in one region of a target.
 #[derive(Clone, Copy)]
 pub struct Spot<'a> {
     pub region: u64,

@@ -1,109 +1,180 @@
 //! Making a window, which all ranks of a communicator do together.
+//!
+//! 1. Each rank makes its memory, and the first of each host makes that host's state.
+//! 2. They agree on whether all succeeded. Nothing after this can fail and let the job go on.
+//! 3. Each host's first rank hands out its state, and each rank installs its memory there.
+//! 4. They compare their lengths, which is also the barrier before any call.
 
-use std::marker::PhantomData;
-use std::rc::Rc;
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
-
 use super::Window;
+use super::host_state::{HostState, LocalRanks, Unjoined};
 use super::memory::Memory;
 use super::origin::Origin;
-use super::pane::{Member, Plan, Shared};
-use super::remote::{Client, Office};
-use crate::Result;
-use crate::check::Call;
-use crate::element::{ElementType, Reducible};
-use crate::progress::Engine;
-use crate::transport::{Address, Cause};
+use super::remote::{Client, Served};
+use crate::buffer::SliceMut;
+use crate::check::{Call, Signature};
+use crate::collective::{self, Tiers};
+use crate::element::ElementType;
+use crate::error::error;
+use crate::transport::Address;
+use crate::{Comm, Error, Reducible, Result};
 
-/// What a window needs of its communicator. The steps are checked collectives.
-pub trait Team {
-    fn barrier(&self, call: Call, window: u64) -> Result<()>;
+impl Comm {
+    /// Opens `values` to the one-sided calls of all ranks. Every rank calls it, with the same element
+    /// type and any length, even none: memory can be [attached](Window::attach) later.
+    ///
+    /// Between threads the window takes over the buffer of a vector longer than 1 MiB. Otherwise it copies
+    /// the values to aligned memory that the ranks share.
+    ///
+    /// ```
+    /// # reducible::threads(3, |world| {
+    /// let window = world.window(vec![0.5; world.rank()])?;
+    /// assert_eq!(window.len_of(2)?, 2);
+    /// # Ok(()) }).unwrap();
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If any rank's part does not fit, every rank gets [`Error::Limit`], and the job can go on.
+    /// [`Error::take_buffer`] gives the vector back.
+    #[doc(alias = "MPI_Win_create", alias = "MPI_Win_create_dynamic")]
+    #[track_caller]
+    pub fn window<T: Reducible>(&self, values: Vec<T>) -> Result<Window<T>> {
+        let len = values.len();
+        let memory = Memory::adopt(self.engine.endpoint.host(), values);
+        // SAFETY: the memory is made from elements of type `T`.
+        unsafe {
+            let give_back = |error: Error, memory: Memory| error.returning(memory.into_vec::<T>());
+            make(self, Call::moving::<T>("window"), (len, memory), give_back)
+        }
+    }
 
-    /// Gives every rank the words of rank 0.
-    fn broadcast(&self, call: Call, words: &mut [u64]) -> Result<()>;
-
-    /// Gives every rank the words of all, in rank order.
-    fn allgather(&self, call: Call, words: &[u64]) -> Result<Vec<u64>>;
-}
-
-/// What a rank's memory starts as.
-pub enum Contents<T> {
-    Adopted(Vec<T>),
-    Filled(usize, T),
-}
-
-impl<T: Reducible> Window<T> {
-    /// `peers` are the team's world ranks, among which this one has index `rank`.
-    pub(crate) fn new(
-        call: Call,
-        (engine, team): (&Rc<Engine>, Box<dyn Team>),
-        (peers, rank): (&Rc<[u32]>, usize),
-        contents: Contents<T>,
-    ) -> Result<Self> {
-        let host = engine.endpoint.host();
-        let memory = match contents {
-            Contents::Adopted(values) => Memory::adopt(&call, host, values)?,
-            Contents::Filled(len, fill) => Memory::filled(&call, host, len, fill)?,
-        };
-        let origin = join(call, (engine, team), (peers, rank), ElementType::of::<T>(), memory)?;
-        Ok(Self { origin, staged: Default::default(), element: PhantomData })
+    /// As [`window`](Self::window), for `len` copies of `fill` in memory that the window allocates. That
+    /// saves a copy between processes, and starts on a cache line.
+    #[doc(alias = "MPI_Win_allocate", alias = "MPI_Win_allocate_shared")]
+    #[track_caller]
+    pub fn allocate_window<T: Reducible>(&self, len: usize, fill: T) -> Result<Window<T>> {
+        let memory = Memory::filled(self.engine.endpoint.host(), len, fill);
+        // SAFETY: the memory is made from elements of type `T`.
+        unsafe { make(self, Call::moving::<T>("allocate_window"), (len, memory), |error, _| error) }
     }
 }
 
-fn join(
+/// # Safety
+///
+/// The memory holds values of type `T`, and `call` names that type.
+unsafe fn make<T: Reducible>(
+    comm: &Comm,
     call: Call,
-    (engine, team): (&Rc<Engine>, Box<dyn Team>),
-    (peers, rank): (&Rc<[u32]>, usize),
+    part: (usize, Result<Memory>),
+    give_back: fn(Error, Memory) -> Error,
+) -> Result<Window<T>> {
+    // SAFETY: the caller's promise, so the origin is for elements of type `T`.
+    unsafe { Ok(Window::new(join(comm, call, ElementType::of::<T>(), part, give_back)?)) }
+}
+
+/// What every rank learns of all parts.
+#[derive(Clone, Copy, Reducible)]
+struct Parts {
+    #[reduce(min)]
+    shortest: usize,
+    #[reduce(max)]
+    longest: usize,
+    /// 1 if some rank answers other hosts only while it is inside a call.
+    #[reduce(max)]
+    lacks_progress_thread: usize,
+}
+
+/// # Safety
+///
+/// The memory holds values of `element`, and `call` names that type.
+unsafe fn join(
+    comm: &Comm,
+    call: Call,
     element: &'static ElementType,
-    memory: Memory,
+    (len, mut memory): (usize, Result<Memory>),
+    give_back: fn(Error, Memory) -> Error,
 ) -> Result<Origin> {
-    let (endpoint, office) = (&engine.endpoint, Office::of(engine));
-    let is_near = |peer: &u32| endpoint.index_of(*peer as usize).is_some();
-    let plan = Plan::new(peers.len(), peers.iter().filter(|peer| is_near(peer)).count());
-    let leader = peers.iter().position(is_near).expect("a rank is on its own host");
-    let panes = if rank == leader { plan.allocate(endpoint.host(), element)?.0 } else { 0 };
+    let (endpoint, rank, local_ranks) = (&comm.engine.endpoint, comm.rank(), local_ranks(comm));
+    let network = endpoint.network().filter(|_| local_ranks.len() < comm.size());
+    let number = local_ranks.find(rank).expect("a rank is on its own host");
+    let unjoined =
+        (number == 0).then(|| Unjoined::new(endpoint.host(), element, local_ranks.len()));
+    let served = network.map(|network| Served::of(&comm.engine, network.port()));
+    let (unjoined, served) = (unjoined.transpose(), served.transpose());
 
-    let key = office.new_key();
-    let mut card = [key, panes, memory.len() as u64];
-    let mut members = Box::default();
-    if peers.iter().all(is_near) {
-        team.broadcast(call, &mut card)?;
-    } else {
-        let cards = team.allgather(call, &card)?;
-        let (cards, mut numbers) = (cards.as_chunks::<3>().0, 0..);
-        card = [cards[0][0], cards[leader][1], 0];
-        let member = |(peer, &[key, _, len]): (&u32, &[u64; 3])| Member {
-            pane: is_near(peer).then(|| numbers.next()).flatten(),
-            len: len as usize,
-            key,
-        };
-        members = peers.iter().zip(cards).map(member).collect();
-    }
-    let [id, panes, _] = card;
+    let cause = memory.as_ref().err().or(unjoined.as_ref().err()).or(served.as_ref().err());
+    let failure = cause
+        .map(|cause| error!(Limit, "{call}: rank {rank} has no room for {len} elements: {cause}"));
+    let identity = match comm.agree_to_make(call, failure.as_ref()) {
+        Ok(identity) => identity,
+        Err(mut error) => {
+            if let Err(own) = &mut memory
+                && let (Some(from), Some(to)) = (own.buffers_mut(), error.buffers_mut())
+            {
+                to.append(from);
+            }
+            return Err(memory.into_iter().fold(error, give_back));
+        }
+    };
+    let (memory, unjoined, served) = (memory?, unjoined?, served?);
 
-    // SAFETY: the host's leader allocated them for the same ranks, in this same collective call.
-    let shared =
-        unsafe { Shared::join(endpoint.host().clone(), element, (plan, Address(panes)), members) };
-    if !shared.agrees_on_alignment() {
-        let text = format!("{call}: ranks {leader} and {rank} align the type differently");
-        return Err(engine.fail(Cause::Mismatch, text));
-    }
-    let shared = Arc::new(shared);
-    let pane = shared.pane(rank).expect("a rank is on its own host");
-    pane.seat_owner(endpoint.index_of(endpoint.rank()).expect("a rank is on its own host"));
-    // SAFETY: this is the owner, and the others look only after the barrier below.
-    unsafe { pane.install(memory) };
+    let address = share_address(comm, call, (&local_ranks, number), unjoined)?;
+    // SAFETY: the host's first rank made it for the same ranks, in this same collective call. The
+    // others look at this rank's memory only after the tally below.
+    let state = unsafe { HostState::join(endpoint.host().clone(), element, local_ranks, address) };
+    let state = Arc::new(state.ok_or_else(|| {
+        let detail = format_args!("rank {rank} gives the type another size or alignment");
+        comm.engine.disagreement(comm.engine.site(&call), detail)
+    })?);
+    let own = state.numbered(number);
+    own.register_owner(endpoint.index_of(endpoint.rank()).expect("a rank is on its own host"));
+    // SAFETY: this is the owner, and the others look only after the tally below.
+    unsafe { own.install(memory) };
+    let mut client = served.zip(network).map(|(served, network)| {
+        let inbox = served.open(comm, identity.key, &state);
+        Client::new(network.port().clone(), served, inbox)
+    });
 
-    let mut client = None;
-    if let Some(network) = endpoint.network().filter(|_| !shared.members.is_empty()) {
-        let host_of = |peer: &u32| endpoint.placement().local_rank(*peer as usize).host;
-        let other_hosts = peers.iter().map(host_of).collect::<FxHashSet<_>>().len() - 1;
-        let inbox = office.open(network.port(), &shared, (peers, rank), other_hosts)?;
-        client = Some(Client::new(network.port().clone(), office, inbox));
+    let lacks_progress_thread = network.is_some_and(|it| !it.port().has_progress_thread()).into();
+    let parts = comm.tally(call, Parts { shortest: len, longest: len, lacks_progress_thread })?;
+    if let Some(client) = &mut client {
+        if parts.shortest == parts.longest {
+            client.learn_common_len(len);
+        } else if parts.lacks_progress_thread != 0 {
+            // Asking later could wait for ever on a rank that is busy outside this library.
+            client.learn_lens(comm.allgather_new(&call, &[len])?);
+        }
     }
-    let origin = Origin::new((engine, team), (peers, rank), shared, id, client);
-    origin.team.barrier(call, id)?;
-    Ok(origin)
+    Ok(Origin::new(comm, identity, state, client))
+}
+
+fn local_ranks(comm: &Comm) -> LocalRanks {
+    let (endpoint, all) = (&comm.engine.endpoint, 0..comm.size());
+    if endpoint.network().is_none() {
+        return LocalRanks::Run(all);
+    }
+    let is_local = |&rank: &usize| endpoint.index_of(comm.peers[rank] as usize).is_some();
+    LocalRanks::new(all.filter(is_local).collect())
+}
+
+/// Broadcasts the address of a host's state among its ranks, of which this has `number`.
+fn share_address(
+    comm: &Comm,
+    call: Call,
+    (local_ranks, number): (&LocalRanks, usize),
+    unjoined: Option<Unjoined<'_>>,
+) -> Result<Address> {
+    let team: Cow<'_, [u32]> = match local_ranks {
+        LocalRanks::Run(run) => comm.peers[run.clone()].into(),
+        LocalRanks::List(list) => list.iter().map(|&rank| comm.peers[rank]).collect(),
+    };
+    let mut address = [unjoined.map_or(0, |state| state.hand_out().0)];
+    comm.run(call, Signature::NONE, async |link| {
+        let (link, buffer) = (link.among(&team, number), SliceMut::new(&mut address));
+        collective::broadcast(&link, &Tiers::default(), buffer, 0).await
+    })?;
+    Ok(Address(address[0]))
 }

@@ -2,14 +2,16 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::access::{Access, Action, Operand};
+use super::access::{Access, RawAccess};
+use super::action::Action;
 use super::memory::MAIN;
+use super::operand::Operand;
+use super::order::Role;
 use super::origin::Origin;
 use super::place::{Places, Spot};
-use super::remote::{Command, Fetch, Verb};
-use super::turn::Role;
+use super::remote::{Command, Fetch, Opcode};
 use crate::buffer::Selection;
-use crate::check::Call;
+use crate::check::{Call, Signature};
 use crate::{Error, Result};
 
 /// The most calls of one epoch. Each keeps up to three selections, which a `u32` counts.
@@ -34,14 +36,15 @@ struct Staged {
     offset: usize,
     places: Selected,
     count: usize,
-    action: Action,
+    action: Action<'static>,
     source: Source,
     results: (*mut u8, Selected),
     /// The next update of the same rank.
     next: Option<u32>,
 }
 
-struct Target {
+/// A rank that the epoch's calls go to.
+struct Visited {
     rank: usize,
     is_read: bool,
     /// The first and the last of its updates.
@@ -49,10 +52,10 @@ struct Target {
 }
 
 /// A rank, and what this one does to it.
-type Sequenced = (usize, Role);
+type Booking = (usize, Role);
 
-impl Target {
-    fn turns(&self) -> impl Iterator<Item = Sequenced> + use<> {
+impl Visited {
+    fn bookings(&self) -> impl Iterator<Item = Booking> + use<> {
         let reads = self.is_read.then_some((self.rank, Role::Reader));
         reads.into_iter().chain(self.updates.map(|_| (self.rank, Role::Writer)))
     }
@@ -63,12 +66,12 @@ impl Target {
 pub struct Staging {
     calls: Vec<Staged>,
     selections: Vec<Selection>,
-    targets: Vec<Target>,
+    targets: Vec<Visited>,
     target_of: FxHashMap<usize, usize>,
-    /// The turns that stand booked, for even and for odd fences.
-    booked: [Vec<Sequenced>; 2],
+    /// The bookings that stand, for even and for odd fences.
+    booked: [Vec<Booking>; 2],
     /// Empty, except while they are compared with an epoch's.
-    stale: FxHashSet<Sequenced>,
+    stale: FxHashSet<Booking>,
     /// The calls whose results come from another host.
     fetches: Vec<(usize, Fetch)>,
     /// The first call that could not be carried out. The others still are.
@@ -99,8 +102,13 @@ impl Staging {
 
     /// Adds a call. `copied` says where its operands are among the epoch's copies, unless lent.
     #[inline]
-    pub fn add(&mut self, call: &Call, access: &Access<'_>, copied: Option<usize>) {
-        let &Access { rank, spot, count, action, operands, results } = access;
+    pub fn add(
+        &mut self,
+        (call, action): (&Call, Action<'static>),
+        access: &Access<'_>,
+        copied: Option<usize>,
+    ) {
+        let RawAccess { rank, spot, count, operands, results, .. } = **access;
         let (offset, places) = match spot.places {
             Places::From(offset) => (offset, None),
             Places::Selected(selection) => (0, self.keep(Some(selection))),
@@ -126,12 +134,12 @@ impl Staging {
         });
 
         let at = *self.target_of.entry(rank).or_insert_with(|| {
-            self.targets.push(Target { rank, is_read: false, updates: None });
+            self.targets.push(Visited { rank, is_read: false, updates: None });
             self.targets.len() - 1
         });
         match &mut self.targets[at] {
             target if !action.writes() => target.is_read = true,
-            Target { updates: Some((_, last)), .. } => {
+            Visited { updates: Some((_, last)), .. } => {
                 self.calls[std::mem::replace(last, number) as usize].next = Some(number)
             }
             target => target.updates = Some((number, number)),
@@ -139,7 +147,7 @@ impl Staging {
     }
 
     #[inline(always)]
-    fn access(&self, number: usize, copies: *mut u8) -> Access<'_> {
+    fn access(&self, number: usize, copies: *mut u8) -> RawAccess<'_> {
         let Staged { rank, region, offset, places, count, action, source, results, .. } =
             self.calls[number];
         let selection = |at: Selected| at.map(|at| &self.selections[at as usize]);
@@ -148,131 +156,147 @@ impl Staging {
             Source::Lent(start, selected) => (start, selected),
         };
         let places = selection(places).map_or(Places::From(offset), Places::Selected);
-        let operands = Operand::raw(start, selection(selected), action.operands(0..count).len());
-        let results = Operand::raw(results.0, selection(results.1), count);
-        Access { rank, spot: Spot { region, places }, count, action, operands, results }
-    }
-
-    fn carry_out(&mut self, origin: &Origin, number: usize, copies: *mut u8) {
-        match origin.begin(&self.calls[number].call, &self.access(number, copies)) {
-            Ok(fetch) => self.fetches.extend(fetch.map(|fetch| (number, fetch))),
-            Err(error) => drop(self.error.get_or_insert(error)),
-        }
-    }
-
-    fn update(&mut self, origin: &Origin, target: usize, copies: *mut u8) {
-        let mut next = self.targets[target].updates.take().map(|(first, _)| first);
-        while let Some(number) = next {
-            self.carry_out(origin, number as usize, copies);
-            next = self.calls[number as usize].next;
-        }
+        let operands = Operand::new(start, selection(selected), action.operands(0..count).len());
+        let results = Operand::new(results.0, selection(results.1), count);
+        RawAccess { rank, spot: Spot { region, places }, count, action, operands, results }
     }
 
     /// Closes the epoch, with every other rank.
     ///
     /// # Safety
     ///
-    /// The lent buffers are still borrowed, `copies` is the start of the copies, and this rank holds
-    /// no guard.
+    /// Each call was added with its own action, and is for the window of `origin`. Its results and any
+    /// lent data are still borrowed, and any copy lies where it said, from `copies`.
     pub unsafe fn close(&mut self, origin: &Origin, call: &Call, copies: *mut u8) -> Result<()> {
-        origin.fences.set(origin.fences.get() + 1);
-        self.book(origin, call)?;
-        origin.team.barrier(*call, origin.id)?;
-        origin.engine.timed(origin.engine.site(call), || self.take_turns(origin, call, copies))
+        origin.fences.update(|count| count + 1);
+        let (fence, position) = (origin.fences.get(), origin.own().position_of(origin.rank()));
+        let mut closing = Closing { staging: self, origin, call, copies, fence, position };
+        closing.book()?;
+        origin.comm.meet(*call, Signature::window(origin.identity.serial))?;
+        let engine = &origin.comm.engine;
+        engine.timed(engine.site(call), || closing.carry_out_all())
     }
+}
 
-    /// Books this epoch's turns. A booking stands until it is cancelled, so a repeated pattern writes
-    /// nothing.
-    fn book(&mut self, origin: &Origin, call: &Call) -> Result<()> {
-        let (fence, me) = (origin.fences.get(), origin.rank);
-        let (booked, stale) = (&mut self.booked[fence as usize % 2], &mut self.stale);
+/// An epoch that is closing. It stands for the promise of [`Staging::close`].
+struct Closing<'a> {
+    staging: &'a mut Staging,
+    origin: &'a Origin,
+    call: &'a Call,
+    copies: *mut u8,
+    fence: u64,
+    /// This rank's, on every target of its host.
+    position: usize,
+}
 
-        let mut standing = booked.iter();
-        let is_booked = |target: &Target| target.turns().all(|turn| standing.next() == Some(&turn));
-        if self.targets.iter().all(is_booked) && standing.next().is_none() {
+impl Closing<'_> {
+    /// A booking stands until it is cancelled, so a repeated pattern writes nothing.
+    fn book(&mut self) -> Result<()> {
+        let Self { origin, call, fence, position, .. } = *self;
+        let Staging { booked, stale, targets, .. } = &mut *self.staging;
+        let booked = &mut booked[fence as usize % 2];
+        if targets.iter().flat_map(Visited::bookings).eq(booked.iter().copied()) {
             return Ok(());
         }
         stale.extend(booked.drain(..));
-        booked.extend(self.targets.iter().flat_map(Target::turns));
-        for &(rank, role) in booked.iter().filter(|turn| !stale.remove(turn)) {
-            match origin.shared.pane(rank) {
-                Some(pane) => pane.book(fence, me, role),
-                None => origin.far().push(call, rank, Command::of(Verb::Book(role), fence))?,
+        booked.extend(targets.iter().flat_map(Visited::bookings));
+        let push = |rank, opcode| origin.remote().push(call, rank, Command::of(opcode, fence));
+        for &(rank, role) in booked.iter().filter(|booking| !stale.remove(booking)) {
+            match origin.target(rank) {
+                Some(target) => target.book(fence, position, role),
+                None => push(rank, Opcode::Book(role))?,
             }
         }
         for (rank, role) in stale.drain() {
-            match origin.shared.pane(rank) {
-                Some(pane) => pane.cancel(fence, me, role),
-                None => origin.far().push(call, rank, Command::of(Verb::Cancel(role), fence))?,
+            match origin.target(rank) {
+                Some(target) => target.cancel(fence, position, role),
+                None => push(rank, Opcode::Cancel(role))?,
             }
         }
         origin.flush(call, None)
     }
 
-    fn take_turns(&mut self, origin: &Origin, call: &Call, copies: *mut u8) -> Result<()> {
-        self.read_all(origin, call, copies)?;
-        self.update_all(origin, call, copies)?;
-        for (number, fetch) in &self.fetches {
-            let results = self.access(*number, copies).results;
-            if let Err(error) = origin.far().collect(&self.calls[*number].call, fetch, results) {
-                self.error.get_or_insert(error);
+    fn carry_out_all(&mut self) -> Result<()> {
+        self.read_all()?;
+        self.update_all()?;
+        let Self { origin, call, copies, .. } = *self;
+        let staging = &mut *self.staging;
+        for (number, fetch) in &staging.fetches {
+            let (call, results) =
+                (&staging.calls[*number].call, staging.access(*number, copies).results);
+            // SAFETY: they are the results of the call that fetches, and are still borrowed.
+            if let Err(error) = unsafe { origin.remote().collect(call, fetch, results) } {
+                staging.error.get_or_insert(error);
             }
         }
-        // Only the target knows whether a region is still attached.
-        let may_be_refused = || self.calls.iter().any(|staged| staged.region != MAIN);
-        let flushed = match origin.client {
-            Some(_) if may_be_refused() => origin.flush(call, None),
-            _ => Ok(()),
-        };
-        // The next fence's barrier says nothing of commands that are still on their way from other hosts.
+        let mut flushed = Ok(());
         if origin.client.is_some() {
-            origin.settle(call)?;
+            // Only the target knows whether a region is still attached.
+            if staging.calls.iter().any(|staged| staged.region != MAIN) {
+                flushed = origin.flush(call, None);
+            }
+            // The next fence's barrier says nothing of commands that are still on their way.
+            origin.quiesce(call)?;
         }
-        self.error.take().map_or(flushed, Err)
+        staging.error.take().map_or(flushed, Err)
     }
 
-    fn read_all(&mut self, origin: &Origin, call: &Call, copies: *mut u8) -> Result<()> {
-        let fence = origin.fences.get();
-        for number in 0..self.calls.len() {
-            if !self.calls[number].action.writes() {
-                self.carry_out(origin, number, copies);
-            }
+    fn carry_out(&mut self, number: usize) {
+        let staging = &mut *self.staging;
+        // SAFETY: it was an access to this window, and its buffers are still borrowed or were copied.
+        let access = unsafe { Access::from_raw(self.origin, staging.access(number, self.copies)) };
+        match access.begin(&staging.calls[number].call) {
+            Ok(fetch) => staging.fetches.extend(fetch.map(|fetch| (number, fetch))),
+            Err(error) => drop(staging.error.get_or_insert(error)),
         }
-        for &Target { rank, .. } in self.targets.iter().filter(|target| target.is_read) {
-            let pass = Command::of(Verb::Pass(Role::Reader), fence);
-            match origin.shared.pane(rank) {
-                Some(pane) => pane.pass(fence, origin.rank, Role::Reader),
-                None => origin.far().send_now(call, rank, pass)?,
+    }
+
+    /// Tells `rank` that this one has finished in a role.
+    #[inline]
+    fn finish(&self, rank: usize, role: Role) -> Result<()> {
+        let Self { origin, call, fence, position, .. } = *self;
+        match origin.target(rank) {
+            Some(target) => target.finish(fence, position, role),
+            None => {
+                origin.remote().send_now(call, rank, Command::of(Opcode::Finish(role), fence))?
             }
         }
         Ok(())
     }
 
-    /// Takes each turn as it comes. The updates of another host wait for their turn there.
-    fn update_all(&mut self, origin: &Origin, call: &Call, copies: *mut u8) -> Result<()> {
-        let (fence, me) = (origin.fences.get(), origin.rank);
-        let is_due = |rank| origin.shared.pane(rank).is_none_or(|pane| pane.is_turn_of(fence, me));
+    fn read_all(&mut self) -> Result<()> {
+        for number in 0..self.staging.calls.len() {
+            if !self.staging.calls[number].action.writes() {
+                self.carry_out(number);
+            }
+        }
+        let mut read = self.staging.targets.iter().filter(|target| target.is_read);
+        read.try_for_each(|target| self.finish(target.rank, Role::Reader))
+    }
+
+    /// Updates each target as it comes due. The updates of another host wait there.
+    fn update_all(&mut self) -> Result<()> {
+        let Self { origin, call, fence, position, .. } = *self;
+        let is_due = |rank| origin.target(rank).is_none_or(|it| it.is_due(fence, position));
         loop {
-            self.targets.retain(|target| target.updates.is_some());
-            if self.targets.is_empty() {
+            let targets = &mut self.staging.targets;
+            targets.retain(|target| target.updates.is_some());
+            if targets.is_empty() {
                 return Ok(());
             }
-            origin.wait(call, &mut || self.targets.iter().any(|target| is_due(target.rank)))?;
-            for target in 0..self.targets.len() {
-                let rank = self.targets[target].rank;
-                match origin.shared.pane(rank) {
-                    Some(pane) if pane.is_turn_of(fence, me) => {
-                        self.update(origin, target, copies);
-                        pane.pass(fence, me, Role::Writer);
-                    }
-                    Some(_) => {}
-                    None => {
-                        origin.far().push(call, rank, Command::of(Verb::AwaitTurn, fence))?;
-                        self.update(origin, target, copies);
-                        let pass = Command::of(Verb::Pass(Role::Writer), fence);
-                        origin.far().send_now(call, rank, pass)?;
-                    }
+            origin.wait(call, &mut || targets.iter().any(|target| is_due(target.rank)))?;
+            for at in 0..targets.len() {
+                let Visited { rank, ref mut updates, .. } = self.staging.targets[at];
+                let Some((first, _)) = updates.take_if(|_| is_due(rank)) else { continue };
+                if origin.target(rank).is_none() {
+                    origin.remote().push(call, rank, Command::of(Opcode::AwaitOrder, fence))?;
                 }
+                let mut next = Some(first);
+                while let Some(number) = next {
+                    self.carry_out(number as usize);
+                    next = self.staging.calls[number as usize].next;
+                }
+                self.finish(rank, Role::Writer)?;
             }
         }
     }

@@ -9,6 +9,7 @@ use crate::model::{Grouping, token};
 cases!(
     every_route_matches_the_model,
     calls_that_have_begun_keep_no_borrow,
+    open_calls_ended_in_different_orders_keep_their_values,
     a_missing_root_is_an_error_on_every_rank,
     wrong_lengths_are_refused,
 );
@@ -137,6 +138,19 @@ fn calls_that_have_begun_keep_no_borrow(world: &Comm) -> Result<()> {
         values = [2000, 7];
         pending.end(&mut values)?;
         assert_eq!(values, [2000 + rank, 7]);
+    }
+    Ok(())
+}
+
+fn open_calls_ended_in_different_orders_keep_their_values(world: &Comm) -> Result<()> {
+    let mut forest = StarForest::new(world, 1, [((world.rank() + 1) % world.size(), 0)])?;
+    for route in ROUTES {
+        forest.set_route(route)?;
+        let mut totals = [[0]; 2];
+        let mut open = Vec::from_iter([forest.reduce_begin(&[1], Sum)?, forest.reduce_begin(&[20], Sum)?].into_iter().zip(&mut totals));
+        open.rotate_left(world.rank() % 2);
+        open.into_iter().try_for_each(|(call, total)| call.end(total))?;
+        assert_eq!(totals, [[1], [20]], "{route:?}");
     }
     Ok(())
 }

@@ -6,7 +6,15 @@ use reducible::{Comm, Error, Lock, Region, Result, Selection, Sum};
 
 use crate::model::neighbours;
 
-cases!(wrong_places, wrong_epochs, wrong_guards, wrong_regions, a_failed_body_closes_its_epoch);
+cases!(
+    wrong_places,
+    wrong_epochs,
+    wrong_guards,
+    wrong_regions,
+    a_request_that_nobody_waits_for_still_reports_its_error,
+    a_part_that_does_not_fit_fails_every_rank,
+    a_failed_body_closes_its_epoch,
+);
 
 #[track_caller]
 fn refused(outcome: Result<impl Debug>, call: &str, reason: &str) {
@@ -57,9 +65,6 @@ fn wrong_places(world: &Comm) -> Result<()> {
     refused(window.len_of(size), "len_of", &no_rank);
     world.barrier()?;
     assert!(window.local()?.iter().all(|&value| value == 7) && [a, b, c] == [[9; 3]; 3]);
-    for len in [usize::MAX, 1 << 55] {
-        assert!(matches!(world.allocate_window(len, 0u64), Err(Error::Limit(_))));
-    }
     Ok(())
 }
 
@@ -136,6 +141,65 @@ fn wrong_regions(world: &Comm) -> Result<()> {
         assert!(put.is_err_and(|error| error.to_string().ends_with(&gone(to))));
     }
     assert_eq!((window.local()?[0], buffer), (7, [9]));
+    Ok(())
+}
+
+#[test]
+fn a_region_is_refused_by_the_windows_of_other_leaders_and_other_jobs() -> Result<()> {
+    let attach = |world: &Comm| world.window(vec![0u64])?.attach(vec![7]);
+    let earlier = reducible::threads(1, attach)?[0];
+    reducible::threads(1, |world| {
+        let window = world.window(vec![0u64])?;
+        window.attach(vec![7])?;
+        refused(window.read(&mut [0], (earlier, 0)), "read", "attached to this window");
+        Ok(())
+    })?;
+    // Rank 2 is rank 1 of both pairs, and each pair's leader makes its first window.
+    let program = |world: &Comm| {
+        let pairs = [0, 1].map(|leader| world.group().include([leader, 2]));
+        let mut windows = Vec::new();
+        for pair in pairs {
+            windows.extend(world.create(&pair?)?.map(|pair| pair.window(vec![0u64])).transpose()?);
+        }
+        let [first, second] = &mut windows[..] else { return Ok(()) };
+        let (foreign, own) = (first.attach(vec![7])?, second.attach(vec![7])?);
+        refused(second.lock_all(|epoch| epoch.put(&[1], 1, (foreign, 0))), "put", "attached to this window");
+        assert_eq!(second.detach(own)?, [7]);
+        Ok(())
+    };
+    reducible::threads(3, program).map(drop)
+}
+
+fn a_request_that_nobody_waits_for_still_reports_its_error(world: &Comm) -> Result<()> {
+    let mut window = world.window(vec![7u64])?;
+    let mine = window.attach(vec![7; 40_000])?;
+    window.detach(mine)?;
+    let (gone, buffer) = (world.broadcast_one(mine, 0)?, || vec![0; 40_000]);
+    let outcomes = [
+        window.lock_all(|epoch| epoch.rget(buffer(), 0, (gone, 0)).map(drop)),
+        window.lock_all(|epoch| epoch.rget(buffer(), 0, (gone, 0)).map(std::mem::forget)),
+        window.lock_all(|epoch| epoch.rget_accumulate(&[1], [0], 0, (gone, 0), Sum).map(drop)),
+        window.lock_all(|epoch| epoch.raccumulate(&[1], 0, (gone, 0), Sum).map(drop)),
+    ];
+    for outcome in outcomes {
+        assert!(outcome.is_err_and(|error| error.to_string().ends_with("but is not attached")));
+    }
+    // An error that was handled is not reported again.
+    window.lock_all(|epoch| {
+        assert!(epoch.rget(buffer(), 0, (gone, 0)).and_then(|request| request.wait()).is_err());
+        Ok(())
+    })
+}
+
+fn a_part_that_does_not_fit_fails_every_rank(world: &Comm) -> Result<()> {
+    for (culprit, len) in [(0, usize::MAX), (world.size() - 1, 1 << 55)] {
+        let outcome = world.allocate_window(if world.rank() == culprit { len } else { 5 }, 0u64);
+        let Err(Error::Limit(report)) = &outcome else { panic!("{outcome:?}") };
+        assert!(report.as_str().contains(&format!("rank {culprit} has no room for {len} elements")), "{report}");
+    }
+    let mut window = world.window(vec![0])?;
+    window.fence(|epoch| epoch.accumulate(&[1], 0, 0, Sum))?;
+    assert!(world.rank() != 0 || window.local()?[0] == world.size());
     Ok(())
 }
 

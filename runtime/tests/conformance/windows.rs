@@ -14,6 +14,11 @@ cases!(
     elements_are_atomic_across_ops_puts_and_gets,
     an_exclusive_lock_keeps_other_locks_out,
     shared_locks_overlap,
+    polling_sharers_let_an_exclusive_lock_in,
+    a_waiting_exclusive_lock_does_not_keep_sharers_apart,
+    a_dropped_request_fills_its_buffer,
+    elements_of_no_size_take_no_time,
+    the_null_rank_does_nothing,
     nested_locks_move_values_atomically,
     compare_and_swap_counts_without_losing_any,
     start_waits_for_post,
@@ -21,7 +26,7 @@ cases!(
     a_guard_keeps_out_only_its_own_elements,
     forgotten_guards_and_requests_are_harmless,
     requests_overlap,
-    a_stream_of_short_calls_arrives_whole,
+    many_short_calls_arrive_whole,
     memory_outlives_its_owners_window,
     regions_come_and_go,
     every_kind_of_element,
@@ -143,6 +148,111 @@ fn shared_locks_overlap(world: &Comm) -> Result<()> {
         epoch.fetch_and_op(0, 0, 0, NoOp)
     })?;
     assert_eq!(count, world.size());
+    Ok(())
+}
+
+/// The sharers hand over: each keeps its lock until the next has taken one, or a while has passed.
+fn polling_sharers_let_an_exclusive_lock_in(world: &Comm) -> Result<()> {
+    let (mut window, start) = (world.window(vec![0u64; 2])?, std::time::Instant::now());
+    let poll = |window: &mut reducible::Window<u64>| {
+        window.lock(Lock::Shared, 0, |epoch| {
+            let ticket = epoch.fetch_and_op(1, 0, 1, Sum)?;
+            for _ in 0..5 {
+                if epoch.fetch_and_op(0, 0, 1, NoOp)? == ticket + 1 {
+                    std::thread::sleep(std::time::Duration::from_micros(100));
+                }
+            }
+            epoch.fetch_and_op(0, 0, 0, NoOp)
+        })
+    };
+    if world.rank() == world.size() - 1 {
+        (0..5).try_for_each(|_| poll(&mut window).map(drop))?;
+        return window.lock(Lock::Exclusive, 0, |epoch| epoch.put(&[1], 0, 0));
+    }
+    while poll(&mut window)? == 0 {
+        assert!(start.elapsed().as_secs() < 60, "the exclusive lock is not granted");
+    }
+    Ok(())
+}
+
+/// Rank 0 keeps its shared lock until rank 1 has had one too, which asks while rank 2 waits.
+fn a_waiting_exclusive_lock_does_not_keep_sharers_apart(world: &Comm) -> Result<()> {
+    let mut window = world.window(vec![0])?;
+    let pause = || std::thread::sleep(std::time::Duration::from_millis(2));
+    match world.rank() {
+        _ if world.size() < 3 => Ok(()),
+        0 => window.lock(Lock::Shared, 0, |_| {
+            world.send(&[0], 2, 0)?;
+            world.recv(&mut [0], 1, 0).map(drop)
+        }),
+        1 => {
+            world.recv(&mut [0], 2, 0)?;
+            for _ in 0..4 {
+                window.lock(Lock::Shared, 0, |epoch| epoch.fetch_and_op(0, 0, 0, NoOp)).map(|seen| assert_eq!(seen, 0))?;
+                pause();
+            }
+            world.send(&[0], 0, 0)
+        }
+        2 => {
+            world.recv(&mut [0], 0, 0)?;
+            world.send(&[0], 1, 0)?;
+            window.lock(Lock::Exclusive, 0, |epoch| epoch.put(&[1], 0, 0))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn a_dropped_request_fills_its_buffer(world: &Comm) -> Result<()> {
+    let (after, mut seen) = (neighbours(world).1, [0; 2]);
+    world.window(tokens(world.rank(), 2))?.lock_all(|epoch| epoch.rget(&mut seen, after, 0).map(drop))?;
+    same(&seen, &tokens(after, 2), "rget");
+    Ok(())
+}
+
+fn elements_of_no_size_take_no_time(world: &Comm) -> Result<()> {
+    const ALL: usize = usize::MAX;
+    let (to, data, mut seen) = (neighbours(world).1, [[0u8; 0]; ALL], [[0u8; 0]; ALL]);
+    let (mut window, repeats) = (world.allocate_window(ALL, [0u8; 0])?, Selection::strided(3, ALL, 0)?);
+    window.lock_all(|epoch| {
+        let _guard = epoch.local_range(..2)?;
+        epoch.put(&data, to, 0)?;
+        epoch.accumulate(&data, to, &repeats, Sum)?;
+        epoch.get_accumulate(&data, &mut seen, to, 0, Sum)?;
+        assert!(epoch.put(&data, to, 1).is_err());
+        epoch.rget(&mut seen, to, 0)?.wait().map(drop)
+    })?;
+    window.fence(|epoch| {
+        epoch.put(&data, to, 0)?;
+        epoch.accumulate(&data, to, 0, Sum)?;
+        epoch.get(&mut seen, to, &repeats)
+    })?;
+    assert_eq!(window.local()?.len(), ALL);
+    Ok(())
+}
+
+fn the_null_rank_does_nothing(world: &Comm) -> Result<()> {
+    let (rank, mut window) = (world.rank(), world.window(vec![5u64])?);
+    let right = (rank + 1 < world.size()).then_some(rank + 1);
+    let ([mut got, mut met], [mut fetched, mut swapped]) = ([[9]; 2], [9; 2]);
+    window.fence(|epoch| {
+        epoch.get(&mut got, right, 0)?;
+        epoch.put(&[10], right, 0)?;
+        epoch.accumulate(&[1], right, 0, Sum)?;
+        epoch.get_accumulate(&[1], &mut met, right, 0, Sum)?;
+        epoch.fetch_and_op(1, &mut fetched, right, 0, Sum)?;
+        epoch.compare_and_swap(20, 13, &mut swapped, right, 0)
+    })?;
+    assert_eq!([got[0], met[0], fetched, swapped], if right.is_some() { [5, 11, 12, 13] } else { [9; 4] });
+    window.lock(Lock::Exclusive, right, |epoch| {
+        assert_eq!(epoch.fetch_and_op(1, right, 0, Sum)?, right.map(|_| 20));
+        assert_eq!(epoch.compare_and_swap(30, 21, right, 0)?, right.map(|_| 21));
+        assert_eq!(epoch.rget([9], right, 0)?.wait()?, [right.map_or(9, |_| 30)]);
+        epoch.rput(&[40], right, 0)?.wait()?;
+        epoch.accumulate(&[2], right, 0, Sum)?;
+        epoch.flush_local(right).and(epoch.flush(right))
+    })?;
+    world.barrier()?;
+    assert_eq!(window.local()?[0], if rank == 0 { 5 } else { 42 });
     Ok(())
 }
 
@@ -280,7 +390,7 @@ fn requests_overlap(world: &Comm) -> Result<()> {
 }
 
 /// Adjacent calls to another host share a command, unless they differ in kind.
-fn a_stream_of_short_calls_arrives_whole(world: &Comm) -> Result<()> {
+fn many_short_calls_arrive_whole(world: &Comm) -> Result<()> {
     let (after, len) = (neighbours(world).1, if world.size() == 2 { 12_000 } else { 200 });
     let (mut window, mut expected) = (world.window(vec![[9u8; 3]; len])?, vec![[9; 3]; len]);
     window.lock_all(|epoch| {
@@ -295,7 +405,7 @@ fn a_stream_of_short_calls_arrives_whole(world: &Comm) -> Result<()> {
         Ok(())
     })?;
     world.barrier()?;
-    same(&window.local()?, &expected, "the stream");
+    same(&window.local()?, &expected, "the window");
     Ok(())
 }
 

@@ -15,6 +15,16 @@ thread_local!(static USAGE: Cell<Usage> = const {
     Cell::new(Usage { allocations: 0, bytes: 0, peak_bytes: 0 })
 });
 
+thread_local!(static MOST_BYTES: Cell<usize> = const { Cell::new(usize::MAX) });
+
+/// Runs `work` with every allocation of this thread above `most` bytes failing.
+pub fn refusing<R>(most: usize, work: impl FnOnce() -> R) -> R {
+    MOST_BYTES.set(most);
+    let outcome = work();
+    MOST_BYTES.set(usize::MAX);
+    outcome
+}
+
 /// What this thread uses while `work` runs.
 pub fn measure<R>(work: impl FnOnce() -> reducible::Result<R>) -> reducible::Result<Usage> {
     USAGE.take();
@@ -40,12 +50,18 @@ static ALLOCATOR: Counting = Counting;
 // SAFETY: the system's allocator does the work.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        if layout.size() > MOST_BYTES.get() {
+            return std::ptr::null_mut();
+        }
         count(1, layout.size() as isize);
         // SAFETY: the same contract.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        if layout.size() > MOST_BYTES.get() {
+            return std::ptr::null_mut();
+        }
         count(1, layout.size() as isize);
         // SAFETY: the same contract.
         unsafe { System.alloc_zeroed(layout) }

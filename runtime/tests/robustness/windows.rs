@@ -2,16 +2,17 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use reducible::{Comm, Hosts, Job, Lock, NoOp, Result, Selection, Sum, threads};
+use reducible::{Comm, Error, Hosts, Job, Lock, NoOp, Result, Selection, StarForest, Sum, threads};
 
-use crate::heap::measure;
+use crate::heap::{measure, refusing};
 use crate::mistakes::fails;
 use crate::model::neighbours;
 use crate::resources::assert_steady;
 
 #[test]
 fn a_deadlock_names_the_locks_and_guards_that_are_held() {
-    let parts = ["rank 0 waits in lock of u8", "holding lock of u8", "on rank 1"];
+    let parts =
+        ["rank 0 waits in lock of u8", "for access to rank 1", "holding lock of u8", "on rank 1"];
     fails(&Job::new(), 2, "Deadlock", &parts, |world| {
         world.window(vec![0u8])?.lock(Lock::Exclusive, world.rank(), |epoch| {
             world.barrier()?;
@@ -26,8 +27,12 @@ fn a_deadlock_names_the_locks_and_guards_that_are_held() {
             epoch.put(&[1], 1 - world.rank(), 0)
         })
     });
-    fails(&Job::new(), 2, "Deadlock", &["waits in start of u8"], |world| {
+    fails(&Job::new(), 2, "Deadlock", &["waits in start of u8", "for a post by rank 1"], |world| {
         world.window(vec![0u8])?.start(&[1 - world.rank()], |_| Ok(()))
+    });
+    fails(&Job::new(), 2, "Deadlock", &["for the end of the epoch of rank 1"], |world| {
+        let mut window = world.window(vec![0u8])?;
+        window.post(&[1 - world.rank()]).and_then(|()| window.wait())
     });
 }
 
@@ -83,7 +88,7 @@ fn another_host_finishes_while_its_target_computes() -> Result<()> {
 }
 
 #[test]
-fn a_long_stream_to_a_guarded_host_waits_for_it() -> Result<()> {
+fn long_puts_to_a_guarded_host_wait_for_it() -> Result<()> {
     let (data, sent) = (vec![1u8; 1 << 20], AtomicBool::new(false));
     let program = |world: &Comm| {
         let mut window = world.window(vec![0u8; data.len()])?;
@@ -102,6 +107,35 @@ fn a_long_stream_to_a_guarded_host_waits_for_it() -> Result<()> {
         Ok(window.local()?[data.len() - 1])
     };
     assert_eq!(Job::new().pretend_hosts(Hosts::Blocks(2)).threads(2, program)?, [1, 0]);
+    Ok(())
+}
+
+#[test]
+fn a_window_that_fails_gives_the_vector_back() -> Result<()> {
+    let program = |world: &Comm| {
+        let outcome = match world.rank() {
+            0 => refusing(5000, || world.window(vec![3u8; 10]).map(drop)),
+            _ => world.window(vec![3u8; 10]).map(drop),
+        };
+        Ok(outcome.unwrap_err().take_buffer::<Vec<u8>>())
+    };
+    assert_eq!(threads(2, program)?, [Some(vec![3; 10]), Some(vec![3; 10])]);
+    Ok(())
+}
+
+#[test]
+fn a_forest_that_one_rank_has_no_room_for_fails_on_all() -> Result<()> {
+    for short_of_room in [0, 1] {
+        let program = |world: &Comm| {
+            let leaves = std::iter::repeat_n((0, 0), 300_000 * usize::from(world.rank() == 1));
+            let most = if world.rank() == short_of_room { 1 << 20 } else { usize::MAX };
+            let outcome = refusing(most, || StarForest::new(world, 1, leaves));
+            let Err(Error::Limit(report)) = &outcome else { panic!("{outcome:?}") };
+            assert!(report.as_str().contains(&format!("rank {short_of_room} has no room")));
+            world.barrier()
+        };
+        threads(3, program)?;
+    }
     Ok(())
 }
 

@@ -1,13 +1,9 @@
 //! The commands that will share one message.
 
-use super::command::{ALIGN, Command, HEAD_BYTES, UNANSWERED, Verb, address, put_part};
+use super::command::{ALIGN, Command, HEAD_BYTES, Opcode, UNANSWERED, address, put_part};
 use crate::Result;
 use crate::transport::OneSidedPort;
-
-/// A batch leaves once it is this long. By then a message's fixed cost is a small part of its time.
-const BATCH_BYTES: usize = 32 << 10;
-/// Longer data gains little by sharing a command.
-pub const JOINED_BYTES: usize = 1 << 10;
+use crate::window::thresholds::{BATCH_BYTES, JOINED_BYTES};
 
 /// Where a batch goes.
 #[derive(Clone, Copy)]
@@ -15,7 +11,7 @@ pub struct Route<'a> {
     pub port: &'a OneSidedPort,
     /// A world rank.
     pub peer: usize,
-    /// What the peer calls the window.
+    /// The key of the window.
     pub key: u64,
     /// This rank's number in the window.
     pub sender: usize,
@@ -34,7 +30,7 @@ impl Command<'_> {
     /// Whether it is a short put or accumulate on one run, which wants no answer.
     #[inline(always)]
     fn can_join(&self) -> bool {
-        matches!(self.verb, Verb::Put | Verb::Reduce)
+        matches!(self.opcode, Opcode::Put | Opcode::Reduce)
             && (self.ticket, self.selection.len()) == (UNANSWERED, 0)
             && (1..=JOINED_BYTES).contains(&self.data.len())
     }
@@ -45,8 +41,8 @@ impl Batch {
     #[inline(always)]
     pub fn try_join(&mut self, command: &Command<'_>) -> bool {
         let Some((open, _)) = &mut self.open else { return false };
-        let joins = (open.verb, open.detail, open.region, open.first + open.count)
-            == (command.verb, command.detail, command.region, command.first)
+        let joins = (open.opcode, open.detail, open.region, open.first + open.count)
+            == (command.opcode, command.detail, command.region, command.first)
             && command.can_join()
             && self.bytes.len() < BATCH_BYTES;
         if joins {

@@ -3,26 +3,27 @@
 use std::cell::{Cell, RefCell};
 use std::sync::{Arc, Mutex};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::batch::{Batch, Route};
-use super::command::{Command, UNANSWERED, Verb};
-use super::office::Office;
-use crate::Result;
+use super::command::{Command, Opcode, UNANSWERED};
+use super::handler::Served;
 use crate::check::Call;
 use crate::transport::{OneSidedPort, lock};
-use crate::window::origin::{Origin, not_attached};
+use crate::window::origin::{ACCESS_TO, Origin, not_attached};
+use crate::window::target::Signal;
+use crate::window::thresholds::UNANSWERED_BYTES;
+use crate::{Error, Result};
 
-/// The most that an origin sends to one target before it waits for the target to have acted on it. It
-/// bounds what a target must keep while a lock or a guard holds the commands up.
-const UNANSWERED_BYTES: usize = 4 << 20;
-
-/// The answers that have come for one window of one rank.
+/// What other hosts have told one rank about one window.
 #[derive(Default)]
 pub struct Inbox {
-    pub answers: FxHashMap<u64, Vec<u8>>,
+    /// By ticket, each with its sender.
+    pub answers: FxHashMap<u64, (usize, Vec<u8>)>,
     /// A rank that has refused a command, until a call reports that.
     pub refused_by: Option<usize>,
+    /// The ranks whose signal of each kind has not been taken yet.
+    pub signals: [FxHashSet<usize>; 2],
 }
 
 #[derive(Default)]
@@ -34,38 +35,70 @@ struct Outbox {
 
 pub struct Client {
     pub(super) port: Arc<OneSidedPort>,
-    office: Arc<Office>,
-    inbox: Arc<Mutex<Inbox>>,
+    served: Arc<Served>,
+    pub(super) inbox: Arc<Mutex<Inbox>>,
     /// For the targets that have had commands since their last flush.
     outboxes: RefCell<FxHashMap<usize, Outbox>>,
     spare_batches: RefCell<Vec<Batch>>,
     last_ticket: Cell<u64>,
     /// Whether a target has an op, by its rank and the op's fingerprint.
     pub(super) known: RefCell<FxHashMap<(usize, u64), bool>>,
+    /// The length of every rank's main region, if they are equal.
+    common_len: Option<usize>,
+    /// Otherwise, the lengths that are known.
+    lens: RefCell<FxHashMap<usize, usize>>,
+    /// The first error of a request that was dropped, until a call reports it.
+    unreported: Cell<Option<Error>>,
 }
 
 impl Client {
-    pub fn new(port: Arc<OneSidedPort>, office: Arc<Office>, inbox: Arc<Mutex<Inbox>>) -> Self {
-        let (outboxes, spare_batches, last_ticket, known) = Default::default();
-        Self { port, office, inbox, outboxes, spare_batches, last_ticket, known }
+    pub fn new(port: Arc<OneSidedPort>, served: Arc<Served>, inbox: Arc<Mutex<Inbox>>) -> Self {
+        let (outboxes, spare_batches, last_ticket, known, common_len, lens, unreported) =
+            Default::default();
+        Self {
+            port,
+            served,
+            inbox,
+            outboxes,
+            spare_batches,
+            last_ticket,
+            known,
+            common_len,
+            lens,
+            unreported,
+        }
+    }
+
+    pub fn learn_common_len(&mut self, len: usize) {
+        self.common_len = Some(len);
+    }
+
+    /// `lens` go by rank.
+    pub fn learn_lens(&mut self, lens: Vec<usize>) {
+        self.lens.get_mut().extend(lens.into_iter().enumerate());
+    }
+
+    #[inline]
+    pub fn known_len(&self, rank: usize) -> Option<usize> {
+        self.common_len.or_else(|| self.lens.borrow().get(&rank).copied())
     }
 }
 
-/// A window that spans hosts.
+/// An origin whose window spans hosts.
 #[derive(Clone, Copy)]
-pub struct Far<'a> {
+pub struct Remote<'a> {
     pub(super) origin: &'a Origin,
     pub(super) client: &'a Client,
 }
 
 impl Origin {
     #[inline]
-    pub fn far(&self) -> Far<'_> {
-        Far { origin: self, client: self.client.as_ref().expect("the window spans hosts") }
+    pub fn remote(&self) -> Remote<'_> {
+        Remote { origin: self, client: self.client.as_ref().expect("the window spans hosts") }
     }
 }
 
-impl Far<'_> {
+impl Remote<'_> {
     /// The first of `count` new tickets.
     pub(super) fn tickets(self, count: usize) -> u64 {
         self.client.last_ticket.replace(self.client.last_ticket.get() + count as u64) + 1
@@ -73,8 +106,13 @@ impl Far<'_> {
 
     #[inline]
     fn route(&self, rank: usize) -> Route<'_> {
-        let (Origin { peers, shared, rank: sender, .. }, port) = (self.origin, &*self.client.port);
-        Route { port, peer: peers[rank] as usize, key: shared.members[rank].key, sender: *sender }
+        let (origin, port) = (self.origin, &*self.client.port);
+        Route {
+            port,
+            peer: origin.world_rank(rank),
+            key: origin.identity.key,
+            sender: origin.rank(),
+        }
     }
 
     #[inline]
@@ -130,7 +168,7 @@ impl Far<'_> {
     /// Gives up the lock on `rank`. If every call has been flushed, nothing need wait for that.
     pub fn unlock(self, call: &Call, rank: usize) -> Result<()> {
         let (command, is_flushed) =
-            (Command::of(Verb::Unlock, 0), !self.client.outboxes.borrow().contains_key(&rank));
+            (Command::of(Opcode::Unlock, 0), !self.client.outboxes.borrow().contains_key(&rank));
         if !is_flushed || !self.client.port.has_progress_thread() {
             return self.push(call, rank, command);
         }
@@ -158,13 +196,13 @@ impl Far<'_> {
         *last_ticket = self.tickets(1);
         batch.add(
             self.route(rank),
-            &Command { ticket: *last_ticket, ..Command::of(Verb::Flush, 0) },
+            &Command { ticket: *last_ticket, ..Command::of(Opcode::Flush, 0) },
         )?;
         batch.send(self.route(rank))
     }
 
     fn await_flush(self, call: &Call, rank: usize) -> Result<()> {
-        self.remove_outbox(rank).map_or(Ok(()), |ticket| self.answer(call, ticket).map(drop))
+        self.remove_outbox(rank).map_or(Ok(()), |ticket| self.answer(call, rank, ticket).map(drop))
     }
 
     /// Notes that `rank` has answered a ticket. If no command came after it, a flush has nothing to do.
@@ -192,44 +230,69 @@ impl Far<'_> {
         lock(&self.client.inbox).answers.contains_key(&ticket)
     }
 
-    /// Waits for the answer to a command that has been sent.
-    pub(super) fn answer(self, call: &Call, ticket: u64) -> Result<Vec<u8>> {
+    /// Waits for the answer to a command that has been sent to `rank`.
+    pub(super) fn answer(self, call: &Call, rank: usize, ticket: u64) -> Result<Vec<u8>> {
         let mut answer = None;
-        self.origin.wait(call, &mut || {
+        self.origin.wait_for(call, (ACCESS_TO, rank), &mut || {
             answer = answer.take().or_else(|| lock(&self.client.inbox).answers.remove(&ticket));
             answer.is_some()
         })?;
-        Ok(answer.unwrap_or_default())
+        Ok(answer.unwrap_or_default().1)
     }
 
     /// Sends a command, and waits for its answer.
     pub(super) fn ask(self, call: &Call, rank: usize, command: Command<'_>) -> Result<Vec<u8>> {
         let ticket = self.tickets(1);
         self.send_now(call, rank, Command { ticket, ..command })?;
-        self.answer(call, ticket)
+        self.answer(call, rank, ticket).inspect(|_| self.note_answered(rank, ticket))
     }
 
-    pub(super) fn check_refusals(self, call: &Call) -> Result<()> {
-        lock(&self.client.inbox)
-            .refused_by
-            .take()
-            .map_or(Ok(()), |rank| Err(not_attached(call, rank)))
+    #[cold]
+    pub(super) fn bad_answer(self, rank: usize) -> Error {
+        self.origin.comm.engine.garbled(self.origin.world_rank(rank), "a bad one-sided answer")
     }
 
-    /// Drops the answers of requests that nobody waited for.
-    pub fn forget_answers(self) {
-        lock(&self.client.inbox).answers.clear();
-    }
-
-    /// This rank has dropped the window. The last of a host tells the other hosts.
-    pub fn leave(self, was_last: bool) {
-        let shared = &self.origin.shared;
-        if was_last && !shared.has_failed() {
-            let mut far = (0..shared.members.len()).filter(|&rank| shared.pane(rank).is_none());
-            // An error is the job's failure, which the next call reports.
-            let _ = far.try_for_each(|rank| self.add(rank, Command::of(Verb::Gone, 0)).map(drop));
-            let _ = self.send_all();
+    /// The length of the main region of `rank`, which is asked for it at most once.
+    pub fn len_of(self, call: &Call, rank: usize) -> Result<usize> {
+        if let Some(len) = self.client.known_len(rank) {
+            return Ok(len);
         }
-        self.client.office.close_unused();
+        let answer = self.ask(call, rank, Command::of(Opcode::Len, 0))?;
+        let len =
+            u64::from_le_bytes(answer.try_into().map_err(|_| self.bad_answer(rank))?) as usize;
+        self.client.lens.borrow_mut().insert(rank, len);
+        Ok(len)
+    }
+
+    /// Takes the signal of `rank`, if it has come.
+    pub fn take_signal(self, rank: usize, signal: Signal) -> bool {
+        lock(&self.client.inbox).signals[signal as usize].remove(&rank)
+    }
+
+    /// Leaves an error for the next flush, or the end of the epoch.
+    #[cold]
+    pub fn report_later(self, error: Error) {
+        self.client.unreported.set(self.client.unreported.take().or(Some(error)));
+    }
+
+    fn check_refusals(self, call: &Call) -> Result<()> {
+        let refused_by = lock(&self.client.inbox).refused_by.take();
+        let refusal = || refused_by.map(|rank| not_attached(call, rank));
+        self.client.unreported.take().or_else(refusal).map_or(Ok(()), Err)
+    }
+
+    /// Drops the answers of requests that were forgotten, and reports a refusal among them.
+    pub fn discard_answers(self, call: &Call) -> Result<()> {
+        let answers = &mut lock(&self.client.inbox).answers;
+        let refusal = answers.drain().find(|(_, (_, data))| data.is_empty());
+        refusal.map_or(Ok(()), |(_, (rank, _))| Err(not_attached(call, rank)))
+    }
+
+    /// This rank has dropped the window.
+    pub fn leave(self) {
+        if !self.origin.state().has_failed() {
+            // An error is the job's failure, which the next call reports.
+            let _ = self.client.served.note_dropped(&self.client.port, self.origin.identity.key);
+        }
     }
 }

@@ -1,12 +1,13 @@
 //! What crosses hosts. A message is an envelope and then commands, each a multiple of 16 bytes:
 //!
 //! ```text
-//! envelope:  the receiver's key for the window | the sender's rank in it
-//! command:   verb, lengths | detail | region | first | count | ticket | selection ... | data ...
+//! envelope:  the window's key | the sender's rank in it
+//! command:   opcode, lengths | detail | region | first | count | ticket | selection ... | data ...
 //! ```
 
 use crate::window::Lock;
-use crate::window::turn::Role;
+use crate::window::order::Role;
+use crate::window::target::Signal;
 
 /// Data starts on a multiple of this, so that most elements can be used where they arrive.
 pub const ALIGN: usize = 16;
@@ -14,7 +15,7 @@ const HEAD_WORDS: usize = 6;
 pub const HEAD_BYTES: usize = 8 * HEAD_WORDS;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verb {
+pub enum Opcode {
     Get,
     Put,
     /// `detail` is the op's fingerprint.
@@ -25,21 +26,25 @@ pub enum Verb {
     /// Writes the held run, and lets it go.
     Release,
     /// Asks whether the target has the op `detail`. The answer is one byte.
-    Knows,
+    HasOp,
+    /// Asks for the length of the main region. The answer is eight bytes.
+    Len,
     /// `detail` is the number of the origin's last fence.
     Lock(Lock),
     Unlock,
     /// `detail` is the number of the fence, for this and the next three.
     Book(Role),
     Cancel(Role),
-    AwaitTurn,
-    Pass(Role),
-    Post,
-    Complete,
+    /// Holds up the commands behind it until the origin is due to write.
+    AwaitOrder,
+    Finish(Role),
+    Signal(Signal),
     /// Does nothing but earn its answer.
     Flush,
-    /// Every rank of the sender's host has dropped the window.
-    Gone,
+    /// The sender and all ranks below it in the tree have dropped the window.
+    Dropped,
+    /// Every rank has.
+    Closed,
     /// The command with this ticket is done, and `data` is what it fetched.
     Answer,
     /// A command with no ticket named a region that is not attached. One with a ticket gets no data.
@@ -47,27 +52,28 @@ pub enum Verb {
 }
 
 #[rustfmt::skip]
-const VERBS: [Verb; 23] = {
-    use Verb::*;
+const OPCODES: [Opcode; 25] = {
+    use Role::*;
+    use Opcode::*;
     [
-        Get, Put, Reduce, CompareAndSwap, Hold, Release, Knows, Lock(crate::Lock::Shared),
-        Lock(crate::Lock::Exclusive), Unlock, Book(Role::Reader), Book(Role::Writer), AwaitTurn,
-        Pass(Role::Reader), Pass(Role::Writer), Post, Complete, Flush, Gone, Answer, Refusal,
-        Cancel(Role::Reader), Cancel(Role::Writer),
+        Get, Put, Reduce, CompareAndSwap, Hold, Release, HasOp, Len, Lock(crate::Lock::Shared),
+        Lock(crate::Lock::Exclusive), Unlock, Book(Reader), Book(Writer), Cancel(Reader),
+        Cancel(Writer), AwaitOrder, Finish(Reader), Finish(Writer), Signal(self::Signal::Posted),
+        Signal(self::Signal::Completed), Flush, Dropped, Closed, Answer, Refusal,
     ]
 };
 
-impl Verb {
-    /// The verb of the command at the start of `bytes`.
+impl Opcode {
+    /// The opcode of the command at the start of `bytes`.
     #[inline]
     pub fn of_first(bytes: &[u8]) -> Option<Self> {
-        VERBS.get(usize::from(*bytes.first()?)).copied()
+        OPCODES.get(usize::from(*bytes.first()?)).copied()
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Command<'a> {
-    pub verb: Verb,
+    pub opcode: Opcode,
     pub detail: u64,
     pub region: u64,
     /// An offset, or a position in the selection.
@@ -97,7 +103,7 @@ fn take_words<const N: usize>(bytes: &[u8]) -> Option<([u64; N], &[u8])> {
     Some((std::array::from_fn(|at| u64::from_le_bytes(words.as_chunks().0[at])), rest))
 }
 
-/// Starts a message for the rank that calls the window `key`.
+/// Starts a message for the window with this key.
 pub fn address(message: &mut Vec<u8>, key: u64, sender: usize) {
     message.extend_from_slice([key, sender as u64].map(u64::to_le_bytes).as_flattened());
 }
@@ -109,16 +115,17 @@ pub fn open(message: &[u8]) -> Option<(u64, usize, &[u8])> {
 }
 
 impl<'a> Command<'a> {
-    pub const fn of(verb: Verb, detail: u64) -> Self {
+    pub const fn of(opcode: Opcode, detail: u64) -> Self {
         let ticket = UNANSWERED;
-        Self { verb, detail, region: 0, first: 0, count: 0, ticket, selection: &[], data: &[] }
+        Self { opcode, detail, region: 0, first: 0, count: 0, ticket, selection: &[], data: &[] }
     }
 
     /// Each of its two parts must be shorter than 256 MiB.
     #[inline]
     pub fn head(&self, data_len: usize) -> [[u8; 8]; HEAD_WORDS] {
-        let Self { verb, detail, region, first, count, ticket, selection, .. } = *self;
-        let code = VERBS.iter().position(|&known| known == verb).expect("every verb is listed");
+        let Self { opcode, detail, region, first, count, ticket, selection, .. } = *self;
+        let code =
+            OPCODES.iter().position(|&known| known == opcode).expect("every opcode is listed");
         let lengths = (selection.len() as u64) << 8 | (data_len as u64) << 36;
         [code as u64 | lengths, detail, region, first, count, ticket].map(u64::to_le_bytes)
     }
@@ -135,13 +142,13 @@ impl<'a> Command<'a> {
     pub fn decode(bytes: &'a [u8]) -> Option<(Self, &'a [u8])> {
         let ([head, detail, region, first, count, ticket], mut rest) =
             take_words::<HEAD_WORDS>(bytes)?;
-        let verb = Verb::of_first(bytes)?;
+        let opcode = Opcode::of_first(bytes)?;
         let mut part = |len: u64| {
             let (part, after) = rest.split_at_checked((len as usize).next_multiple_of(ALIGN))?;
             rest = after;
             Some(&part[..len as usize])
         };
         let (selection, data) = (part(head >> 8 & ((1 << 28) - 1))?, part(head >> 36)?);
-        Some((Self { verb, detail, region, first, count, ticket, selection, data }, rest))
+        Some((Self { opcode, detail, region, first, count, ticket, selection, data }, rest))
     }
 }

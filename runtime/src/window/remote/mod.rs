@@ -1,18 +1,18 @@
-//! One-sided calls between hosts. The origin sends commands, and the target's service acts as its proxy
-//! on the target's pane.
+//! One-sided calls between hosts, as active messages. The origin sends commands, and the target's handler
+//! acts on them as its proxy.
 
 mod batch;
-mod catalogue;
 mod client;
 mod command;
-mod office;
+mod handler;
 mod proxy;
+mod registry;
 #[cfg(test)]
 mod tests;
 mod transfer;
 
-pub use catalogue::listed;
 pub use client::Client;
-pub use command::{Command, Verb};
-pub use office::Office;
+pub use command::{Command, Opcode};
+pub use handler::Served;
+pub use registry::listed;
 pub use transfer::Fetch;

@@ -1,30 +1,44 @@
-//! Acts on a target's pane for one origin on another host, under the same locks as the host's ranks.
+//! Acts on a target's memory for one origin on another host, under the same locks as the host's ranks.
 
 use std::collections::VecDeque;
+use std::sync::Mutex;
 
-use super::catalogue;
-use super::command::{Command, UNANSWERED, Verb};
+use super::client::Inbox;
+use super::command::{Command, Opcode, UNANSWERED};
+use super::registry;
 use super::transfer::{Arrived, PIECE_BYTES};
 use crate::Result;
 use crate::buffer::{Scratch, Selection};
 use crate::error::error;
-use crate::transport::Packet;
-use crate::window::access::{Action, NoSuchRegion, Step};
-use crate::window::gate::{ANY, HOLD, OWNERS, Waiting};
-use crate::window::lock::{Asking, Lock};
-use crate::window::pane::Pane;
+use crate::transport::{Packet, lock};
+use crate::window::action::{Action, NoSuchRegion, Step};
+use crate::window::lock::{Asking, Lock, Refused};
+use crate::window::order::RemoteOrder;
 use crate::window::place::{Places, Spot};
+use crate::window::stripes::{ANY, HOLD, OWNERS, Waiting};
+use crate::window::target::Target;
 
-/// Takes an answer for the origin.
-pub type Reply<'a> = &'a mut dyn FnMut(Command<'_>) -> Result<()>;
+/// What a proxy acts on.
+pub struct Context<'a> {
+    pub target: Target<'a>,
+    pub order: &'a mut RemoteOrder,
+    /// The target's own.
+    pub inbox: &'a Mutex<Inbox>,
+    /// The rank that the proxy acts for.
+    pub origin: usize,
+    /// Takes an answer for the origin.
+    pub reply: &'a mut dyn FnMut(Command<'_>) -> Result<()>,
+}
 
 #[derive(Default)]
 pub struct Proxy {
-    /// Commands that a lock, a guard or a turn holds up, and how many bytes of the first are done.
+    /// Commands that a lock, a guard or a fence's order holds up, and how many bytes of the first are done.
     backlog: VecDeque<Packet>,
     done: usize,
     waiting: Waiting,
     asking: Asking,
+    /// Its request for a shared lock gives way to a writer, which only time will end.
+    is_held_back: bool,
     lock: Option<Lock>,
     /// The region, the offset and the length of the run that the origin holds.
     held: Option<[u64; 3]>,
@@ -44,27 +58,20 @@ impl Proxy {
         !self.backlog.is_empty()
     }
 
-    /// Runs commands from `origin`, and keeps any that can't run yet.
-    pub fn take(
-        &mut self,
-        pane: Pane<'_>,
-        origin: usize,
-        commands: &[u8],
-        reply: Reply<'_>,
-    ) -> Result<()> {
-        let left =
-            if self.is_held_up() { commands } else { self.run(pane, origin, commands, reply)? };
+    /// Runs commands from the origin, and keeps any that can't run yet.
+    pub fn take(&mut self, context: &mut Context<'_>, commands: &[u8]) -> Result<()> {
+        let left = if self.is_held_up() { commands } else { self.run(context, commands)? };
         if !left.is_empty() {
             self.backlog.push_back(Packet::copy_of(left));
         }
         Ok(())
     }
 
-    /// Tries the backlog again. Returns whether any of it ran.
-    pub fn resume(&mut self, pane: Pane<'_>, origin: usize, reply: Reply<'_>) -> Result<bool> {
+    /// Tries the backlog again. Returns whether any of it ran, or will without any rank's doing.
+    pub fn resume(&mut self, context: &mut Context<'_>) -> Result<bool> {
         let before = (self.backlog.len(), self.done);
         while let Some(commands) = self.backlog.pop_front() {
-            let left = self.run(pane, origin, &commands[self.done..], reply)?.len();
+            let left = self.run(context, &commands[self.done..])?.len();
             if left > 0 {
                 self.done = commands.len() - left;
                 self.backlog.push_front(commands);
@@ -72,22 +79,22 @@ impl Proxy {
             }
             self.done = 0;
         }
-        Ok(before != (self.backlog.len(), self.done))
+        if self.is_held_back {
+            std::thread::yield_now();
+        }
+        Ok(self.is_held_back || before != (self.backlog.len(), self.done))
     }
 
     /// Gives the commands from the first that has to wait.
-    fn run<'a>(
-        &mut self,
-        pane: Pane<'_>,
-        origin: usize,
-        mut commands: &'a [u8],
-        reply: Reply<'_>,
-    ) -> Result<&'a [u8]> {
+    fn run<'a>(&mut self, context: &mut Context<'_>, mut commands: &'a [u8]) -> Result<&'a [u8]> {
+        let origin = context.origin;
         let garbled = || error!(Transport, "a window got a bad command from its rank {origin}");
         while !commands.is_empty() {
             let (command, rest) = Command::decode(commands).ok_or_else(garbled)?;
-            match self.obey(pane, origin, &command, reply)? {
-                Outcome::Done if command.ticket != UNANSWERED => reply(answer(&command, &[]))?,
+            match self.obey(context, &command)? {
+                Outcome::Done if command.ticket != UNANSWERED => {
+                    (context.reply)(answer(&command, &[]))?
+                }
                 Outcome::Done | Outcome::Answered => {}
                 Outcome::Later => break,
                 Outcome::Garbled => return Err(garbled()),
@@ -97,61 +104,67 @@ impl Proxy {
         Ok(commands)
     }
 
-    fn obey(
-        &mut self,
-        pane: Pane<'_>,
-        origin: usize,
-        command: &Command<'_>,
-        reply: Reply<'_>,
-    ) -> Result<Outcome> {
+    fn obey(&mut self, context: &mut Context<'_>, command: &Command<'_>) -> Result<Outcome> {
+        let (target, origin) = (context.target, context.origin);
         let (detail, run) = (command.detail, [command.region, command.first, command.count]);
-        let find_op = || catalogue::find(detail, pane.shared.element);
+        let find_op = || registry::find(detail, target.state().element());
         let is_run = command.selection.is_empty();
-        let mut access = |action| self.access(pane, command, action, reply);
-        match command.verb {
-            Verb::Get => return access(Action::Get),
-            Verb::Put => return access(Action::Put),
-            Verb::Reduce => {
+        let mut access = |action| self.access(context, command, action);
+        match command.opcode {
+            Opcode::Get => return access(Action::Get),
+            Opcode::Put => return access(Action::Put),
+            Opcode::Reduce => {
                 return find_op().map(Action::Reduce).map_or(Ok(Outcome::Garbled), access);
             }
-            Verb::CompareAndSwap if command.count == 1 => return access(Action::CompareAndSwap),
-            Verb::Hold if is_run => {
+            Opcode::CompareAndSwap if command.count == 1 => return access(Action::CompareAndSwap),
+            Opcode::Hold if is_run => {
                 if self.held.is_some() {
                     return Ok(Outcome::Garbled);
                 }
-                if pane.words().gate.may_hold() {
-                    return self.access(pane, command, Action::Get, reply);
+                if target.words().stripes.may_hold() {
+                    return self.access(context, command, Action::Get);
                 }
                 // It now waits for the slot, and the owner must not wait for it meanwhile.
-                pane.stop_waiting(&mut self.waiting);
+                target.stop_waiting(&mut self.waiting);
                 return Ok(Outcome::Later);
             }
-            Verb::Release if is_run && self.held == Some(run) => {
-                let outcome = self.access(pane, command, Action::Put, reply)?;
+            Opcode::Release if is_run && self.held == Some(run) => {
+                let outcome = self.access(context, command, Action::Put)?;
                 if !matches!(outcome, Outcome::Later) {
                     self.held = None;
-                    pane.release(1 << HOLD);
+                    // SAFETY: no reference rests on this slot.
+                    unsafe { target.release(1 << HOLD) };
                 }
                 return Ok(outcome);
             }
-            Verb::Knows => {
-                reply(answer(command, &[find_op().is_some().into()]))?;
+            Opcode::HasOp => {
+                (context.reply)(answer(command, &[find_op().is_some().into()]))?;
                 return Ok(Outcome::Answered);
             }
-            Verb::Lock(lock) if self.lock.is_none() => {
-                if !pane.try_lock(lock, detail, &mut self.asking) {
+            Opcode::Len => {
+                (context.reply)(answer(command, &(target.len() as u64).to_le_bytes()))?;
+                return Ok(Outcome::Answered);
+            }
+            Opcode::Lock(lock) if self.lock.is_none() => {
+                let outcome = target.try_lock(lock, detail, &mut self.asking);
+                self.is_held_back = matches!(outcome, Err(Refused::HeldBack(_)));
+                if outcome.is_err() {
                     return Ok(Outcome::Later);
                 }
                 self.lock = Some(lock);
             }
-            Verb::Unlock if let Some(lock) = self.lock.take() => pane.unlock(lock),
-            Verb::Book(role) => pane.book(detail, origin, role),
-            Verb::Cancel(role) => pane.cancel(detail, origin, role),
-            Verb::AwaitTurn if !pane.is_turn_of(detail, origin) => return Ok(Outcome::Later),
-            Verb::Pass(role) => pane.pass(detail, origin, role),
-            Verb::Post => pane.post(origin),
-            Verb::Complete => pane.complete(),
-            Verb::AwaitTurn | Verb::Flush => {}
+            Opcode::Unlock if let Some(lock) = self.lock.take() => target.unlock(lock),
+            Opcode::Book(role) => context.order.book(target, detail, origin, role),
+            Opcode::Cancel(role) => context.order.cancel(target, detail, origin, role),
+            Opcode::AwaitOrder if !context.order.is_due(target, detail, origin) => {
+                return Ok(Outcome::Later);
+            }
+            Opcode::Finish(role) => context.order.finish(target, detail, origin, role),
+            Opcode::Signal(signal) => {
+                lock(context.inbox).signals[signal as usize].insert(origin);
+                target.wake_owner();
+            }
+            Opcode::AwaitOrder | Opcode::Flush => {}
             _ => return Ok(Outcome::Garbled),
         }
         Ok(Outcome::Done)
@@ -159,12 +172,12 @@ impl Proxy {
 
     fn access(
         &mut self,
-        pane: Pane<'_>,
+        context: &mut Context<'_>,
         command: &Command<'_>,
-        action: Action,
-        reply: Reply<'_>,
+        action: Action<'_>,
     ) -> Result<Outcome> {
-        let element = pane.shared.element;
+        let (target, reply) = (context.target, &mut *context.reply);
+        let element = target.state().element();
         let Some((selection, positions)) = places_of(command, element.size) else {
             return Ok(Outcome::Garbled);
         };
@@ -179,24 +192,24 @@ impl Proxy {
         let places = selection.as_ref().map_or(Places::From(0), Places::Selected);
         let step = Step {
             footprint: Spot { region: command.region, places }
-                .footprint(positions, action.writes() || command.verb == Verb::Hold),
+                .footprint(positions, action.writes() || command.opcode == Opcode::Hold),
             action,
             operands: operands.start(),
             results: results.as_ref().map_or(std::ptr::null_mut(), Scratch::start),
         };
-        let slots = match command.verb {
-            Verb::Hold => (ANY, Some(HOLD)),
-            Verb::Release => (OWNERS, None),
+        let slots = match command.opcode {
+            Opcode::Hold => (ANY, Some(HOLD)),
+            Opcode::Release => (OWNERS, None),
             _ => (ANY, None),
         };
         // SAFETY: there are places, the op and the operands were checked against the element type, and
         // there is room for the results if the action needs any.
-        let Some(taken) = (unsafe { step.try_take(pane, slots, &mut self.waiting) }) else {
+        let Some(taken) = (unsafe { step.try_take(target, slots, &mut self.waiting) }) else {
             return Ok(Outcome::Later);
         };
         match (taken, results) {
             (Ok(()), Some(results)) => {
-                if command.verb == Verb::Hold {
+                if command.opcode == Opcode::Hold {
                     self.held = Some([command.region, command.first, command.count]);
                 }
                 // SAFETY: the step has written `count` elements there, with their padding zeroed.
@@ -205,7 +218,7 @@ impl Proxy {
                 reply(answer(command, bytes))?;
                 return Ok(Outcome::Answered);
             }
-            (Err(NoSuchRegion), None) => reply(Command::of(Verb::Refusal, 0))?,
+            (Err(NoSuchRegion), None) => reply(Command::of(Opcode::Refusal, 0))?,
             _ => {}
         }
         Ok(Outcome::Done)
@@ -213,7 +226,7 @@ impl Proxy {
 }
 
 fn answer<'a>(command: &Command<'_>, data: &'a [u8]) -> Command<'a> {
-    Command { ticket: command.ticket, data, ..Command::of(Verb::Answer, 0) }
+    Command { ticket: command.ticket, data, ..Command::of(Opcode::Answer, 0) }
 }
 
 /// A command's selection and its positions in that, or its offsets. They are not empty, and fit a piece.
@@ -224,7 +237,7 @@ fn places_of(
     let (first, count) =
         (usize::try_from(command.first).ok()?, usize::try_from(command.count).ok()?);
     let positions = first..first.checked_add(count)?;
-    if !(1..=PIECE_BYTES).contains(&count.checked_mul(element_bytes.max(1))?) {
+    if !(1..=PIECE_BYTES).contains(&count.checked_mul(element_bytes)?) {
         return None;
     }
     if command.selection.is_empty() {

@@ -2,21 +2,22 @@
 
 use fastrand::Rng;
 
-use super::catalogue::{find, listed};
-use super::command::{Command, Verb, put_part};
-use super::proxy::Proxy;
+use super::command::{Command, Opcode, put_part};
+use super::proxy::{Context, Proxy};
+use super::registry::{find, listed};
 use crate::element::ElementType;
+use crate::transport::lock;
 use crate::{Hosts, Job, Op, Product, Result, Selection, Sum, reduce_op, threads};
 
 reduce_op! {
-    /// The catalogue leaves it out, for its name. It counts, and does not commute.
+    /// The registry leaves it out, for its name. It counts, and does not commute.
     op Unlisted(a: [u64; 2], b: [u64; 2]) {
         [a[0] + b[0], a[1] * 31 + b[1]]
     }
 }
 
 #[test]
-fn the_catalogue_has_an_op_before_its_first_use() {
+fn the_registry_has_an_op_before_its_first_use() {
     let product = crate::op::Reduction::of::<[i16; 7], Product>().fingerprint.0;
     let (known, other) = (ElementType::of::<[i16; 7]>(), ElementType::of::<[u16; 7]>());
     assert_eq!(find(product, known).is_some(), cfg!(target_os = "linux"));
@@ -50,6 +51,41 @@ fn an_op_that_the_target_lacks_is_still_atomic_and_ordered() -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn dropped_requests_leave_no_answers_behind() -> Result<()> {
+    let kept = Job::new().pretend_hosts(Hosts::Blocks(2)).threads(2, |world| {
+        world.window(vec![1u8; 4096])?.lock_all(|epoch| {
+            for _ in 0..20_000 * world.rank() {
+                drop(epoch.rget([0; 4096], 0, 0)?);
+            }
+            epoch.flush_all()?;
+            Ok(lock(&epoch.origin().remote().client.inbox).answers.len())
+        })
+    })?;
+    assert_eq!(kept, [0, 0]);
+    Ok(())
+}
+
+#[test]
+fn a_window_that_spans_hosts_is_let_go_once_all_have_dropped_it() -> Result<()> {
+    for ranks in [2, 3, 6, 7] {
+        Job::new().pretend_hosts(Hosts::RoundRobin(2)).threads(ranks, |world| {
+            let window = world.window(vec![0u8])?;
+            let inbox = std::sync::Arc::downgrade(&window.origin().remote().client.inbox);
+            let last = (world.rank() == ranks / 2).then_some(window);
+            world.barrier()?;
+            assert!(inbox.strong_count() > 0);
+            world.barrier()?;
+            drop(last);
+            while inbox.strong_count() > 0 {
+                std::thread::yield_now();
+            }
+            world.barrier()
+        })?;
+    }
+    Ok(())
+}
+
 /// Mutates good commands. A bad one must be refused, and never panic or write a bad `bool`.
 #[test]
 fn a_proxy_survives_any_bytes() -> Result<()> {
@@ -59,16 +95,21 @@ fn a_proxy_survives_any_bytes() -> Result<()> {
         let mut words = Vec::new();
         Selection::blocks(1, 2, 2, 3)?.encode(&mut words);
         let selection = Vec::from_iter(words.into_iter().flat_map(u64::to_le_bytes));
-        let run =
-            |verb, data| Command { first: 1, count: 2, ticket: 1, data, ..Command::of(verb, op) };
+        let run = |opcode, data| Command {
+            first: 1,
+            count: 2,
+            ticket: 1,
+            data,
+            ..Command::of(opcode, op)
+        };
         let mut good = Vec::new();
         for command in [
-            run(Verb::Put, &[1, 0]),
-            Command { selection: &selection, ..run(Verb::Reduce, &[0, 1]) },
-            Command { selection: &selection, ..run(Verb::Get, &[]) },
-            Command { count: 1, ..run(Verb::CompareAndSwap, &[1, 0]) },
-            run(Verb::Hold, &[]),
-            run(Verb::Release, &[1, 1]),
+            run(Opcode::Put, &[1, 0]),
+            Command { selection: &selection, ..run(Opcode::Reduce, &[0, 1]) },
+            Command { selection: &selection, ..run(Opcode::Get, &[]) },
+            Command { count: 1, ..run(Opcode::CompareAndSwap, &[1, 0]) },
+            run(Opcode::Hold, &[]),
+            run(Opcode::Release, &[1, 1]),
         ] {
             command.encode_without_data(&mut good);
             put_part(&mut good, command.data);
@@ -80,12 +121,15 @@ fn a_proxy_survives_any_bytes() -> Result<()> {
                 bytes[rng.usize(..good.len())] = [rng.u8(..), rng.u8(..24), 255][rng.usize(..3)];
             }
             bytes.truncate(if round % 8 == 7 { rng.usize(..good.len()) } else { good.len() });
-            let pane = window.origin.own();
-            let outcome = Proxy::default().take(pane, 0, &bytes, &mut |_| Ok(()));
+            let (target, (order, inbox)) = (window.origin().own(), &mut Default::default());
+            let context = &mut Context { target, order, inbox, origin: 1, reply: &mut |_| Ok(()) };
+            let outcome = Proxy::default().take(context, &bytes);
             assert!(outcome.is_ok() || round % 4 != 0);
             refused += usize::from(outcome.is_err());
             // SAFETY: the window has 8 bytes, and no other thread.
-            assert!(unsafe { *pane.start().cast::<[u8; 8]>() }.iter().all(|&byte| byte < 2));
+            assert!(
+                unsafe { *target.start().unwrap().cast::<[u8; 8]>() }.iter().all(|&byte| byte < 2)
+            );
         }
         Ok(refused)
     };

@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use super::batch::JOINED_BYTES;
-use super::client::Far;
-use super::command::{Command, UNANSWERED, Verb};
+use super::client::Remote;
+use super::command::{Command, Opcode, UNANSWERED};
 use crate::Result;
 use crate::buffer::{Scratch, Selection};
 use crate::check::Call;
@@ -12,20 +11,21 @@ use crate::element::ElementType;
 use crate::error::error;
 use crate::op::Reduction;
 use crate::transport::MAX_MESSAGE;
-use crate::window::access::{Access, Action, Operand};
+use crate::window::access::{Access, RawAccess};
+use crate::window::action::Action;
 use crate::window::memory::MAIN;
+use crate::window::operand::Operand;
 use crate::window::origin::not_attached;
 use crate::window::place::Places;
+use crate::window::thresholds::{JOINED_BYTES, SHORT_SELECTION_BYTES};
 
 /// More than a message needs besides the selection and the data of its one command.
 const HEAD_ROOM: usize = 256;
 /// The most bytes of elements that one command acts on.
 pub const PIECE_BYTES: usize = MAX_MESSAGE - HEAD_ROOM;
-/// A selection of no more bytes goes whole with each piece. A longer one is a list, and is cut too.
-const SHORT_SELECTION: usize = 2 << 10;
 const LARGEST_ELEMENT: usize = 96 << 10;
 // A comparison carries two elements.
-const _: () = assert!(2 * LARGEST_ELEMENT + SHORT_SELECTION <= PIECE_BYTES);
+const _: () = assert!(2 * LARGEST_ELEMENT + SHORT_SELECTION_BYTES <= PIECE_BYTES);
 
 /// The answers that one call is owed, one for each piece.
 pub struct Fetch {
@@ -83,40 +83,50 @@ impl<'a> Arrived<'a> {
     }
 }
 
-impl Far<'_> {
+impl Access<'_> {
+    /// Queues an access to another host. It is not empty.
+    pub fn send(&self, call: &Call) -> Result<Option<Fetch>> {
+        // SAFETY: it is an access to the window of this origin.
+        unsafe { self.origin().remote().send_access(call, self) }
+    }
+}
+
+impl Remote<'_> {
     /// Queues a short put or accumulate on a run that has been checked, unless the target has yet to
     /// say that it has the op. `data` is its `count` values.
     #[inline(always)]
     pub fn try_update(
         self,
         call: &Call,
-        action: Action,
+        action: Action<'_>,
         (rank, offset): (usize, usize),
         (data, count): (&[u8], usize),
     ) -> Option<Result<()>> {
-        let (verb, detail) = match action {
-            Action::Reduce(op) => (Verb::Reduce, op.fingerprint.0),
-            _ => (Verb::Put, 0),
+        let (opcode, detail) = match action {
+            Action::Reduce(op) => (Opcode::Reduce, op.fingerprint.0),
+            _ => (Opcode::Put, 0),
         };
         let command = Command {
             region: MAIN,
             first: offset as u64,
             count: count as u64,
             data,
-            ..Command::of(verb, detail)
+            ..Command::of(opcode, detail)
         };
         if self.try_join(rank, &command) {
             return Some(Ok(()));
         }
         let is_known =
-            verb == Verb::Put || self.client.known.borrow().get(&(rank, detail)) == Some(&true);
+            opcode == Opcode::Put || self.client.known.borrow().get(&(rank, detail)) == Some(&true);
         (is_known && data.len() <= JOINED_BYTES).then(|| self.push(call, rank, command))
     }
 
-    /// Queues an access that is not empty.
-    pub fn send_access(self, call: &Call, access: &Access<'_>) -> Result<Option<Fetch>> {
-        let &Access { rank, spot, count, action, operands, results } = access;
-        let element = self.origin.shared.element;
+    /// # Safety
+    ///
+    /// `access` is all that [`Access`] promises, for this window.
+    unsafe fn send_access(self, call: &Call, access: &RawAccess<'_>) -> Result<Option<Fetch>> {
+        let RawAccess { rank, spot, count, action, operands, results } = *access;
+        let element = self.origin.state().element();
         if element.size > LARGEST_ELEMENT {
             return Err(error!(
                 Limit,
@@ -125,22 +135,27 @@ impl Far<'_> {
                 element.size
             ));
         }
-        let (verb, detail) = match action {
-            Action::Get => (Verb::Get, 0),
-            Action::Put => (Verb::Put, 0),
-            Action::CompareAndSwap => (Verb::CompareAndSwap, 0),
-            Action::Reduce(op) if self.knows(call, rank, op)? => (Verb::Reduce, op.fingerprint.0),
-            Action::Reduce(op) => return self.reduce_here(call, access, op).map(|()| None),
+        let (opcode, detail) = match action {
+            Action::Get => (Opcode::Get, 0),
+            Action::Put => (Opcode::Put, 0),
+            Action::CompareAndSwap => (Opcode::CompareAndSwap, 0),
+            Action::Reduce(op) if self.has_op(call, rank, op)? => {
+                (Opcode::Reduce, op.fingerprint.0)
+            }
+            // SAFETY: the caller's promise.
+            Action::Reduce(op) => {
+                return unsafe { self.reduce_here(call, access, op) }.map(|()| None);
+            }
         };
         let whole = match spot.places {
             Places::From(_) => Vec::new(),
             Places::Selected(selection) => words_of(selection),
         };
         let (is_list, room) =
-            (whole.len() > SHORT_SELECTION, self.client.port.request_bytes() - HEAD_ROOM);
+            (whole.len() > SHORT_SELECTION_BYTES, self.client.port.request_bytes() - HEAD_ROOM);
         let per_piece = match is_list {
             true => room / (element.size + size_of::<u64>()),
-            false => (room - whole.len()) / element.size.max(1),
+            false => (room - whole.len()) / element.size,
         }
         .max(1);
         let fetch = (!results.is_none()).then(|| Fetch {
@@ -166,24 +181,28 @@ impl Far<'_> {
                 count: positions.len() as u64,
                 ticket: fetch.as_ref().map_or(UNANSWERED, |fetch| fetch.first_ticket + number),
                 selection,
-                ..Command::of(verb, detail)
+                ..Command::of(opcode, detail)
             };
-            self.with_bytes(operands, action.operands(positions), |data| {
-                self.push(call, rank, Command { data, ..command })
-            })?;
+            let push = |data: &[u8]| self.push(call, rank, Command { data, ..command });
+            // SAFETY: the promise of `Access` for its operands.
+            unsafe { self.with_bytes(operands, action.operands(positions), push) }?;
         }
         Ok(fetch)
     }
 
     /// Shows `work` some operands as one run of bytes, with the padding zeroed.
+    ///
+    /// # Safety
+    ///
+    /// They are values of the window's element type, which nothing changes meanwhile.
     #[inline]
-    fn with_bytes<R>(
+    unsafe fn with_bytes<R>(
         self,
         operands: Operand<'_>,
         positions: Range<usize>,
         work: impl FnOnce(&[u8]) -> Result<R>,
     ) -> Result<R> {
-        let element = self.origin.shared.element;
+        let element = self.origin.state().element();
         let (mut start, len) = (operands.at(element, &positions), positions.len() * element.size);
         if len == 0 {
             return work(&[]);
@@ -192,7 +211,7 @@ impl Far<'_> {
         if operands.selection.is_some() || element.shape.padded {
             packed = Scratch::for_elements(element, positions.len())?;
             start = packed.start();
-            // SAFETY: the promise of `Access`, and the scratch has room.
+            // SAFETY: the caller's promise, and the scratch has room.
             unsafe { operands.read(element, positions, start) };
         }
         // SAFETY: they are values with no padding, or with zeros for it.
@@ -201,23 +220,27 @@ impl Far<'_> {
 
     /// Asks `rank`, once, whether it has an op.
     #[inline]
-    fn knows(self, call: &Call, rank: usize, op: &Reduction) -> Result<bool> {
+    fn has_op(self, call: &Call, rank: usize, op: &Reduction) -> Result<bool> {
         let fingerprint = op.fingerprint.0;
         if let Some(&known) = self.client.known.borrow().get(&(rank, fingerprint)) {
             return Ok(known);
         }
-        let known = self.ask(call, rank, Command::of(Verb::Knows, fingerprint))? == [1];
+        let known = self.ask(call, rank, Command::of(Opcode::HasOp, fingerprint))? == [1];
         self.client.known.borrow_mut().insert((rank, fingerprint), known);
         Ok(known)
     }
 
     /// Runs an op that the target lacks, on one run after another that the target holds meanwhile.
+    ///
+    /// # Safety
+    ///
+    /// As for [`send_access`](Self::send_access), and `op` is that of the access.
     #[cold]
-    fn reduce_here(self, call: &Call, access: &Access<'_>, op: &Reduction) -> Result<()> {
-        let &Access { rank, spot, count, operands, results, .. } = access;
-        let element = self.origin.shared.element;
+    unsafe fn reduce_here(self, call: &Call, access: &RawAccess<'_>, op: &Reduction) -> Result<()> {
+        let RawAccess { rank, spot, count, operands, results, .. } = *access;
+        let element = self.origin.state().element();
         let per_piece = match spot.places {
-            Places::From(_) => PIECE_BYTES / element.size.max(1),
+            Places::From(_) => PIECE_BYTES / element.size,
             Places::Selected(_) => 1,
         };
         let scratch = Scratch::for_elements(element, per_piece.min(count))?;
@@ -227,8 +250,9 @@ impl Far<'_> {
                 Places::Selected(selection) => selection.place(positions.start),
             };
             let (region, first, len) = (spot.region, first as u64, positions.len());
-            let run = |verb| Command { region, first, count: len as u64, ..Command::of(verb, 0) };
-            let answer = self.ask(call, rank, run(Verb::Hold))?;
+            let run =
+                |opcode| Command { region, first, count: len as u64, ..Command::of(opcode, 0) };
+            let answer = self.ask(call, rank, run(Opcode::Hold))?;
             let before = self.elements(call, rank, len, &answer)?;
             // SAFETY: the promise of `Access`. The scratch has room, and `before` is as many values.
             unsafe {
@@ -237,10 +261,10 @@ impl Far<'_> {
                 if !results.is_none() {
                     results.write(element, positions, before.start());
                 }
+                self.with_bytes(Operand::new(scratch.start(), None, len), 0..len, |data| {
+                    self.send_now(call, rank, Command { data, ..run(Opcode::Release) })
+                })?;
             }
-            self.with_bytes(Operand::raw(scratch.start(), None, len), 0..len, |data| {
-                self.send_now(call, rank, Command { data, ..run(Verb::Release) })
-            })?;
         }
         Ok(())
     }
@@ -253,11 +277,8 @@ impl Far<'_> {
         count: usize,
         answer: &'a [u8],
     ) -> Result<Arrived<'a>> {
-        Arrived::check(self.origin.shared.element, count, answer)?.ok_or_else(|| {
-            if answer.is_empty() {
-                return not_attached(call, rank);
-            }
-            self.origin.engine.garbled(self.origin.peers[rank] as usize, "a bad one-sided answer")
+        Arrived::check(self.origin.state().element(), count, answer)?.ok_or_else(|| {
+            if answer.is_empty() { not_attached(call, rank) } else { self.bad_answer(rank) }
         })
     }
 
@@ -265,17 +286,24 @@ impl Far<'_> {
         self.is_answered(fetch.last_ticket())
     }
 
-    /// Waits for what a call fetches. `results` has the window's element type and the call's length.
-    pub fn collect(self, call: &Call, fetch: &Fetch, results: Operand<'_>) -> Result<()> {
+    /// Waits for what a call fetches. It takes every piece, even after one that was refused.
+    ///
+    /// # Safety
+    ///
+    /// `results` are elements of the window's type, which nothing else touches meanwhile.
+    pub unsafe fn collect(self, call: &Call, fetch: &Fetch, results: Operand<'_>) -> Result<()> {
         assert!(results.len == fetch.count);
         self.send(fetch.rank)?;
+        let (element, mut outcome) = (self.origin.state().element(), Ok(()));
         for (positions, ticket) in pieces(fetch.count, fetch.per_piece).zip(fetch.first_ticket..) {
-            let answer = self.answer(call, ticket)?;
-            let values = self.elements(call, fetch.rank, positions.len(), &answer)?;
-            // SAFETY: the buffer is borrowed exclusively, and `values` is a run of as many.
-            unsafe { results.write(self.origin.shared.element, positions, values.start()) };
+            let answer = self.answer(call, fetch.rank, ticket)?;
+            match self.elements(call, fetch.rank, positions.len(), &answer) {
+                // SAFETY: the caller's promise, and `values` is a run of as many.
+                Ok(values) => unsafe { results.write(element, positions, values.start()) },
+                Err(error) => outcome = outcome.and(Err(error)),
+            }
         }
         self.note_answered(fetch.rank, fetch.last_ticket());
-        Ok(())
+        outcome
     }
 }

@@ -1,25 +1,25 @@
-//! A set of ranks in shared memory, one bit each.
+//! A set of small numbers in shared memory, one bit each.
 
-use super::gate::ones;
+use super::stripes::ones;
 use crate::transport::sync::{AtomicU64, Ordering::SeqCst};
 
 #[derive(Clone, Copy)]
-pub struct RankSet<'a>(pub &'a [AtomicU64]);
+pub struct BitSet<'a>(pub &'a [AtomicU64]);
 
-impl<'a> RankSet<'a> {
+impl<'a> BitSet<'a> {
     #[inline]
-    pub fn insert(self, rank: usize) {
-        self.0[rank / 64].fetch_or(1 << (rank % 64), SeqCst);
+    pub fn insert(self, number: usize) {
+        self.0[number / 64].fetch_or(1 << (number % 64), SeqCst);
     }
 
     #[inline]
-    pub fn remove(self, rank: usize) {
-        self.0[rank / 64].fetch_and(!(1 << (rank % 64)), SeqCst);
+    pub fn remove(self, number: usize) {
+        self.0[number / 64].fetch_and(!(1 << (number % 64)), SeqCst);
     }
 
     #[inline]
-    pub fn contains(self, rank: usize) -> bool {
-        self.0[rank / 64].load(SeqCst) >> (rank % 64) & 1 != 0
+    pub fn contains(self, number: usize) -> bool {
+        self.0[number / 64].load(SeqCst) >> (number % 64) & 1 != 0
     }
 
     /// The members, ascending.
