@@ -66,6 +66,21 @@ fn a_choice_carries_its_payload() {
     assert_eq!(Fieldwise.combine(a, b), b);
 }
 
+// ANCHOR: only
+#[derive(Clone, Copy, Debug, PartialEq, Reducible)]
+#[reduce(only(sum = AddRatios, product))]
+struct Ratio(i64, i64);
+
+reducible::reduce_op! {
+    op AddRatios(a: Ratio, b: Ratio) { Ratio(a.0 * b.1 + b.0 * a.1, a.1 * b.1) }
+}
+// ANCHOR_END: only
+
+#[test]
+fn sum_adds_ratios() {
+    assert_eq!(Sum.combine([Ratio(1, 2)], [Ratio(1, 3)]), [Ratio(5, 6)]);
+}
+
 #[test]
 fn minloc_finds_where() {
     // ANCHOR: minloc

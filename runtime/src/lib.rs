@@ -15,8 +15,8 @@ pub use element::quad::ParseQuadError;
 
 mod op;
 pub use op::{BitAnd, BitOr, BitXor, LogicalAnd, LogicalOr, LogicalXor};
-pub use op::{Fieldwise, Max, MaxLoc, Min, MinLoc, NoOp, Ordered, Product, Replace, Sum};
-pub use op::{Law, Laws, Op};
+pub use op::{Fieldwise, Max, MaxLoc, Min, MinLoc, NoOp, Ordered, Product, Replace, Sum, Tree};
+pub use op::{Law, Laws, Op, Rows};
 
 pub use op::lang::{Fractional, Integer, Number, Real, Scalar, Transcendental};
 pub use op::library as ops;
@@ -67,11 +67,12 @@ pub mod __private {
     pub use crate::element::{ElementsMustNotImplementDeref, FieldVisitor, Level};
     pub use crate::element::{End, KeyVisitor, Outcome};
 
-    pub use crate::element::{Field, Fingerprint, Kind, Leaf, Shape};
+    pub use crate::element::{Field, Fingerprint, Kind, Leaf, Plain, Shape};
     pub use crate::op::derive_checks::*;
     pub use crate::op::proof::facts as proof;
     pub use crate::op::vector::has_vector_code;
-    pub use crate::op::{Choose, Each, Keys, Lanes, PartVisitor, Parts, Plan};
+    pub use crate::op::{ByRules, Choose, Each, KeepsMeaning, Keys, OpValue, RowOp};
+    pub use crate::op::{Lanes, PartVisitor, Parts, Plan};
 
     pub use reducible_macros::reduce_op_in;
     pub mod lang {

@@ -5,7 +5,7 @@ use quote::{ToTokens, quote};
 use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
 use syn::{
-    Attribute, Error, Ident, LitStr, Member, Meta, Path, Result, Token, parenthesized, token,
+    Attribute, Error, Ident, LitStr, Member, Meta, Path, Result, Token, Type, parenthesized, token,
 };
 
 use super::Errors;
@@ -29,6 +29,11 @@ const BUILT_IN: [(&str, &str); 15] = [
     ("fieldwise", "Fieldwise"),
 ];
 
+/// The built-in ops that go field by field, unless a struct rules them out.
+pub fn by_parts() -> impl Iterator<Item = (&'static str, &'static str)> {
+    BUILT_IN.into_iter().take_while(|(name, _)| *name != "replace")
+}
+
 const CHOOSE_EXAMPLE: &str = "`choose(max(votes), min(rank))`";
 
 /// One item of a `#[reduce(...)]`, and its tokens for errors to point at.
@@ -42,6 +47,10 @@ pub enum Setting {
     Crate(Path),
     /// `choose(max(votes), min(rank))`
     Choose(Vec<Key>),
+    /// `only(sum = Add, Merge)`
+    Only(Vec<Allowed>),
+    /// `as = [f64; 3]`
+    As(Box<Type>),
     Rule(Rule),
     /// An attribute whose error has been reported.
     Unreadable,
@@ -52,6 +61,16 @@ pub enum Rule {
     BuiltIn(Ident),
     Named(Path),
     Ordered(Box<Rule>),
+}
+
+/// One item of `only(..)`.
+pub enum Allowed {
+    /// An op that suits the struct. A built-in one goes field by field.
+    Op(Rule),
+    /// `sum = Add`: a built-in op, and the op that it runs on the whole struct.
+    Meaning(Ident, Path),
+    /// `key`: comparing one field after another orders the values.
+    Key,
 }
 
 /// `max(votes)`
@@ -106,22 +125,66 @@ impl Parse for Setting {
                 None => Path::parse_mod_style(input)?,
             }));
         }
-        let is_choose = input.cursor().ident().is_some_and(|(word, _)| word == "choose");
-        if !is_choose || input.peek2(Token![::]) {
+        if input.parse::<Option<Token![as]>>()?.is_some() {
+            let message = "name an element after `as =`, as in `as = [f64; 3]`";
+            let element = input.parse::<Token![=]>().and_then(|_| input.parse());
+            return element.map(Self::As).map_err(|error| Error::new(error.span(), message));
+        }
+        if starts_with(input, "only") {
+            let (word, allowed) = list::<Allowed>(input)?;
+            if allowed.iter().all(|it| matches!(it, Allowed::Key)) {
+                let message =
+                    "`only` needs at least one op, as in `only(Merge)` or `only(sum = Add)`";
+                return Err(Error::new(word.span(), message));
+            }
+            return Ok(Self::Only(allowed));
+        }
+        if !starts_with(input, "choose") {
             return input.parse().map(Self::Rule);
         }
-        let word: Ident = input.parse()?;
-        let mut keys = Vec::new();
-        if input.peek(token::Paren) {
-            let inside;
-            parenthesized!(inside in input);
-            keys.extend(inside.parse_terminated(Key::parse, Token![,])?);
-        }
+        let (word, keys) = list(input)?;
         if keys.is_empty() {
             let message = format!("`choose` needs at least one key, as in {CHOOSE_EXAMPLE}");
             return Err(Error::new(word.span(), message));
         }
         Ok(Self::Choose(keys))
+    }
+}
+
+/// Whether the next token is this word, and not the start of a path.
+fn starts_with(input: ParseStream, word: &str) -> bool {
+    input.cursor().ident().is_some_and(|(next, _)| next == word) && !input.peek2(Token![::])
+}
+
+/// A word, and the items in any parentheses after it.
+fn list<T: Parse>(input: ParseStream) -> Result<(Ident, Vec<T>)> {
+    let (word, mut items) = (input.parse()?, Vec::new());
+    if input.peek(token::Paren) {
+        let inside;
+        parenthesized!(inside in input);
+        items.extend(inside.parse_terminated(T::parse, Token![,])?);
+    }
+    Ok((word, items))
+}
+
+impl Parse for Allowed {
+    fn parse(input: ParseStream) -> Result<Self> {
+        if starts_with(input, "key") {
+            return input.parse::<Ident>().map(|_| Self::Key);
+        }
+        if !input.peek2(Token![=]) {
+            return input.parse().map(Self::Op);
+        }
+        let word: Ident = input.parse()?;
+        input.parse::<Token![=]>()?;
+        match by_parts().find(|(name, _)| word == name) {
+            Some((_, op)) => Ok(Self::Meaning(Ident::new(op, word.span()), input.parse()?)),
+            None => {
+                let names: Vec<_> = by_parts().map(|(name, _)| name).collect();
+                let message = format!("before `=` goes one of: {}", names.join(", "));
+                Err(Error::new(word.span(), message))
+            }
+        }
     }
 }
 

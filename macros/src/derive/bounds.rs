@@ -5,10 +5,11 @@
 //! fact that involves no parameter, spanned on the field's type or on its rule.
 
 use proc_macro2::{TokenStream, TokenTree};
-use quote::{ToTokens, quote};
-use syn::{Generics, Type, parse_quote};
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Generics, parse_quote};
 
-use super::model::Element;
+use super::model::{Element, Field};
 
 /// The generics of an impl that needs these bounds, as well as the type's own.
 pub fn generics_with(element: &Element, bounds: impl IntoIterator<Item = TokenStream>) -> Generics {
@@ -21,30 +22,36 @@ pub fn generics_with(element: &Element, bounds: impl IntoIterator<Item = TokenSt
 }
 
 /// The bounds under which a type with these fields is an element.
-pub fn of_element<'a>(
-    element: &Element,
-    types: impl Iterator<Item = &'a Type>,
-) -> Vec<TokenStream> {
+pub fn of_element(element: &Element, fields: &[Field]) -> Vec<TokenStream> {
     let library = &element.library;
     let marker = quote!(::core::marker);
-    let mut bounds: Vec<_> = types.map(|ty| quote!(#ty: #library::Reducible)).collect();
+    let mut bounds: Vec<_> =
+        fields.iter().map(|Field { ty, .. }| quote!(#ty: #library::Reducible)).collect();
+    let foreign = fields.iter().filter_map(|field| field.foreign);
+    bounds.extend(foreign.map(|ty| quote!(#ty: #library::__private::Plain)));
     bounds.push(quote!(Self: #marker::Copy + #marker::Send + #marker::Sync + 'static));
     bounds
 }
 
 /// Checks the facts that are the same for every instance: that the type is `Copy`, that each field
 /// is an element, and that its op, if it has one, suits it.
-pub fn checks(element: &Element, fields: &[(&Type, Option<&TokenStream>)]) -> TokenStream {
+pub fn checks(element: &Element, fields: &[(&Field, Option<&TokenStream>)]) -> TokenStream {
     let Element { name, library, generics, .. } = element;
     let copy = generics.params.is_empty().then(|| quote!(#library::__private::is_copy::<#name>();));
-    let concrete = fields.iter().filter(|(ty, _)| !varies(ty.to_token_stream(), generics));
-    let fields = concrete.map(|(ty, op)| match op {
+    let concrete = fields
+        .iter()
+        .filter(|(Field { ty, foreign, .. }, _)| !varies(quote!(#ty #foreign), generics));
+    let layouts = concrete.clone().filter_map(|(Field { ty, foreign, .. }, _)| {
+        let foreign = foreign.as_ref()?;
+        Some(quote_spanned!(ty.span()=> <#library::__private::Field>::standing::<#foreign, #ty>("", 0);))
+    });
+    let fields = concrete.map(|(Field { ty, .. }, op)| match op {
         Some(op) if !varies((*op).clone(), generics) => {
             quote!(#library::__private::rule_suits_field::<#ty, #op>();)
         }
         _ => quote!(#library::__private::field_is_element::<#ty>();),
     });
-    quote!(const _: () = { #copy #(#fields)* };)
+    quote!(const _: () = { #copy #(#fields)* #(#layouts)* };)
 }
 
 /// Whether the tokens name `Self` or a parameter.

@@ -34,6 +34,7 @@ pub fn holds_no_address(ty: &Type, errors: &mut Errors) {
              store the value itself, or an index",
         ),
         Type::Array(array) => holds_no_address(&array.elem, errors),
+        Type::Tuple(tuple) => tuple.elems.iter().for_each(|ty| holds_no_address(ty, errors)),
         Type::Group(group) => holds_no_address(&group.elem, errors),
         Type::Paren(paren) => holds_no_address(&paren.elem, errors),
         _ => {}
@@ -95,8 +96,16 @@ pub fn at_most_one(items: Vec<Item>, problem: &str, errors: &mut Errors) -> Opti
 }
 
 pub fn belongs_on_a_field(item: Item, errors: &mut Errors) -> Item {
-    if let Setting::Crate(_) | Setting::Choose(_) = item.setting {
+    if let Setting::Crate(_) | Setting::Choose(_) | Setting::Only(_) = item.setting {
         errors.add(&item.tokens, "this applies to the whole struct; move it above `struct`");
+        return Item { setting: Setting::Unreadable, ..item };
+    }
+    item
+}
+
+pub fn belongs_on_the_struct(item: Item, errors: &mut Errors) -> Item {
+    if let Setting::As(_) = item.setting {
+        errors.add(&item.tokens, "this applies to one field; move it above that field");
         return Item { setting: Setting::Unreadable, ..item };
     }
     item

@@ -3,20 +3,22 @@
 //! `unsafe` keeps the span of the derive, so that it does not trip a user's `forbid(unsafe_code)`.
 //! The impls are sound because every offset comes from `offset_of!` beside the field's own type.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::{Generics, Ident, parse_quote};
 
-use super::bounds;
-use super::model::{Body, Element, Field, Rules};
+use super::model::{Body, Element, Field, Meaning, Rules};
+use super::{attributes, bounds};
 
 pub fn element(element: &Element) -> TokenStream {
     let Element { library, generics, .. } = element;
     let header =
         header(element, generics, quote!(#library::__private::ElementsMustNotImplementDeref));
     let impls = match &element.body {
-        Body::Struct { fields, rules } => of_struct(element, fields, rules),
+        Body::Struct { fields, rules, meaning } => {
+            of_struct(element, fields, rules, meaning.as_ref())
+        }
         Body::Enum { variants, repr_u128 } => {
             let integer = if *repr_u128 { quote!(u128) } else { quote!(i128) };
             of_enum(element, variants, &quote!(::core::primitive::#integer))
@@ -28,10 +30,12 @@ pub fn element(element: &Element) -> TokenStream {
 /// Impls that accept every use of a type that has errors, so that no more errors follow from them.
 /// They never run, because the crate does not compile.
 pub fn stub(element: &Element) -> TokenStream {
-    let mut generics = bounds::generics_with(element, bounds::of_element(element, [].into_iter()));
-    let reducible = struct_shape(element, &generics, &[]);
-    generics.params.push(parse_quote!(ReducibleRules));
-    let parts = parts(element, &generics, quote!(ReducibleRules), &[]);
+    let mut generics = bounds::generics_with(element, bounds::of_element(element, &[]));
+    let reducible = struct_shape(element, &generics, &[], None);
+    generics
+        .params
+        .extend::<[syn::GenericParam; 2]>([parse_quote!(ReducibleOp), parse_quote!(ReducibleWay)]);
+    let parts = parts(element, &generics, quote!(ReducibleOp, ReducibleWay), &[]);
     quote!(#reducible #parts)
 }
 
@@ -62,9 +66,14 @@ fn offset(field: &Field) -> TokenStream {
     quote!(::core::mem::offset_of!(Self, #member))
 }
 
-fn of_struct(element: &Element, fields: &[Field], rules: &Rules) -> TokenStream {
+fn of_struct(
+    element: &Element,
+    fields: &[Field],
+    rules: &Rules,
+    meaning: Option<&Meaning>,
+) -> TokenStream {
     let library = &element.library;
-    let own = bounds::of_element(element, fields.iter().map(|field| field.ty));
+    let own = bounds::of_element(element, fields);
     let generics = bounds::generics_with(element, own.clone());
     // The generics and the parts for an op on each field.
     let with_ops = |ops: &[TokenStream]| {
@@ -78,17 +87,37 @@ fn of_struct(element: &Element, fields: &[Field], rules: &Rules) -> TokenStream 
         (bounds::generics_with(element, own.iter().cloned().chain(suits)), parts)
     };
 
-    let mut impls = struct_shape(element, &generics, fields);
-    let (mut any_op, each) = with_ops(&vec![quote!(ReducibleOp); fields.len()]);
-    any_op.params.push(parse_quote!(ReducibleOp));
-    impls.extend(parts(element, &any_op, quote!(#library::__private::Each<ReducibleOp>), &each));
+    let mut impls = struct_shape(element, &generics, fields, meaning);
+    if let Some(Meaning { built_in, instead, .. }) = meaning {
+        for (_, name) in attributes::by_parts() {
+            let name = Ident::new(name, Span::call_site());
+            let op = quote!(#library::#name);
+            let given = |bound| bounds::generics_with(element, own.iter().cloned().chain([bound]));
+            let (generics, split) = match built_in.iter().find(|(allowed, _)| *allowed == name) {
+                Some((_, None)) => with_ops(&vec![op.clone(); fields.len()]),
+                Some((_, Some(by))) => {
+                    (given(quote!(#by: #library::Op<Self>)), whole(quote!(#by)).into())
+                }
+                // The bound never holds, so this impl only shapes the error.
+                None => {
+                    let never = quote!(Self: #library::__private::KeepsMeaning<#op, #instead>);
+                    (given(never), Vec::new())
+                }
+            };
+            impls.extend(parts(element, &generics, op, &split));
+        }
+    } else {
+        let (mut any_op, each) = with_ops(&vec![quote!(ReducibleOp); fields.len()]);
+        any_op.params.push(parse_quote!(ReducibleOp));
+        impls.extend(parts(element, &any_op, quote!(ReducibleOp), &each));
+    }
 
-    let mut checked: Vec<_> = fields.iter().map(|field| (field.ty, None)).collect();
+    let mut checked: Vec<_> = fields.iter().map(|field| (field, None)).collect();
     match rules {
         Rules::None => {}
         Rules::PerField(ops) => {
             let (generics, ruled) = with_ops(ops);
-            impls.extend(parts(element, &generics, quote!(#library::Fieldwise), &ruled));
+            impls.extend(parts(element, &generics, by_rules(element), &ruled));
             checked.iter_mut().zip(ops).for_each(|(check, op)| check.1 = Some(op));
         }
         Rules::Choose(keys) => impls.extend(choice(element, &generics, fields, keys)),
@@ -97,26 +126,47 @@ fn of_struct(element: &Element, fields: &[Field], rules: &Rules) -> TokenStream 
     impls
 }
 
-fn struct_shape(element: &Element, generics: &Generics, fields: &[Field]) -> TokenStream {
+/// The arguments of `Parts` for `Fieldwise`.
+fn by_rules(element: &Element) -> TokenStream {
+    let library = &element.library;
+    quote!(#library::Fieldwise, #library::__private::ByRules)
+}
+
+fn struct_shape(
+    element: &Element,
+    generics: &Generics,
+    fields: &[Field],
+    meaning: Option<&Meaning>,
+) -> TokenStream {
     let library = &element.library;
     let private = quote!(#library::__private);
     let shapes = fields.iter().map(|field| {
-        let (ty, name, offset) = (field.ty, field.name(), offset(field));
-        quote!(#private::Field::of::<#ty>(#name, #offset))
+        let (ty, name, offset) = (&field.ty, field.name(), offset(field));
+        match field.foreign {
+            Some(foreign) => quote!(#private::Field::standing::<#foreign, #ty>(#name, #offset)),
+            None => quote!(#private::Field::of::<#ty>(#name, #offset)),
+        }
     });
     let calls = fields.iter().map(|field| {
-        let (ty, offset) = (field.ty, offset(field));
+        let (ty, offset) = (&field.ty, offset(field));
         quote!(field::<#ty>(reducible_visitor, #offset))
     });
     let visit = visit(quote!(visit_fields), quote!(#private::FieldVisitor), calls);
-    reducible(element, generics, quote!(Struct(&[#(#shapes),*])), visit)
+    let no_order = meaning.filter(|meaning| !meaning.is_key).map(|_| {
+        let reason = format!(
+            "`{}` has no order, so it can't be a key or be in a `Loc`: compare a number computed from it",
+            element.name.unraw()
+        );
+        quote!(.without_order(#reason))
+    });
+    reducible(element, generics, [quote!(Struct(&[#(#shapes),*])), quote!(#no_order)], visit)
 }
 
-/// The impl of `Reducible`, for a shape of this `Kind`.
+/// The impl of `Reducible`, for a shape of this `Kind`, and any method to call on that.
 fn reducible(
     element: &Element,
     generics: &Generics,
-    kind: TokenStream,
+    [kind, adjustment]: [TokenStream; 2],
     items: TokenStream,
 ) -> TokenStream {
     let library = &element.library;
@@ -127,7 +177,7 @@ fn reducible(
         #[automatically_derived]
         unsafe #header {
             const SHAPE: &'static #private::Shape =
-                &#private::Shape::new::<Self>(#name, #private::Kind::#kind);
+                &#private::Shape::new::<Self>(#name, #private::Kind::#kind) #adjustment;
             #items
         }
     }
@@ -164,9 +214,13 @@ fn parts(
 }
 
 /// The one part of an element that the op `by` chooses whole.
-fn whole(element: &Element, by: &TokenStream) -> [Part; 1] {
+fn chosen(element: &Element, by: &TokenStream) -> [Part; 1] {
     let library = &element.library;
-    [Part { ty: quote!(Self), op: quote!(#library::__private::Choose<#by>), offset: quote!(0) }]
+    whole(quote!(#library::__private::Choose<#by>))
+}
+
+fn whole(op: TokenStream) -> [Part; 1] {
+    [Part { ty: quote!(Self), op, offset: quote!(0) }]
 }
 
 fn choice(
@@ -181,11 +235,11 @@ fn choice(
     let payload = keys.len() < fields.len();
     let description: String = keys.iter().map(|(end, index)| format!("{end}({index})")).collect();
     let calls = keys.iter().map(|(end, index)| {
-        let (ty, offset) = (fields[*index].ty, offset(&fields[*index]));
+        let (ty, offset) = (&fields[*index].ty, offset(&fields[*index]));
         quote!(key::<#ty>(reducible_visitor, #offset, #private::End::#end))
     });
     let visit = visit(quote!(visit_keys), quote!(#private::KeyVisitor), calls);
-    let parts = parts(element, generics, by.clone(), &whole(element, &by));
+    let parts = parts(element, generics, by_rules(element), &chosen(element, &by));
     quote! {
         #[automatically_derived]
         unsafe #header {
@@ -201,7 +255,7 @@ fn choice(
 fn of_enum(element: &Element, variants: &[&Ident], integer: &TokenStream) -> TokenStream {
     let library = &element.library;
     let private = quote!(#library::__private);
-    let generics = bounds::generics_with(element, bounds::of_element(element, [].into_iter()));
+    let generics = bounds::generics_with(element, bounds::of_element(element, &[]));
     let names = variants.iter().map(|variant| variant.unraw().to_string());
     let kind = quote!(Enum(&[#((#names, Self::#variants as ::core::primitive::i128)),*]));
     let items = quote! {
@@ -220,9 +274,9 @@ fn of_enum(element: &Element, variants: &[&Ident], integer: &TokenStream) -> Tok
             )
         }
     };
-    let mut impls = reducible(element, &generics, kind, items);
+    let mut impls = reducible(element, &generics, [kind, quote!()], items);
     for by in [quote!(#library::Min), quote!(#library::Max)] {
-        impls.extend(parts(element, &generics, quote!(#private::Each<#by>), &whole(element, &by)));
+        impls.extend(parts(element, &generics, by.clone(), &chosen(element, &by)));
     }
     let name = &element.name;
     impls.extend(quote! {

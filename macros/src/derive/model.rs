@@ -5,7 +5,7 @@ use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::{Data, DeriveInput, Generics, Ident, Member, Path, Type, parse_quote};
 
-use super::attributes::{self, Item, Key, Setting};
+use super::attributes::{self, Allowed, Item, Key, Rule, Setting};
 use super::{Errors, check};
 
 pub struct Element<'a> {
@@ -17,13 +17,25 @@ pub struct Element<'a> {
 }
 
 pub enum Body<'a> {
-    Struct { fields: Vec<Field<'a>>, rules: Rules },
+    Struct { fields: Vec<Field<'a>>, rules: Rules, meaning: Option<Meaning> },
     Enum { variants: Vec<&'a Ident>, repr_u128: bool },
 }
 
 pub struct Field<'a> {
     pub member: Member,
-    pub ty: &'a Type,
+    /// The element that the field is, or stands as.
+    pub ty: Type,
+    /// The field's own type, if it stands as another.
+    pub foreign: Option<&'a Type>,
+}
+
+/// Which built-in ops suit a struct whose fields have a meaning only together.
+pub struct Meaning {
+    /// Each such op, and the op that it runs on the whole struct, unless it goes field by field.
+    pub built_in: Vec<(Ident, Option<Path>)>,
+    /// The op that an error names.
+    pub instead: TokenStream,
+    pub is_key: bool,
 }
 
 /// What `Fieldwise` does to a struct.
@@ -47,8 +59,18 @@ impl<'a> Element<'a> {
         };
         let body = match &input.data {
             Data::Struct(data) => {
+                let (only, items): (Vec<_>, Vec<_>) =
+                    items.into_iter().partition(|item| matches!(item.setting, Setting::Only(_)));
+                let only = check::at_most_one(only, "the struct already has an `only`", errors);
                 let whole = check::at_most_one(items, "the struct already has a rule", errors);
-                read_struct(&data.fields, whole, &library, errors)
+                let whole = whole.map(|item| check::belongs_on_the_struct(item, errors));
+                let (fields, rules) = read_struct(&data.fields, whole, &library, errors);
+                let meaning = match (only.map(|item| item.setting), &rules) {
+                    (Some(Setting::Only(allowed)), _) => Some(Meaning::of(allowed, &library)),
+                    (_, Rules::Choose(_)) => Some(Meaning::of(vec![Allowed::Key], &library)),
+                    _ => None,
+                };
+                Body::Struct { fields, rules, meaning }
             }
             Data::Enum(data) => {
                 let reprs = check::reprs(&input.attrs);
@@ -63,10 +85,32 @@ impl<'a> Element<'a> {
             }
             Data::Union(data) => {
                 check::no_union(data, errors);
-                Body::Struct { fields: Vec::new(), rules: Rules::None }
+                Body::Struct { fields: Vec::new(), rules: Rules::None, meaning: None }
             }
         };
         Self { name: &input.ident, generics: &input.generics, library, body }
+    }
+}
+
+impl Meaning {
+    /// With no op in the list, the one to use is `Fieldwise`.
+    fn of(allowed: Vec<Allowed>, library: &Path) -> Self {
+        let (mut built_in, mut instead, mut is_key) = (Vec::new(), None, false);
+        for item in allowed {
+            let (rule, whole) = match item {
+                Allowed::Op(rule) => (rule, None),
+                Allowed::Meaning(name, op) => (Rule::BuiltIn(name), Some(op)),
+                Allowed::Key => {
+                    is_key = true;
+                    continue;
+                }
+            };
+            instead.get_or_insert_with(|| rule.op(library));
+            if let Rule::BuiltIn(name) = rule {
+                built_in.push((name, whole));
+            }
+        }
+        Self { built_in, instead: instead.unwrap_or(quote!(#library::Fieldwise)), is_key }
     }
 }
 
@@ -84,7 +128,7 @@ impl Field<'_> {
     }
 
     fn is_marker(&self) -> bool {
-        matches!(self.ty, Type::Path(it)
+        matches!(&self.ty, Type::Path(it)
             if it.path.segments.last().is_some_and(|last| last.ident == "PhantomData"))
     }
 }
@@ -102,14 +146,23 @@ fn read_struct<'a>(
     whole: Option<Item>,
     library: &Path,
     errors: &mut Errors,
-) -> Body<'a> {
+) -> (Vec<Field<'a>>, Rules) {
     let (mut fields, mut own_rules) = (Vec::new(), Vec::new());
     for (field, member) in declared.iter().zip(declared.members()) {
         check::holds_no_address(&field.ty, errors);
-        let items = attributes::items(&field.attrs, errors);
+        let (stand_ins, items): (Vec<_>, Vec<_>) = attributes::items(&field.attrs, errors)
+            .into_iter()
+            .partition(|item| matches!(item.setting, Setting::As(_)));
         let own = check::at_most_one(items, "this field already has a rule", errors);
         own_rules.push(own.map(|item| check::belongs_on_a_field(item, errors)));
-        fields.push(Field { member, ty: &field.ty });
+        fields.push(
+            match check::at_most_one(stand_ins, "this field already has an `as`", errors) {
+                Some(Item { setting: Setting::As(ty), .. }) => {
+                    Field { member, ty: *ty, foreign: Some(&field.ty) }
+                }
+                _ => Field { member, ty: field.ty.clone(), foreign: None },
+            },
+        );
     }
     let rules = match whole.map(|item| item.setting) {
         Some(Setting::Choose(keys)) => {
@@ -129,7 +182,7 @@ fn read_struct<'a>(
             Rules::PerField(fields.iter().zip(&own_rules).map(op).collect())
         }
     };
-    Body::Struct { fields, rules }
+    (fields, rules)
 }
 
 /// Anything but a rule has had its error, and will not be expanded.

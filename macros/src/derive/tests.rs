@@ -2,7 +2,10 @@
 
 use proc_macro2::TokenStream;
 
-const WORDS: [&str; 26] = [
+const WORDS: [&str; 29] = [
+    "only",
+    "as",
+    "key",
     "sum",
     "min",
     "max",
@@ -31,8 +34,16 @@ const WORDS: [&str; 26] = [
     ",",
 ];
 
-const VALID: [&str; 6] =
-    ["sum", "Ordered(min)", "x::Op", "crate = x::y", "choose(max(a), min(b))", "choose(min(0))"];
+const VALID: [&str; 8] = [
+    "only(sum = A, B, key)",
+    "as = [u8; 2]",
+    "sum",
+    "Ordered(min)",
+    "x::Op",
+    "crate = x::y",
+    "choose(max(a), min(b))",
+    "choose(min(0))",
+];
 
 const TYPES: [&str; 6] = [
     "@ struct S { @ a: u8, @ b: [f64; 3] }",

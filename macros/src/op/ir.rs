@@ -28,12 +28,34 @@ impl Block {
     }
 }
 
-/// `op Name<generics>(a: T, b: T) { .. }`
+/// `op Name<generics> { parameters } (a: T, b: T) { .. }`
 #[derive(Debug)]
 pub struct Op {
-    /// Has two parameters, whose type is also its `output`: the element type.
+    /// Its first two `params` are the operands, whose type is also its `output`: the element type, or
+    /// a row `[T]`. One more binds each of `parameters`.
     pub function: Function,
+    /// The fields of the op's value.
+    pub parameters: Vec<syn::Field>,
+    /// The generics that those fields name, which the op's own type has too.
+    pub own_generics: Generics,
     pub claims: Claims,
+}
+
+impl Op {
+    /// The op's own type.
+    pub fn ty(&self) -> proc_macro2::TokenStream {
+        let (name, (_, arguments, _)) = (&self.function.name, self.own_generics.split_for_impl());
+        quote::quote!(#name #arguments)
+    }
+}
+
+/// The `T` of a row, `[T]`. All the rows in one run of an op have one length, which is not zero.
+pub fn row_item(ty: &Type) -> Option<&Type> {
+    match ty {
+        Type::Slice(row) => Some(&row.elem),
+        Type::Group(inner) => row_item(&inner.elem),
+        _ => None,
+    }
 }
 
 /// The names under which `apply` holds its two operands, unchanged, whatever the user called them.
@@ -154,7 +176,8 @@ pub enum ExprKind {
     Array(Vec<Expr>),
     /// `Some(value)` or `None`.
     Option(Option<Box<Expr>>),
-    /// `[value; len]`. The length is made of literals, constants and operators.
+    /// `[value; len]`. The length is made of literals, constants and operators. For a row it is a
+    /// `Method::Len` or a `Local`, and compiles only if that is the length of the rows.
     Repeat(Box<Expr>, Box<Expr>),
     /// `Path { fields, ..rest }`, which with no fields may be an enum variant. Also `Path(x, y)`, and `Complex::new(re, im)`.
     Struct {

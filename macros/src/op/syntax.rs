@@ -25,6 +25,8 @@ pub struct Item {
     pub vis: Visibility,
     pub name: Ident,
     pub generics: Generics,
+    /// An op's `{ name: Type }`.
+    pub parameters: Vec<syn::Field>,
     pub params: Punctuated<FnArg, Token![,]>,
     pub output: ReturnType,
     pub body: syn::Block,
@@ -57,12 +59,31 @@ impl Parse for Item {
         };
         let name = input.parse()?;
         let mut generics: Generics = input.parse()?;
+        let mut parameters = Vec::new();
+        if input.peek(syn::token::Brace) {
+            if kind == ItemKind::Helper {
+                return Err(
+                    input.error("only an op has parameters in braces: pass these as arguments")
+                );
+            }
+            parameters.extend(input.parse::<syn::FieldsNamed>()?.named);
+        }
         let params;
         syn::parenthesized!(params in input);
         let params = params.parse_terminated(FnArg::parse, Token![,])?;
         let output = input.parse()?;
         generics.where_clause = input.parse()?;
-        Ok(Self { kind, attrs, vis, name, generics, params, output, body: input.parse()? })
+        Ok(Self {
+            kind,
+            attrs,
+            vis,
+            name,
+            generics,
+            parameters,
+            params,
+            output,
+            body: input.parse()?,
+        })
     }
 }
 

@@ -132,7 +132,7 @@ impl<'a> Payload<'a> {
 
     /// Copies the elements from position `first` on, until `to` is full.
     pub(crate) fn copy_to(self, first: usize, to: &mut SliceMut<'_>) {
-        assert!(self.element().shape.fingerprint == to.element().shape.fingerprint);
+        assert!(self.element().is(to.element()));
         let range = first..first + to.len();
         // SAFETY: `to` is a run of as many elements of this type, borrowed exclusively. The buffer holds
         // values, and covers the selection.
@@ -171,7 +171,7 @@ impl<'a> Sink<'a> {
     /// Computes `output = op(input, incoming)`, with the incoming elements on the given side.
     #[inline(always)]
     pub(crate) fn reduce(buffer: InOut<'a>, op: &'static Reduction, side: Side) -> Self {
-        assert!(op.element.shape.fingerprint == buffer.output.element().shape.fingerprint);
+        assert!(op.element.is(buffer.output.element()));
         Self { buffer, reduce: Some((op, side)), selection: None }
     }
 
@@ -218,7 +218,7 @@ impl<'a> Sink<'a> {
     /// Takes in all of `data`, as if it were a message, from position `first` on.
     pub(crate) fn take(&mut self, first: usize, data: Payload<'_>) -> Result<()> {
         let element = self.element();
-        assert!(element.shape.fingerprint == data.element().shape.fingerprint);
+        assert!(element.is(data.element()));
         if let Some(run) = data.as_slice() {
             // SAFETY: a borrowed run of as many values of the sink's type.
             assert!(unsafe { self.absorb(first..first + run.len(), run.start) });
@@ -281,7 +281,7 @@ impl<'a> Sink<'a> {
                 ),
                 Some((op, side)) => {
                     let (earlier, later) = side.operands(part.input, from);
-                    (op.kernel)(part.output.start(), earlier, later, count);
+                    op.run(part.output.start(), earlier, later, count);
                 }
             }
         }

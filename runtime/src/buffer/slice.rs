@@ -72,10 +72,7 @@ impl<'a> Slice<'a> {
 
     #[inline(always)]
     pub(crate) fn assert_like(self, other: Slice<'_>) {
-        assert!(
-            self.count == other.count
-                && self.element.shape.fingerprint == other.element.shape.fingerprint
-        );
+        assert!(self.count == other.count && self.element.is(other.element));
     }
 }
 
@@ -229,10 +226,10 @@ impl<'a> InOut<'a> {
     #[inline(always)]
     pub(crate) fn reduce(&mut self, other: Slice<'_>, op: &Reduction, side: Side) {
         other.assert_like(self.output.0);
-        assert!(op.element.shape.fingerprint == other.element.shape.fingerprint);
+        assert!(op.element.is(other.element));
         let (earlier, later) = side.operands(self.input, other.start);
         // SAFETY: three runs of the op's type and of one length. The output is borrowed exclusively,
         // and the input is the same run or disjoint from it.
-        unsafe { (op.kernel)(self.output.start(), earlier, later, other.count) }
+        unsafe { op.run(self.output.start(), earlier, later, other.count) }
     }
 }

@@ -47,7 +47,7 @@ pub(crate) async fn allreduce(
     mut buffer: InOut<'_>,
     op: &'static Reduction,
 ) -> Result<()> {
-    let Some(tier) = tiers.allowed_by(op.laws) else { return flat(link, buffer, op).await };
+    let Some(tier) = tiers.allowed_by(op) else { return flat(link, buffer, op).await };
     let (group, [least, most]) = (tier.group(link), tier.sizes().map(usize::ilog2));
     if least == most && buffer.bytes() >> least >= LANE_BYTES {
         let halving = Halving::new(&group, buffer.len());

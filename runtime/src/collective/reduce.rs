@@ -74,7 +74,7 @@ async fn to_the_top(
     if !op.laws.associative.is_claimed() {
         return chain::step(link, chunk, op).await;
     }
-    let Some(tier) = tiers.allowed_by(op.laws) else { return up_the_tree(link, chunk, op).await };
+    let Some(tier) = tiers.allowed_by(op) else { return up_the_tree(link, chunk, op).await };
     up_the_tree(&tier.group(link), chunk, op).await?;
     match tier.leaders(link) {
         Some(leaders) => up_the_tree(&leaders, chunk, op).await,

@@ -56,7 +56,7 @@ pub(crate) async fn reduce_scatter(
     }
     let bytes = blocks.before.bytes() + blocks.own.bytes() + blocks.after.bytes();
     if bytes > SHORT_BLOCK_BYTES * size || size <= FEW_RANKS && tiers.by_host().is_none() {
-        by_owners(link, tiers.allowed_by(op.laws), (blocks, counts), op).await
+        by_owners(link, tiers.allowed_by(op), (blocks, counts), op).await
     } else {
         by_allreduce(link, tiers, blocks, op).await
     }

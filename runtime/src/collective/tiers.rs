@@ -1,7 +1,7 @@
 //! How a communicator's ranks lie on hosts.
 
 use super::counts::wrap;
-use crate::op::Laws;
+use crate::op::Reduction;
 use crate::progress::Link;
 use crate::transport::Placement;
 
@@ -58,9 +58,10 @@ impl Tiers {
 
     /// The grouping that an op's laws allow.
     #[inline(always)]
-    pub(super) fn allowed_by(&self, laws: Laws) -> Option<&Tier> {
+    pub(super) fn allowed_by(&self, op: &Reduction) -> Option<&Tier> {
+        let laws = op.laws;
         let tier = if laws.commutative.is_claimed() { &self.by_host } else { &self.by_run };
-        tier.as_ref().filter(|_| laws.associative.is_claimed())
+        tier.as_ref().filter(|_| laws.associative.is_claimed() && !op.tree)
     }
 }
 

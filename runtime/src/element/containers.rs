@@ -57,3 +57,42 @@ unsafe impl<V: Reducible, I: Reducible> Reducible for Loc<V, I> {
         }
     }
 }
+
+/// Calls a macro with the types and the positions of each length of tuple.
+macro_rules! for_each_tuple {
+    ($macro:ident) => {
+        for_each_tuple!($macro [] A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11);
+    };
+    ($macro:ident [$($done:tt)*]) => {
+        $macro!($($done)*);
+    };
+    ($macro:ident [$($done:tt)*] $part:ident $index:tt $($rest:tt)*) => {
+        $macro!($($done)*);
+        for_each_tuple!($macro [$($done)* $part $index] $($rest)*);
+    };
+}
+
+pub(crate) use for_each_tuple;
+
+macro_rules! tuple {
+    ($($part:ident $index:tt)*) => {
+        // SAFETY: the shape and the visit list every field.
+        #[diagnostic::do_not_recommend]
+        unsafe impl<$($part: Reducible),*> Reducible for ($($part,)*) {
+            const SHAPE: &'static Shape = &Shape::new::<Self>(
+                "tuple",
+                Kind::Struct(&[$(Field::of::<$part>(stringify!($index), offset_of!(Self, $index))),*]),
+            );
+
+            #[inline(always)]
+            unsafe fn visit_fields(_visitor: &mut impl FieldVisitor) {
+                $(
+                    // SAFETY: this is a field.
+                    unsafe { _visitor.field::<$part>(offset_of!(Self, $index)) };
+                )*
+            }
+        }
+    };
+}
+
+for_each_tuple!(tuple);

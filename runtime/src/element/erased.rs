@@ -28,6 +28,15 @@ impl ElementType {
             }
         }
     }
+
+    /// Whether the two are one type. The layout is compared outright, so that no access to memory
+    /// rests on the hash.
+    #[inline(always)]
+    pub fn is(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+            || (self.shape.fingerprint, self.size, self.align)
+                == (other.shape.fingerprint, other.size, other.align)
+    }
 }
 
 /// # Safety

@@ -2,9 +2,11 @@
 
 mod containers;
 mod cpu;
+mod environment;
 mod erased;
 mod fields;
 mod fingerprint;
+mod foreign;
 mod leaves;
 mod order;
 pub(crate) mod quad;
@@ -13,12 +15,15 @@ mod shape;
 use std::mem::MaybeUninit;
 
 pub use containers::Loc;
+pub(crate) use containers::for_each_tuple;
 pub use cpu::Level;
 pub(crate) use cpu::at_every_level;
+pub(crate) use environment::in_default_environment;
 pub(crate) use erased::ElementType;
 pub use fields::{ElementsMustNotImplementDeref, FieldVisitor};
 pub(crate) use fields::{read_field, write_field};
 pub use fingerprint::Fingerprint;
+pub use foreign::Plain;
 pub(crate) use leaves::Real;
 pub(crate) use order::{Contest, Loser};
 pub use order::{End, KeyVisitor, Outcome};
@@ -37,8 +42,10 @@ use order::Toward;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an element",
     label = "not an element",
-    note = "elements are integers, floats, `Complex` of a float, `bool`, and arrays of elements",
-    note = "add `#[derive(Reducible)]` to a fieldless enum, or to a struct whose fields are elements"
+    note = "elements are integers, floats, `Complex` of a float, `bool`, and arrays and tuples of elements",
+    note = "add `#[derive(Reducible)]` to your own fieldless enum, or struct whose fields are elements",
+    note = "a field of another crate's type can stand as an element of the same layout: \
+            mark it, as in `#[reduce(as = [f64; 3])]`"
 )]
 pub unsafe trait Reducible: Copy + Send + Sync + 'static {
     #[doc(hidden)]

@@ -2,7 +2,7 @@
 
 use super::{Fingerprint, Reducible};
 
-/// An element that has no fields.
+/// An element that has no fields. The floats come last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
 #[rustfmt::skip]
@@ -58,6 +58,10 @@ pub struct Shape {
     pub any_bits: bool,
     /// Some leaf is in quad precision, whose arithmetic is done in software.
     pub has_quad: bool,
+    /// Some leaf is a float of any width.
+    pub has_float: bool,
+    /// Why comparing one field after another would not order the values, if it wouldn't.
+    pub no_order: Option<&'static str>,
 }
 
 impl Shape {
@@ -81,11 +85,15 @@ impl Shape {
     /// The shape of `T`, which is made as `kind` says.
     pub const fn new<T>(name: &'static str, kind: Kind) -> Self {
         let size = size_of::<T>();
-        let mut fingerprint = Fingerprint::of(name).number(size as u64);
+        let mut fingerprint =
+            Fingerprint::of(name).number(size as u64).number(align_of::<T>() as u64);
+        let (mut has_float, mut no_order) = (false, None);
         let (mut padded, mut any_bits, mut has_quad) = (false, true, false);
         let mut index = 0;
         match kind {
             Kind::Leaf(leaf) => {
+                fingerprint = fingerprint.text("leaf");
+                has_float = leaf as u8 >= Leaf::F32 as u8;
                 any_bits = !matches!(leaf, Leaf::Bool);
                 has_quad = matches!(leaf, Leaf::Quad | Leaf::ComplexQuad);
             }
@@ -93,6 +101,7 @@ impl Shape {
                 fingerprint = fingerprint.part(item.fingerprint).number(len as u64);
                 if size > 0 {
                     (padded, any_bits, has_quad) = (item.padded, item.any_bits, item.has_quad);
+                    (has_float, no_order) = (item.has_float, item.no_order);
                 }
             }
             Kind::Struct(fields) => {
@@ -105,6 +114,8 @@ impl Shape {
                     padded |= shape.padded;
                     any_bits &= shape.any_bits;
                     has_quad |= shape.has_quad;
+                    has_float |= shape.has_float;
+                    no_order = if no_order.is_some() { no_order } else { shape.no_order };
                     index += 1;
                 }
                 padded |= covered != size;
@@ -113,11 +124,44 @@ impl Shape {
                 any_bits = false;
                 while index < variants.len() {
                     fingerprint =
-                        fingerprint.text(variants[index].0).number(variants[index].1 as u64);
+                        fingerprint.text(variants[index].0).wide(variants[index].1 as u128);
                     index += 1;
                 }
             }
         }
-        Self { name, size, kind, fingerprint, padded, any_bits, has_quad }
+        Self { name, size, kind, fingerprint, padded, any_bits, has_quad, has_float, no_order }
+    }
+
+    /// The same shape, for an element that can't be a key. `reason` is the compile error.
+    pub const fn without_order(self, reason: &'static str) -> Self {
+        Self { no_order: Some(reason), ..self }
+    }
+
+    /// Adds every leaf of a value to `sum`, and none of its padding.
+    ///
+    /// # Safety
+    ///
+    /// `value` points to a value of this shape.
+    pub(crate) const unsafe fn hash(&self, mut sum: Fingerprint, value: *const u8) -> Fingerprint {
+        let mut index = 0;
+        match self.kind {
+            Kind::Array { item, len } if self.padded => {
+                while index < len {
+                    // SAFETY: the array has this item.
+                    sum = unsafe { item.hash(sum, value.add(index * item.size)) };
+                    index += 1;
+                }
+            }
+            Kind::Struct(fields) if self.padded => {
+                while index < fields.len() {
+                    // SAFETY: the struct has this field.
+                    sum = unsafe { fields[index].shape.hash(sum, value.add(fields[index].offset)) };
+                    index += 1;
+                }
+            }
+            // SAFETY: with no padding, every byte is initialised.
+            _ => sum = sum.bytes(unsafe { std::slice::from_raw_parts(value, self.size) }),
+        }
+        sum
     }
 }

@@ -1,15 +1,23 @@
 //! The built-in ops on integers, `bool`, hardware floats and complex numbers.
 
+use std::marker::PhantomData;
 use std::mem::offset_of;
 
 use num_complex::Complex;
 
 use super::builtin::*;
-use super::{Each, Lanes, Law, Laws, Op, PartVisitor, Parts, Plan};
+use super::{Lanes, Law, Laws, Op, PartVisitor, Parts, Plan};
 use crate::element::{Fingerprint, Real};
 
 /// The laws of a float sum or product.
 pub(super) const ROUNDED: Laws = Laws { associative: Law::UpToRounding, commutative: Law::Exact };
+
+/// What the built-in op `O` does to a leaf. `O` itself has one impl for all elements, so that a bound
+/// on an element can say that `O` suits it.
+#[derive(Clone, Copy)]
+pub struct OnLeaf<O>(PhantomData<O>);
+
+super::parameters::no_parameters!([O: Copy] OnLeaf<O> = Self(PhantomData));
 
 /// Each row is `Op: laws, identity, |earlier, later| result`, and any further items of the impl.
 macro_rules! leaf_ops {
@@ -20,13 +28,13 @@ macro_rules! leaf_ops {
     }) => {$(
         // SAFETY: each result is plain arithmetic, which can't panic. A row that brings its own
         // kernel says why it is the same.
-        unsafe impl Op<$leaf> for $op {
+        unsafe impl Op<$leaf> for $crate::op::arithmetic::OnLeaf<$op> {
             const LAWS: Laws = $laws;
             const FINGERPRINT: Fingerprint = Fingerprint::of(stringify!($op));
             const LANES: Option<Lanes> = Some(Lanes::of::<$leaf, Self>());
 
             #[inline(always)]
-            fn apply($a: $leaf, $b: $leaf) -> $leaf {
+            fn apply(&self, $a: $leaf, $b: $leaf) -> $leaf {
                 $result
             }
 
@@ -37,6 +45,8 @@ macro_rules! leaf_ops {
 
             $($($item)*)?
         }
+
+        $crate::op::parts::whole!([] $leaf, $op => $crate::op::arithmetic::OnLeaf<$op>);
     )*};
 }
 
@@ -97,7 +107,7 @@ macro_rules! floats {
 floats!(f32 f64);
 
 // SAFETY: the parts are the two fields.
-unsafe impl<F: Real> Parts<Each<Sum>> for Complex<F>
+unsafe impl<F: Real> Parts<Sum> for Complex<F>
 where
     Sum: Op<F>,
 {
@@ -120,7 +130,7 @@ where
     Sum: Op<F>,
     Product: Op<F>,
 {
-    let (add, mul) = (<Sum as Op<F>>::apply, <Product as Op<F>>::apply);
+    let (add, mul) = (|x, y| Sum.apply(x, y), |x: F, y| Product.apply(x, y));
     Complex {
         re: add(mul(a.re, b.re), mul(a.im, b.im).negated()),
         im: add(mul(a.re, b.im), mul(a.im, b.re)),

@@ -5,12 +5,14 @@ macro_rules! unit_ops {
         $(#[$attribute])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
         pub struct $name;
+
+        super::parameters::no_parameters!([] $name = $name);
     )*};
 }
 
 unit_ops! {
-    /// Adds numbers. Integers wrap. Like every built-in op, it works on arrays item by item and on
-    /// derived structs field by field.
+    /// Adds numbers. Integers wrap. Like every built-in op, it works on arrays item by item, and on
+    /// tuples and plain derived structs field by field.
     ///
     /// ```
     /// use reducible::{Op, Sum};
@@ -118,3 +120,22 @@ unit_ops! {
 /// hosts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Ordered<O>(pub O);
+
+/// The same op with no laws, which a collective groups by one fixed tree over all the ranks.
+///
+/// The tree splits `n` operands at the largest power of two below `n`, however the ranks lie on
+/// hosts. It suits an op that is defined by pairing, and is not associative.
+///
+/// ```
+/// use reducible::{Tree, reduce_op};
+///
+/// reduce_op! {
+///     op Mean(a: f64, b: f64) { (a + b) / 2 }
+/// }
+///
+/// let means = reducible::threads(4, |world| world.allreduce_one(world.rank() as f64, Tree(Mean)))?;
+/// assert_eq!(means, [1.5; 4]); // of 0.5 and 2.5
+/// # Ok::<(), reducible::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tree<O>(pub O);

@@ -7,8 +7,9 @@ use std::mem::{MaybeUninit, offset_of};
 use num_complex::Complex;
 
 use super::moves::copy;
+use super::parts::whole;
 use super::plan::LARGE_FIELD;
-use super::{Each, Law, Laws, Max, MaxLoc, Min, MinLoc, Op, PartVisitor, Parts, Plan};
+use super::{Law, Laws, Max, MaxLoc, Min, MinLoc, Op};
 use crate::element::{
     Contest, End, Fingerprint, KeyVisitor, Loc, Loser, Outcome, Real, Reducible, at_every_level,
 };
@@ -40,6 +41,8 @@ pub unsafe trait Keys<By>: Reducible {
 #[derive(Clone, Copy)]
 pub struct Choose<By>(PhantomData<By>);
 
+super::parameters::no_parameters!([By: Copy] Choose<By> = Self(PhantomData));
+
 // SAFETY: comparing and selecting are pure and total, and the kernel keeps the same operand.
 unsafe impl<T: Keys<By>, By: Copy + Send + Sync + 'static> Op<T> for Choose<By> {
     // When all keys tie, the operands' order decides which payload survives.
@@ -50,7 +53,7 @@ unsafe impl<T: Keys<By>, By: Copy + Send + Sync + 'static> Op<T> for Choose<By> 
     const FINGERPRINT: Fingerprint = T::KEYS;
 
     #[inline(always)]
-    fn apply(earlier: T, later: T) -> T {
+    fn apply(&self, earlier: T, later: T) -> T {
         *select_unpredictable(contest::<T, By>(&earlier, &later).later_wins(), &later, &earlier)
     }
 
@@ -64,7 +67,7 @@ unsafe impl<T: Keys<By>, By: Copy + Send + Sync + 'static> Op<T> for Choose<By> 
     }
 
     #[inline]
-    unsafe fn kernel(out: *mut T, earlier: *const T, later: *const T, count: usize) {
+    unsafe fn kernel(&self, out: *mut T, earlier: *const T, later: *const T, count: usize) {
         // SAFETY: the same contract.
         unsafe {
             if count == 1 {
@@ -169,25 +172,9 @@ macro_rules! extremes {
             }
         }
 
-        chosen_whole!([V: Reducible, I: Reducible] Loc<V, I>, $located);
-        chosen_whole!([F: Real] Complex<F>, $end);
+        whole!([V: Reducible, I: Reducible] Loc<V, I>, $located => Choose<$located>);
+        whole!([F: Real] Complex<F>, $end => Choose<$end>);
     )*};
-}
-
-/// Makes a built-in op choose between whole elements, and not work field by field.
-macro_rules! chosen_whole {
-    ([$($parameters:tt)*] $element:ty, $op:ident) => {
-        // SAFETY: the one part is the whole element.
-        unsafe impl<$($parameters)*> Parts<Each<$op>> for $element {
-            const PLAN: Plan = Plan::join::<Self>(&[Plan::of::<Self, Choose<$op>>()]);
-
-            #[inline(always)]
-            unsafe fn visit_parts(visitor: &mut impl PartVisitor) {
-                // SAFETY: an element lies at its own start.
-                unsafe { visitor.part::<Self, Choose<$op>>(0) }
-            }
-        }
-    };
 }
 
 extremes! {

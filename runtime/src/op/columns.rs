@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
 use super::plan::LARGE_FIELD;
-use super::{Op, PartVisitor, Parts};
+use super::{Op, PartVisitor, Parts, unit};
 use crate::element::{Reducible, read_field, write_field};
 
 /// The most elements in a block: enough to fill the vectors many times for each call of a kernel.
@@ -19,7 +19,7 @@ const BLOCK_BYTES: usize = 8192;
 /// # Safety
 ///
 /// As for [`Op::kernel`].
-pub(super) unsafe fn by_column<T: Parts<Rules>, Rules>(
+pub(super) unsafe fn by_column<T: Parts<O, Way>, O, Way>(
     out: *mut T,
     earlier: *const T,
     later: *const T,
@@ -113,7 +113,7 @@ impl<T> Block<T> {
         // SAFETY: the caller's promise, and the columns are aligned and apart.
         unsafe {
             let [earlier, later] = self.gather(offset, &mut columns);
-            O::kernel(earlier, earlier, later, self.count);
+            unit::<F, O>().kernel(earlier, earlier, later, self.count);
             self.scatter(offset, earlier);
         }
     }
@@ -129,13 +129,22 @@ impl<T> PartVisitor for Block<T> {
         unsafe {
             if const { size_of::<F>() >= LARGE_FIELD && align_of::<F>() <= align_of::<T>() } {
                 for at in fields {
-                    O::kernel(out.add(at).cast(), earlier.add(at).cast(), later.add(at).cast(), 1);
+                    unit::<F, O>().kernel(
+                        out.add(at).cast(),
+                        earlier.add(at).cast(),
+                        later.add(at).cast(),
+                        1,
+                    );
                 }
             } else if const { size_of::<F>() < LARGE_FIELD && O::BATCHED } && count > 1 {
                 self.staged::<F, O>(offset);
             } else {
                 for at in fields {
-                    write_field(out, at, O::apply(read_field(earlier, at), read_field(later, at)));
+                    write_field(
+                        out,
+                        at,
+                        unit::<F, O>().apply(read_field(earlier, at), read_field(later, at)),
+                    );
                 }
             }
         }

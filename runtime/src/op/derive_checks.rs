@@ -10,4 +10,16 @@ pub const fn is_copy<T: Copy>() {}
 pub const fn field_is_element<F: Reducible>() {}
 
 /// Compiles if a field is an element, and its rule is an op on it.
-pub const fn rule_suits_field<F: Reducible, O: Op<F>>() {}
+#[track_caller]
+pub const fn rule_suits_field<F: Reducible, O: Op<F>>() {
+    has_no_parameters::<O>();
+}
+
+/// Evaluates if an op can be named by its type alone.
+#[track_caller]
+pub(super) const fn has_no_parameters<O>() {
+    assert!(
+        size_of::<O>() == 0,
+        "an op with parameters can't be a rule, or be called by an op: share its code through a helper"
+    );
+}

@@ -39,6 +39,7 @@ const ON_LATER: u8 = 2;
 /// As for [`Op::kernel`].
 #[inline]
 pub unsafe fn elementwise<T: Reducible, O: Op<T>>(
+    op: &O,
     out: *mut T,
     earlier: *const T,
     later: *const T,
@@ -47,7 +48,7 @@ pub unsafe fn elementwise<T: Reducible, O: Op<T>>(
     // SAFETY: each call gets the caller's runs, and is told which of them are the same.
     unsafe {
         if count == 1 && size_of::<T>() <= SMALL_ELEMENT {
-            return step::<T, O>(out, earlier, later);
+            return step::<T, O>(op, out, earlier, later);
         }
         if const { size_of::<T>() == 0 } || count == 0 {
             return;
@@ -58,14 +59,14 @@ pub unsafe fn elementwise<T: Reducible, O: Op<T>>(
         {
             let head = out.addr().wrapping_neg() % LINE / size_of::<T>();
             if head > 0 {
-                return in_two::<T, O>(out, earlier, later, count, head);
+                return in_two::<T, O>(op, out, earlier, later, count, head);
             }
         }
         match (earlier == out, later == out) {
-            (false, false) => reduce::<T, O, APART>(out, earlier, later, count),
-            (true, false) => reduce::<T, O, ON_EARLIER>(out, later, later, count),
-            (false, true) => reduce::<T, O, ON_LATER>(out, earlier, earlier, count),
-            (true, true) => with_itself::<T, O>(out, count),
+            (false, false) => reduce::<T, O, APART>(op, out, earlier, later, count),
+            (true, false) => reduce::<T, O, ON_EARLIER>(op, out, later, later, count),
+            (false, true) => reduce::<T, O, ON_LATER>(op, out, earlier, earlier, count),
+            (true, true) => with_itself::<T, O>(op, out, count),
         }
     }
 }
@@ -78,6 +79,7 @@ pub unsafe fn elementwise<T: Reducible, O: Op<T>>(
 /// `out` holds its values.
 #[inline(always)]
 unsafe fn reduce<T: Reducible, O: Op<T>, const OUT: u8>(
+    op: &O,
     out: *mut T,
     earlier: *const T,
     later: *const T,
@@ -88,12 +90,12 @@ unsafe fn reduce<T: Reducible, O: Op<T>, const OUT: u8>(
     unsafe {
         if const { size_of::<T>() >= LARGE_ELEMENT } {
             for at in 0..count {
-                one::<T, O, OUT>(&mut *out.add(at), &*earlier.add(at), &*later.add(at));
+                one::<T, O, OUT>(op, &mut *out.add(at), &*earlier.add(at), &*later.add(at));
             }
         } else {
             let out = slice::from_raw_parts_mut(out, count);
             let earlier = slice::from_raw_parts(earlier, count);
-            run::<T, O, OUT>(out, earlier, slice::from_raw_parts(later, count));
+            run::<T, O, OUT>(op, out, earlier, slice::from_raw_parts(later, count));
         }
     }
 }
@@ -105,6 +107,7 @@ unsafe fn reduce<T: Reducible, O: Op<T>, const OUT: u8>(
 /// As for [`Op::kernel`], and `head` is at most `count`.
 #[inline(never)]
 unsafe fn in_two<T: Reducible, O: Op<T>>(
+    op: &O,
     out: *mut T,
     earlier: *const T,
     later: *const T,
@@ -113,7 +116,9 @@ unsafe fn in_two<T: Reducible, O: Op<T>>(
 ) {
     for (start, count) in [(0, head), (head, count - head)] {
         // SAFETY: both parts are inside the runs.
-        unsafe { elementwise::<T, O>(out.add(start), earlier.add(start), later.add(start), count) }
+        unsafe {
+            elementwise::<T, O>(op, out.add(start), earlier.add(start), later.add(start), count)
+        }
     }
 }
 
@@ -122,6 +127,7 @@ at_every_level! {
     ///
     /// `out` holds the input that `OUT` names, if any. The inputs are as long as `out`.
     unsafe fn run[T: Reducible, O: Op<T>, const OUT: u8][T, O, OUT](
+        op: &O,
         out: &mut [MaybeUninit<T>],
         earlier: &[T],
         later: &[T],
@@ -132,7 +138,7 @@ at_every_level! {
         let mut index = 0;
         while index < count {
             // SAFETY: `index` is inside all three runs.
-            unsafe { step::<T, O>(out.add(index), earlier.add(index), later.add(index)) };
+            unsafe { step::<T, O>(op, out.add(index), earlier.add(index), later.add(index)) };
             index += 1;
             if const { size_of::<T>() > MOST_INTERLEAVED * T::SHAPE.widest_scalar() } {
                 // Emits nothing, but keeps the vectors inside one element and not across several.
@@ -147,6 +153,7 @@ at_every_level! {
     ///
     /// `out` holds the input that `OUT` names, if any.
     unsafe fn one[T: Reducible, O: Op<T>, const OUT: u8][T, O, OUT](
+        op: &O,
         out: &mut MaybeUninit<T>,
         earlier: &T,
         later: &T,
@@ -155,7 +162,7 @@ at_every_level! {
         let earlier: *const T = if OUT == ON_EARLIER { out } else { earlier };
         let later: *const T = if OUT == ON_LATER { out } else { later };
         // SAFETY: the caller's promise.
-        unsafe { step::<T, O>(out, earlier, later) }
+        unsafe { step::<T, O>(op, out, earlier, later) }
     }
 }
 
@@ -164,10 +171,10 @@ at_every_level! {
 /// `values` is an aligned, writable run of `count` values.
 #[cold]
 #[inline(never)]
-unsafe fn with_itself<T: Reducible, O: Op<T>>(values: *mut T, count: usize) {
+unsafe fn with_itself<T: Reducible, O: Op<T>>(op: &O, values: *mut T, count: usize) {
     for at in 0..count {
         // SAFETY: the caller's promise.
-        unsafe { step::<T, O>(values.add(at), values.add(at), values.add(at)) }
+        unsafe { step::<T, O>(op, values.add(at), values.add(at), values.add(at)) }
     }
 }
 
@@ -176,13 +183,18 @@ unsafe fn with_itself<T: Reducible, O: Op<T>>(values: *mut T, count: usize) {
 /// As for [`Op::kernel`], with a count of 1.
 #[cfg_attr(debug_assertions, inline)]
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(super) unsafe fn step<T: Reducible, O: Op<T>>(out: *mut T, earlier: *const T, later: *const T) {
+pub(super) unsafe fn step<T: Reducible, O: Op<T>>(
+    op: &O,
+    out: *mut T,
+    earlier: *const T,
+    later: *const T,
+) {
     // SAFETY: the caller's promise, and both reads precede the write.
     unsafe {
         if const { T::SHAPE.padded } {
-            T::copy_leaves(&O::apply(*earlier, *later), out);
+            T::copy_leaves(&op.apply(*earlier, *later), out);
         } else {
-            *out = O::apply(*earlier, *later);
+            *out = op.apply(*earlier, *later);
         }
     }
 }

@@ -11,19 +11,24 @@ pub(crate) mod lang;
 mod laws;
 pub mod library;
 mod moves;
+mod parameters;
 mod parts;
 mod plan;
 pub mod proof;
 mod quads;
+mod rows;
 mod scattered;
 pub mod vector;
 
 pub use builtin::*;
 pub use choose::{Choose, Keys};
-pub(crate) use erased::Reduction;
+pub(crate) use erased::{Kernels, Reduction, run};
 pub use laws::{Law, Laws};
-pub use parts::{Each, PartVisitor, Parts};
+pub use parameters::OpValue;
+pub(crate) use parameters::unit;
+pub use parts::{ByRules, Each, KeepsMeaning, PartVisitor, Parts};
 pub use plan::{Lanes, Plan};
+pub use rows::{RowOp, Rows};
 
 use crate::element::{Fingerprint, Reducible};
 
@@ -31,14 +36,14 @@ use crate::element::{Fingerprint, Reducible};
 ///
 /// # Safety
 ///
-/// `apply` must be pure and total, and any override of `kernel` must equal it.
+/// `apply` must be pure and total, and any override of `kernel` must equal it. The type has a value.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an op on `{T}`",
     label = "can't reduce `{T}`",
-    note = "use an op that suits every field, or define one with `reduce_op!`",
-    note = "`Sum` and `Product` need numbers, and the bit and logical ops integers or `bool`"
+    note = "use a built-in op, or define one for this element with `reduce_op!`",
+    note = "an op on rows needs their width, as in `MyOp.rows(width)`"
 )]
-pub unsafe trait Op<T: Reducible>: Copy + Send + Sync + 'static {
+pub unsafe trait Op<T: Reducible>: OpValue + Copy + Send + Sync + 'static {
     /// The laws that the op claims. They decide how a collective may group its operands.
     const LAWS: Laws;
 
@@ -62,18 +67,33 @@ pub unsafe trait Op<T: Reducible>: Copy + Send + Sync + 'static {
     #[doc(hidden)]
     const OUTLINE: Option<vector::Outline> = None;
 
+    /// It may compute with floats, so it needs the default float environment.
     #[doc(hidden)]
-    fn apply(earlier: T, later: T) -> T;
+    const FLOATS: bool = T::SHAPE.has_float;
+
+    /// A collective groups the operands by the tree over all ranks, whatever the laws.
+    #[doc(hidden)]
+    const TREE: bool = false;
+
+    #[doc(hidden)]
+    fn apply(&self, earlier: T, later: T) -> T;
 
     /// The value that changes nothing, if the op claims one.
     fn identity() -> Option<T> {
         None
     }
 
-    /// Combines two elements.
+    /// Combines two elements. Like the caller's own arithmetic, it runs inline, in the caller's
+    /// float environment.
     #[inline]
     fn combine(self, earlier: T, later: T) -> T {
-        Self::apply(earlier, later)
+        const {
+            assert!(
+                !Self::HAS_ROWS,
+                "one element is no row: use `reduce_local`, or give arrays to the op without `rows`"
+            );
+        }
+        self.apply(earlier, later)
     }
 
     /// Computes `out[i] = apply(earlier[i], later[i])` with the best code for this CPU. It leaves
@@ -84,7 +104,7 @@ pub unsafe trait Op<T: Reducible>: Copy + Send + Sync + 'static {
     /// Each is an aligned run of `count` elements. The inputs hold values and `out` is writable.
     /// `out` is the same run as one input, or overlaps neither.
     #[doc(hidden)]
-    unsafe fn kernel(out: *mut T, earlier: *const T, later: *const T, count: usize) {
+    unsafe fn kernel(&self, out: *mut T, earlier: *const T, later: *const T, count: usize) {
         // SAFETY: the same contract.
         unsafe {
             if const { vector::may_gain::<T, Self>() }
@@ -92,7 +112,7 @@ pub unsafe trait Op<T: Reducible>: Copy + Send + Sync + 'static {
             {
                 return;
             }
-            kernel::elementwise::<T, Self>(out, earlier, later, count)
+            kernel::elementwise(self, out, earlier, later, count)
         }
     }
 }

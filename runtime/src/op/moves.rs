@@ -1,6 +1,6 @@
-//! The ops that do no arithmetic of their own: `Replace`, `NoOp` and `Ordered`.
+//! The ops that do no arithmetic of their own: `Replace`, `NoOp`, `Ordered` and `Tree`.
 
-use super::{Lanes, Law, Laws, NoOp, Op, Ordered, Replace};
+use super::{Lanes, Law, Laws, NoOp, Op, OpValue, Ordered, Replace, Tree};
 use crate::element::{Fingerprint, Reducible};
 
 macro_rules! keep_one {
@@ -10,14 +10,15 @@ macro_rules! keep_one {
             const LAWS: Laws = Laws { associative: Law::Exact, commutative: Law::Unclaimed };
             const FINGERPRINT: Fingerprint = Fingerprint::of(stringify!($op));
             const COSTLY: bool = false;
+            const FLOATS: bool = false;
 
             #[inline(always)]
-            fn apply($earlier: T, $later: T) -> T {
+            fn apply(&self, $earlier: T, $later: T) -> T {
                 $kept
             }
 
             #[inline]
-            unsafe fn kernel(out: *mut T, $earlier: *const T, $later: *const T, count: usize) {
+            unsafe fn kernel(&self, out: *mut T, $earlier: *const T, $later: *const T, count: usize) {
                 // SAFETY: the same contract.
                 unsafe { copy(out, $kept, count) }
             }
@@ -50,26 +51,59 @@ pub(super) unsafe fn copy<T: Reducible>(out: *mut T, from: *const T, count: usiz
     }
 }
 
-// SAFETY: everything but the laws is that of `O`.
-unsafe impl<T: Reducible, O: Op<T>> Op<T> for Ordered<O> {
-    const LAWS: Laws = Laws::NONE;
-    const FINGERPRINT: Fingerprint = Fingerprint::of("Ordered").part(O::FINGERPRINT);
-    const COSTLY: bool = O::COSTLY;
-    const LANES: Option<Lanes> = O::LANES;
-    const BATCHED: bool = O::BATCHED;
+macro_rules! groupings {
+    ($($wrapper:ident: tree = $tree:literal;)*) => {$(
+        #[doc(hidden)]
+        impl<O: OpValue> OpValue for $wrapper<O> {
+            type Parameters = O::Parameters;
+            const HAS_ROWS: bool = O::HAS_ROWS;
 
-    #[inline(always)]
-    fn apply(earlier: T, later: T) -> T {
-        O::apply(earlier, later)
-    }
+            #[inline(always)]
+            fn parameters(&self) -> O::Parameters {
+                self.0.parameters()
+            }
 
-    fn identity() -> Option<T> {
-        O::identity()
-    }
+            #[inline(always)]
+            fn from_parameters(parameters: O::Parameters) -> Self {
+                Self(O::from_parameters(parameters))
+            }
 
-    #[inline]
-    unsafe fn kernel(out: *mut T, earlier: *const T, later: *const T, count: usize) {
-        // SAFETY: the same contract.
-        unsafe { O::kernel(out, earlier, later, count) }
-    }
+            #[inline(always)]
+            fn row_width(&self) -> usize {
+                self.0.row_width()
+            }
+        }
+
+        // SAFETY: everything but the grouping is that of `O`.
+        unsafe impl<T: Reducible, O: Op<T>> Op<T> for $wrapper<O> {
+            const LAWS: Laws = Laws::NONE;
+            const TREE: bool = $tree;
+            const FINGERPRINT: Fingerprint =
+                Fingerprint::of(stringify!($wrapper)).part(O::FINGERPRINT);
+            const COSTLY: bool = O::COSTLY;
+            const LANES: Option<Lanes> = O::LANES;
+            const BATCHED: bool = O::BATCHED;
+            const FLOATS: bool = O::FLOATS;
+
+            #[inline(always)]
+            fn apply(&self, earlier: T, later: T) -> T {
+                self.0.apply(earlier, later)
+            }
+
+            fn identity() -> Option<T> {
+                O::identity()
+            }
+
+            #[inline]
+            unsafe fn kernel(&self, out: *mut T, earlier: *const T, later: *const T, count: usize) {
+                // SAFETY: the same contract.
+                unsafe { self.0.kernel(out, earlier, later, count) }
+            }
+        }
+    )*};
+}
+
+groupings! {
+    Ordered: tree = false;
+    Tree: tree = true;
 }

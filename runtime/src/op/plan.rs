@@ -12,7 +12,7 @@ pub struct Lanes {
     fingerprint: Fingerprint,
     pub(super) size: usize,
     align: usize,
-    pub(super) kernel: unsafe fn(*mut u8, *const u8, *const u8, usize),
+    pub(super) kernel: unsafe fn(*const u8, *mut u8, *const u8, *const u8, usize),
 }
 
 impl Lanes {
@@ -34,6 +34,7 @@ pub struct Plan {
     pub(super) costly: bool,
     pub(super) lanes: Option<Lanes>,
     pub(super) batched: bool,
+    pub(super) floats: bool,
     /// One aligned part fills the element, so that part's kernel is the element's.
     pub(super) one_part: bool,
     size: usize,
@@ -49,6 +50,7 @@ impl Plan {
             costly: O::COSTLY,
             lanes: O::LANES,
             batched: O::BATCHED || size_of::<F>() >= LARGE_FIELD,
+            floats: O::FLOATS,
             one_part: false,
             size: size_of::<F>(),
             align: align_of::<F>(),
@@ -63,6 +65,7 @@ impl Plan {
             costly: false,
             lanes: None,
             batched: false,
+            floats: false,
             one_part: false,
             size: size_of::<T>(),
             align: align_of::<T>(),
@@ -77,6 +80,7 @@ impl Plan {
                 continue;
             }
             whole.costly |= part.costly;
+            whole.floats |= part.floats;
             whole.batched |= part.batched;
             whole.one_part = part.size == whole.size && part.align <= whole.align;
             flat &= match (whole.lanes, part.lanes) {

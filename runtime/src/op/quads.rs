@@ -17,6 +17,7 @@ macro_rules! batched {
 
         #[inline]
         unsafe fn kernel(
+            &self,
             out: *mut $element,
             earlier: *const $element,
             later: *const $element,

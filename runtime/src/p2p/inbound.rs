@@ -287,6 +287,7 @@ impl Engine {
             Some(offer @ Offer { address: None, .. }) => {
                 return Ok(Delivery::Accept { offer, envelope });
             }
+            Some(Offer { lent_bytes, .. }) if lent_bytes != bytes as u64 => false,
             Some(offer @ Offer { address: Some(address), .. }) => {
                 let from = self.resolve(peer, address, sink.element(), count)?;
                 // SAFETY: the sender lends `count` values there until it hears that they are read.

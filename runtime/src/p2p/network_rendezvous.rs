@@ -234,7 +234,13 @@ impl Engine {
         let channel = spare.unwrap_or(number);
         let shipping =
             Some(Shipping { element_size: element.size as u32, channel: channel as u32 });
-        let offer = Offer { transfer: number as u64, count: count as u64, address: None, shipping };
+        let offer = Offer {
+            transfer: number as u64,
+            count: count as u64,
+            address: None,
+            lent_bytes: 0,
+            shipping,
+        };
         let head_bytes = head * element.size;
         // SAFETY: `to` has room for the head and the offer. A head's elements fit frames, so it is aligned.
         let fill = |to: *mut u8| unsafe {

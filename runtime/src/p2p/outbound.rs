@@ -339,6 +339,7 @@ impl Engine {
                     transfer,
                     count,
                     address: self.address_for(peer, data),
+                    lent_bytes: count * data.element().size as u64,
                     shipping: None,
                 };
                 self.push_bytes(peer, FrameKind::Offer, header, &offer.encode())

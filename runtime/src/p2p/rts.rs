@@ -10,6 +10,8 @@ pub(crate) struct Offer {
     pub transfer: u64,
     pub count: u64,
     pub address: Option<Address>,
+    /// The bytes at `address`. The receiver compares them outright, since types are compared by hash.
+    pub lent_bytes: u64,
     /// Set if the data is already on its way.
     pub shipping: Option<Shipping>,
 }
@@ -26,9 +28,10 @@ impl Offer {
         let address = self.address.map_or(0, |address| address.0);
         let shipping =
             self.shipping.map_or(0, |it| u64::from(it.channel) << 32 | u64::from(it.element_size));
+        let last = if self.address.is_some() { self.lent_bytes } else { shipping };
         let mut bytes = [0; OFFER_BYTES];
         bytes.copy_from_slice(
-            [self.transfer, self.count, address, shipping].map(u64::to_le_bytes).as_flattened(),
+            [self.transfer, self.count, address, last].map(u64::to_le_bytes).as_flattened(),
         );
         bytes
     }
@@ -36,13 +39,15 @@ impl Offer {
     /// The offer at the end of a payload. The head of a shipped message comes before it.
     pub fn decode(payload: &[u8]) -> Option<Self> {
         let words = payload.last_chunk::<OFFER_BYTES>()?.as_chunks().0;
-        let [transfer, count, address, shipping] =
+        let [transfer, count, address, last] =
             std::array::from_fn(|at| u64::from_le_bytes(words[at]));
+        let (lent_bytes, shipping) = if address != 0 { (last, 0) } else { (0, last) };
         let (element_size, channel) = (shipping as u32, (shipping >> 32) as u32);
         Some(Self {
             transfer,
             count,
             address: (address != 0).then_some(Address(address)),
+            lent_bytes,
             shipping: (element_size != 0).then_some(Shipping { element_size, channel }),
         })
     }

@@ -24,7 +24,7 @@ impl Link<'_> {
         let loan = Loan(engine);
         for peer in peers().filter(|&peer| self.is_on_host(peer)) {
             let address = address(peer, &buffer).map_or(0, |address| address.0);
-            self.send_copy(peer, Slice::new(&[address, count as u64]))?;
+            self.send_copy(peer, Slice::new(&[address, (count * buffer.element().size) as u64]))?;
         }
         engine.endpoint.flush();
         if let Some(own) = own {
@@ -46,14 +46,14 @@ impl Link<'_> {
     /// Gives `data` to the root's [`take_deposits`](Self::take_deposits).
     pub(crate) async fn deposit(&self, root: usize, data: Slice<'_>) -> Result<()> {
         let (engine, world_root) = (self.engine, self.world_rank(root));
-        let mut lent = [0, data.len() as u64];
+        let mut lent = [0, data.bytes() as u64];
         if self.is_on_host(root) {
             // A root whose blocks are shorter lends nothing, and learns of the mistake from this.
             self.notify(root)?;
             self.recv(root, SliceMut::new(&mut lent)).await?;
         }
-        let [address, count] = lent;
-        if count != data.len() as u64 {
+        let [address, bytes] = lent;
+        if bytes != data.bytes() as u64 {
             return Err(engine.garbled(world_root, "a loan of the wrong length"));
         }
         if address == 0 {

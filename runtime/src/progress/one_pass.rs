@@ -13,7 +13,7 @@ use crate::transport::{Address, Cause};
 /// A block's result is still in the L1 cache when it is copied to the peer.
 const BLOCK_BYTES: usize = 4 << 10;
 
-/// The addresses of a rank's input and output, or zero for one that it can't lend, and their length.
+/// The addresses of a rank's input and output, or zero for one that it can't lend, and their bytes.
 type Proposal = [u64; 3];
 
 /// Ends the job if the buffer is dropped while the peer may still write to it.
@@ -74,7 +74,8 @@ impl<'a> Link<'a> {
         let address = |data| {
             self.engine.address_for(self.world_rank(peer), data).map_or(0, |address| address.0)
         };
-        [address(buffer.input()), address(buffer.output.shared()), buffer.len() as u64]
+        let bytes = buffer.len() * buffer.output.element().size;
+        [address(buffer.input()), address(buffer.output.shared()), bytes as u64]
     }
 
     /// Gives both ranks `op(lower rank's input, higher rank's input)`, if each can address the other's
@@ -87,7 +88,7 @@ impl<'a> Link<'a> {
     ) -> Result<bool> {
         let (engine, world_peer) = (self.engine, self.world_rank(peer));
         let (element, count) = (buffer.output.element(), buffer.len());
-        assert!(op.element.shape.fingerprint == element.shape.fingerprint);
+        assert!(op.element.is(element));
         let (ours, mut theirs) = (self.proposal(peer, &buffer), Proposal::default());
         let loan = Loan(engine);
         self.send_copy(peer, Slice::new(&ours))?;
@@ -148,12 +149,12 @@ unsafe fn reduce_into_both(
             let outputs = [ours.output.start().add(offset), theirs.output.add(offset)];
             let (earlier, later) = side.operands(ours.input.add(offset), theirs.input.add(offset));
             if let Some(staging) = &staging {
-                (op.kernel)(staging.start(), earlier, later, count);
+                op.run(staging.start(), earlier, later, count);
                 outputs
                     .into_iter()
                     .for_each(|output| nontemporal::copy(staging.start(), output, count * size));
             } else {
-                (op.kernel)(outputs[0], earlier, later, count);
+                op.run(outputs[0], earlier, later, count);
                 outputs[1].copy_from_nonoverlapping(outputs[0], count * size);
             }
         }

@@ -140,7 +140,7 @@ fn kernels_keep_huge_elements_off_the_stack() {
     #[reduce(choose(max(1)))]
     struct Finest([f64; N], u8);
 
-    fn reduce<T: Reducible, O: Op<T>>(_: O, fill: impl Fn(&mut T, u8)) -> Box<[T]> {
+    fn reduce<T: Reducible, O: Op<T>>(op: O, fill: impl Fn(&mut T, u8)) -> Box<[T]> {
         let [mut a, b] = [1, 2].map(|value| {
             // SAFETY: both types admit zeros.
             let mut run = unsafe { Box::<[T]>::new_zeroed_slice(2).assume_init() };
@@ -149,7 +149,7 @@ fn kernels_keep_huge_elements_off_the_stack() {
         });
         let out = a.as_mut_ptr();
         // SAFETY: two runs of two.
-        unsafe { O::kernel(out, out, b.as_ptr(), 2) };
+        unsafe { op.kernel(out, out, b.as_ptr(), 2) };
         a
     }
 

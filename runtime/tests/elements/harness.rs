@@ -147,7 +147,7 @@ pub fn check<T: Reducible + Debug, O: Op<T>>(
     if let Some(at) = Image::of(&wanted).first_difference(&combined.bytes) {
         assert_same(op.combine(a[at], b[at]), wanted[at]);
     }
-    check_kernel(O::kernel, &a, &b, &wanted, &apply(&oracle, &a));
+    check_kernel(op, &a, &b, &wanted, &apply(&oracle, &a));
 }
 
 /// Checks the kernel against `combine`, on few enough operands for a slow op.
@@ -165,12 +165,12 @@ pub fn check_sample<T: Reducible + Debug, O: Op<T>>(op: O, mut random: impl FnMu
 #[track_caller]
 pub fn check_case<T: Reducible + Debug, O: Op<T>>(op: O, a: T, b: T, wanted: T) {
     assert_same(op.combine(a, b), wanted);
-    check_kernel(O::kernel, &[a; 67], &[b; 67], &[wanted; 67], &[op.combine(a, a); 67]);
+    check_kernel(op, &[a; 67], &[b; 67], &[wanted; 67], &[op.combine(a, a); 67]);
 }
 
 #[track_caller]
 fn check_kernel<T: Reducible + Debug>(
-    kernel: unsafe fn(*mut T, *const T, *const T, usize),
+    op: impl Op<T>,
     earlier: &[T],
     later: &[T],
     wanted: &[T],
@@ -188,7 +188,7 @@ fn check_kernel<T: Reducible + Debug>(
                 let mut runs = [Some(&a), Some(&b), None].map(|image| Run::<T>::new(count, image));
                 let starts = runs.each_mut().map(Run::start);
                 // SAFETY: each run holds `count` elements, and the inputs hold values.
-                unsafe { kernel(starts[out], starts[left], starts[right], count) };
+                unsafe { op.kernel(starts[out], starts[left], starts[right], count) };
                 let wanted = if left == right { &doubled } else { &combined };
                 if let Some(at) = wanted.first_difference(runs[out].bytes()) {
                     let (earlier, later) = (earlier[at], [earlier, later][right][at]);

@@ -81,7 +81,7 @@ fn elements_may_have_no_size() {
     // The count of items overflows, and none of them needs any work.
     let start = std::ptr::dangling_mut::<[Nothing; 1 << 40]>();
     // SAFETY: any aligned address holds any number of these.
-    unsafe { Sum::kernel(start, start, start, usize::MAX) };
+    unsafe { Sum.kernel(start, start, start, usize::MAX) };
 }
 
 fn is_valid<T: Reducible>(bytes: &[u8]) -> bool {

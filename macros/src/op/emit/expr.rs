@@ -7,9 +7,10 @@ use syn::{Path, Type};
 use super::facts::Facts;
 use super::literals::Literals;
 use super::outline::Sites;
+use super::rows;
 use super::term::Term;
-use crate::op::ir::UnaryOp;
 use crate::op::ir::{BinaryOp, Body, Conversion, Expr, ExprKind, Function, LocalId, Method, Param};
+use crate::op::ir::{Block, PatKind, UnaryOp, row_item};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
@@ -41,28 +42,36 @@ pub struct Emitter<'a> {
     pub loop_nests: Vec<Vec<[Term; 2]>>,
     pub sites: Vec<Site>,
     pub outlined: Sites,
-    /// Some check or literal can fail at compile time.
+    results: Vec<*const Expr>,
+    /// Some check, literal or type needs the summary's copy of the body.
     pub has_checks: bool,
 }
 
 impl<'a> Emitter<'a> {
-    pub fn new(body: &'a Body, params: &'a [Param], output: &Type, purpose: Purpose) -> Self {
+    pub fn new(
+        body: &'a Body,
+        params: &'a [Param],
+        output: &Type,
+        block: &'a Block,
+        purpose: Purpose,
+    ) -> Self {
         Self {
             body,
             params,
             purpose,
             literals: Literals::infer(body, params, output),
-            facts: Facts::new(body, params),
+            facts: Facts::new(body, params, block),
             open_loops: Vec::new(),
             loop_nests: Vec::new(),
             sites: Vec::new(),
             outlined: Sites::new(),
+            results: rows::results(body),
             has_checks: false,
         }
     }
 
-    pub fn of(function: &'a Function, purpose: Purpose) -> Self {
-        Self::new(&function.body, &function.params, &function.output, purpose)
+    pub fn of(function: &'a Function, block: &'a Block, purpose: Purpose) -> Self {
+        Self::new(&function.body, &function.params, &function.output, block, purpose)
     }
 
     pub fn value(&mut self) -> TokenStream {
@@ -72,21 +81,34 @@ impl<'a> Emitter<'a> {
     /// Binds the parameters to `inputs`, and computes the value.
     pub fn function(&mut self, inputs: &[Ident]) -> TokenStream {
         let params = self.params.iter().zip(inputs);
+        let maker =
+            params.clone().find(|(param, _)| row_item(&param.ty).is_some()).map(|(_, row)| {
+                let maker = rows::maker();
+                quote!(let #maker = __lang::Row::maker(&#row);)
+            });
         let bindings: TokenStream =
             params.map(|(param, input)| self.binding(&param.pat, None, &quote!(#input))).collect();
         let value = self.value();
-        quote!(#bindings #value)
+        quote!(#maker #bindings #value)
     }
 
     pub(super) fn expr(&mut self, expr: &'a Expr) -> TokenStream {
         let span = expr.span;
         match &expr.kind {
             ExprKind::Literal(literal) => self.literal(expr, literal),
+            ExprKind::Local(local)
+                if self.facts.is_row(expr) && !self.results.contains(&std::ptr::from_ref(expr)) =>
+            {
+                let row = self.local(*local, span);
+                quote_spanned!(span=> __lang::Row::share(&#row))
+            }
             ExprKind::Local(local) => self.local(*local, span),
+            // The fingerprint takes its value, and the outline a function that gives it.
             ExprKind::Constant(path) if self.has_site(path) => {
-                let getter = quote_spanned!(span=> || __lang::element(const { #path }));
-                let getter = self.site_of(expr, getter, None);
-                quote_spanned!(span=> #getter().value)
+                let value = quote_spanned!(span=> __lang::element(const { #path }));
+                let getter = self.site_of(expr, quote_spanned!(span=> || #value), None);
+                let value = self.site(value, Some(quote!(constant)), span);
+                quote_spanned!(span=> [#getter().value, #value.value][0])
             }
             ExprKind::Constant(path) => constant(path, span),
             ExprKind::Unary(op, x) => {
@@ -126,13 +148,14 @@ impl<'a> Emitter<'a> {
                 }
             }
             ExprKind::Field(base, member) => {
-                let base = self.operand(base);
+                let base = self.container(base);
                 quote_spanned!(span=> #base.#member)
             }
             ExprKind::Index(array, at) => {
-                let (array, index) = (self.operand(array), self.expr(at));
-                let proof = self.prove("in_range", at);
-                quote_spanned!(span=> (*__lang::index(&#array, #index, #proof)))
+                let (container, index) = (self.container(array), self.expr(at));
+                let (item, proof) =
+                    (self.accessor("index", array, span), self.prove_index(array, at));
+                quote_spanned!(span=> (*#item(&#container, #index, #proof)))
             }
             ExprKind::Tuple(parts) => {
                 let parts = self.all(parts);
@@ -147,6 +170,7 @@ impl<'a> Emitter<'a> {
                 let value = self.expr(value);
                 quote_spanned!(span=> __lang::Option::Some(#value))
             }
+            ExprKind::Repeat(item, len) if rows::is_run_time(len) => self.new_row(item, len, span),
             ExprKind::Repeat(item, len) => {
                 let (item, len) = (self.expr(item), length(len));
                 let proof = self.proof("small", &[], span);
@@ -156,7 +180,8 @@ impl<'a> Emitter<'a> {
                 let members = fields.iter().map(|(member, _)| member);
                 let values: Vec<_> = fields.iter().map(|(_, value)| self.expr(value)).collect();
                 let rest = rest.iter().map(|rest| self.expr(rest));
-                quote_spanned!(span=> __lang::element(#path { #(#members: #values,)* #(..#rest)* }).value)
+                let value = quote_spanned!(span=> #path { #(#members: #values,)* #(..#rest)* });
+                self.inferred(quote_spanned!(span=> __lang::element(#value).value), span)
             }
             ExprKind::Call(path, args) => {
                 let (site, args) =
@@ -186,6 +211,43 @@ impl<'a> Emitter<'a> {
         }
     }
 
+    /// An operand whose field or item is used.
+    pub(super) fn container(&mut self, expr: &'a Expr) -> TokenStream {
+        let code = match expr.kind {
+            ExprKind::Local(local) => self.local(local, expr.span),
+            _ => self.operand(expr),
+        };
+        self.without_deref(expr, &code).unwrap_or(code)
+    }
+
+    /// In the summary, the same value, checked to have no `Deref`. A parameter needs no check.
+    pub(super) fn without_deref(&mut self, expr: &Expr, code: &TokenStream) -> Option<TokenStream> {
+        let is_whole = |local, param: &Param| matches!(param.pat.kind, PatKind::Bind(bound, _) if bound == local);
+        match expr.kind {
+            ExprKind::Local(local) if self.params.iter().any(|param| is_whole(local, param)) => {
+                None
+            }
+            ExprKind::Constant(_) => None,
+            _ if self.facts.is_row(expr) => None,
+            _ => {
+                self.has_checks = true;
+                (self.purpose != Purpose::Run)
+                    .then(|| quote_spanned!(expr.span=> __lang::plain(#code)))
+            }
+        }
+    }
+
+    /// The same value. The summary takes its type into the fingerprint.
+    pub(super) fn inferred(&mut self, value: TokenStream, span: Span) -> TokenStream {
+        self.has_checks = true;
+        if self.purpose != Purpose::Summary {
+            return value;
+        }
+        let unknown = quote_spanned!(span=> __lang::Typed::UNKNOWN);
+        let site = self.site(unknown, Some(quote_spanned!(span=> inferred)), span);
+        quote_spanned!(span=> __lang::Typed::of(&#site, #value))
+    }
+
     fn all(&mut self, exprs: &'a [Expr]) -> Vec<TokenStream> {
         exprs.iter().map(|expr| self.expr(expr)).collect()
     }
@@ -198,17 +260,21 @@ impl<'a> Emitter<'a> {
     }
 
     fn method(&mut self, method: Method, args: &'a [Expr], span: Span) -> TokenStream {
-        let args = args.iter().enumerate().map(|(position, arg)| match (method, position) {
+        let code = args.iter().enumerate().map(|(position, arg)| match (method, position) {
             (Method::GetOr | Method::Len, 0) => {
-                let array = self.operand(arg);
+                let array = self.container(arg);
                 quote_spanned!(arg.span=> &#array)
             }
             (Method::RemEuclid | Method::DivEuclid | Method::DivCeil, 1) => self.divisor(arg),
             _ => self.expr(arg),
         });
-
+        let code: Vec<_> = code.collect();
         let name = Ident::new(method.name(), span);
-        quote_spanned!(span=> __lang::#name(#(#args),*))
+        let function = match method {
+            Method::GetOr | Method::Len => self.accessor(method.name(), &args[0], span),
+            _ => quote_spanned!(span=> __lang::#name),
+        };
+        quote_spanned!(span=> #function(#(#code),*))
     }
 
     pub(super) fn right_operand(&mut self, op: BinaryOp, y: &'a Expr) -> TokenStream {

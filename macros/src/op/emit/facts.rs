@@ -9,7 +9,7 @@ use syn::Type;
 use super::term::Term;
 use super::witness::Witness;
 use crate::op::ir::{BinaryOp, Body, Conversion, Expr, ExprKind, Literal, LocalId, Loop, Method};
-use crate::op::ir::{Param, Pat, PatKind, Source, Stmt, UnaryOp};
+use crate::op::ir::{Block, Param, Pat, PatKind, Source, Stmt, UnaryOp};
 
 /// Only the latest facts are consulted, so that the time stays linear in the size of the op.
 const RECENT_FACTS: usize = 64;
@@ -40,6 +40,7 @@ struct Fact {
 
 pub struct Facts<'a> {
     body: &'a Body,
+    pub(super) block: &'a Block,
     facts: Vec<Fact>,
     /// For each local that can't change, its value.
     terms: Vec<Term>,
@@ -48,10 +49,11 @@ pub struct Facts<'a> {
 }
 
 impl<'a> Facts<'a> {
-    pub fn new(body: &'a Body, params: &[Param]) -> Self {
+    pub fn new(body: &'a Body, params: &[Param], block: &'a Block) -> Self {
         let count = body.locals.len();
         let (terms, witnesses) = (vec![Term::Any; count], vec![None; count]);
-        let mut facts = Self { body, facts: Vec::new(), terms, counters: Vec::new(), witnesses };
+        let mut facts =
+            Self { body, block, facts: Vec::new(), terms, counters: Vec::new(), witnesses };
         for param in params {
             facts.destructure(&param.pat, Witness::of_type(&param.ty));
         }
@@ -216,8 +218,23 @@ impl<'a> Facts<'a> {
         match self.witness(array) {
             Some(Witness::Like(like, _)) => Term::leaf(quote!(__lang::Term::length(|| #like))),
             Some(Witness::Array(len)) => len,
+            Some(Witness::Row(_)) => Term::width(),
             None => Term::Any,
         }
+    }
+
+    /// Whether `index` is below the length of the rows.
+    pub fn is_in_row(&self, index: &Expr) -> bool {
+        // Facts are in the order in which they were learnt, and each may raise the least width.
+        let least = self.recent().fold(1, |least, Fact { subject, rule, bound }| {
+            let narrowed = Term::width().join(rule, bound.term.clone());
+            if subject.term.gap(least) == Some(0) {
+                least.max(narrowed.floor(least))
+            } else {
+                least
+            }
+        });
+        self.term(index).slack(least) > Some(0)
     }
 
     fn computed(&self, expr: &Expr) -> Term {
@@ -266,6 +283,7 @@ impl<'a> Facts<'a> {
                         width.map_or(Term::exactly(128), Term::leaf).join("Sub", Term::exactly(1));
                     Term::exactly(0).join("Either", highest)
                 }
+                (Method::Isqrt, [x]) => Term::exactly(0).join("Either", self.term(x)),
                 (Method::Min, [x, y]) => pair("Min", x, y),
                 (Method::Max, [x, y]) => pair("Max", x, y),
                 (Method::RemEuclid, [x, y]) => pair("RemEuclid", x, y),

@@ -179,6 +179,7 @@ impl<'a> Inference<'a> {
             Type::Group(inner) => return self.declared(&inner.elem),
             Type::Infer(_) => Known::Nothing,
             Type::Array(array) => Known::Array(self.declared(&array.elem)),
+            Type::Slice(row) => Known::Array(self.declared(&row.elem)),
             Type::Tuple(tuple) => {
                 Known::Tuple(tuple.elems.iter().map(|t| self.declared(t)).collect())
             }

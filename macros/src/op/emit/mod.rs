@@ -4,13 +4,16 @@
 
 mod expr;
 mod facts;
+mod identity;
 mod itemwise;
 mod literals;
 mod outline;
 mod pattern;
+mod rows;
 mod statement;
 mod summary;
 mod term;
+mod value;
 mod witness;
 
 use proc_macro2::{Ident, Span, TokenStream};
@@ -21,6 +24,7 @@ use syn::{GenericParam, Generics, Type, parse_quote};
 use super::ir::{self, Block, Function, Op};
 use super::prove::Proof;
 use expr::{Emitter, Purpose};
+use rows::{TYPICAL_WIDTH, rust_type};
 
 /// What stands in the functions.
 #[derive(Clone, Copy, PartialEq)]
@@ -38,85 +42,145 @@ pub struct Items<'a> {
 
 impl Items<'_> {
     pub fn op(&self, op: &Op, Proof { laws, checks }: &Proof) -> TokenStream {
-        let (krate, function) = (self.krate, &op.function);
-        let Function { attrs, vis, name, output: element, .. } = function;
-        let generics = self.generics(function);
+        let (krate, function, ty) = (self.krate, &op.function, op.ty());
+        let (generics, operand) = (self.generics(function), rust_type(&function.output));
         let (params, _, bounds) = generics.split_for_impl();
-        let operands @ [earlier, later] = &ir::operand_names();
-        let (body, summary) = self.body_and_summary(function, operands);
-        let span = Span::call_site().located_at(name.span());
-        let own_summary = quote_spanned!(span=> <#name as __lang::Defined<#element>>::CHECKED);
-        let identity = op.claims.identity.as_ref().filter(|_| self.bodies == Bodies::Real);
-        let identity = identity.map(|(_, body)| {
-            let value = Emitter::new(body, &[], element, Purpose::Identity).value();
-            quote! {
-                #[inline]
-                fn identity() -> __lang::Option<#element> {
-                    __lang::Option::Some(#value)
+        let [earlier, later] = &ir::operand_names();
+        let fields: Vec<_> = op.parameters.iter().map(|field| &field.ident).collect();
+        let held: Vec<_> = (0..fields.len())
+            .map(|n| format_ident!("__parameter{n}", span = Span::mixed_site()))
+            .collect();
+        let inputs = [&[earlier.clone(), later.clone()], &held[..]].concat();
+        let (body, summary) = self.body_and_summary(function, &inputs);
+        let span = Span::call_site().located_at(function.name.span());
+        let own_summary = quote_spanned!(span=> <#ty as __lang::Defined<#operand>>::CHECKED);
+        let apply = quote_spanned! {span=>
+            (&self, #earlier: #operand, #later: #operand) -> #operand {
+                #checks
+                let _ = #own_summary;
+                #(let #held = self.#fields;)*
+                #body
+            }
+        };
+        let constants = |typical: TokenStream| {
+            quote_spanned! {span=>
+                const LAWS: #krate::Laws = #laws;
+                #[doc(hidden)]
+                const FINGERPRINT: #krate::__private::Fingerprint = #own_summary.fingerprint;
+                #[doc(hidden)]
+                const COSTLY: __lang::Bool = #own_summary.is_costly::<#typical>();
+                #[doc(hidden)]
+                const FLOATS: __lang::Bool = #own_summary.floats;
+            }
+        };
+        let op_impls = if let Some(item) = ir::row_item(&function.output) {
+            let constants = constants(quote!([#item; #TYPICAL_WIDTH]));
+            let writes = function.params[..2].iter().map(|param| match param.pat.kind {
+                ir::PatKind::Bind(local, _) => rows::has_items_written(&function.body, local),
+                _ => false,
+            });
+            let mut with_length = generics.clone();
+            with_length.params.push(parse_quote!(const __WIDTH: __lang::Usize));
+            let ((with_length, ..), array) =
+                (with_length.split_for_impl(), quote!([#item; __WIDTH]));
+            quote_spanned! {span=>
+                #[doc(hidden)]
+                unsafe impl #params #krate::__private::RowOp<#item> for #ty #bounds {
+                    const WRITES: [__lang::Bool; 2] = [#(#writes),*];
+
+                    #[inline(always)]
+                    fn apply_to_rows #apply
+                }
+
+                unsafe impl #with_length #krate::Op<#array> for #ty #bounds {
+                    #constants
+
+                    #[doc(hidden)]
+                    #[inline]
+                    fn apply(&self, #earlier: #array, #later: #array) -> #array {
+                        #krate::__private::RowOp::apply_to_arrays(self, #earlier, #later)
+                    }
+
+                    #[doc(hidden)]
+                    #[inline]
+                    unsafe fn kernel(&self, __out: *mut #array, #earlier: *const #array, #later: *const #array, __count: __lang::Usize) {
+                        unsafe { #krate::__private::RowOp::kernel_on_arrays(self, __out, #earlier, #later, __count) }
+                    }
                 }
             }
-        });
+        } else {
+            let (constants, identity) = (constants(operand.clone()), self.identity(op));
+            quote_spanned! {span=>
+                unsafe impl #params #krate::Op<#operand> for #ty #bounds {
+                    #constants
+                    #[doc(hidden)]
+                    const OUTLINE: __lang::Option<__lang::Outline> =
+                        __lang::Option::Some(#own_summary.outline);
+
+                    #[doc(hidden)]
+                    #[inline(always)]
+                    fn apply #apply
+
+                    #identity
+                }
+            }
+        };
+        let (definition, value_impls) = value::of(op, krate);
         let impls = quote_spanned! {span=>
-            impl #params __lang::Defined<#element> for #name #bounds {
+            #[doc(hidden)]
+            impl #params __lang::Defined<#operand> for #ty #bounds {
                 const CHECKED: __lang::Summary = #summary;
             }
 
-            unsafe impl #params #krate::Op<#element> for #name #bounds {
-                const LAWS: #krate::Laws = #laws;
-                const FINGERPRINT: #krate::__private::Fingerprint = #own_summary.fingerprint;
-                const COSTLY: __lang::Bool = #own_summary.is_costly::<#element>();
-                const OUTLINE: __lang::Option<__lang::Outline> =
-                    __lang::Option::Some(#own_summary.outline);
-
-                #[inline(always)]
-                fn apply(#earlier: #element, #later: #element) -> #element {
-                    #checks
-                    let _ = #own_summary;
-                    #body
-                }
-
-                #identity
-            }
+            #op_impls
+            #value_impls
         };
         let impls = self.scoped(function, &impls, &own_summary);
-        quote! {
-            #(#attrs)*
-            #[derive(::core::clone::Clone, ::core::marker::Copy, ::core::fmt::Debug)]
-            #[derive(::core::default::Default, ::core::cmp::PartialEq, ::core::cmp::Eq)]
-            #vis struct #name;
-            #impls
-        }
+        quote!(#definition #impls)
+    }
+
+    fn identity(&self, op: &Op) -> Option<TokenStream> {
+        let (_, body) = op.claims.identity.as_ref().filter(|_| self.bodies == Bodies::Real)?;
+        let element = &op.function.output;
+        let value = Emitter::new(body, &[], element, self.block, Purpose::Identity).value();
+        Some(quote! {
+            #[inline]
+            fn identity() -> __lang::Option<#element> {
+                __lang::Option::Some(#value)
+            }
+        })
     }
 
     /// A helper is a function for ordinary Rust, and a marker struct of the same name for ops. The
     /// two are in different namespaces, so one `use` imports both.
     pub fn helper(&self, function: &Function) -> TokenStream {
         let krate = self.krate;
-        let Function { attrs, vis, name, output, .. } = function;
+        let Function { attrs, vis, name, .. } = function;
+        let output = rust_type(&function.output);
         let generics = self.generics(function);
         let (params, arguments, bounds) = generics.split_for_impl();
-        let types: Vec<_> = function.params.iter().map(|param| &param.ty).collect();
+        let types: Vec<_> = function.params.iter().map(|param| rust_type(&param.ty)).collect();
         let inputs: Vec<_> = (0..types.len())
             .map(|n| format_ident!("__input{n}", span = Span::mixed_site()))
             .collect();
         let (body, summary) = self.body_and_summary(function, &inputs);
         let span = Span::call_site().located_at(name.span());
         let own_summary = quote_spanned!(span=> <#name #arguments as __lang::Helper>::CHECKED);
-        let elements = types.iter().map(|ty| value_checks(ty));
+        let options = function.params.iter().map(|param| option_checks(&param.ty));
         let impls = quote_spanned! {span=>
-            unsafe impl #params __lang::Helper for #name #arguments #bounds {
-                type Inputs = (#(#types,)*);
-                type Output = #output;
-                const CHECKED: __lang::Summary = #summary;
+                    unsafe impl #params __lang::Helper for #name #arguments #bounds {
+                        type Inputs = (#(#types,)*);
+                        type Output = #output;
+                        const CHECKED: __lang::Summary = #summary;
 
-                #[inline(always)]
-                fn call((#(#inputs,)*): (#(#types,)*)) -> #output {
-                    #(#elements)*
-                    let _ = #own_summary;
-                    #body
-                }
-            }
-        };
+                        #[inline(always)]
+                        fn call((#(#inputs,)*): (#(#types,)*)) -> #output {
+        #(#options)*
+        let _ = #own_summary;
+                            #body
+                        }
+                    }
+                };
         let impls = self.scoped(function, &impls, &own_summary);
 
         // The function keeps the names of its parameters, for its docs.
@@ -137,13 +201,20 @@ impl Items<'_> {
         });
         let type_params = function.generics.type_params().map(|param| &param.ident);
         let cfgs = attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
-        quote! {
-            #(#attrs)*
-            #[inline(always)]
-            #[allow(dead_code, clippy::all, clippy::pedantic)]
-            #vis fn #name #params (#(#names: #types),*) -> #output #bounds {
-                <#name #arguments as #krate::__private::lang::Helper>::call((#(#names,)*))
+        // Only an op has rows, so ordinary Rust can't call a helper that takes one.
+        let mut signature = function.params.iter().map(|param| &param.ty).chain([&function.output]);
+        let for_rust = signature.all(|ty| ir::row_item(ty).is_none()).then(|| {
+            quote! {
+                #(#attrs)*
+                #[inline(always)]
+                #[allow(dead_code, clippy::all, clippy::pedantic)]
+                #vis fn #name #params (#(#names: #types),*) -> #output #bounds {
+                    <#name #arguments as #krate::__private::lang::Helper>::call((#(#names,)*))
+                }
             }
+        });
+        quote! {
+            #for_rust
 
             #(#cfgs)*
             #[doc(hidden)]
@@ -162,11 +233,12 @@ impl Items<'_> {
         inputs: &[Ident],
     ) -> (TokenStream, TokenStream) {
         if self.bodies == Bodies::Stubs {
-            return (quote!(__lang::any()), quote!(__lang::Summary::new(0)));
+            return (quote!(__lang::any()), quote!(__lang::Summary::new(0, false)));
         }
-        let mut emitter = Emitter::of(function, Purpose::Run);
+        let mut emitter = Emitter::of(function, self.block, Purpose::Run);
         let body = emitter.function(inputs);
-        (body, summary::of(function, self.block, inputs, &emitter))
+        let summary = summary::of(function, self.block, inputs, (&emitter, &body));
+        (body, summary)
     }
 
     /// The item's generics, where every type is an element.
@@ -196,6 +268,7 @@ impl Items<'_> {
             .then(|| quote_spanned!(span=> const _: __lang::Summary = #summary;));
         quote! {
             #[allow(unused_parens, unused_braces, unused_labels, non_shorthand_field_patterns)]
+            #[allow(long_running_const_eval)]
             #[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
             #(#attrs)*
             const _: () = {
@@ -207,18 +280,18 @@ impl Items<'_> {
     }
 }
 
-/// Statements that compile only if `ty` is made of elements, in arrays, tuples and options.
-fn value_checks(ty: &Type) -> TokenStream {
+/// Statements that compile only if each `Option` in `ty` is Rust's. The summary checks the rest of it.
+fn option_checks(ty: &Type) -> TokenStream {
     match (ty, ir::option_content(ty)) {
         (_, Some(content)) => {
-            let inside = value_checks(content);
+            let inside = option_checks(content);
             // The name `Option` may have been given to a type of the user's.
             quote_spanned!(ty.span()=> __lang::is_option::<#content>(__lang::PhantomData::<#ty>); #inside)
         }
-        (Type::Array(array), _) => value_checks(&array.elem),
-        (Type::Tuple(tuple), _) => tuple.elems.iter().map(value_checks).collect(),
-        (Type::Paren(inner), _) => value_checks(&inner.elem),
-        (Type::Group(inner), _) => value_checks(&inner.elem),
-        _ => quote_spanned!(ty.span()=> __lang::is_element::<#ty>();),
+        (Type::Array(array), _) => option_checks(&array.elem),
+        (Type::Tuple(tuple), _) => tuple.elems.iter().map(option_checks).collect(),
+        (Type::Paren(inner), _) => option_checks(&inner.elem),
+        (Type::Group(inner), _) => option_checks(&inner.elem),
+        _ => TokenStream::new(),
     }
 }

@@ -6,7 +6,9 @@ use syn::{Lifetime, Type};
 
 use super::expr::{Emitter, operator};
 use super::facts::changes;
+use super::identity::is_partly_inferred;
 use super::pattern::constant_checks;
+use super::rows::{TYPICAL_WIDTH, rust_type};
 use super::term::Term;
 use crate::op::ir::{Arm, Expr, ExprKind, Loop, LoopId, Pat, Source, Stmt};
 
@@ -49,13 +51,14 @@ impl<'a> Emitter<'a> {
                 quote_spanned!(span=> { let #held = #value; #(#indices)* #target = #result; })
             }
             ExprKind::SetOrSkip { place, index, value } => {
-                let (indices, array) = self.place(place);
+                let (indices, array) = self.containing_place(place);
                 let (index, value) = (self.expr(index), self.expr(value));
                 self.facts.forget_changes(expr);
+                let set = self.accessor("set_or_skip", place, span);
                 quote_spanned!(span=> {
                     #(#indices)*
                     let (__at, __value) = (#index, #value);
-                    __lang::set_or_skip(&mut #array, __at, __value);
+                    #set(&mut #array, __at, __value);
                 })
             }
             ExprKind::Break(target) => {
@@ -77,7 +80,10 @@ impl<'a> Emitter<'a> {
     fn statement(&mut self, stmt: &'a Stmt) -> TokenStream {
         match stmt {
             Stmt::Let { pat, ty, value } => {
-                let code = self.expr(value);
+                let mut code = self.expr(value);
+                if ty.as_deref().is_some_and(is_partly_inferred) {
+                    code = self.inferred(code, pat.span);
+                }
                 self.facts.define(pat, ty.as_deref(), value);
                 self.binding(pat, ty.as_deref(), &code)
             }
@@ -90,8 +96,10 @@ impl<'a> Emitter<'a> {
     }
 
     pub(super) fn binding(&self, pat: &Pat, ty: Option<&Type>, value: &TokenStream) -> TokenStream {
-        let (checks, pattern, ty) = (constant_checks([pat]), self.pattern(pat), ty.into_iter());
-        quote_spanned!(pat.span=> #checks let #pattern #(: #ty)* = #value;)
+        let (checks, pattern, ty) =
+            (constant_checks([pat]), self.pattern(pat), ty.into_iter().map(rust_type));
+        let owned = self.own_rows(pat);
+        quote_spanned!(pat.span=> #checks let #pattern #(: #ty)* = #value; #owned)
     }
 
     fn match_arms(&mut self, value: &'a Expr, arms: &'a [Arm], span: Span) -> TokenStream {
@@ -120,12 +128,14 @@ impl<'a> Emitter<'a> {
             Source::Array(array) => {
                 let items = self.expr(array);
                 let ends = [Term::exactly(0), self.facts.length(array)];
-                (quote_spanned!(array.span=> __lang::items(#items)), ends)
+                let each = self.accessor("items", array, array.span);
+                (quote_spanned!(array.span=> #each(#items)), ends)
             }
             Source::Range { start, end, inclusive } => {
                 let (from, to, at) = (self.operand(start), self.operand(end), end.span);
                 let ends = [self.facts.term(start), self.facts.reached_term(end)];
-                let proof = self.proof("bounded", &ends, at);
+                let check = if ends[1].mentions_width() { "bounded_by_width" } else { "bounded" };
+                let proof = self.proof(check, &ends, at);
                 let dots = if *inclusive { quote!(..=) } else { quote!(..) };
                 (quote_spanned!(at=> __lang::range(#from #dots #to, #proof)), ends)
             }
@@ -140,7 +150,9 @@ impl<'a> Emitter<'a> {
 
         let mark = self.facts.mark();
         self.facts.enter_loop(each);
-        self.open_loops.push(ends);
+        // The cost of an op on rows is reckoned at one typical width.
+        let typical = [0, TYPICAL_WIDTH as i128].map(Term::exactly);
+        self.open_loops.push(if ends[1].mentions_width() { typical } else { ends });
         self.loop_nests.push(self.open_loops.clone());
         let body = self.expr(&each.body);
         self.open_loops.pop();
@@ -150,21 +162,30 @@ impl<'a> Emitter<'a> {
         quote_spanned!(span=> ({ #checks #label: for #pattern in #source #body }))
     }
 
+    /// A place whose field or item is written.
+    fn containing_place(&mut self, place: &'a Expr) -> (Vec<TokenStream>, TokenStream) {
+        let (mut indices, code) = self.place(place);
+        indices.extend(self.without_deref(place, &code).map(|check| quote!(let _ = #check;)));
+        (indices, code)
+    }
+
     /// A place, after the statements that evaluate its indices. An index may read the same array.
     fn place(&mut self, place: &'a Expr) -> (Vec<TokenStream>, TokenStream) {
         let span = place.span;
         match &place.kind {
             ExprKind::Field(base, member) => {
-                let (indices, base) = self.place(base);
+                let (indices, base) = self.containing_place(base);
                 (indices, quote_spanned!(span=> #base.#member))
             }
-            ExprKind::Index(base, at) => {
-                let (mut indices, base) = self.place(base);
-                let (index, proof) = (self.expr(at), self.prove("in_range", at));
+            ExprKind::Index(array, at) => {
+                let (mut indices, base) = self.containing_place(array);
+                let (index, proof) = (self.expr(at), self.prove_index(array, at));
+                let item = self.accessor("index_mut", array, span);
                 let held = format_ident!("__index{}", indices.len(), span = at.span);
                 indices.push(quote_spanned!(span=> let #held = (#index, #proof);));
-                (indices, quote_spanned!(span=> (*__lang::index_mut(&mut #base, #held.0, #held.1))))
+                (indices, quote_spanned!(span=> (*#item(&mut #base, #held.0, #held.1))))
             }
+            ExprKind::Local(local) => (Vec::new(), self.local(*local, span)),
             _ => (Vec::new(), self.expr(place)),
         }
     }

@@ -1,33 +1,34 @@
-//! The constant that sums an item up: its source, constants, loops and callees. It also runs the
+//! The constant that sums an item up: its source, types, constants, loops and callees. It also runs the
 //! item's checks, because unlike a `const` block in a function it is evaluated by `cargo check`.
 
 use std::collections::HashSet;
 
 use proc_macro2::{Ident, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{ToTokens, quote};
 
 use super::expr::{Emitter, Purpose, Site, marker};
+use super::identity;
 use super::outline;
+use super::rows::rust_type;
 use crate::op::ir::{Block, ExprKind, Function};
 use crate::op::owner;
 
-pub fn of(function: &Function, block: &Block, inputs: &[Ident], run: &Emitter) -> TokenStream {
-    // FNV-1a, which stays the same between compilers. As a constant it would be slow to evaluate.
-    let source = function.source.bytes().fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| {
-        (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
-    });
+/// `run` emitted the body that runs, as `code`.
+pub fn of(
+    function: &Function,
+    block: &Block,
+    inputs: &[Ident],
+    (run, code): (&Emitter, &TokenStream),
+) -> TokenStream {
+    let start = identity::start(function, code);
     let loops = run.loop_nests.iter().map(|nest| {
         let ends = nest.iter().map(|[start, end]| quote!([#start, #end]));
         quote!(loops(&[#(#ends),*]))
     });
-    let mut parts = Vec::new();
+    let mut parts = identity::names(function);
     let (mut helpers, mut needs_types) = (Vec::new(), run.has_checks);
     function.body.value.walk(&mut |expr| match &expr.kind {
-        // `Type::NAME` may have type arguments that only the body can infer.
-        ExprKind::Constant(path) if owner(path).is_none() => {
-            parts.push(quote_spanned!(expr.span=> constant(__lang::element(const { #path }))));
-        }
-        ExprKind::Constant(path) => needs_types |= !outline::stands_alone(path, function),
+        ExprKind::Constant(path) => needs_types |= owner(path).is_some(),
         ExprKind::Method(method, _) if method.is_transcendental() => {
             parts.push(quote!(slow()));
         }
@@ -45,9 +46,9 @@ pub fn of(function: &Function, block: &Block, inputs: &[Ident], run: &Emitter) -
     // the constant holds a copy of the body, which is never run, and which uses its variables.
     let (mut inference, mut sites) = (TokenStream::new(), outline::Sites::new());
     if needs_types {
-        let mut emitter = Emitter::of(function, Purpose::Summary);
-        let (body, output) = (emitter.function(inputs), &function.output);
-        let types = function.params.iter().map(|param| &param.ty);
+        let mut emitter = Emitter::of(function, block, Purpose::Summary);
+        let (body, output) = (emitter.function(inputs), rust_type(&function.output));
+        let types = function.params.iter().map(|param| rust_type(&param.ty));
         helpers.clear();
         for Site { name, value, adder } in &emitter.sites {
             inference.extend(quote!(let #name = #value;));
@@ -62,7 +63,7 @@ pub fn of(function: &Function, block: &Block, inputs: &[Ident], run: &Emitter) -
     parts.extend(loops.chain(helpers));
     quote!({
         #inference
-        let __summary = __lang::Summary::new(#source);
+        let __summary = __lang::Summary::new(#start);
         #(let __summary = __summary.#parts;)*
         __lang::Summary { outline: #outline, ..__summary }
     })

@@ -3,13 +3,15 @@
 //! A constant can't mention a variable. But where a value derives from something with a declared
 //! type, an expression of the same type can be built from that, such as `any::<Stats>().counts`.
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{Member, Type};
 
 use super::facts::Facts;
+use super::identity::has_hole;
+use super::rows::is_run_time;
 use super::term::Term;
-use crate::op::ir::{BinaryOp, Expr, ExprKind, Literal, Method, Pat, PatKind};
+use crate::op::ir::{BinaryOp, Expr, ExprKind, Literal, Method, Pat, PatKind, row_item};
 use crate::op::method::Slot;
 
 /// Keeps a long chain of definitions from building a large witness.
@@ -21,17 +23,17 @@ pub enum Witness {
     Like(TokenStream, usize),
     /// An array of this length.
     Array(Term),
+    /// A row, with an expression of its items' type if that is known.
+    Row(Option<TokenStream>),
 }
 
 impl Witness {
     pub fn of_type(ty: &Type) -> Option<Self> {
-        fn is_partial(tokens: TokenStream) -> bool {
-            tokens.into_iter().any(|token| match token {
-                TokenTree::Group(group) => is_partial(group.stream()),
-                token => token.to_string() == "_",
-            })
+        if let Some(item) = row_item(ty) {
+            let is_known = !has_hole(item.to_token_stream());
+            return Some(Self::Row(is_known.then(|| quote!(__lang::any::<#item>()))));
         }
-        (!is_partial(ty.to_token_stream())).then(|| Self::Like(quote!(__lang::any::<#ty>()), 0))
+        (!has_hole(ty.to_token_stream())).then(|| Self::Like(quote!(__lang::any::<#ty>()), 0))
     }
 
     fn step(self, step: impl FnOnce(TokenStream) -> TokenStream) -> Option<Self> {
@@ -48,11 +50,18 @@ impl Witness {
     }
 
     pub fn item(self) -> Option<Self> {
+        if let Self::Row(item) = self {
+            return item.map(|item| Self::Like(item, 0));
+        }
         self.step(|array| quote!(__lang::get_or(&#array, 0, __lang::any())))
     }
 }
 
 impl Facts<'_> {
+    pub(super) fn is_row(&self, expr: &Expr) -> bool {
+        matches!(self.witness(expr), Some(Witness::Row(_)))
+    }
+
     pub(super) fn witness(&self, expr: &Expr) -> Option<Witness> {
         use BinaryOp::*;
         let like = |value| Some(Witness::Like(value, 0));
@@ -73,6 +82,13 @@ impl Facts<'_> {
             ExprKind::Field(base, member) => self.witness(base)?.field(member),
             ExprKind::Index(array, _) => self.witness(array)?.item(),
             ExprKind::Array(items) => Some(Witness::Array(Term::exactly(items.len() as i128))),
+            ExprKind::Repeat(_, len) if is_run_time(len) => Some(Witness::Row(None)),
+            ExprKind::Call(path, _) => {
+                row_item(&self.block.helper(path)?.output).map(|_| Witness::Row(None))
+            }
+            ExprKind::Match(_, arms) => {
+                arms.iter().any(|arm| self.is_row(&arm.value)).then_some(Witness::Row(None))
+            }
             ExprKind::Repeat(_, len) => Some(Witness::Array(self.term(len))),
             ExprKind::Method(Method::Len, _) => like(quote!(0_usize)),
             ExprKind::Method(

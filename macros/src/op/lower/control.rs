@@ -80,7 +80,7 @@ impl Lowering {
             syn::Pat::Type(typed) => (self.pattern(&typed.pat)?, Some(typed.ty.clone())),
             pat => (self.pattern(pat)?, None),
         };
-        ty.as_deref().map(types::check).transpose()?;
+        ty.as_deref().map(types::check_or_row).transpose()?;
         if let Some((else_token, _)) = local.init.as_ref().and_then(|init| init.diverge.as_ref()) {
             return refuse(else_token, "an op has no `let .. else`: use `match`");
         }

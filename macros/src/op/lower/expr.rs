@@ -37,7 +37,14 @@ impl Lowering {
                 (ExprKind::Array(self.all(&expr.elems)), expr.bracket_token.span.join())
             }
             E::Repeat(expr) => {
-                let kind = ExprKind::Repeat(self.boxed(&expr.expr), self.length(&expr.len)?);
+                let is_width = match bare(&expr.len) {
+                    E::MethodCall(call) => call.method == "len",
+                    E::Path(it) => it.path.get_ident().is_some_and(|it| self.lookup(it).is_some()),
+                    _ => false,
+                };
+                let item = self.boxed(&expr.expr);
+                let len = if is_width { self.boxed(&expr.len) } else { self.length(&expr.len)? };
+                let kind = ExprKind::Repeat(item, len);
                 (kind, expr.bracket_token.span.join())
             }
             E::Struct(expr) => return self.struct_literal(expr),

@@ -6,7 +6,8 @@ use syn::meta::ParseNestedMeta;
 use syn::{Attribute, Error, FnArg, GenericParam, Result, ReturnType, Type, parse_quote};
 
 use super::{Lowering, no_attributes, refuse, types};
-use crate::op::ir::{Block, Claim, Claims, ExprKind, Function, Op, Param};
+use crate::op::ir::{Block, Claim, Claims, ExprKind, Function, Op, Param, row_item};
+use crate::op::is_capitalised;
 use crate::op::syntax::{Item, ItemKind};
 
 /// Attributes that can't rewrite an item.
@@ -27,7 +28,7 @@ pub fn block(items: Vec<Item>) -> (Block, Vec<Error>) {
 
 fn op(item: &Item, errors: &mut Vec<Error>) -> Result<Op> {
     let mut function = function(item, errors)?;
-    let [earlier, later] = &function.params[..] else {
+    let [earlier, later] = &function.params[..item.params.len()] else {
         let message = "an op takes two operands of one type, as in `(a: f64, b: f64)`; \
                        for any other signature write a helper `fn`";
         return refuse(&item.name, message);
@@ -40,10 +41,16 @@ fn op(item: &Item, errors: &mut Vec<Error>) -> Result<Op> {
             errors.push(Error::new_spanned(ty, message));
         }
     }
-    for name in item.generics.params.iter().filter_map(parameter_name) {
-        if !element.contains(&name.to_string()) {
-            let message = "an op's parameters come from its element type, which lacks this one: \
-                           use a constant, or make it a parameter of the element";
+    let mut own_generics = syn::Generics::default();
+    let held: Vec<_> =
+        item.parameters.iter().flat_map(|it| words(it.ty.to_token_stream())).collect();
+    for param in &item.generics.params {
+        let Some(name) = parameter_name(param) else { continue };
+        if held.contains(&name.to_string()) {
+            own_generics.params.push(param.clone());
+        } else if !element.contains(&name.to_string()) {
+            let message = "an op's generics come from its element type and its parameters, which lack \
+                           this one: use a constant, or a parameter, as in `op Name { count: usize } (..)`";
             return refuse(name, message);
         }
     }
@@ -60,7 +67,13 @@ fn op(item: &Item, errors: &mut Vec<Error>) -> Result<Op> {
         });
         errors.extend(parsed.err());
     }
-    Ok(Op { function, claims })
+    if let Some((claim, _)) = claims.identity.take_if(|_| row_item(&function.output).is_some()) {
+        errors.push(Error::new(
+            claim.span,
+            "an op on rows has no identity, since it has no one width",
+        ));
+    }
+    Ok(Op { function, parameters: item.parameters.clone(), own_generics, claims })
 }
 
 #[derive(PartialEq)]
@@ -83,7 +96,17 @@ fn claim(
         claims.commutative.replace(claim).is_some()
     } else if law.path.is_ident("identity") && law.input.peek(syn::Token![=]) {
         let mut lowering = Lowering::new(&item.generics);
-        let value = lowering.expr(&law.value()?.parse()?);
+        let value: syn::Expr = law.value()?.parse()?;
+        let named = words(value.to_token_stream());
+        let value = lowering.expr(&value);
+        let is_named =
+            |it: &syn::Field| it.ident.as_ref().is_some_and(|it| named.contains(&it.to_string()));
+        if !lowering.errors.is_empty() && item.parameters.iter().any(is_named) {
+            return refuse(
+                &law.path,
+                "an identity is one value for all parameters, so it can't name them",
+            );
+        }
         value.walk(&mut |expr| {
             if let ExprKind::Return(_) = expr.kind {
                 errors.push(Error::new(expr.span, "an identity is a value: leave out `return`"));
@@ -122,8 +145,22 @@ fn function(item: &Item, errors: &mut Vec<Error>) -> Result<Function> {
             return refuse(param, "there is no `self` here: write `name: Type`");
         };
         no_attributes(&param.attrs)?;
-        types::check(&param.ty)?;
+        types::check_or_row(&param.ty)?;
         params.push(Param { pat: lowering.pattern(&param.pat)?, ty: (*param.ty).clone() });
+    }
+    for syn::Field { attrs, ident, ty, .. } in &item.parameters {
+        no_attributes(attrs)?;
+        types::check(ty)?;
+        if ident
+            .as_ref()
+            .is_some_and(|name| is_capitalised(name) || lowering.lookup(name).is_some())
+        {
+            return refuse(
+                ident,
+                "a parameter needs a lower-case name that no operand or parameter has",
+            );
+        }
+        params.push(Param { pat: lowering.pattern(&parse_quote!(#ident))?, ty: ty.clone() });
     }
     let output: Type = match &item.output {
         ReturnType::Type(_, ty) => (**ty).clone(),
@@ -132,11 +169,13 @@ fn function(item: &Item, errors: &mut Vec<Error>) -> Result<Function> {
             return refuse(&item.name, "a helper is pure, so it needs a result: add `-> Type`");
         }
     };
-    types::check(&output)?;
+    types::check_or_row(&output)?;
     let value = lowering.block(&item.body);
 
     let Item { name, generics, params: inputs, output: arrow, body, .. } = item;
     let (laws, bounds) = (item.attrs.iter().filter(|attr| is_laws(attr)), &generics.where_clause);
+    let parameters =
+        item.parameters.iter().map(|syn::Field { ident, ty, .. }| quote!(#ident: #ty,));
     Ok(Function {
         attrs,
         vis: item.vis.clone(),
@@ -145,7 +184,10 @@ fn function(item: &Item, errors: &mut Vec<Error>) -> Result<Function> {
         params,
         output,
         body: lowering.finish(value, errors),
-        source: words(quote!(#(#laws)* #name #generics (#inputs) #arrow #bounds #body)).join(" "),
+        source: words(
+            quote!(#(#laws)* #name #generics {#(#parameters)*} (#inputs) #arrow #bounds #body),
+        )
+        .join(" "),
     })
 }
 

@@ -15,9 +15,15 @@ pub fn check(ty: &Type) -> Result<()> {
         Type::Paren(inner) => check(&inner.elem),
         Type::Group(inner) => check(&inner.elem),
         Type::Infer(_) => Ok(()),
+        Type::Slice(_) => refuse(ty, "a row can't be a parameter, or lie inside another type"),
         Type::Reference(ty) => refuse(ty.and_token, "ops work on values: remove the `&`"),
         _ => refuse(ty, "an op's types are elements, and arrays and tuples of them"),
     }
+}
+
+/// For the whole type of an argument, a result or a variable, which may be a row.
+pub fn check_or_row(ty: &Type) -> Result<()> {
+    check(crate::op::ir::row_item(ty).unwrap_or(ty))
 }
 
 /// Checks a path. `<f64>::MAX`, as a `macro_rules!` macro must write it, becomes `f64::MAX`.

@@ -37,6 +37,14 @@ pub struct Proof {
 pub fn laws(op: &ir::Op, block: &ir::Block, krate: &TokenStream) -> syn::Result<Proof> {
     let ir::Claims { associative, commutative, identity } = &op.claims;
     let ir::Function { name, output: element, generics, .. } = &op.function;
+    let mut claimed = associative.iter().chain(commutative).chain(identity.iter().map(|it| &it.0));
+    if let Some(claim) = claimed.find(|claim| !claim.assumed)
+        && (!op.parameters.is_empty() || ir::row_item(element).is_some())
+    {
+        let message =
+            "can't prove a law of an op with parameters or rows: write it in `assume(..)`";
+        return Err(syn::Error::new(claim.span, message));
+    }
     let claims = [
         associative.map(|claim| (claim, Law::Associative)),
         commutative.map(|claim| (claim, Law::Commutative)),

@@ -124,7 +124,7 @@ impl Link<'_> {
 impl<'a> Slice<'a> {
     /// The slice with its type again.
     pub(crate) fn typed<T: Reducible>(self) -> &'a [T] {
-        assert!(self.element.shape.fingerprint == T::SHAPE.fingerprint);
+        assert!(self.element.is(ElementType::of::<T>()));
         // SAFETY: it is a run of values of `T`, borrowed for `'a`.
         unsafe { std::slice::from_raw_parts(self.start.cast(), self.count) }
     }
@@ -134,7 +134,7 @@ impl Sink<'_> {
     /// Reduces `data` into the first places, and gives the value that each of its elements met.
     pub(crate) fn take_and_fetch(&mut self, data: Slice<'_>, mut before: SliceMut<'_>) {
         data.assert_like(before.shared());
-        assert!(data.element.shape.fingerprint == self.element().shape.fingerprint);
+        assert!(data.element.is(self.element()));
         let (Some(selection), Some((op, _))) = (self.selection, self.reduce) else {
             self.contents().copy_to(0, &mut before);
             // SAFETY: a borrowed run of values of the sink's type.

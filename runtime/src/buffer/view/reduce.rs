@@ -9,7 +9,7 @@ use super::Selection;
 use super::copy::{BLOCK_BYTES, Block, LINE, copy_each};
 use super::rounds::{Indices, Round};
 use super::selection::{Axis, Layout, Piece};
-use crate::op::Reduction;
+use crate::op::{Kernels, Reduction};
 use crate::transport::prefetch;
 
 /// From this many bytes, a run is reduced where it lies, by a call of the kernel.
@@ -24,7 +24,7 @@ const LANES: usize = 8;
 /// asks, for every place and operand that its methods are given.
 #[derive(Clone, Copy)]
 struct Target<'a> {
-    op: &'a Reduction,
+    op: Kernels<'a>,
     base: *mut u8,
     size: usize,
 }
@@ -34,7 +34,7 @@ impl Target<'_> {
         // SAFETY: the promise of `Target`.
         unsafe {
             let place = self.base.add(place * self.size);
-            (self.op.kernel)(place, place, from, count);
+            self.op.run(place, place, from, count);
         }
     }
 
@@ -49,7 +49,7 @@ impl Target<'_> {
         // SAFETY: the promise of `Target`. The block is aligned, and filled before it is read.
         unsafe {
             piece.copy::<true>(self.op.element, self.base, block);
-            (self.op.kernel)(block, block, from, piece.len());
+            self.op.run(block, block, from, piece.len());
             piece.copy::<false>(self.op.element, block, self.base);
         }
     }
@@ -59,10 +59,13 @@ impl Target<'_> {
         let bytes = run * self.size;
         // SAFETY: the promise of `Target`. Runs that are gathered do not overlap, and fit a block.
         unsafe {
-            match self.op.scattered {
-                Some(loops) if bytes < LONG_RUN => {
-                    (loops.runs)(self.base.add(start * self.size), run, stride, from, count)
-                }
+            match self.op.scattered() {
+                Some(loops) if bytes < LONG_RUN => loops.runs(
+                    self.op,
+                    self.base.add(start * self.size),
+                    [run, stride, count],
+                    from,
+                ),
                 _ if bytes >= LONG_RUN || stride < run || count < FEWEST_GATHERED => (0..count)
                     .for_each(|at| self.in_place(start + at * stride, from.add(at * bytes), run)),
                 _ => {
@@ -136,7 +139,7 @@ impl Target<'_> {
             for block in [own, operands] {
                 copy_each(op.element, 1, (block, block), (count..filled).map(|at| (0, at * size)));
             }
-            (op.kernel)(own, own, operands, filled);
+            op.run(own, own, operands, filled);
             copy_each(op.element, 1, (own, base), slots.map(|(pair, slot)| (slot, pair.0)));
         }
     }
@@ -156,17 +159,23 @@ impl Selection {
         from: *const u8,
     ) {
         let size = op.element.size;
-        if size == 0 {
-            return;
+        if size > 0 {
+            // SAFETY: the caller's promise is that of `Target`.
+            op.with_kernels(|op| unsafe {
+                self.reduce_into(Target { op, base, size }, range, from)
+            });
         }
-        let target = Target { op, base, size };
-        // SAFETY: the caller's promise is that of `Target`; a piece lies inside `range`.
+    }
+
+    unsafe fn reduce_into(&self, target: Target<'_>, range: Range<usize>, from: *const u8) {
+        let Target { op, base, size } = target;
+        // SAFETY: the promise of `Target`; a piece lies inside `range`.
         self.pieces(range.clone(), |at, piece| unsafe {
-            match (piece, op.scattered, &self.layout) {
+            match (piece, op.scattered(), &self.layout) {
                 (Piece::Runs { start, run, row }, ..) => {
                     target.runs(start, run, row, from.add(at * size))
                 }
-                (Piece::Indexed(list), Some(loops), _) => (loops.indexed)(base, list, from),
+                (Piece::Indexed(list), Some(loops), _) => loops.indexed(op, base, list, from),
                 (_, None, Layout::Indexed(indices)) if size < LONG_RUN => {
                     target.in_rounds(indices, range.clone(), from)
                 }
@@ -202,7 +211,7 @@ impl Selection {
             let (place, offset) = (self.place(position), (position - first) * size);
             let offsets = std::iter::once((place * size, offset));
             copy_each(op.element, 1, (base, before), offsets);
-            Target { op, base, size }.in_place(place, from.add(offset), 1);
+            op.run(base.add(place * size), base.add(place * size), from.add(offset), 1);
         };
         assert!(range.end <= self.len());
         match &self.layout {

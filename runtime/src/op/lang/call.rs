@@ -5,9 +5,9 @@ use std::marker::PhantomData;
 use super::proof::turns;
 use super::range::{Range, Term};
 use super::value::Element;
-use crate::element::{Fingerprint, Kind, Reducible, Shape};
-use crate::op::Op;
+use crate::element::{Fingerprint, Reducible, Shape};
 use crate::op::vector::Outline;
+use crate::op::{Op, unit};
 
 /// The marker struct of a checked helper, which has the helper's name.
 ///
@@ -55,15 +55,30 @@ impl<O: Copy, T> Site<O, T> {
 /// Calls an op.
 #[inline(always)]
 pub fn combine<O: Op<T>, T: Reducible>(_: &Site<O, T>, earlier: T, later: T) -> T {
-    O::apply(earlier, later)
+    const { unit::<T, O>() }.apply(earlier, later)
+}
+
+/// The type of a value in a body, which rustc infers.
+pub struct Typed<T>(PhantomData<T>);
+
+impl<T> Typed<T> {
+    /// Of a type that is yet to be inferred.
+    pub const UNKNOWN: Self = Self(PhantomData);
+
+    /// Ties the type to a value.
+    pub fn of(&self, value: T) -> T {
+        value
+    }
 }
 
 /// What an op or a helper is made of. It folds in the summaries of the callees, so a recursive
 /// definition is a cycle of constants, which doesn't compile.
 #[derive(Clone, Copy)]
 pub struct Summary {
-    /// Covers the source, the constants and the callees.
+    /// Covers the source, and all that its names stand for: types, constants and callees.
     pub fingerprint: Fingerprint,
+    /// Some value is a float.
+    pub floats: bool,
     /// Roughly the loop turns of one call, or their worth in slow functions.
     pub work: u64,
     /// The body, as data.
@@ -75,13 +90,18 @@ impl Summary {
     const SLOW: u64 = 1 << 32;
 
     /// Starts from the hash of the source.
-    pub const fn new(source: u64) -> Self {
-        Self { fingerprint: Fingerprint(source), work: 0, outline: Outline::NONE }
+    pub const fn new(source: u64, float_literals: bool) -> Self {
+        Self {
+            fingerprint: Fingerprint(source),
+            floats: float_literals,
+            work: 0,
+            outline: Outline::NONE,
+        }
     }
 
     /// Adds a transcendental function.
     pub const fn slow(self) -> Self {
-        self.and(Self { fingerprint: Fingerprint(0), work: Self::SLOW, ..self })
+        self.and(Self { fingerprint: Fingerprint(0), floats: true, work: Self::SLOW, ..self })
     }
 
     /// Adds a nest of loops, given the ends of each.
@@ -96,11 +116,26 @@ impl Summary {
         self
     }
 
-    /// Adds the value of a constant.
-    pub const fn constant<T: Copy>(mut self, Element { value, shape }: Element<T>) -> Self {
+    /// Adds the type and every byte of a constant.
+    pub const fn constant<T: Copy>(mut self, Element { value, shape }: &Element<T>) -> Self {
         // SAFETY: `value` has this shape.
-        self.fingerprint = unsafe { hash(self.fingerprint, (&raw const value).cast(), shape) };
-        self
+        self.fingerprint = unsafe { shape.hash(self.fingerprint, (&raw const *value).cast()) };
+        self.shape(shape)
+    }
+
+    /// Adds a const parameter, or the length of an array.
+    pub const fn number(self, number: u128) -> Self {
+        Self { fingerprint: self.fingerprint.wide(number), ..self }
+    }
+
+    /// Adds a type that the source names.
+    pub const fn named<T: Reducible>(self) -> Self {
+        self.shape(T::SHAPE)
+    }
+
+    /// Adds a type that is inferred.
+    pub const fn inferred<T: Reducible>(self, _: &Typed<T>) -> Self {
+        self.shape(T::SHAPE)
     }
 
     /// Adds a helper that is called.
@@ -111,11 +146,8 @@ impl Summary {
     /// Adds an op that is called.
     pub const fn op<O: Op<T>, T: Reducible>(self, _: &Site<O, T>) -> Self {
         let costly = O::COSTLY; // A cycle through here is recursion, which an op may not use.
-        self.and(Self {
-            fingerprint: O::FINGERPRINT,
-            work: if costly { Self::SLOW } else { 0 },
-            ..self
-        })
+        let work = if costly { Self::SLOW } else { 0 };
+        self.and(Self { fingerprint: O::FINGERPRINT, floats: O::FLOATS, work, ..self })
     }
 
     /// Whether a step on `T`s costs much more than moving them: over a loop turn for each byte.
@@ -125,43 +157,11 @@ impl Summary {
 
     const fn and(self, other: Self) -> Self {
         let fingerprint = self.fingerprint.part(other.fingerprint);
-        Self { fingerprint, work: self.work.saturating_add(other.work), ..self }
+        let work = self.work.saturating_add(other.work);
+        Self { fingerprint, floats: self.floats | other.floats, work, ..self }
     }
-}
 
-/// Adds the leaves of a value, and not its padding. Constants are slow to evaluate, so of a table
-/// over 8 KiB it takes an even sample.
-///
-/// # Safety
-///
-/// `value` points to a value of that shape.
-const unsafe fn hash(mut sum: Fingerprint, value: *const u8, shape: &Shape) -> Fingerprint {
-    let mut index = 0;
-    match shape.kind {
-        Kind::Leaf(_) | Kind::Enum(_) => {
-            while index < shape.size {
-                let (mut word, rest) = ([0; 8], shape.size - index);
-                let len = if rest < 8 { rest } else { 8 };
-                // SAFETY: these bytes are inside the leaf, which has no padding.
-                unsafe { value.add(index).copy_to_nonoverlapping(word.as_mut_ptr(), len) };
-                sum = sum.number(u64::from_ne_bytes(word));
-                index += len;
-            }
-        }
-        Kind::Array { item, len } => {
-            while index < len && item.size > 0 {
-                // SAFETY: the array has this item.
-                sum = unsafe { hash(sum, value.add(index * item.size), item) };
-                index += shape.size.div_ceil(8 << 10);
-            }
-        }
-        Kind::Struct(fields) => {
-            while index < fields.len() {
-                // SAFETY: the struct has this field.
-                sum = unsafe { hash(sum, value.add(fields[index].offset), fields[index].shape) };
-                index += 1;
-            }
-        }
+    const fn shape(self, shape: &Shape) -> Self {
+        self.and(Self { fingerprint: shape.fingerprint, floats: shape.has_float, work: 0, ..self })
     }
-    sum
 }

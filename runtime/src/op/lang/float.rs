@@ -51,8 +51,8 @@ macro_rules! real {
                     fn mul(x: Self, y: Self) -> Self { wrap(core(x) * core(y)) }
                     fn div(x: Self, y: Self) -> Self { wrap(core(x) / core(y)) }
                     fn neg(x: Self) -> Self { wrap(-core(x)) }
-                    fn min(x: Self, y: Self) -> Self { wrap(Min::apply(core(x), core(y))) }
-                    fn max(x: Self, y: Self) -> Self { wrap(Max::apply(core(x), core(y))) }
+                    fn min(x: Self, y: Self) -> Self { wrap(Min.apply(core(x), core(y))) }
+                    fn max(x: Self, y: Self) -> Self { wrap(Max.apply(core(x), core(y))) }
                     fn lt(x: Self, y: Self) -> bool { core(x) < core(y) }
                     fn le(x: Self, y: Self) -> bool { core(x) <= core(y) }
                     $(fn $cast($x: $source) -> Self { wrap($converted) })*

@@ -7,6 +7,7 @@ use std::marker::PhantomData;
 use super::range::{Range, Term};
 use super::{Fractional, Integer, Number};
 use crate::element::Reducible;
+use crate::op::rows::MAX_WIDTH;
 
 /// The most turns of one loop.
 const MAX_TURNS: i128 = 1 << 24;
@@ -86,6 +87,17 @@ pub const fn bounded<T: Integer>(start: &Term, end: &Term) -> Proof<T> {
             .text(" turns: write `0..LIMIT` and `break` when done, or `0..n.min(LIMIT)`")
             .fail()
     }
+    Proof(PhantomData)
+}
+
+/// Proves the ends of a loop whose length depends on the width of the rows.
+#[track_caller]
+pub const fn bounded_by_width<T: Integer>(start: &Term, end: &Term) -> Proof<T> {
+    assert!(
+        turns(start, end, Range::of_type(T::SHAPE)) <= 32 * MAX_WIDTH as i128,
+        "this loop may run for more than 32 turns for each item of a row: \
+         nest two loops, or write `0..n.min(row.len())`"
+    );
     Proof(PhantomData)
 }
 

@@ -7,6 +7,7 @@ use std::mem::transmute_copy;
 
 use super::value::Element;
 use crate::element::{Kind, Leaf, Reducible, Shape};
+use crate::op::rows::MAX_WIDTH;
 
 /// The integers from `low` to `high`. An end at the limit of `i128` is no bound at all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,6 +62,10 @@ pub enum Rule {
 }
 
 impl Term<'_> {
+    /// The width of a row.
+    pub const WIDTH: Self =
+        Self::Pair(Rule::Either, &Term::Exactly(1), &Term::Exactly(MAX_WIDTH as i128));
+
     /// A constant.
     pub const fn of<T: Copy>(Element { value, shape }: Element<T>) -> Self {
         let (Some(range), Kind::Leaf(_)) = (Range::of_type(shape), &shape.kind) else {

@@ -140,13 +140,21 @@ pub const fn element<T: Reducible>(value: T) -> Element<T> {
     Element { value, shape: T::SHAPE }
 }
 
-/// Admits the type of a parameter.
-#[inline(always)]
-pub const fn is_element<T: Reducible>() {}
-
 /// Admits the type of a parameter, if `T` is admitted too.
 #[inline(always)]
 pub const fn is_option<T>(_: std::marker::PhantomData<Option<T>>) {}
+
+/// Holds once for a type with no `Deref`, and twice for any other, so that rustc can't choose `Way`.
+pub trait HasNoDeref<Way> {}
+
+impl<T> HasNoDeref<()> for T {}
+impl<T: std::ops::Deref> HasNoDeref<bool> for T {}
+
+/// Admits a value whose field or item is used. A field of another crate's type may have a `Deref`,
+/// whose code would then run.
+pub fn plain<T: HasNoDeref<Way>, Way>(value: T) -> T {
+    value
+}
 
 /// Stands for a value, in code that only names types and never runs.
 pub fn any<T>() -> T {

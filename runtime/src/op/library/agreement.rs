@@ -1,5 +1,6 @@
 //! Checks that all ranks hold the same value.
 
+use crate::element::in_default_environment;
 use crate::{Max, Min, Op, Reducible};
 
 /// Values that should all be equal. Reduce it with [`Fieldwise`](crate::Fieldwise).
@@ -17,6 +18,7 @@ use crate::{Max, Min, Op, Reducible};
 /// assert_eq!(steps.verdict(), Verdict::Disagreed { least: 40, greatest: 41 });
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Reducible)]
+#[reduce(only(fieldwise))]
 pub struct Agreement<T> {
     #[reduce(min)]
     least: T,
@@ -59,14 +61,18 @@ where
     pub fn verdict(&self) -> Verdict<T> {
         match *self {
             Self { voted: false, .. } => Verdict::NoValue,
-            Self { least, greatest, .. } if least == greatest => Verdict::Agreed(least),
+            Self { least, .. } if self.is_unanimous() => Verdict::Agreed(least),
             Self { least, greatest, .. } => Verdict::Disagreed { least, greatest },
         }
     }
 
     /// The common value, if there is one.
     pub fn value(&self) -> Option<T> {
-        (self.voted && self.least == self.greatest).then_some(self.least)
+        (self.voted && self.is_unanimous()).then_some(self.least)
+    }
+
+    fn is_unanimous(&self) -> bool {
+        in_default_environment(|| self.least == self.greatest)
     }
 }
 

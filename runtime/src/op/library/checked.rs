@@ -2,7 +2,8 @@
 
 use crate::{Integer, Reducible, reduce_op};
 
-/// An integer sum that knows whether it fits its type. Reduce it with [`CheckedSum`].
+/// An integer sum that knows whether it fits its type. Reduce it with [`CheckedSum`], or with
+/// [`Sum`](crate::Sum), which is the same.
 ///
 /// Only the total matters: partial sums may overflow and come back, so the answer is the same in
 /// any order.
@@ -16,6 +17,7 @@ use crate::{Integer, Reducible, reduce_op};
 /// assert_eq!(CheckedSum.combine(large, Checked::from(-90)).value(), Some(110));
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Reducible)]
+#[reduce(only(sum = CheckedSum))]
 pub struct Checked<T> {
     wrapped: T,
     /// The true sum is `wrapped + wraps * 2^T::BITS`.

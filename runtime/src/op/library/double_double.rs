@@ -1,9 +1,11 @@
 //! Sums with about twice the digits of an `f64`.
 
 use super::ExactSum;
+use crate::element::in_default_environment;
 use crate::{Reducible, reduce_op};
 
-/// A number held as the unevaluated sum of two `f64`s. Reduce it with [`DoubleDoubleSum`].
+/// A number held as the unevaluated sum of two `f64`s. Reduce it with [`DoubleDoubleSum`], or
+/// with [`Sum`](crate::Sum), which is the same.
 ///
 /// It has about 106 bits, but the last of them depend on the order of the terms. For a sum that does
 /// not, see [`ExactSum`].
@@ -16,6 +18,7 @@ use crate::{Reducible, reduce_op};
 /// assert_eq!(sum.value(), 1.0);
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Reducible)]
+#[reduce(only(sum = DoubleDoubleSum, key))]
 pub struct DoubleDouble {
     /// The `f64` nearest to the number.
     pub high: f64,
@@ -56,7 +59,10 @@ impl DoubleDouble {
         let mut exact = ExactSum::of(values);
         let high = exact.value();
         exact += -high;
-        Self { high, low: if high.is_finite() { exact.value() } else { 0.0 } }
+        Self {
+            high,
+            low: if in_default_environment(|| high.is_finite()) { exact.value() } else { 0.0 },
+        }
     }
 
     /// The nearest `f64`.

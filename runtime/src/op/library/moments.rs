@@ -1,5 +1,6 @@
 //! Mean and variance.
 
+use crate::element::in_default_environment;
 use crate::{Op, Real, Reducible, reduce_op};
 
 /// The count, mean and spread of a sample. Reduce it with [`MergeMoments`].
@@ -12,6 +13,7 @@ use crate::{Op, Real, Reducible, reduce_op};
 /// assert_eq!((all.count, all.mean(), all.sample_variance()), (3, Some(2.0), Some(1.0)));
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Reducible)]
+#[reduce(only(MergeMoments))]
 pub struct Moments<T = f64> {
     /// The number of values.
     pub count: u64,
@@ -56,7 +58,7 @@ impl<T: Real> Moments<T> {
 
     /// Takes in one more value.
     pub fn push(&mut self, value: T) {
-        *self = MergeMoments.combine(*self, value.into());
+        *self = in_default_environment(|| MergeMoments.combine(*self, value.into()));
     }
 
     /// The mean, unless there are no values.
@@ -66,12 +68,12 @@ impl<T: Real> Moments<T> {
 
     /// The population variance, `m2 / count`, unless there are no values.
     pub fn variance(&self) -> Option<T> {
-        (self.count > 0).then(|| per(self.m2, self.count))
+        (self.count > 0).then(|| in_default_environment(|| per(self.m2, self.count)))
     }
 
     /// The sample variance, `m2 / (count - 1)`, unless there are fewer than two values.
     pub fn sample_variance(&self) -> Option<T> {
-        (self.count > 1).then(|| per(self.m2, self.count - 1))
+        (self.count > 1).then(|| in_default_environment(|| per(self.m2, self.count - 1)))
     }
 }
 

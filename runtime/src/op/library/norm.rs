@@ -1,5 +1,6 @@
 //! Euclidean norms that neither overflow nor underflow.
 
+use crate::element::in_default_environment;
 use crate::{Real, Reducible, reduce_op};
 
 /// A sum of squares, held as `scale * scale * squares`. Reduce it with [`MergeNorms`].
@@ -13,6 +14,7 @@ use crate::{Real, Reducible, reduce_op};
 /// assert_eq!(norm.value(), 5.0 * huge);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Reducible)]
+#[reduce(only(MergeNorms))]
 pub struct ScaledNorm<T = f64> {
     /// The largest magnitude.
     scale: T,
@@ -45,7 +47,7 @@ impl<T: Real> ScaledNorm<T> {
 
     /// The square root of the sum of squares. It is NaN if any value is.
     pub fn value(&self) -> T {
-        T::mul(self.scale, T::sqrt(self.squares))
+        in_default_environment(|| T::mul(self.scale, T::sqrt(self.squares)))
     }
 
     /// The largest magnitude, which is the maximum norm.

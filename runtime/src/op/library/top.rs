@@ -1,5 +1,6 @@
 //! The largest few values.
 
+use crate::element::in_default_environment;
 use crate::{Op, Reducible, Scalar, reduce_op};
 
 /// The `K` largest values seen, each with an index of the caller's choosing. Reduce it with
@@ -18,6 +19,7 @@ use crate::{Op, Reducible, Scalar, reduce_op};
 /// assert_eq!(best.indices(), [1, 3]);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Reducible)]
+#[reduce(only(MergeTop))]
 pub struct Top<T, const K: usize> {
     /// Best first. Entries from `len` on are zero.
     values: [T; K],
@@ -57,6 +59,11 @@ reduce_op! {
             x.total_gt(y)
         }
     }
+
+    /// It looks only at bits, so it needs no float environment.
+    fn is_surely_below<T: Scalar>((x, i): (T, u64), (y, j): (T, u64)) -> bool {
+        x.abs().total_le(T::MAX) && (x.total_lt(y) || x.total_eq(y) && i >= j)
+    }
 }
 
 impl<T: Scalar, const K: usize> Top<T, K> {
@@ -80,8 +87,8 @@ impl<T: Scalar, const K: usize> Top<T, K> {
     /// Offers one more value.
     pub fn push(&mut self, value: T, index: u64) {
         let last = self.values.last().copied().zip(self.indices.last().copied());
-        if self.len < K || last.is_some_and(|last| outranks((value, index), last)) {
-            *self = MergeTop.combine(*self, Self::one(value, index));
+        if self.len < K || last.is_some_and(|last| !is_surely_below((value, index), last)) {
+            *self = in_default_environment(|| MergeTop.combine(*self, Self::one(value, index)));
         }
     }
 

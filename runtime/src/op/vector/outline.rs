@@ -98,7 +98,7 @@ pub(super) unsafe fn kernel<T: Reducible, O: Op<T>>(
     count: usize,
 ) {
     // SAFETY: the same contract.
-    unsafe { O::kernel(out.cast(), a.cast(), b.cast(), count) }
+    unsafe { crate::op::unit::<T, O>().kernel(out.cast(), a.cast(), b.cast(), count) }
 }
 
 /// A function that returns a constant, with its type erased.

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
-use crate::element::{ElementType, Reducible};
+use crate::element::{ElementType, Fingerprint, Reducible};
 use crate::op::{Op, Reduction};
 
 type Entry = Option<fn() -> &'static Reduction>;
@@ -66,16 +66,24 @@ pub fn listed<T: Reducible, O: Op<T>>() -> &'static Reduction {
     Reduction::of::<T, O>()
 }
 
-/// The op with this fingerprint, if this program has it for `element`.
+/// The op with this fingerprint, if this program has it for `element`, and no other that shares it.
 pub fn find(fingerprint: u64, element: &ElementType) -> Option<&'static Reduction> {
-    static OPS: LazyLock<FxHashMap<u64, &'static Reduction>> = LazyLock::new(|| {
-        let ops = entries().iter().flatten().map(|entry| entry());
-        // The crate's own tests stand in for a rank that runs another program.
-        let ops = ops.filter(|op| !(cfg!(test) && (op.name)().contains("Unlisted")));
-        ops.map(|op| (op.fingerprint.0, op)).collect()
+    static OPS: LazyLock<FxHashMap<u64, Option<&'static Reduction>>> = LazyLock::new(|| {
+        let mut ops = FxHashMap::default();
+        for op in entries().iter().flatten().map(|entry| entry()) {
+            // The crate's own tests stand in for a rank that runs another program.
+            if !(cfg!(test) && (op.name)().contains("Unlisted")) {
+                let sole = ops.entry(op.fingerprint.0).or_insert(Some(op));
+                sole.take_if(|other| witness(other) != witness(op));
+            }
+        }
+        ops
     });
-    OPS.get(&fingerprint).copied().filter(|op| {
-        op.element.shape.fingerprint == element.shape.fingerprint
-            && op.element.align == element.align
-    })
+    OPS.get(&fingerprint).copied().flatten().filter(|op| op.element.is(element))
+}
+
+/// A second identity of an op, which owes nothing to its fingerprint: the hash of its full path and
+/// its element's. A target runs an op only if both agree, and otherwise leaves it to the origin.
+pub fn witness(op: &Reduction) -> u64 {
+    Fingerprint::of((op.name)()).text((op.element.name)()).0
 }

@@ -56,7 +56,7 @@ impl Bench {
     fn case<T: Reducible + PartialEq, O: Op<T>>(
         &self,
         name: &str,
-        _op: O,
+        op: O,
         mut random: impl FnMut(&mut Rng) -> T,
     ) -> Outcome {
         if !name.contains(&self.filter) {
@@ -70,7 +70,7 @@ impl Bench {
             (in_place, *self.peer.get::<Apart<T>>(format!("{name}_apart").as_bytes())?)
         };
         // Both sides are called through a pointer, as the runtime calls a kernel.
-        let kernel = black_box(O::kernel as unsafe fn(*mut T, *const T, *const T, usize));
+        let kernel = black_box(O::kernel as unsafe fn(&O, *mut T, *const T, *const T, usize));
         let mut rng = Rng::with_seed(1);
         print!("| {name} |");
         for (label, bytes) in SIZES {
@@ -83,10 +83,14 @@ impl Bench {
                 [
                     race(
                         &earlier,
-                        |out| kernel(out, out, b, count),
+                        |out| kernel(&op, out, out, b, count),
                         |out| c_in_place(out, b, count),
                     ),
-                    race(&earlier, |out| kernel(out, a, b, count), |out| c_apart(out, a, b, count)),
+                    race(
+                        &earlier,
+                        |out| kernel(&op, out, a, b, count),
+                        |out| c_apart(out, a, b, count),
+                    ),
                 ]
             };
             let [Some([ours, theirs]), Some([ours_apart, theirs_apart])] = races else {

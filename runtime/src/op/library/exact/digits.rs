@@ -29,6 +29,12 @@ impl Magnitude {
             position: exponent | (normal ^ 1),
         }
     }
+
+    /// By the bits, since a comparison of floats may trap.
+    #[inline(always)]
+    pub fn is_finite(value: f64) -> bool {
+        Self::of(value).position != Self::NOT_FINITE
+    }
 }
 
 /// Adds `value * 2^position`.

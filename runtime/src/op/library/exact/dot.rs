@@ -6,6 +6,7 @@ use super::bins::{self, BLOCK, Bins};
 use super::digits::{self, Magnitude};
 use super::tally::Tally;
 use crate::Reducible;
+use crate::element::in_default_environment;
 
 /// The largest product starts at bit 4092, and its upper part reaches into the digit after bit 4145.
 const DIGITS: usize = 66;
@@ -27,6 +28,7 @@ const ERROR_IS_EXACT: f64 = 1e-290;
 /// assert_eq!(residual.value(), 2f64.powi(-54)); // how far 0.1 is from a tenth, times ten
 /// ```
 #[derive(Clone, Copy, Reducible)]
+#[reduce(only(sum))]
 pub struct ExactDot {
     #[reduce(sum)]
     digits: [i128; DIGITS],
@@ -53,7 +55,7 @@ impl ExactDot {
     /// Adds `x * y`.
     #[inline]
     pub fn add_product(&mut self, x: f64, y: f64) {
-        self.tally.note_signs([x * y].into_iter());
+        self.tally.note_signs([like_product(x, y)].into_iter());
         self.add_each(&[x], &[y]);
     }
 
@@ -65,10 +67,14 @@ impl ExactDot {
     #[track_caller]
     pub fn add_products(&mut self, x: &[f64], y: &[f64]) {
         assert!(x.len() == y.len(), "a dot product of {} values with {}", x.len(), y.len());
-        self.tally.note_signs(x.iter().zip(y).map(|(x, y)| x * y));
+        self.tally.note_signs(x.iter().zip(y).map(|(&x, &y)| like_product(x, y)));
         if x.len() < bins::WORTHWHILE {
             return self.add_each(x, y);
         }
+        in_default_environment(|| self.add_binned(x, y));
+    }
+
+    fn add_binned(&mut self, x: &[f64], y: &[f64]) {
         let ((x, x_rest), (y, y_rest)) = (x.as_chunks(), y.as_chunks());
         let mut binned = [0; DIGITS];
         bins::vectorised(
@@ -106,7 +112,7 @@ impl ExactDot {
     #[inline]
     fn add_each(&mut self, x: &[f64], y: &[f64]) {
         for (&x, &y) in x.iter().zip(y) {
-            if x.is_finite() && y.is_finite() {
+            if Magnitude::is_finite(x) && Magnitude::is_finite(y) {
                 let sign = f64::from_bits(x.to_bits() ^ y.to_bits());
                 let (x, y) = (Magnitude::of(x), Magnitude::of(y));
                 let product = u128::from(x.significand) * u128::from(y.significand);
@@ -117,10 +123,17 @@ impl ExactDot {
                     (x.position + y.position) as usize,
                 );
             } else {
-                self.tally.note_not_finite(x * y);
+                self.tally.note_not_finite(in_default_environment(|| x * y));
             }
         }
     }
+}
+
+/// A number with the sign of `x * y`, which is zero if a factor is. It takes no float arithmetic.
+#[inline]
+fn like_product(x: f64, y: f64) -> f64 {
+    let (x, y, sign) = (x.to_bits(), y.to_bits(), (-0.0f64).to_bits());
+    f64::from_bits((x ^ y) & sign | (x & !sign).min(y & !sign))
 }
 
 /// Each product as its rounded value and its error, and whether no error underflowed.

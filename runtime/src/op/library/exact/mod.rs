@@ -21,7 +21,7 @@ macro_rules! accumulator_traits {
         /// Compares the exact values, before rounding. As for floats, NaN equals nothing.
         impl PartialEq for $accumulator {
             fn eq(&self, other: &Self) -> bool {
-                self.value() == other.value()
+                crate::element::in_default_environment(|| self.value() == other.value())
                     && (!self.tally.all_finite() && !other.tally.all_finite()
                         || digits::settle(&self.digits) == digits::settle(&other.digits))
             }

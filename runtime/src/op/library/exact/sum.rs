@@ -24,6 +24,7 @@ const DIGITS: usize = 34;
 /// assert_eq!(Sum.combine(mine, yours).value(), 2.0);
 /// ```
 #[derive(Clone, Copy, Reducible)]
+#[reduce(only(sum))]
 pub struct ExactSum {
     #[reduce(sum)]
     digits: [i128; DIGITS],
@@ -60,7 +61,8 @@ impl ExactSum {
                     |bins, block| {
                         // Once a term is not finite, the finite ones no longer matter.
                         if !bins.add(&blocks[block]) {
-                            let terms = blocks[block].iter().filter(|term| !term.is_finite());
+                            let terms =
+                                blocks[block].iter().filter(|&&term| !Magnitude::is_finite(term));
                             terms.for_each(|&term| self.tally.note_not_finite(term));
                         }
                     },
@@ -82,8 +84,8 @@ impl ExactSum {
 #[inline]
 fn add_each(digits: &mut [i128; DIGITS], tally: &mut Tally, terms: &[f64]) {
     for &term in terms {
-        if term.is_finite() {
-            let Magnitude { significand, position } = Magnitude::of(term);
+        let Magnitude { significand, position } = Magnitude::of(term);
+        if position != Magnitude::NOT_FINITE {
             digits::add(digits, digits::with_sign(significand, term), position as usize);
         } else {
             tally.note_not_finite(term);

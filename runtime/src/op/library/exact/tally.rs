@@ -34,8 +34,8 @@ impl Tally {
 
     #[cold]
     pub fn note_not_finite(&mut self, term: f64) {
-        self.positive_infinities += u64::from(term != f64::NEG_INFINITY);
-        self.negative_infinities += u64::from(term != f64::INFINITY);
+        self.positive_infinities += u64::from(term.to_bits() != f64::NEG_INFINITY.to_bits());
+        self.negative_infinities += u64::from(term.to_bits() != f64::INFINITY.to_bits());
     }
 
     pub fn all_finite(&self) -> bool {

@@ -199,7 +199,7 @@ unsafe fn reduce<T: Reducible, O: Op<T>>(
                     (element.name)()
                 ));
             }
-            O::kernel(later, earlier, later, count);
+            crate::op::run(&crate::op::unit::<T, O>(), later, earlier, later, count);
         }
         Ok(())
     };
