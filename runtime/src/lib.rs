@@ -18,6 +18,8 @@ pub use op::{BitAnd, BitOr, BitXor, LogicalAnd, LogicalOr, LogicalXor};
 pub use op::{Fieldwise, Max, MaxLoc, Min, MinLoc, NoOp, Ordered, Product, Replace, Sum, Tree};
 pub use op::{Law, Laws, Op, Rows};
 
+#[cfg(feature = "bytemuck")]
+pub use op::lang::recast;
 pub use op::lang::{Fractional, Integer, Number, Real, Scalar, Transcendental};
 pub use op::library as ops;
 pub use op::proof::{Draw, LawFailure, LawTest, assert_laws};

@@ -73,7 +73,8 @@ const FLOATS: &[&str] = &["f32", "f64"];
 /// The type that a path goes through, as `f64` in `f64::MAX`.
 fn owner(path: &syn::Path) -> Option<&proc_macro2::Ident> {
     let name = &path.segments.iter().nth_back(1)?.ident;
-    let primitive = INTEGERS.iter().chain(FLOATS).chain(&["f128"]).any(|each| name == each);
+    let primitive =
+        INTEGERS.iter().chain(FLOATS).chain(&["f16", "bf16", "f128"]).any(|each| name == each);
     (primitive || is_capitalised(name)).then_some(name)
 }
 

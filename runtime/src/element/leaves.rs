@@ -57,7 +57,7 @@ pub trait Real: Reducible {
     const COMPLEX: (&'static str, Leaf);
 
     /// The same number, exactly.
-    fn from_f32(value: f32) -> Self;
+    fn exactly(value: f32) -> Self;
 
     /// The same number with the other sign.
     fn negated(self) -> Self;
@@ -91,7 +91,7 @@ macro_rules! floats {
                 (concat!("Complex<", stringify!($float), ">"), Leaf::$complex);
 
             #[inline]
-            fn from_f32(value: f32) -> Self {
+            fn exactly(value: f32) -> Self {
                 value.into()
             }
 
@@ -135,7 +135,7 @@ macro_rules! quads {
                 (concat!("Complex<", stringify!($name), ">"), Leaf::ComplexQuad);
 
             #[inline]
-            fn from_f32(value: f32) -> Self {
+            fn exactly(value: f32) -> Self {
                 Quad::from_f32(value).into()
             }
 

@@ -7,6 +7,8 @@ mod erased;
 mod fields;
 mod fingerprint;
 mod foreign;
+#[cfg(feature = "half")]
+pub(crate) mod halves;
 mod leaves;
 mod order;
 pub(crate) mod quad;

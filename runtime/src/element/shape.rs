@@ -2,7 +2,7 @@
 
 use super::{Fingerprint, Reducible};
 
-/// An element that has no fields. The floats come last.
+/// An element that has no fields. The floats come last, and the complex ones last of all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
 #[rustfmt::skip]
@@ -10,8 +10,8 @@ pub enum Leaf {
     Bool,
     I8, I16, I32, I64, I128, Isize,
     U8, U16, U32, U64, U128, Usize,
-    F32, F64, Quad,
-    ComplexF32, ComplexF64, ComplexQuad,
+    F16, Bf16, F32, F64, Quad,
+    ComplexF16, ComplexBf16, ComplexF32, ComplexF64, ComplexQuad,
 }
 
 /// One field of a struct.
@@ -68,7 +68,7 @@ impl Shape {
     /// The size of the largest number, flag or tag in the element.
     pub(crate) const fn widest_scalar(&self) -> usize {
         match self.kind {
-            Kind::Leaf(Leaf::ComplexF32 | Leaf::ComplexF64 | Leaf::ComplexQuad) => self.size / 2,
+            Kind::Leaf(leaf) if leaf as u8 >= Leaf::ComplexF16 as u8 => self.size / 2,
             Kind::Leaf(_) | Kind::Enum(_) => self.size,
             Kind::Array { item, .. } => item.widest_scalar(),
             Kind::Struct(mut fields) => {
@@ -93,7 +93,7 @@ impl Shape {
         match kind {
             Kind::Leaf(leaf) => {
                 fingerprint = fingerprint.text("leaf");
-                has_float = leaf as u8 >= Leaf::F32 as u8;
+                has_float = leaf as u8 >= Leaf::F16 as u8;
                 any_bits = !matches!(leaf, Leaf::Bool);
                 has_quad = matches!(leaf, Leaf::Quad | Leaf::ComplexQuad);
             }

@@ -137,11 +137,30 @@ where
     }
 }
 
+/// The complex product. `Product` reaches it through [`Factor`], so that a bound on the float is enough.
+#[derive(Clone, Copy)]
+pub struct Times;
+
+/// A float whose complex numbers have a product.
+pub trait Factor: Real {
+    #[doc(hidden)]
+    type ComplexProduct: Op<Complex<Self>>;
+}
+
+impl<F: Real> Factor for F
+where
+    OnLeaf<Times>: Op<Complex<F>>,
+{
+    type ComplexProduct = OnLeaf<Times>;
+}
+
+super::parts::whole!([F: Factor] Complex<F>, Product => F::ComplexProduct);
+
 /// The identity of the complex product.
 pub(super) fn complex_one<F: Real>() -> Option<Complex<F>> {
-    Some(Complex { re: F::from_f32(1.0), im: F::from_f32(0.0) })
+    Some(Complex { re: F::exactly(1.0), im: F::exactly(0.0) })
 }
 
 leaf_ops!([Complex<f32>, Complex<f64>] {
-    Product: ROUNDED, complex_one(), |a, b| complex_product(a, b);
+    Times: ROUNDED, complex_one(), |a, b| complex_product(a, b);
 });

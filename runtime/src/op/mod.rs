@@ -6,6 +6,8 @@ mod choose;
 mod columns;
 pub mod derive_checks;
 mod erased;
+#[cfg(feature = "half")]
+mod halves;
 mod kernel;
 pub(crate) mod lang;
 mod laws;

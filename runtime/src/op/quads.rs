@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use num_complex::Complex;
 
-use super::arithmetic::{ROUNDED, complex_one, complex_product, leaf_ops};
+use super::arithmetic::{ROUNDED, Times, complex_one, complex_product, leaf_ops};
 use super::columns::{BLOCK, Block, Column};
 use super::{Lanes, Laws, Max, Min, Op, Product, Sum};
 use crate::element::quad::slices;
@@ -42,7 +42,7 @@ macro_rules! quads {
                 |a, b| Quad::maximum(a.into(), b.into()).into(), { batched!($quad, slices::maximum); };
         });
         leaf_ops!(Complex<$quad> {
-            Product: ROUNDED, complex_one(),
+            Times: ROUNDED, complex_one(),
                 |a, b| complex_product(a, b), { batched!(Complex<$quad>, complex_products); };
         });
     };

@@ -11,6 +11,7 @@ use super::target::Target;
 use super::thresholds::{GATHERED_BYTES, SELECTED_PER_STEP, STEP_BYTES};
 use crate::buffer::Scratch;
 use crate::check::Call;
+use crate::element::ElementType;
 use crate::error::error;
 use crate::{Reducible, Result};
 
@@ -72,10 +73,7 @@ impl<T: Reducible> Window<T> {
         match action {
             Action::Get | Action::Put => {}
             Action::CompareAndSwap => assert!(count == 1),
-            Action::Reduce(op) => assert!(
-                (op.element.shape.fingerprint, op.element.size)
-                    == (T::SHAPE.fingerprint, size_of::<T>())
-            ),
+            Action::Reduce(op) => assert!(op.element.is(ElementType::of::<T>())),
         }
         let origin = self.origin();
         let spot = origin.locate(call, (rank, at), count)?;

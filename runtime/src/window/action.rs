@@ -102,7 +102,7 @@ impl Step<'_> {
                         memory.read(element, positions.clone(), results);
                     }
                     let run = memory.at(element, &positions);
-                    (op.kernel)(run, run, operands, positions.len());
+                    op.run(run, run, operands, positions.len());
                 }
                 (Action::Reduce(op), Some(selection)) if results.is_null() => {
                     selection.scatter_reduce(op, base, positions, operands)

@@ -70,6 +70,7 @@ impl<T: Reducible> Epoch<'_, T> {
     #[inline(always)]
     pub(super) fn reduce_directly<O: Op<T>>(
         &self,
+        op: &O,
         (data, view): Parts<'_, T>,
         before: Option<&mut [T]>,
         rank: usize,
@@ -82,7 +83,7 @@ impl<T: Reducible> Epoch<'_, T> {
             if let Some(before) = before {
                 before.as_mut_ptr().copy_from_nonoverlapping(run, data.len());
             }
-            O::kernel(run, run, data.as_ptr(), data.len());
+            crate::op::run(op, run, run, data.as_ptr(), data.len());
         })
     }
 

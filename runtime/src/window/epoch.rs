@@ -197,7 +197,7 @@ impl<T: Reducible> Epoch<'_, T> {
         op: O,
     ) -> Result<()> {
         let (data, Some(rank)) = (data.parts(), rank.rank()) else { return Ok(()) };
-        if self.reduce_directly::<O>(data, None, rank, &at) {
+        if self.reduce_directly(&op, data, None, rank, &at) {
             return Ok(());
         }
         let call = Call::reducing::<T, O>("accumulate");
@@ -218,7 +218,7 @@ impl<T: Reducible> Epoch<'_, T> {
     ) -> Result<()> {
         let (data, Some(rank)) = (data.parts(), rank.rank()) else { return Ok(()) };
         let (before, selection) = before.parts_mut();
-        if selection.is_none() && self.reduce_directly::<O>(data, Some(before), rank, &at) {
+        if selection.is_none() && self.reduce_directly(&op, data, Some(before), rank, &at) {
             return self.origin().keep_moving();
         }
         let call = Call::reducing::<T, O>("get_accumulate");
@@ -240,7 +240,7 @@ impl<T: Reducible> Epoch<'_, T> {
         let call = Call::reducing::<T, O>("fetch_and_op");
         rank.fetch(|rank| {
             let (data, mut before) = ([value], [value]);
-            if self.reduce_directly::<O>(data.parts(), Some(&mut before), rank, &at) {
+            if self.reduce_directly(&op, data.parts(), Some(&mut before), rank, &at) {
                 self.origin().keep_moving()?;
             } else {
                 let buffers = (Some(data.parts()), Some(before.parts_mut()));

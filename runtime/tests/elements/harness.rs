@@ -158,7 +158,7 @@ pub fn check_sample<T: Reducible + Debug, O: Op<T>>(op: O, mut random: impl FnMu
     let [a, b] = [(); 2].map(|()| (0..count).map(|_| random(&mut rng)).collect::<Vec<_>>());
     let with =
         |later: &[T]| a.iter().zip(later).map(|(&a, &b)| op.combine(a, b)).collect::<Vec<_>>();
-    check_kernel(O::kernel, &a, &b, &with(&b), &with(&a));
+    check_kernel(op, &a, &b, &with(&b), &with(&a));
 }
 
 /// Checks one pair of operands in every lane.

@@ -2,7 +2,14 @@
 
 #[cfg(target_arch = "x86_64")]
 mod environment;
+#[cfg(feature = "bytemuck")]
+mod foreign;
+mod generic;
+#[cfg(feature = "half")]
+mod halves;
 mod identity;
 mod meaning;
+mod parameters;
 mod routes;
+mod rows;
 mod tuples;

@@ -1,9 +1,19 @@
-//! The kinds of number, as bounds for ops and helpers that are generic.
+//! The kinds of number, as bounds for generic ops and helpers, and for ordinary Rust.
 //!
-//! The hidden functions are the language's operators and methods.
+//! The hidden functions are the language's operators and methods. Ordinary Rust gets its own from the
+//! supertraits, so a bound of num-traits' beside one of these adds no second method of one name.
+
+use std::fmt::Debug;
+use std::iter;
+use std::ops::Neg;
+
+use num_traits::{Float, NumAssign, NumCast, PrimInt};
 
 use super::value::{Bits, Cast, Equal, seal::Primitive};
 use crate::element::{self, Quad, Reducible};
+use crate::op::arithmetic::Factor;
+use crate::op::{BitAnd, BitOr, BitXor, LogicalAnd, LogicalOr, LogicalXor};
+use crate::op::{Max, Min, Parts, Product, Sum};
 
 /// Any integer, real or complex element.
 ///
@@ -22,6 +32,20 @@ use crate::element::{self, Quad, Reducible};
 /// assert_eq!(AddTwice.combine(1u8, 3), 7);
 /// assert_eq!(AddTwice.combine(Complex::new(1.0, 0.5), Complex::new(0.0, 1.0)).im, 2.5);
 /// ```
+///
+/// In ordinary Rust it gives Rust's own arithmetic operators and `==`, and the ops [`Sum`],
+/// [`Product`], [`Min`] and [`Max`].
+///
+/// ```
+/// use reducible::{Comm, Number, Result, Sum};
+///
+/// fn dot<T: Number>(world: &Comm, x: &[T], y: &[T]) -> Result<T> {
+///     world.allreduce_one(x.iter().zip(y).map(|(&x, &y)| x * y).sum(), Sum)
+/// }
+///
+/// assert_eq!(reducible::threads(2, |world| dot(world, &[1, 2], &[3, 4]))?, [22; 2]);
+/// # Ok::<(), reducible::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "this needs a number, and `{Self}` is not one",
     label = "not a number",
@@ -29,22 +53,34 @@ use crate::element::{self, Quad, Reducible};
             or call an op, as in `Sum.combine(a, b)`",
     note = "a type parameter needs a bound, such as `Number`"
 )]
-pub trait Number: Reducible + Primitive + Equal {
+pub trait Number:
+    Reducible
+    + Primitive
+    + Equal
+    + NumAssign
+    + Debug
+    + iter::Sum
+    + iter::Product
+    + Parts<Sum>
+    + Parts<Product>
+    + Parts<Min>
+    + Parts<Max>
+{
     /// Zero; for a float, +0.
     const ZERO: Self;
     /// One.
     const ONE: Self;
 
     hidden! {
-        fn add(x: Self, y: Self) -> Self;
-        fn sub(x: Self, y: Self) -> Self;
-        fn mul(x: Self, y: Self) -> Self;
-        fn div(x: Self, y: Self) -> Self;
-        fn neg(x: Self) -> Self;
-        fn min(x: Self, y: Self) -> Self;
-        fn max(x: Self, y: Self) -> Self;
-        fn lt(x: Self, y: Self) -> bool;
-        fn le(x: Self, y: Self) -> bool;
+        fn op_add(x: Self, y: Self) -> Self;
+        fn op_sub(x: Self, y: Self) -> Self;
+        fn op_mul(x: Self, y: Self) -> Self;
+        fn op_div(x: Self, y: Self) -> Self;
+        fn op_neg(x: Self) -> Self;
+        fn op_min(x: Self, y: Self) -> Self;
+        fn op_max(x: Self, y: Self) -> Self;
+        fn op_lt(x: Self, y: Self) -> bool;
+        fn op_le(x: Self, y: Self) -> bool;
         fn cast_i64(x: i64) -> Self;
         fn cast_u64(x: u64) -> Self;
         fn cast_i128(x: i128) -> Self;
@@ -54,9 +90,9 @@ pub trait Number: Reducible + Primitive + Equal {
         fn cast_quad(x: Quad) -> Self;
     }
     inlined! {
-        fn clamp(x: Self, low: Self, high: Self) -> Self { Self::min(Self::max(x, low), high) }
-        fn div_or(x: Self, y: Self, fallback: Self) -> Self {
-            if Self::equal(y, Self::ZERO) { fallback } else { Self::div(x, y) }
+        fn op_clamp(x: Self, low: Self, high: Self) -> Self { Self::op_min(Self::op_max(x, low), high) }
+        fn op_div_or(x: Self, y: Self, fallback: Self) -> Self {
+            if Self::equal(y, Self::ZERO) { fallback } else { Self::op_div(x, y) }
         }
     }
 }
@@ -64,35 +100,35 @@ pub trait Number: Reducible + Primitive + Equal {
 /// An integer or a real number: a [`Number`] that is not complex.
 ///
 /// It adds `abs`, `signum`, `rem_or`, remainders by a constant, the total comparisons, and casts to
-/// other numbers.
+/// other numbers. Ordinary Rust gets `<` and num-traits' `NumCast`.
 #[diagnostic::on_unimplemented(
     message = "this needs an integer or a real number, and `{Self}` is neither",
     label = "not an integer or a real number",
     note = "an op never runs a type's own operators or methods: work on its fields or items",
     note = "a type parameter needs the bound `Scalar`, `Integer` or `Real`"
 )]
-pub trait Scalar: Number + Cast {
+pub trait Scalar: Number + Cast + PartialOrd + NumCast + std::fmt::Display {
     /// The least finite value.
     const MIN: Self;
     /// The greatest finite value.
     const MAX: Self;
 
     hidden! {
-        fn abs(x: Self) -> Self;
-        fn signum(x: Self) -> Self;
-        fn rem(x: Self, y: Self) -> Self;
-        fn rem_euclid(x: Self, y: Self) -> Self;
-        fn div_euclid(x: Self, y: Self) -> Self;
-        fn total_lt(x: Self, y: Self) -> bool;
-        fn total_eq(x: Self, y: Self) -> bool;
+        fn op_abs(x: Self) -> Self;
+        fn op_signum(x: Self) -> Self;
+        fn op_rem(x: Self, y: Self) -> Self;
+        fn op_rem_euclid(x: Self, y: Self) -> Self;
+        fn op_div_euclid(x: Self, y: Self) -> Self;
+        fn op_total_lt(x: Self, y: Self) -> bool;
+        fn op_total_eq(x: Self, y: Self) -> bool;
     }
     inlined! {
-        fn total_gt(x: Self, y: Self) -> bool { Self::total_lt(y, x) }
-        fn total_le(x: Self, y: Self) -> bool { !Self::total_lt(y, x) }
-        fn total_ge(x: Self, y: Self) -> bool { !Self::total_lt(x, y) }
-        fn total_ne(x: Self, y: Self) -> bool { !Self::total_eq(x, y) }
-        fn rem_or(x: Self, y: Self, fallback: Self) -> Self {
-            if Self::equal(y, Self::ZERO) { fallback } else { Self::rem(x, y) }
+        fn op_total_gt(x: Self, y: Self) -> bool { Self::op_total_lt(y, x) }
+        fn op_total_le(x: Self, y: Self) -> bool { !Self::op_total_lt(y, x) }
+        fn op_total_ge(x: Self, y: Self) -> bool { !Self::op_total_lt(x, y) }
+        fn op_total_ne(x: Self, y: Self) -> bool { !Self::op_total_eq(x, y) }
+        fn op_rem_or(x: Self, y: Self, fallback: Self) -> Self {
+            if Self::equal(y, Self::ZERO) { fallback } else { Self::op_rem(x, y) }
         }
     }
 }
@@ -100,48 +136,59 @@ pub trait Scalar: Number + Cast {
 /// A built-in integer, of any width and sign.
 ///
 /// It adds `& | ^ ! << >>`, `pow`, `isqrt`, `ilog2`, and the saturating, overflowing and bit-counting methods.
+/// Ordinary Rust gets num-traits' `PrimInt`, and the bit and logical ops.
 #[diagnostic::on_unimplemented(
     message = "this needs an integer, and `{Self}` is not one",
     label = "not an integer",
     note = "convert a number with `as`, or take a float's bits with `to_bits()`",
     note = "a type parameter needs the bound `Integer`"
 )]
-pub trait Integer: Scalar + Bits {
+pub trait Integer:
+    Scalar
+    + Bits
+    + PrimInt
+    + Parts<BitAnd>
+    + Parts<BitOr>
+    + Parts<BitXor>
+    + Parts<LogicalAnd>
+    + Parts<LogicalOr>
+    + Parts<LogicalXor>
+{
     /// The width in bits.
     const BITS: u32;
     /// The unsigned integer of the same width.
     type Unsigned: Integer;
 
     hidden! {
-        fn saturating_add(x: Self, y: Self) -> Self;
-        fn saturating_sub(x: Self, y: Self) -> Self;
-        fn saturating_mul(x: Self, y: Self) -> Self;
-        fn overflowing_add(x: Self, y: Self) -> (Self, bool);
-        fn overflowing_sub(x: Self, y: Self) -> (Self, bool);
-        fn overflowing_mul(x: Self, y: Self) -> (Self, bool);
-        fn pow(x: Self, exponent: u32) -> Self;
-        fn abs_diff(x: Self, y: Self) -> Self::Unsigned;
-        fn isqrt(x: Self) -> Self;
-        fn count_ones(x: Self) -> u32;
-        fn count_zeros(x: Self) -> u32;
-        fn leading_zeros(x: Self) -> u32;
-        fn trailing_zeros(x: Self) -> u32;
-        fn swap_bytes(x: Self) -> Self;
-        fn reverse_bits(x: Self) -> Self;
-        fn rotate_left(x: Self, bits: u32) -> Self;
-        fn rotate_right(x: Self, bits: u32) -> Self;
-        fn unbounded_shl(x: Self, bits: u32) -> Self;
-        fn unbounded_shr(x: Self, bits: u32) -> Self;
-        fn shl(x: Self, bits: impl Integer) -> Self;
-        fn shr(x: Self, bits: impl Integer) -> Self;
+        fn op_saturating_add(x: Self, y: Self) -> Self;
+        fn op_saturating_sub(x: Self, y: Self) -> Self;
+        fn op_saturating_mul(x: Self, y: Self) -> Self;
+        fn op_overflowing_add(x: Self, y: Self) -> (Self, bool);
+        fn op_overflowing_sub(x: Self, y: Self) -> (Self, bool);
+        fn op_overflowing_mul(x: Self, y: Self) -> (Self, bool);
+        fn op_pow(x: Self, exponent: u32) -> Self;
+        fn op_abs_diff(x: Self, y: Self) -> Self::Unsigned;
+        fn op_isqrt(x: Self) -> Self;
+        fn op_count_ones(x: Self) -> u32;
+        fn op_count_zeros(x: Self) -> u32;
+        fn op_leading_zeros(x: Self) -> u32;
+        fn op_trailing_zeros(x: Self) -> u32;
+        fn op_swap_bytes(x: Self) -> Self;
+        fn op_reverse_bits(x: Self) -> Self;
+        fn op_rotate_left(x: Self, bits: u32) -> Self;
+        fn op_rotate_right(x: Self, bits: u32) -> Self;
+        fn op_unbounded_shl(x: Self, bits: u32) -> Self;
+        fn op_unbounded_shr(x: Self, bits: u32) -> Self;
+        fn op_shl(x: Self, bits: impl Integer) -> Self;
+        fn op_shr(x: Self, bits: impl Integer) -> Self;
     }
     inlined! {
-        fn unsigned_abs(x: Self) -> Self::Unsigned { Self::abs_diff(x, Self::ZERO) }
-        fn div_ceil(x: Self, y: Self) -> Self {
-            let (quotient, rest) = (Self::div(x, y), Self::rem(x, y));
-            let same_sign = Self::lt(rest, Self::ZERO) == Self::lt(y, Self::ZERO);
+        fn op_unsigned_abs(x: Self) -> Self::Unsigned { Self::op_abs_diff(x, Self::ZERO) }
+        fn op_div_ceil(x: Self, y: Self) -> Self {
+            let (quotient, rest) = (Self::op_div(x, y), Self::op_rem(x, y));
+            let same_sign = Self::op_lt(rest, Self::ZERO) == Self::op_lt(y, Self::ZERO);
             let rounded_down = same_sign & !Self::equal(rest, Self::ZERO);
-            Self::add(quotient, Self::cast_u64(rounded_down.into()))
+            Self::op_add(quotient, Self::cast_u64(rounded_down.into()))
         }
     }
 }
@@ -155,34 +202,35 @@ pub trait Integer: Scalar + Bits {
     note = "convert an integer with `as`",
     note = "a type parameter needs the bound `Fractional` or `Real`"
 )]
-pub trait Fractional: Number {
+pub trait Fractional: Number + Neg<Output = Self> {
     inlined! {
-        fn recip(x: Self) -> Self { Self::div(Self::ONE, x) }
+        fn op_recip(x: Self) -> Self { Self::op_div(Self::ONE, x) }
 
         // Rust's own `powi` may round differently on each platform.
-        fn powi(x: Self, exponent: i32) -> Self {
+        fn op_powi(x: Self, exponent: i32) -> Self {
             let (mut power, mut square, mut bits) = (Self::ONE, x, exponent.unsigned_abs());
             while bits != 0 {
                 if bits & 1 == 1 {
-                    power = Self::mul(power, square);
+                    power = Self::op_mul(power, square);
                 }
-                (square, bits) = (Self::mul(square, square), bits >> 1);
+                (square, bits) = (Self::op_mul(square, square), bits >> 1);
             }
-            if exponent < 0 { Self::recip(power) } else { power }
+            if exponent < 0 { Self::op_recip(power) } else { power }
         }
     }
 }
 
-/// `f32`, `f64` or [`Quad`], and with the `f128` feature that crate's type.
+/// `f32`, `f64` or [`Quad`], and with the `f128` and `half` features those crates' types.
 ///
 /// It adds `sqrt`, `mul_add`, `copysign`, rounding, `frexp`, `ldexp`, `is_nan` and its kin, and bit casts.
+/// Ordinary Rust gets the methods of num-traits' `Float`, with no import.
 #[diagnostic::on_unimplemented(
     message = "this needs a real number, and `{Self}` is not one",
     label = "not `f32`, `f64` or `Quad`",
     note = "convert an integer with `as`, or use the fields of a struct or a complex number",
     note = "a type parameter needs the bound `Real`"
 )]
-pub trait Real: Scalar + Fractional + element::Real {
+pub trait Real: Scalar + Fractional + Float + element::Real + Factor {
     /// The gap between one and the next larger number.
     const EPSILON: Self;
     /// The smallest positive normal number.
@@ -199,27 +247,27 @@ pub trait Real: Scalar + Fractional + element::Real {
     type Bits: Integer;
 
     hidden! {
-        fn sqrt(x: Self) -> Self;
-        fn floor(x: Self) -> Self;
-        fn ceil(x: Self) -> Self;
-        fn trunc(x: Self) -> Self;
-        fn fract(x: Self) -> Self;
-        fn round(x: Self) -> Self;
-        fn round_ties_even(x: Self) -> Self;
-        fn copysign(x: Self, sign: Self) -> Self;
-        fn mul_add(x: Self, y: Self, z: Self) -> Self;
-        fn is_nan(x: Self) -> bool;
-        fn is_finite(x: Self) -> bool;
-        fn is_infinite(x: Self) -> bool;
-        fn is_sign_negative(x: Self) -> bool;
-        fn is_sign_positive(x: Self) -> bool;
-        fn to_bits(x: Self) -> Self::Bits;
-        fn from_bits(bits: Self::Bits) -> Self;
+        fn op_sqrt(x: Self) -> Self;
+        fn op_floor(x: Self) -> Self;
+        fn op_ceil(x: Self) -> Self;
+        fn op_trunc(x: Self) -> Self;
+        fn op_fract(x: Self) -> Self;
+        fn op_round(x: Self) -> Self;
+        fn op_round_ties_even(x: Self) -> Self;
+        fn op_copysign(x: Self, sign: Self) -> Self;
+        fn op_mul_add(x: Self, y: Self, z: Self) -> Self;
+        fn op_is_nan(x: Self) -> bool;
+        fn op_is_finite(x: Self) -> bool;
+        fn op_is_infinite(x: Self) -> bool;
+        fn op_is_sign_negative(x: Self) -> bool;
+        fn op_is_sign_positive(x: Self) -> bool;
+        fn op_to_bits(x: Self) -> Self::Bits;
+        fn op_from_bits(bits: Self::Bits) -> Self;
     }
 }
 
 macro_rules! transcendental {
-    ($($name:ident($($arg:ident),*) = $libm:ident,)*) => {
+    ($($hidden:ident = $name:ident($($arg:ident),*) = $libm:ident,)*) => {
         /// A [`Real`] with `exp`, `ln`, `powf`, `hypot`, trigonometry and the like. Each real is one.
         ///
         /// They are [`Quad`]'s own or the `libm` crate's, and so give the same bits on every host.
@@ -230,38 +278,66 @@ macro_rules! transcendental {
             note = "a type parameter needs the bound `Transcendental`"
         )]
         pub trait Transcendental: Real {
-            hidden! { $(fn $name($($arg: Self),*) -> Self;)* }
+            hidden! { $(fn $hidden($($arg: Self),*) -> Self;)* }
         }
 
         #[diagnostic::do_not_recommend]
         impl Transcendental for f32 {
-            inlined! { $(fn $name($($arg: Self),*) -> Self { libm::Libm::<Self>::$libm($($arg),*) })* }
+            inlined! { $(fn $hidden($($arg: Self),*) -> Self { libm::Libm::<Self>::$libm($($arg),*) })* }
         }
 
         #[diagnostic::do_not_recommend]
         impl Transcendental for f64 {
-            inlined! { $(fn $name($($arg: Self),*) -> Self { libm::Libm::<Self>::$libm($($arg),*) })* }
+            inlined! { $(fn $hidden($($arg: Self),*) -> Self { libm::Libm::<Self>::$libm($($arg),*) })* }
         }
 
         #[diagnostic::do_not_recommend]
         impl Transcendental for Quad {
-            inlined! { $(fn $name($($arg: Self),*) -> Self { Quad::$name($($arg),*) })* }
+            inlined! { $(fn $hidden($($arg: Self),*) -> Self { Quad::$name($($arg),*) })* }
         }
 
         #[cfg(feature = "f128")]
         #[diagnostic::do_not_recommend]
         impl Transcendental for f128::f128 {
-            inlined! { $(fn $name($($arg: Self),*) -> Self { Quad::$name($($arg.into()),*).into() })* }
+            inlined! { $(fn $hidden($($arg: Self),*) -> Self { Quad::$name($($arg.into()),*).into() })* }
+        }
+
+        #[cfg(feature = "half")]
+        #[diagnostic::do_not_recommend]
+        impl Transcendental for half::f16 {
+            inlined! { $(fn $hidden($($arg: Self),*) -> Self { Self::cast_f64(f64::$hidden($($arg.to_f64()),*)) })* }
+        }
+
+        #[cfg(feature = "half")]
+        #[diagnostic::do_not_recommend]
+        impl Transcendental for half::bf16 {
+            inlined! { $(fn $hidden($($arg: Self),*) -> Self { Self::cast_f64(f64::$hidden($($arg.to_f64()),*)) })* }
         }
     };
 }
 
 transcendental! {
-    exp(x) = exp, exp2(x) = exp2, exp_m1(x) = expm1,
-    ln(x) = log, ln_1p(x) = log1p, log2(x) = log2, log10(x) = log10,
-    powf(x, y) = pow, cbrt(x) = cbrt, hypot(x, y) = hypot,
-    sin(x) = sin, cos(x) = cos, tan(x) = tan,
-    asin(x) = asin, acos(x) = acos, atan(x) = atan, atan2(y, x) = atan2,
-    sinh(x) = sinh, cosh(x) = cosh, tanh(x) = tanh,
-    asinh(x) = asinh, acosh(x) = acosh, atanh(x) = atanh,
+    op_exp = exp(x) = exp,
+    op_exp2 = exp2(x) = exp2,
+    op_exp_m1 = exp_m1(x) = expm1,
+    op_ln = ln(x) = log,
+    op_ln_1p = ln_1p(x) = log1p,
+    op_log2 = log2(x) = log2,
+    op_log10 = log10(x) = log10,
+    op_powf = powf(x, y) = pow,
+    op_cbrt = cbrt(x) = cbrt,
+    op_hypot = hypot(x, y) = hypot,
+    op_sin = sin(x) = sin,
+    op_cos = cos(x) = cos,
+    op_tan = tan(x) = tan,
+    op_asin = asin(x) = asin,
+    op_acos = acos(x) = acos,
+    op_atan = atan(x) = atan,
+    op_atan2 = atan2(y, x) = atan2,
+    op_sinh = sinh(x) = sinh,
+    op_cosh = cosh(x) = cosh,
+    op_tanh = tanh(x) = tanh,
+    op_asinh = asinh(x) = asinh,
+    op_acosh = acosh(x) = acosh,
+    op_atanh = atanh(x) = atanh,
 }

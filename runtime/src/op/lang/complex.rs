@@ -23,23 +23,23 @@ impl<F: Real> Number for Complex<F> {
     const ONE: Self = Self::new(F::ONE, F::ZERO);
 
     inlined! {
-        fn add(x: Self, y: Self) -> Self { Self::new(F::add(x.re, y.re), F::add(x.im, y.im)) }
-        fn sub(x: Self, y: Self) -> Self { Self::new(F::sub(x.re, y.re), F::sub(x.im, y.im)) }
-        fn mul(x: Self, y: Self) -> Self {
-            let re = F::sub(F::mul(x.re, y.re), F::mul(x.im, y.im));
-            Self::new(re, F::add(F::mul(x.re, y.im), F::mul(x.im, y.re)))
+        fn op_add(x: Self, y: Self) -> Self { Self::new(F::op_add(x.re, y.re), F::op_add(x.im, y.im)) }
+        fn op_sub(x: Self, y: Self) -> Self { Self::new(F::op_sub(x.re, y.re), F::op_sub(x.im, y.im)) }
+        fn op_mul(x: Self, y: Self) -> Self {
+            let re = F::op_sub(F::op_mul(x.re, y.re), F::op_mul(x.im, y.im));
+            Self::new(re, F::op_add(F::op_mul(x.re, y.im), F::op_mul(x.im, y.re)))
         }
-        fn div(x: Self, y: Self) -> Self {
-            let (product, norm) = (Number::mul(x, conj(y)), norm_sqr(y));
-            Self::new(F::div(product.re, norm), F::div(product.im, norm))
+        fn op_div(x: Self, y: Self) -> Self {
+            let (product, norm) = (Number::op_mul(x, conj(y)), norm_sqr(y));
+            Self::new(F::op_div(product.re, norm), F::op_div(product.im, norm))
         }
-        fn neg(x: Self) -> Self { Self::new(F::neg(x.re), F::neg(x.im)) }
-        fn min(x: Self, y: Self) -> Self { winner(x, y, End::Min) }
-        fn max(x: Self, y: Self) -> Self { winner(x, y, End::Max) }
-        fn lt(x: Self, y: Self) -> bool {
-            F::lt(x.re, y.re) | (F::equal(x.re, y.re) & F::lt(x.im, y.im))
+        fn op_neg(x: Self) -> Self { Self::new(F::op_neg(x.re), F::op_neg(x.im)) }
+        fn op_min(x: Self, y: Self) -> Self { winner(x, y, End::Min) }
+        fn op_max(x: Self, y: Self) -> Self { winner(x, y, End::Max) }
+        fn op_lt(x: Self, y: Self) -> bool {
+            F::op_lt(x.re, y.re) | (F::equal(x.re, y.re) & F::op_lt(x.im, y.im))
         }
-        fn le(x: Self, y: Self) -> bool { Number::lt(x, y) | Equal::equal(x, y) }
+        fn op_le(x: Self, y: Self) -> bool { Number::op_lt(x, y) | Equal::equal(x, y) }
         fn cast_i64(x: i64) -> Self { Self::new(F::cast_i64(x), F::ZERO) }
         fn cast_u64(x: u64) -> Self { Self::new(F::cast_u64(x), F::ZERO) }
         fn cast_i128(x: i128) -> Self { Self::new(F::cast_i128(x), F::ZERO) }
@@ -58,17 +58,17 @@ fn winner<T: Reducible>(x: T, y: T, end: End) -> T {
 /// `z.conj()`
 #[inline(always)]
 pub fn conj<F: Real>(z: Complex<F>) -> Complex<F> {
-    Complex::new(z.re, F::neg(z.im))
+    Complex::new(z.re, F::op_neg(z.im))
 }
 
 /// `z.norm_sqr()`
 #[inline(always)]
 pub fn norm_sqr<F: Real>(z: Complex<F>) -> F {
-    F::add(F::mul(z.re, z.re), F::mul(z.im, z.im))
+    F::op_add(F::op_mul(z.re, z.re), F::op_mul(z.im, z.im))
 }
 
 /// `z.scale(factor)`
 #[inline(always)]
 pub fn scale<F: Real>(z: Complex<F>, factor: F) -> Complex<F> {
-    Complex::new(F::mul(z.re, factor), F::mul(z.im, factor))
+    Complex::new(F::op_mul(z.re, factor), F::op_mul(z.im, factor))
 }

@@ -46,15 +46,15 @@ macro_rules! real {
                 const ONE: Self = wrap($one);
 
                 inlined! {
-                    fn add(x: Self, y: Self) -> Self { wrap(core(x) + core(y)) }
-                    fn sub(x: Self, y: Self) -> Self { wrap(core(x) - core(y)) }
-                    fn mul(x: Self, y: Self) -> Self { wrap(core(x) * core(y)) }
-                    fn div(x: Self, y: Self) -> Self { wrap(core(x) / core(y)) }
-                    fn neg(x: Self) -> Self { wrap(-core(x)) }
-                    fn min(x: Self, y: Self) -> Self { wrap(Min.apply(core(x), core(y))) }
-                    fn max(x: Self, y: Self) -> Self { wrap(Max.apply(core(x), core(y))) }
-                    fn lt(x: Self, y: Self) -> bool { core(x) < core(y) }
-                    fn le(x: Self, y: Self) -> bool { core(x) <= core(y) }
+                    fn op_add(x: Self, y: Self) -> Self { wrap(core(x) + core(y)) }
+                    fn op_sub(x: Self, y: Self) -> Self { wrap(core(x) - core(y)) }
+                    fn op_mul(x: Self, y: Self) -> Self { wrap(core(x) * core(y)) }
+                    fn op_div(x: Self, y: Self) -> Self { wrap(core(x) / core(y)) }
+                    fn op_neg(x: Self) -> Self { wrap(-core(x)) }
+                    fn op_min(x: Self, y: Self) -> Self { wrap(Min.apply(core(x), core(y))) }
+                    fn op_max(x: Self, y: Self) -> Self { wrap(Max.apply(core(x), core(y))) }
+                    fn op_lt(x: Self, y: Self) -> bool { core(x) < core(y) }
+                    fn op_le(x: Self, y: Self) -> bool { core(x) <= core(y) }
                     $(fn $cast($x: $source) -> Self { wrap($converted) })*
                 }
             }
@@ -65,13 +65,13 @@ macro_rules! real {
                 const MAX: Self = wrap($core::MAX);
 
                 inlined! {
-                    fn abs(x: Self) -> Self { wrap(core(x).abs()) }
-                    fn signum(x: Self) -> Self { wrap(core(x).signum()) }
-                    fn rem(x: Self, y: Self) -> Self { wrap(core(x) % core(y)) }
-                    fn rem_euclid(x: Self, y: Self) -> Self { wrap(core(x).rem_euclid(core(y))) }
-                    fn div_euclid(x: Self, y: Self) -> Self { wrap(core(x).div_euclid(core(y))) }
-                    fn total_lt(x: Self, y: Self) -> bool { core(x).total_cmp(&core(y)).is_lt() }
-                    fn total_eq(x: Self, y: Self) -> bool { core(x).to_bits() == core(y).to_bits() }
+                    fn op_abs(x: Self) -> Self { wrap(core(x).abs()) }
+                    fn op_signum(x: Self) -> Self { wrap(core(x).signum()) }
+                    fn op_rem(x: Self, y: Self) -> Self { wrap(core(x) % core(y)) }
+                    fn op_rem_euclid(x: Self, y: Self) -> Self { wrap(core(x).rem_euclid(core(y))) }
+                    fn op_div_euclid(x: Self, y: Self) -> Self { wrap(core(x).div_euclid(core(y))) }
+                    fn op_total_lt(x: Self, y: Self) -> bool { core(x).total_cmp(&core(y)).is_lt() }
+                    fn op_total_eq(x: Self, y: Self) -> bool { core(x).to_bits() == core(y).to_bits() }
                 }
             }
 
@@ -86,24 +86,24 @@ macro_rules! real {
                 type Bits = $bits;
 
                 inlined! {
-                    fn sqrt(x: Self) -> Self { wrap(core(x).sqrt()) }
-                    fn floor(x: Self) -> Self { wrap(core(x).floor()) }
-                    fn ceil(x: Self) -> Self { wrap(core(x).ceil()) }
-                    fn trunc(x: Self) -> Self { wrap(core(x).trunc()) }
-                    fn fract(x: Self) -> Self { wrap(core(x).fract()) }
-                    fn round(x: Self) -> Self { wrap(core(x).round()) }
-                    fn round_ties_even(x: Self) -> Self { wrap(core(x).round_ties_even()) }
-                    fn copysign(x: Self, sign: Self) -> Self { wrap(core(x).copysign(core(sign))) }
-                    fn mul_add(x: Self, y: Self, z: Self) -> Self {
+                    fn op_sqrt(x: Self) -> Self { wrap(core(x).sqrt()) }
+                    fn op_floor(x: Self) -> Self { wrap(core(x).floor()) }
+                    fn op_ceil(x: Self) -> Self { wrap(core(x).ceil()) }
+                    fn op_trunc(x: Self) -> Self { wrap(core(x).trunc()) }
+                    fn op_fract(x: Self) -> Self { wrap(core(x).fract()) }
+                    fn op_round(x: Self) -> Self { wrap(core(x).round()) }
+                    fn op_round_ties_even(x: Self) -> Self { wrap(core(x).round_ties_even()) }
+                    fn op_copysign(x: Self, sign: Self) -> Self { wrap(core(x).copysign(core(sign))) }
+                    fn op_mul_add(x: Self, y: Self, z: Self) -> Self {
                         wrap(core(x).mul_add(core(y), core(z)))
                     }
-                    fn is_nan(x: Self) -> bool { core(x).is_nan() }
-                    fn is_finite(x: Self) -> bool { core(x).is_finite() }
-                    fn is_infinite(x: Self) -> bool { core(x).is_infinite() }
-                    fn is_sign_negative(x: Self) -> bool { core(x).is_sign_negative() }
-                    fn is_sign_positive(x: Self) -> bool { core(x).is_sign_positive() }
-                    fn to_bits(x: Self) -> $bits { core(x).to_bits() }
-                    fn from_bits(bits: $bits) -> Self { wrap($core::from_bits(bits)) }
+                    fn op_is_nan(x: Self) -> bool { core(x).is_nan() }
+                    fn op_is_finite(x: Self) -> bool { core(x).is_finite() }
+                    fn op_is_infinite(x: Self) -> bool { core(x).is_infinite() }
+                    fn op_is_sign_negative(x: Self) -> bool { core(x).is_sign_negative() }
+                    fn op_is_sign_positive(x: Self) -> bool { core(x).is_sign_positive() }
+                    fn op_to_bits(x: Self) -> $bits { core(x).to_bits() }
+                    fn op_from_bits(bits: $bits) -> Self { wrap($core::from_bits(bits)) }
                 }
             }
         };

@@ -28,16 +28,16 @@ macro_rules! integers {
             const ONE: Self = 1;
 
             inlined! {
-                fn add(x: Self, y: Self) -> Self { x.wrapping_add(y) }
-                fn sub(x: Self, y: Self) -> Self { x.wrapping_sub(y) }
-                fn mul(x: Self, y: Self) -> Self { x.wrapping_mul(y) }
+                fn op_add(x: Self, y: Self) -> Self { x.wrapping_add(y) }
+                fn op_sub(x: Self, y: Self) -> Self { x.wrapping_sub(y) }
+                fn op_mul(x: Self, y: Self) -> Self { x.wrapping_mul(y) }
                 // A divisor is proved nonzero, but totality doesn't rest on that proof.
-                fn div(x: Self, y: Self) -> Self { if y == 0 { 0 } else { x.wrapping_div(y) } }
-                fn neg(x: Self) -> Self { x.wrapping_neg() }
-                fn min(x: Self, y: Self) -> Self { Ord::min(x, y) }
-                fn max(x: Self, y: Self) -> Self { Ord::max(x, y) }
-                fn lt(x: Self, y: Self) -> bool { x < y }
-                fn le(x: Self, y: Self) -> bool { x <= y }
+                fn op_div(x: Self, y: Self) -> Self { if y == 0 { 0 } else { x.wrapping_div(y) } }
+                fn op_neg(x: Self) -> Self { x.wrapping_neg() }
+                fn op_min(x: Self, y: Self) -> Self { Ord::min(x, y) }
+                fn op_max(x: Self, y: Self) -> Self { Ord::max(x, y) }
+                fn op_lt(x: Self, y: Self) -> bool { x < y }
+                fn op_le(x: Self, y: Self) -> bool { x <= y }
                 fn cast_i64(x: i64) -> Self { x as Self }
                 fn cast_u64(x: u64) -> Self { x as Self }
                 fn cast_i128(x: i128) -> Self { x as Self }
@@ -54,17 +54,17 @@ macro_rules! integers {
             const MAX: Self = Self::MAX;
 
             inlined! {
-                fn abs(x: Self) -> Self { x.abs_diff(0) as Self }
-                fn signum(x: Self) -> Self { Ord::cmp(&x, &0) as Self }
-                fn rem(x: Self, y: Self) -> Self { if y == 0 { 0 } else { x.wrapping_rem(y) } }
-                fn rem_euclid(x: Self, y: Self) -> Self {
+                fn op_abs(x: Self) -> Self { x.abs_diff(0) as Self }
+                fn op_signum(x: Self) -> Self { Ord::cmp(&x, &0) as Self }
+                fn op_rem(x: Self, y: Self) -> Self { if y == 0 { 0 } else { x.wrapping_rem(y) } }
+                fn op_rem_euclid(x: Self, y: Self) -> Self {
                     if y == 0 { 0 } else { x.wrapping_rem_euclid(y) }
                 }
-                fn div_euclid(x: Self, y: Self) -> Self {
+                fn op_div_euclid(x: Self, y: Self) -> Self {
                     if y == 0 { 0 } else { x.wrapping_div_euclid(y) }
                 }
-                fn total_lt(x: Self, y: Self) -> bool { x < y }
-                fn total_eq(x: Self, y: Self) -> bool { x == y }
+                fn op_total_lt(x: Self, y: Self) -> bool { x < y }
+                fn op_total_eq(x: Self, y: Self) -> bool { x == y }
             }
         }
 
@@ -74,27 +74,27 @@ macro_rules! integers {
             type Unsigned = $unsigned;
 
             inlined! {
-                fn saturating_add(x: Self, y: Self) -> Self { x.saturating_add(y) }
-                fn saturating_sub(x: Self, y: Self) -> Self { x.saturating_sub(y) }
-                fn saturating_mul(x: Self, y: Self) -> Self { x.saturating_mul(y) }
-                fn overflowing_add(x: Self, y: Self) -> (Self, bool) { x.overflowing_add(y) }
-                fn overflowing_sub(x: Self, y: Self) -> (Self, bool) { x.overflowing_sub(y) }
-                fn overflowing_mul(x: Self, y: Self) -> (Self, bool) { x.overflowing_mul(y) }
-                fn pow(x: Self, exponent: u32) -> Self { x.wrapping_pow(exponent) }
-                fn abs_diff(x: Self, y: Self) -> $unsigned { x.abs_diff(y) }
-                fn isqrt(x: Self) -> Self { Ord::max(x, 0).isqrt() }
-                fn count_ones(x: Self) -> u32 { x.count_ones() }
-                fn count_zeros(x: Self) -> u32 { x.count_zeros() }
-                fn leading_zeros(x: Self) -> u32 { x.leading_zeros() }
-                fn trailing_zeros(x: Self) -> u32 { x.trailing_zeros() }
-                fn swap_bytes(x: Self) -> Self { x.swap_bytes() }
-                fn reverse_bits(x: Self) -> Self { x.reverse_bits() }
-                fn rotate_left(x: Self, bits: u32) -> Self { x.rotate_left(bits) }
-                fn rotate_right(x: Self, bits: u32) -> Self { x.rotate_right(bits) }
-                fn unbounded_shl(x: Self, bits: u32) -> Self { x.unbounded_shl(bits) }
-                fn unbounded_shr(x: Self, bits: u32) -> Self { x.unbounded_shr(bits) }
-                fn shl(x: Self, bits: impl Integer) -> Self { x.wrapping_shl(cast(bits)) }
-                fn shr(x: Self, bits: impl Integer) -> Self { x.wrapping_shr(cast(bits)) }
+                fn op_saturating_add(x: Self, y: Self) -> Self { x.saturating_add(y) }
+                fn op_saturating_sub(x: Self, y: Self) -> Self { x.saturating_sub(y) }
+                fn op_saturating_mul(x: Self, y: Self) -> Self { x.saturating_mul(y) }
+                fn op_overflowing_add(x: Self, y: Self) -> (Self, bool) { x.overflowing_add(y) }
+                fn op_overflowing_sub(x: Self, y: Self) -> (Self, bool) { x.overflowing_sub(y) }
+                fn op_overflowing_mul(x: Self, y: Self) -> (Self, bool) { x.overflowing_mul(y) }
+                fn op_pow(x: Self, exponent: u32) -> Self { x.wrapping_pow(exponent) }
+                fn op_abs_diff(x: Self, y: Self) -> $unsigned { x.abs_diff(y) }
+                fn op_isqrt(x: Self) -> Self { Ord::max(x, 0).isqrt() }
+                fn op_count_ones(x: Self) -> u32 { x.count_ones() }
+                fn op_count_zeros(x: Self) -> u32 { x.count_zeros() }
+                fn op_leading_zeros(x: Self) -> u32 { x.leading_zeros() }
+                fn op_trailing_zeros(x: Self) -> u32 { x.trailing_zeros() }
+                fn op_swap_bytes(x: Self) -> Self { x.swap_bytes() }
+                fn op_reverse_bits(x: Self) -> Self { x.reverse_bits() }
+                fn op_rotate_left(x: Self, bits: u32) -> Self { x.rotate_left(bits) }
+                fn op_rotate_right(x: Self, bits: u32) -> Self { x.rotate_right(bits) }
+                fn op_unbounded_shl(x: Self, bits: u32) -> Self { x.unbounded_shl(bits) }
+                fn op_unbounded_shr(x: Self, bits: u32) -> Self { x.unbounded_shr(bits) }
+                fn op_shl(x: Self, bits: impl Integer) -> Self { x.wrapping_shl(cast(bits)) }
+                fn op_shr(x: Self, bits: impl Integer) -> Self { x.wrapping_shr(cast(bits)) }
             }
         }
     )*};
@@ -120,10 +120,10 @@ macro_rules! bits {
         #[diagnostic::do_not_recommend]
         impl Bits for $type {
             inlined! {
-                fn and(x: Self, y: Self) -> Self { x & y }
-                fn or(x: Self, y: Self) -> Self { x | y }
-                fn xor(x: Self, y: Self) -> Self { x ^ y }
-                fn not(x: Self) -> Self { !x }
+                fn op_and(x: Self, y: Self) -> Self { x & y }
+                fn op_or(x: Self, y: Self) -> Self { x | y }
+                fn op_xor(x: Self, y: Self) -> Self { x ^ y }
+                fn op_not(x: Self) -> Self { !x }
             }
         }
     )*};

@@ -35,7 +35,12 @@ pub const fn integer<T: Number>(negative: bool, magnitude: u128) -> T {
 /// A float literal, as text and as the bits of the nearest `f32` and `f64`.
 #[track_caller]
 pub const fn decimal<T: Fractional>(negative: bool, digits: &str, single: u32, double: u64) -> T {
-    let quad = if T::SHAPE.has_quad { quad::literal(digits) } else { Quad::ZERO };
+    // A float of 16 bits is rounded from the quad too.
+    let quad = if T::SHAPE.has_quad || T::SHAPE.widest_scalar() == 2 {
+        quad::literal(digits)
+    } else {
+        Quad::ZERO
+    };
     float(negative, f32::from_bits(single), f64::from_bits(double), quad)
 }
 
@@ -56,6 +61,16 @@ const fn float<T: Number>(negative: bool, single: f32, double: f64, quad: Quad) 
             Kind::Leaf(Leaf::F64 | Leaf::ComplexF64) => {
                 assert!(double.is_finite(), "{}", TOO_LARGE);
                 transmute_copy(&[double, 0.0])
+            }
+            #[cfg(feature = "half")]
+            Kind::Leaf(leaf @ (Leaf::F16 | Leaf::ComplexF16 | Leaf::Bf16 | Leaf::ComplexBf16)) => {
+                use crate::element::halves::{narrow_to_bf16, narrow_to_f16, odd_from_quad};
+                let (bits, infinity) = match leaf {
+                    Leaf::F16 | Leaf::ComplexF16 => (narrow_to_f16(odd_from_quad(quad)), 0x7c00),
+                    _ => (narrow_to_bf16(odd_from_quad(quad)), 0x7f80),
+                };
+                assert!(bits & 0x7fff < infinity, "{}", TOO_LARGE);
+                transmute_copy(&[bits, 0])
             }
             _ => transmute_copy(&[quad, Quad::ZERO]),
         }

@@ -6,7 +6,7 @@ use super::{Integer, Number, Real, cast, lt};
 /// `x.isqrt()`, which is zero for a negative number.
 #[inline(always)]
 pub fn isqrt<T: Integer>(x: T) -> T {
-    T::isqrt(x)
+    T::op_isqrt(x)
 }
 
 /// `x.ilog2()`, which is zero for a number below one.

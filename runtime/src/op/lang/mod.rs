@@ -22,11 +22,15 @@ mod bounds;
 mod call;
 mod complex;
 mod float;
+#[cfg(feature = "half")]
+mod halves;
 mod integer;
 mod literal;
 mod magnitude;
 #[rustfmt::skip]
 mod operators;
+#[cfg(feature = "bytemuck")]
+mod foreign;
 mod order;
 mod proof;
 mod range;
@@ -39,6 +43,8 @@ pub use array::{get_or, index, index_mut, items, len, repeat, set_or_skip};
 pub use bounds::{Fractional, Integer, Number, Real, Scalar, Transcendental};
 pub use call::{Defined, Helper, Site, Summary, Typed, call, combine};
 pub use complex::{conj, norm_sqr, scale};
+#[cfg(feature = "bytemuck")]
+pub use foreign::recast;
 pub use literal::{decimal, integer};
 pub use magnitude::{frexp, ilog2, isqrt, ldexp};
 pub use operators::*;

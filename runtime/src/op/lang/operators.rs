@@ -14,184 +14,184 @@ pub fn equal<T: Equal>(x: T, y: T) -> bool { T::equal(x, y) }
 pub fn unequal<T: Equal>(x: T, y: T) -> bool { T::unequal(x, y) }
 
 #[inline(always)]
-pub fn and<T: Bits>(x: T, y: T) -> T { T::and(x, y) }
+pub fn and<T: Bits>(x: T, y: T) -> T { T::op_and(x, y) }
 #[inline(always)]
-pub fn or<T: Bits>(x: T, y: T) -> T { T::or(x, y) }
+pub fn or<T: Bits>(x: T, y: T) -> T { T::op_or(x, y) }
 #[inline(always)]
-pub fn xor<T: Bits>(x: T, y: T) -> T { T::xor(x, y) }
+pub fn xor<T: Bits>(x: T, y: T) -> T { T::op_xor(x, y) }
 #[inline(always)]
-pub fn not<T: Bits>(x: T) -> T { T::not(x) }
+pub fn not<T: Bits>(x: T) -> T { T::op_not(x) }
 
 #[inline(always)]
-pub fn add<T: Number>(x: T, y: T) -> T { T::add(x, y) }
+pub fn add<T: Number>(x: T, y: T) -> T { T::op_add(x, y) }
 #[inline(always)]
-pub fn sub<T: Number>(x: T, y: T) -> T { T::sub(x, y) }
+pub fn sub<T: Number>(x: T, y: T) -> T { T::op_sub(x, y) }
 #[inline(always)]
-pub fn mul<T: Number>(x: T, y: T) -> T { T::mul(x, y) }
+pub fn mul<T: Number>(x: T, y: T) -> T { T::op_mul(x, y) }
 #[inline(always)]
-pub fn div<T: Number>(x: T, y: T) -> T { T::div(x, y) }
+pub fn div<T: Number>(x: T, y: T) -> T { T::op_div(x, y) }
 #[inline(always)]
-pub fn min<T: Number>(x: T, y: T) -> T { T::min(x, y) }
+pub fn min<T: Number>(x: T, y: T) -> T { T::op_min(x, y) }
 #[inline(always)]
-pub fn max<T: Number>(x: T, y: T) -> T { T::max(x, y) }
+pub fn max<T: Number>(x: T, y: T) -> T { T::op_max(x, y) }
 #[inline(always)]
-pub fn neg<T: Number>(x: T) -> T { T::neg(x) }
+pub fn neg<T: Number>(x: T) -> T { T::op_neg(x) }
 #[inline(always)]
-pub fn clamp<T: Number>(x: T, y: T, z: T) -> T { T::clamp(x, y, z) }
+pub fn clamp<T: Number>(x: T, y: T, z: T) -> T { T::op_clamp(x, y, z) }
 #[inline(always)]
-pub fn div_or<T: Number>(x: T, y: T, z: T) -> T { T::div_or(x, y, z) }
+pub fn div_or<T: Number>(x: T, y: T, z: T) -> T { T::op_div_or(x, y, z) }
 
 #[inline(always)]
-pub fn abs<T: Scalar>(x: T) -> T { T::abs(x) }
+pub fn abs<T: Scalar>(x: T) -> T { T::op_abs(x) }
 #[inline(always)]
-pub fn signum<T: Scalar>(x: T) -> T { T::signum(x) }
+pub fn signum<T: Scalar>(x: T) -> T { T::op_signum(x) }
 #[inline(always)]
-pub fn rem<T: Scalar>(x: T, y: T) -> T { T::rem(x, y) }
+pub fn rem<T: Scalar>(x: T, y: T) -> T { T::op_rem(x, y) }
 #[inline(always)]
-pub fn rem_euclid<T: Scalar>(x: T, y: T) -> T { T::rem_euclid(x, y) }
+pub fn rem_euclid<T: Scalar>(x: T, y: T) -> T { T::op_rem_euclid(x, y) }
 #[inline(always)]
-pub fn div_euclid<T: Scalar>(x: T, y: T) -> T { T::div_euclid(x, y) }
+pub fn div_euclid<T: Scalar>(x: T, y: T) -> T { T::op_div_euclid(x, y) }
 #[inline(always)]
-pub fn rem_or<T: Scalar>(x: T, y: T, fallback: T) -> T { T::rem_or(x, y, fallback) }
+pub fn rem_or<T: Scalar>(x: T, y: T, fallback: T) -> T { T::op_rem_or(x, y, fallback) }
 #[inline(always)]
-pub fn total_lt<T: Scalar>(x: T, y: T) -> bool { T::total_lt(x, y) }
+pub fn total_lt<T: Scalar>(x: T, y: T) -> bool { T::op_total_lt(x, y) }
 #[inline(always)]
-pub fn total_le<T: Scalar>(x: T, y: T) -> bool { T::total_le(x, y) }
+pub fn total_le<T: Scalar>(x: T, y: T) -> bool { T::op_total_le(x, y) }
 #[inline(always)]
-pub fn total_gt<T: Scalar>(x: T, y: T) -> bool { T::total_gt(x, y) }
+pub fn total_gt<T: Scalar>(x: T, y: T) -> bool { T::op_total_gt(x, y) }
 #[inline(always)]
-pub fn total_ge<T: Scalar>(x: T, y: T) -> bool { T::total_ge(x, y) }
+pub fn total_ge<T: Scalar>(x: T, y: T) -> bool { T::op_total_ge(x, y) }
 #[inline(always)]
-pub fn total_eq<T: Scalar>(x: T, y: T) -> bool { T::total_eq(x, y) }
+pub fn total_eq<T: Scalar>(x: T, y: T) -> bool { T::op_total_eq(x, y) }
 #[inline(always)]
-pub fn total_ne<T: Scalar>(x: T, y: T) -> bool { T::total_ne(x, y) }
+pub fn total_ne<T: Scalar>(x: T, y: T) -> bool { T::op_total_ne(x, y) }
 
 #[inline(always)]
-pub fn saturating_add<T: Integer>(x: T, y: T) -> T { T::saturating_add(x, y) }
+pub fn saturating_add<T: Integer>(x: T, y: T) -> T { T::op_saturating_add(x, y) }
 #[inline(always)]
-pub fn saturating_sub<T: Integer>(x: T, y: T) -> T { T::saturating_sub(x, y) }
+pub fn saturating_sub<T: Integer>(x: T, y: T) -> T { T::op_saturating_sub(x, y) }
 #[inline(always)]
-pub fn saturating_mul<T: Integer>(x: T, y: T) -> T { T::saturating_mul(x, y) }
+pub fn saturating_mul<T: Integer>(x: T, y: T) -> T { T::op_saturating_mul(x, y) }
 #[inline(always)]
-pub fn div_ceil<T: Integer>(x: T, y: T) -> T { T::div_ceil(x, y) }
+pub fn div_ceil<T: Integer>(x: T, y: T) -> T { T::op_div_ceil(x, y) }
 #[inline(always)]
-pub fn overflowing_add<T: Integer>(x: T, y: T) -> (T, bool) { T::overflowing_add(x, y) }
+pub fn overflowing_add<T: Integer>(x: T, y: T) -> (T, bool) { T::op_overflowing_add(x, y) }
 #[inline(always)]
-pub fn overflowing_sub<T: Integer>(x: T, y: T) -> (T, bool) { T::overflowing_sub(x, y) }
+pub fn overflowing_sub<T: Integer>(x: T, y: T) -> (T, bool) { T::op_overflowing_sub(x, y) }
 #[inline(always)]
-pub fn overflowing_mul<T: Integer>(x: T, y: T) -> (T, bool) { T::overflowing_mul(x, y) }
+pub fn overflowing_mul<T: Integer>(x: T, y: T) -> (T, bool) { T::op_overflowing_mul(x, y) }
 #[inline(always)]
-pub fn pow<T: Integer>(x: T, n: u32) -> T { T::pow(x, n) }
+pub fn pow<T: Integer>(x: T, n: u32) -> T { T::op_pow(x, n) }
 #[inline(always)]
-pub fn rotate_left<T: Integer>(x: T, n: u32) -> T { T::rotate_left(x, n) }
+pub fn rotate_left<T: Integer>(x: T, n: u32) -> T { T::op_rotate_left(x, n) }
 #[inline(always)]
-pub fn rotate_right<T: Integer>(x: T, n: u32) -> T { T::rotate_right(x, n) }
+pub fn rotate_right<T: Integer>(x: T, n: u32) -> T { T::op_rotate_right(x, n) }
 #[inline(always)]
-pub fn unbounded_shl<T: Integer>(x: T, n: u32) -> T { T::unbounded_shl(x, n) }
+pub fn unbounded_shl<T: Integer>(x: T, n: u32) -> T { T::op_unbounded_shl(x, n) }
 #[inline(always)]
-pub fn unbounded_shr<T: Integer>(x: T, n: u32) -> T { T::unbounded_shr(x, n) }
+pub fn unbounded_shr<T: Integer>(x: T, n: u32) -> T { T::op_unbounded_shr(x, n) }
 #[inline(always)]
-pub fn shl<T: Integer>(x: T, bits: impl Integer) -> T { T::shl(x, bits) }
+pub fn shl<T: Integer>(x: T, bits: impl Integer) -> T { T::op_shl(x, bits) }
 #[inline(always)]
-pub fn shr<T: Integer>(x: T, bits: impl Integer) -> T { T::shr(x, bits) }
+pub fn shr<T: Integer>(x: T, bits: impl Integer) -> T { T::op_shr(x, bits) }
 #[inline(always)]
-pub fn abs_diff<T: Integer>(x: T, y: T) -> T::Unsigned { T::abs_diff(x, y) }
+pub fn abs_diff<T: Integer>(x: T, y: T) -> T::Unsigned { T::op_abs_diff(x, y) }
 #[inline(always)]
-pub fn unsigned_abs<T: Integer>(x: T) -> T::Unsigned { T::unsigned_abs(x) }
+pub fn unsigned_abs<T: Integer>(x: T) -> T::Unsigned { T::op_unsigned_abs(x) }
 #[inline(always)]
-pub fn count_ones<T: Integer>(x: T) -> u32 { T::count_ones(x) }
+pub fn count_ones<T: Integer>(x: T) -> u32 { T::op_count_ones(x) }
 #[inline(always)]
-pub fn count_zeros<T: Integer>(x: T) -> u32 { T::count_zeros(x) }
+pub fn count_zeros<T: Integer>(x: T) -> u32 { T::op_count_zeros(x) }
 #[inline(always)]
-pub fn leading_zeros<T: Integer>(x: T) -> u32 { T::leading_zeros(x) }
+pub fn leading_zeros<T: Integer>(x: T) -> u32 { T::op_leading_zeros(x) }
 #[inline(always)]
-pub fn trailing_zeros<T: Integer>(x: T) -> u32 { T::trailing_zeros(x) }
+pub fn trailing_zeros<T: Integer>(x: T) -> u32 { T::op_trailing_zeros(x) }
 #[inline(always)]
-pub fn swap_bytes<T: Integer>(x: T) -> T { T::swap_bytes(x) }
+pub fn swap_bytes<T: Integer>(x: T) -> T { T::op_swap_bytes(x) }
 #[inline(always)]
-pub fn reverse_bits<T: Integer>(x: T) -> T { T::reverse_bits(x) }
+pub fn reverse_bits<T: Integer>(x: T) -> T { T::op_reverse_bits(x) }
 
 #[inline(always)]
-pub fn recip<T: Fractional>(x: T) -> T { T::recip(x) }
+pub fn recip<T: Fractional>(x: T) -> T { T::op_recip(x) }
 #[inline(always)]
-pub fn powi<T: Fractional>(x: T, exponent: i32) -> T { T::powi(x, exponent) }
+pub fn powi<T: Fractional>(x: T, exponent: i32) -> T { T::op_powi(x, exponent) }
 
 #[inline(always)]
-pub fn sqrt<T: Real>(x: T) -> T { T::sqrt(x) }
+pub fn sqrt<T: Real>(x: T) -> T { T::op_sqrt(x) }
 #[inline(always)]
-pub fn floor<T: Real>(x: T) -> T { T::floor(x) }
+pub fn floor<T: Real>(x: T) -> T { T::op_floor(x) }
 #[inline(always)]
-pub fn ceil<T: Real>(x: T) -> T { T::ceil(x) }
+pub fn ceil<T: Real>(x: T) -> T { T::op_ceil(x) }
 #[inline(always)]
-pub fn trunc<T: Real>(x: T) -> T { T::trunc(x) }
+pub fn trunc<T: Real>(x: T) -> T { T::op_trunc(x) }
 #[inline(always)]
-pub fn fract<T: Real>(x: T) -> T { T::fract(x) }
+pub fn fract<T: Real>(x: T) -> T { T::op_fract(x) }
 #[inline(always)]
-pub fn round<T: Real>(x: T) -> T { T::round(x) }
+pub fn round<T: Real>(x: T) -> T { T::op_round(x) }
 #[inline(always)]
-pub fn round_ties_even<T: Real>(x: T) -> T { T::round_ties_even(x) }
+pub fn round_ties_even<T: Real>(x: T) -> T { T::op_round_ties_even(x) }
 #[inline(always)]
-pub fn copysign<T: Real>(x: T, sign: T) -> T { T::copysign(x, sign) }
+pub fn copysign<T: Real>(x: T, sign: T) -> T { T::op_copysign(x, sign) }
 #[inline(always)]
-pub fn mul_add<T: Real>(x: T, y: T, z: T) -> T { T::mul_add(x, y, z) }
+pub fn mul_add<T: Real>(x: T, y: T, z: T) -> T { T::op_mul_add(x, y, z) }
 #[inline(always)]
-pub fn is_nan<T: Real>(x: T) -> bool { T::is_nan(x) }
+pub fn is_nan<T: Real>(x: T) -> bool { T::op_is_nan(x) }
 #[inline(always)]
-pub fn is_finite<T: Real>(x: T) -> bool { T::is_finite(x) }
+pub fn is_finite<T: Real>(x: T) -> bool { T::op_is_finite(x) }
 #[inline(always)]
-pub fn is_infinite<T: Real>(x: T) -> bool { T::is_infinite(x) }
+pub fn is_infinite<T: Real>(x: T) -> bool { T::op_is_infinite(x) }
 #[inline(always)]
-pub fn is_sign_negative<T: Real>(x: T) -> bool { T::is_sign_negative(x) }
+pub fn is_sign_negative<T: Real>(x: T) -> bool { T::op_is_sign_negative(x) }
 #[inline(always)]
-pub fn is_sign_positive<T: Real>(x: T) -> bool { T::is_sign_positive(x) }
+pub fn is_sign_positive<T: Real>(x: T) -> bool { T::op_is_sign_positive(x) }
 #[inline(always)]
-pub fn to_bits<T: Real>(x: T) -> T::Bits { T::to_bits(x) }
+pub fn to_bits<T: Real>(x: T) -> T::Bits { T::op_to_bits(x) }
 #[inline(always)]
-pub fn from_bits<T: Real>(bits: T::Bits) -> T { T::from_bits(bits) }
+pub fn from_bits<T: Real>(bits: T::Bits) -> T { T::op_from_bits(bits) }
 
 #[inline(always)]
-pub fn exp<T: Transcendental>(x: T) -> T { T::exp(x) }
+pub fn exp<T: Transcendental>(x: T) -> T { T::op_exp(x) }
 #[inline(always)]
-pub fn exp2<T: Transcendental>(x: T) -> T { T::exp2(x) }
+pub fn exp2<T: Transcendental>(x: T) -> T { T::op_exp2(x) }
 #[inline(always)]
-pub fn exp_m1<T: Transcendental>(x: T) -> T { T::exp_m1(x) }
+pub fn exp_m1<T: Transcendental>(x: T) -> T { T::op_exp_m1(x) }
 #[inline(always)]
-pub fn ln<T: Transcendental>(x: T) -> T { T::ln(x) }
+pub fn ln<T: Transcendental>(x: T) -> T { T::op_ln(x) }
 #[inline(always)]
-pub fn ln_1p<T: Transcendental>(x: T) -> T { T::ln_1p(x) }
+pub fn ln_1p<T: Transcendental>(x: T) -> T { T::op_ln_1p(x) }
 #[inline(always)]
-pub fn log2<T: Transcendental>(x: T) -> T { T::log2(x) }
+pub fn log2<T: Transcendental>(x: T) -> T { T::op_log2(x) }
 #[inline(always)]
-pub fn log10<T: Transcendental>(x: T) -> T { T::log10(x) }
+pub fn log10<T: Transcendental>(x: T) -> T { T::op_log10(x) }
 #[inline(always)]
-pub fn cbrt<T: Transcendental>(x: T) -> T { T::cbrt(x) }
+pub fn cbrt<T: Transcendental>(x: T) -> T { T::op_cbrt(x) }
 #[inline(always)]
-pub fn sin<T: Transcendental>(x: T) -> T { T::sin(x) }
+pub fn sin<T: Transcendental>(x: T) -> T { T::op_sin(x) }
 #[inline(always)]
-pub fn cos<T: Transcendental>(x: T) -> T { T::cos(x) }
+pub fn cos<T: Transcendental>(x: T) -> T { T::op_cos(x) }
 #[inline(always)]
-pub fn tan<T: Transcendental>(x: T) -> T { T::tan(x) }
+pub fn tan<T: Transcendental>(x: T) -> T { T::op_tan(x) }
 #[inline(always)]
-pub fn asin<T: Transcendental>(x: T) -> T { T::asin(x) }
+pub fn asin<T: Transcendental>(x: T) -> T { T::op_asin(x) }
 #[inline(always)]
-pub fn acos<T: Transcendental>(x: T) -> T { T::acos(x) }
+pub fn acos<T: Transcendental>(x: T) -> T { T::op_acos(x) }
 #[inline(always)]
-pub fn atan<T: Transcendental>(x: T) -> T { T::atan(x) }
+pub fn atan<T: Transcendental>(x: T) -> T { T::op_atan(x) }
 #[inline(always)]
-pub fn sinh<T: Transcendental>(x: T) -> T { T::sinh(x) }
+pub fn sinh<T: Transcendental>(x: T) -> T { T::op_sinh(x) }
 #[inline(always)]
-pub fn cosh<T: Transcendental>(x: T) -> T { T::cosh(x) }
+pub fn cosh<T: Transcendental>(x: T) -> T { T::op_cosh(x) }
 #[inline(always)]
-pub fn tanh<T: Transcendental>(x: T) -> T { T::tanh(x) }
+pub fn tanh<T: Transcendental>(x: T) -> T { T::op_tanh(x) }
 #[inline(always)]
-pub fn asinh<T: Transcendental>(x: T) -> T { T::asinh(x) }
+pub fn asinh<T: Transcendental>(x: T) -> T { T::op_asinh(x) }
 #[inline(always)]
-pub fn acosh<T: Transcendental>(x: T) -> T { T::acosh(x) }
+pub fn acosh<T: Transcendental>(x: T) -> T { T::op_acosh(x) }
 #[inline(always)]
-pub fn atanh<T: Transcendental>(x: T) -> T { T::atanh(x) }
+pub fn atanh<T: Transcendental>(x: T) -> T { T::op_atanh(x) }
 #[inline(always)]
-pub fn powf<T: Transcendental>(x: T, y: T) -> T { T::powf(x, y) }
+pub fn powf<T: Transcendental>(x: T, y: T) -> T { T::op_powf(x, y) }
 #[inline(always)]
-pub fn hypot<T: Transcendental>(x: T, y: T) -> T { T::hypot(x, y) }
+pub fn hypot<T: Transcendental>(x: T, y: T) -> T { T::op_hypot(x, y) }
 #[inline(always)]
-pub fn atan2<T: Transcendental>(x: T, y: T) -> T { T::atan2(x, y) }
+pub fn atan2<T: Transcendental>(x: T, y: T) -> T { T::op_atan2(x, y) }

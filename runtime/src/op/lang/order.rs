@@ -23,8 +23,8 @@ pub trait Order: Equal {
 #[diagnostic::do_not_recommend]
 impl<T: Number> Order for T {
     inlined! {
-        fn less(x: T, y: T) -> bool { T::lt(x, y) }
-        fn at_most(x: T, y: T) -> bool { T::le(x, y) }
+        fn less(x: T, y: T) -> bool { T::op_lt(x, y) }
+        fn at_most(x: T, y: T) -> bool { T::op_le(x, y) }
         fn outcome(earlier: T, later: T, end: End) -> Outcome { T::contest(&earlier, &later, end) }
     }
 }

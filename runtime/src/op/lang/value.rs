@@ -41,10 +41,10 @@ pub trait Equal: seal::BuiltIn {
 )]
 pub trait Bits: seal::Primitive {
     hidden! {
-        fn and(x: Self, y: Self) -> Self;
-        fn or(x: Self, y: Self) -> Self;
-        fn xor(x: Self, y: Self) -> Self;
-        fn not(x: Self) -> Self;
+        fn op_and(x: Self, y: Self) -> Self;
+        fn op_or(x: Self, y: Self) -> Self;
+        fn op_xor(x: Self, y: Self) -> Self;
+        fn op_not(x: Self) -> Self;
     }
 }
 
@@ -145,14 +145,16 @@ pub const fn element<T: Reducible>(value: T) -> Element<T> {
 pub const fn is_option<T>(_: std::marker::PhantomData<Option<T>>) {}
 
 /// Holds once for a type with no `Deref`, and twice for any other, so that rustc can't choose `Way`.
-pub trait HasNoDeref<Way> {}
+/// The name shows in its error.
+#[doc(hidden)]
+pub trait UseRecastOnAFieldWithDeref<Way> {}
 
-impl<T> HasNoDeref<()> for T {}
-impl<T: std::ops::Deref> HasNoDeref<bool> for T {}
+impl<T> UseRecastOnAFieldWithDeref<()> for T {}
+impl<T: std::ops::Deref> UseRecastOnAFieldWithDeref<bool> for T {}
 
 /// Admits a value whose field or item is used. A field of another crate's type may have a `Deref`,
 /// whose code would then run.
-pub fn plain<T: HasNoDeref<Way>, Way>(value: T) -> T {
+pub fn plain<T: UseRecastOnAFieldWithDeref<Way>, Way>(value: T) -> T {
     value
 }
 

@@ -79,7 +79,7 @@ impl<T: Real> Moments<T> {
 
 impl<T: Real> From<T> for Moments<T> {
     fn from(value: T) -> Self {
-        Self { count: 1, mean: value, m2: if T::is_finite(value) { T::ZERO } else { T::NAN } }
+        Self { count: 1, mean: value, m2: if T::op_is_finite(value) { T::ZERO } else { T::NAN } }
     }
 }
 

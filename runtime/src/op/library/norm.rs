@@ -47,7 +47,7 @@ impl<T: Real> ScaledNorm<T> {
 
     /// The square root of the sum of squares. It is NaN if any value is.
     pub fn value(&self) -> T {
-        in_default_environment(|| T::mul(self.scale, T::sqrt(self.squares)))
+        in_default_environment(|| T::op_mul(self.scale, T::op_sqrt(self.squares)))
     }
 
     /// The largest magnitude, which is the maximum norm.
@@ -58,7 +58,7 @@ impl<T: Real> ScaledNorm<T> {
 
 impl<T: Real> From<T> for ScaledNorm<T> {
     fn from(value: T) -> Self {
-        Self { scale: T::abs(value), squares: if T::is_nan(value) { value } else { T::ONE } }
+        Self { scale: T::op_abs(value), squares: if T::op_is_nan(value) { value } else { T::ONE } }
     }
 }
 

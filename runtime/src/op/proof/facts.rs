@@ -16,9 +16,7 @@ impl Part {
     pub const fn has_no_floats(self) -> bool {
         use Leaf::*;
         match self.0.kind {
-            Kind::Leaf(leaf) => {
-                !matches!(leaf, F32 | F64 | Quad | ComplexF32 | ComplexF64 | ComplexQuad)
-            }
+            Kind::Leaf(leaf) => (leaf as u8) < F16 as u8,
             Kind::Array { item, .. } => Self(item).has_no_floats(),
             Kind::Enum(_) => true,
             Kind::Struct(mut fields) => {

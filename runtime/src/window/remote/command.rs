@@ -25,7 +25,7 @@ pub enum Opcode {
     Hold,
     /// Writes the held run, and lets it go.
     Release,
-    /// Asks whether the target has the op `detail`. The answer is one byte.
+    /// Asks whether the target has the op `detail`, with the witness `first`. The answer is one byte.
     HasOp,
     /// Asks for the length of the main region. The answer is eight bytes.
     Len,

@@ -138,7 +138,8 @@ impl Proxy {
                 return Ok(outcome);
             }
             Opcode::HasOp => {
-                (context.reply)(answer(command, &[find_op().is_some().into()]))?;
+                let is_known = find_op().is_some_and(|op| registry::witness(op) == command.first);
+                (context.reply)(answer(command, &[is_known.into()]))?;
                 return Ok(Outcome::Answered);
             }
             Opcode::Len => {

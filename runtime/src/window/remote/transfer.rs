@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::client::Remote;
 use super::command::{Command, Opcode, UNANSWERED};
+use super::registry;
 use crate::Result;
 use crate::buffer::{Scratch, Selection};
 use crate::check::Call;
@@ -225,7 +226,11 @@ impl Remote<'_> {
         if let Some(&known) = self.client.known.borrow().get(&(rank, fingerprint)) {
             return Ok(known);
         }
-        let known = self.ask(call, rank, Command::of(Opcode::HasOp, fingerprint))? == [1];
+        let question =
+            Command { first: registry::witness(op), ..Command::of(Opcode::HasOp, fingerprint) };
+        // The answer is kept by fingerprint, so that must name one op here too.
+        let known = registry::find(fingerprint, op.element).is_some()
+            && self.ask(call, rank, question)? == [1];
         self.client.known.borrow_mut().insert((rank, fingerprint), known);
         Ok(known)
     }
@@ -257,7 +262,7 @@ impl Remote<'_> {
             // SAFETY: the promise of `Access`. The scratch has room, and `before` is as many values.
             unsafe {
                 operands.read(element, positions.clone(), scratch.start());
-                (op.kernel)(scratch.start(), before.start(), scratch.start(), len);
+                op.run(scratch.start(), before.start(), scratch.start(), len);
                 if !results.is_none() {
                     results.write(element, positions, before.start());
                 }

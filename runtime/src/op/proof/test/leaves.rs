@@ -13,6 +13,10 @@ pub(super) enum Scalar {
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Format {
+    #[cfg(feature = "half")]
+    F16,
+    #[cfg(feature = "half")]
+    Bf16,
     F32,
     F64,
     Quad,
@@ -21,6 +25,8 @@ pub(super) enum Format {
 impl Format {
     pub fn size(self) -> usize {
         match self {
+            #[cfg(feature = "half")]
+            Self::F16 | Self::Bf16 => 2,
             Self::F32 => 4,
             Self::F64 => 8,
             Self::Quad => 16,
@@ -29,6 +35,10 @@ impl Format {
 
     pub fn fraction_bits(self) -> u32 {
         match self {
+            #[cfg(feature = "half")]
+            Self::F16 => 10,
+            #[cfg(feature = "half")]
+            Self::Bf16 => 7,
             Self::F32 => 23,
             Self::F64 => 52,
             Self::Quad => 112,
@@ -37,6 +47,10 @@ impl Format {
 
     pub fn encode(self, value: f64) -> u128 {
         match self {
+            #[cfg(feature = "half")]
+            Self::F16 => half::f16::from_f64(value).to_bits().into(),
+            #[cfg(feature = "half")]
+            Self::Bf16 => half::bf16::from_f64(value).to_bits().into(),
             Self::F32 => (value as f32).to_bits().into(),
             Self::F64 => value.to_bits().into(),
             Self::Quad => Quad::from_f64(value).to_bits(),
@@ -45,6 +59,10 @@ impl Format {
 
     pub fn decode(self, bits: u128) -> Quad {
         match self {
+            #[cfg(feature = "half")]
+            Self::F16 => Quad::from_f64(half::f16::from_bits(bits as u16).into()),
+            #[cfg(feature = "half")]
+            Self::Bf16 => Quad::from_f64(half::bf16::from_bits(bits as u16).into()),
             Self::F32 => Quad::from_f64(f32::from_bits(bits as u32).into()),
             Self::F64 => Quad::from_f64(f64::from_bits(bits as u64)),
             Self::Quad => Quad::from_bits(bits),
@@ -136,6 +154,10 @@ fn flatten(shape: &Shape, offset: usize, path: String, field: &mut usize, slots:
         }
         Kind::Enum(variants) => Scalar::Enum(variants),
         Kind::Leaf(Leaf::Bool) => Scalar::Bool,
+        #[cfg(feature = "half")]
+        Kind::Leaf(Leaf::F16 | Leaf::ComplexF16) => Scalar::Float(Format::F16),
+        #[cfg(feature = "half")]
+        Kind::Leaf(Leaf::Bf16 | Leaf::ComplexBf16) => Scalar::Float(Format::Bf16),
         Kind::Leaf(Leaf::F32 | Leaf::ComplexF32) => Scalar::Float(Format::F32),
         Kind::Leaf(Leaf::F64 | Leaf::ComplexF64) => Scalar::Float(Format::F64),
         Kind::Leaf(Leaf::Quad | Leaf::ComplexQuad) => Scalar::Float(Format::Quad),
