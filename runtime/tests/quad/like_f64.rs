@@ -121,13 +121,6 @@ fn bad_text_names_its_cause() {
 }
 
 #[test]
-#[cfg(feature = "f128")]
-fn the_f128_crates_type_converts() {
-    assert_eq!(f128::f128::from(quad!(0.1)), f128::f128::parse("0.1").unwrap());
-    assert_eq!(Quad::from(f128::f128::PI), Quad::PI);
-}
-
-#[test]
 fn functions_work_inside_ops() {
     use reducible::Op;
 
@@ -145,4 +138,11 @@ fn complex_numbers_have_their_functions() {
     for back in [z.exp().ln(), z.sqrt().powf(quad!(2)), z.sin().asin(), z.tan().atan()] {
         assert!((back - z).norm() < quad!(1e-32), "{back}");
     }
+}
+
+#[test]
+#[cfg(feature = "f128")]
+fn f128_converts() {
+    assert_eq!(f128::f128::from(quad!(0.1)), f128::f128::parse("0.1").unwrap());
+    assert_eq!(Quad::from(f128::f128::PI), Quad::PI);
 }

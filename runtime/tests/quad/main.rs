@@ -9,3 +9,4 @@ mod like_f64;
 mod mpfr;
 mod operands;
 mod slices;
+mod stored;

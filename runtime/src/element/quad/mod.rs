@@ -4,10 +4,9 @@ mod arithmetic;
 mod compare;
 mod constants;
 mod convert;
-#[cfg(feature = "f128")]
-mod foreign;
 mod functions;
 mod integral;
+mod interop;
 mod num_cast;
 mod numeric;
 mod operators;

@@ -24,6 +24,9 @@ macro_rules! forward {
     )+)*};
 }
 
+#[cfg(feature = "nalgebra")]
+pub(super) use forward;
+
 /// The methods that `FloatCore` and `Float` share.
 macro_rules! float_core_methods {
     () => {

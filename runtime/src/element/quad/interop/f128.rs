@@ -2,7 +2,7 @@
 
 use ::f128::f128;
 
-use super::Quad;
+use crate::Quad;
 
 impl From<f128> for Quad {
     #[inline]
