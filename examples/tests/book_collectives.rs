@@ -111,3 +111,19 @@ fn halo() -> Result<()> {
     })
     .map(drop)
 }
+
+#[test]
+fn folds() -> reducible::Result<()> {
+    reducible::threads(3, |world| {
+        // ANCHOR: fold
+        let whole: Vec<f64> = (1..=1000).map(|i| 1.0 / f64::from(i)).collect();
+        let start = |rank| whole.len() * rank / world.size();
+        let mine = &whole[start(world.rank())..start(world.rank() + 1)];
+
+        assert_eq!(world.fold(mine, Sum)?, reducible::fold(&whole, Sum));
+        assert_eq!(world.dot(mine, mine)?, reducible::dot(&whole, &whole)?);
+        // ANCHOR_END: fold
+        Ok(())
+    })
+    .map(drop)
+}

@@ -47,6 +47,12 @@ fn conjugate_gradients() {
     let outputs = passes(program, "--side 21 --digits 20");
     each_says(&outputs, "f64  stalls");
     each_says(&outputs, "quad converges");
+    let results =
+        outputs[0].lines().filter(|line| line.starts_with("f64") || line.starts_with("quad"));
+    assert_eq!(results.clone().count(), 4);
+    // All but the time, which comes last.
+    results
+        .for_each(|line| each_says(&outputs, line.rsplit_once(';').map_or(line, |parts| parts.0)));
     each_says(&passes(program, "--side 4 --digits 6"), "f64  converges");
 }
 

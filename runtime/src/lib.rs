@@ -16,7 +16,7 @@ pub use element::quad::ParseQuadError;
 mod op;
 pub use op::{BitAnd, BitOr, BitXor, LogicalAnd, LogicalOr, LogicalXor};
 pub use op::{Fieldwise, Max, MaxLoc, Min, MinLoc, NoOp, Ordered, Product, Replace, Sum, Tree};
-pub use op::{Law, Laws, Op, Rows};
+pub use op::{Law, Laws, Op, Rows, dot, fold};
 
 #[cfg(feature = "bytemuck")]
 pub use op::lang::recast;
@@ -53,7 +53,7 @@ mod comm;
 pub use comm::{Any, Destination, Source, Tag, TagPattern};
 pub use comm::{Cartesian, Graph, Neighborhood, dims_create};
 pub use comm::{Comm, Message, Messenger, Operands, reduce_local};
-pub use comm::{Duplicating, Group, Intercomm, Likeness};
+pub use comm::{Duplicating, Folding, Group, Intercomm, Likeness};
 
 mod forest;
 pub use forest::{PendingFetch, PendingUpdate, Route, StarForest};

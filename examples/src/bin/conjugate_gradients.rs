@@ -1,12 +1,16 @@
 //! Pipelined conjugate gradients, written once for `f64` and `Quad`.
 //!
-//! The method of Ghysels and Vanroose has one reduction an iteration, which runs while the matrix is
+//! The method of Ghysels and Vanroose computes both dot products of an iteration while the matrix is
 //! applied. It pays with longer recurrences, whose rounding errors stall the true residual well above
 //! the precision's limit. The system is Poisson's equation on a square, with a known solution.
+//!
+//! The dot products do not depend on the split, so any number of ranks prints the same digits.
+
+use std::fmt::LowerExp;
 
 use clap::Parser;
 use num_traits::{AsPrimitive, Num};
-use reducible::{Comm, Error, Max, Number, Op, Quad, Result, Sum};
+use reducible::{Comm, Error, Max, Number, Quad, Result};
 use reducible_examples::{Progress, check, count, random_at, say, share, timed};
 
 /// Solves Poisson's equation by pipelined conjugate gradients, in f64 and then in quad.
@@ -21,8 +25,8 @@ struct Options {
     digits: usize,
 }
 
-trait Float: Number + Num + From<f64> + AsPrimitive<f64> {}
-impl<T: Number + Num + From<f64> + AsPrimitive<f64>> Float for T {}
+trait Float: Number + Num + From<f64> + AsPrimitive<f64> + LowerExp {}
+impl<T: Number + Num + From<f64> + AsPrimitive<f64> + LowerExp> Float for T {}
 
 /// The five-point Laplacian, of which each rank holds some rows of the grid.
 struct Laplacian<'a> {
@@ -56,19 +60,12 @@ impl Laplacian<'_> {
     }
 
     /// The norm of `b - Ax`.
-    fn residual<T: Float>(&self, x: &[T], b: &[T]) -> Result<f64>
-    where
-        Sum: Op<T>,
-    {
+    fn residual<T: Float>(&self, x: &[T], b: &[T]) -> Result<f64> {
         let mut residual = vec![T::ZERO; x.len()];
         self.apply(x, &mut residual)?;
         residual.iter_mut().zip(b).for_each(|(product, &b)| *product = b - *product);
-        Ok(self.world.allreduce_one(dot(&residual, &residual), Sum)?.as_().sqrt())
+        Ok(self.world.dot(&residual, &residual)?.as_().sqrt())
     }
-}
-
-fn dot<T: Float>(x: &[T], y: &[T]) -> T {
-    x.iter().zip(y).fold(T::ZERO, |sum, (&x, &y)| sum + x * y)
 }
 
 /// The iterate with the least true residual.
@@ -81,10 +78,7 @@ struct Best<T> {
 /// Iterations between looks at the true residual.
 const LOOK: usize = 10;
 
-fn solve<T: Float>(matrix: &Laplacian<'_>, b: &[T], tolerance: f64) -> Result<Best<T>>
-where
-    Sum: Op<T>,
-{
+fn solve<T: Float>(matrix: &Laplacian<'_>, b: &[T], tolerance: f64) -> Result<Best<T>> {
     let (world, mut progress) = (matrix.world, Progress::new(matrix.world));
     // Beside x, r and p it keeps w = Ar, s = Ap, z = As and q = Aw.
     let [mut x, mut p, mut w, mut s, mut z, mut q] = [(); 6].map(|()| vec![T::ZERO; b.len()]);
@@ -95,11 +89,13 @@ where
     let mut previous = None;
     for iteration in 1.. {
         // ANCHOR: overlap
-        let sums = world.iallreduce(vec![dot(&r, &r), dot(&w, &r)], Sum)?;
-        matrix.apply(&w, &mut q)?;
-        let sums = sums.wait()?;
+        let (gamma, delta) = world.scope(|scope| {
+            let gamma = world.idot(scope.lend(&r), scope.lend(&r))?;
+            let delta = world.idot(scope.lend(&w), scope.lend(&r))?;
+            matrix.apply(&w, &mut q)?;
+            Ok((gamma.wait()?.1, delta.wait()?.1))
+        })?;
         // ANCHOR_END: overlap
-        let (gamma, delta) = (sums[0], sums[1]);
         let (alpha, beta) =
             previous.map_or((gamma / delta, T::ZERO), |(last_gamma, last_alpha)| {
                 let beta = gamma / last_gamma;
@@ -134,10 +130,7 @@ where
 }
 
 /// Prints how far one precision gets, and returns its largest error.
-fn attempt<T: Float>(matrix: &Laplacian<'_>, name: &str, tolerance: f64) -> Result<f64>
-where
-    Sum: Op<T>,
-{
+fn attempt<T: Float>(matrix: &Laplacian<'_>, name: &str, tolerance: f64) -> Result<f64> {
     let Laplacian { world, side } = *matrix;
     let rows = share(side, world.rank(), world.size());
     // Whole numbers, so that the right-hand side is exact.
@@ -154,6 +147,8 @@ where
         world,
         "{name:4} {verdict} at residual {residual:.1e}, iteration {iteration}; error {error:.1e}; {seconds:.2} s"
     );
+    let square = world.dot(&x, &x)?;
+    say!(world, "{name:4} x·x = {square:e}");
     Ok(error)
 }
 

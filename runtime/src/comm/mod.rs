@@ -12,6 +12,7 @@ mod broadcast;
 mod completion;
 mod construct;
 mod declare;
+mod fold;
 mod forms;
 mod gather;
 mod group;
@@ -35,6 +36,7 @@ use std::rc::Rc;
 
 pub use address::{Any, Destination, Source, Tag, TagPattern};
 pub use construct::Duplicating;
+pub use fold::Folding;
 pub use group::{Group, Likeness};
 pub use inter::Intercomm;
 pub(crate) use making::Identity;

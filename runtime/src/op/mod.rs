@@ -6,6 +6,7 @@ mod choose;
 mod columns;
 pub mod derive_checks;
 mod erased;
+mod fold;
 #[cfg(feature = "half")]
 mod halves;
 mod kernel;
@@ -25,6 +26,8 @@ pub mod vector;
 pub use builtin::*;
 pub use choose::{Choose, Keys};
 pub(crate) use erased::{Kernels, Reduction, run};
+pub(crate) use fold::{Leaves, Part, Products, Subtrees, is_tree, subtree_count};
+pub use fold::{dot, fold};
 pub use laws::{Law, Laws};
 pub use parameters::OpValue;
 pub(crate) use parameters::unit;

@@ -16,6 +16,7 @@ suite! {
     broadcast,
     built_in,
     communicators,
+    folds,
     forest,
     gather,
     intercomm,

@@ -29,22 +29,4 @@ pub use moments::{MergeMoments, Moments};
 pub use norm::{MergeNorms, ScaledNorm};
 pub use top::{MergeTop, Top};
 
-use crate::element::in_default_environment;
-use crate::{Op, Reducible};
-
-/// Merges the values in a balanced tree: errors grow with its depth, and its steps overlap in the CPU.
-fn merge_pairwise<V: Copy, T: Reducible + From<V>>(values: &[V], empty: T, op: impl Op<T>) -> T {
-    in_default_environment(|| tree(values, empty, op))
-}
-
-fn tree<V: Copy, T: Reducible + From<V>>(values: &[V], empty: T, op: impl Op<T>) -> T {
-    match *values {
-        [] => empty,
-        [only] => only.into(),
-        [a, b, c, d] => op.combine(op.combine(a.into(), b.into()), op.combine(c.into(), d.into())),
-        _ => {
-            let (first, second) = values.split_at(values.len().next_power_of_two() / 2);
-            op.combine(tree(first, empty, op), tree(second, empty, op))
-        }
-    }
-}
+use super::fold::merge_pairwise;

@@ -85,14 +85,19 @@ impl Extended {
         (swap, pick(self, other), pick(other, self))
     }
 
-    /// The root of the size: one step of Heron's method from `Quad`'s own.
+    /// The root of the size: one step of Newton's method from `Quad`'s own.
     pub fn sqrt(self) -> Self {
         if self.significand == 0 {
             return Self::ZERO;
         }
         let square = Self::positive(self.exponent & 1, self.significand);
-        let root = Self::from(square.round().sqrt());
-        (root + square / root).scaled((self.exponent >> 1) - 1)
+        let root = Self::from(square.round().sqrt()).to_fraction(-2);
+        // The residual is below 2^-110. With 128 bits of fraction, its lowest word holds it all.
+        let (low, high) = root.carrying_mul(root, 0);
+        let residual =
+            (self.significand << (1 + square.exponent)).wrapping_sub(high << 4 | low >> 124) as i64;
+        let step = (residual << 27) / (root >> 96) as i64;
+        Self::from_large_fraction(root.wrapping_add_signed(step.into()), (self.exponent >> 1) + 2)
     }
 }
 

@@ -1,9 +1,11 @@
 //! Fixed-point arithmetic. A bare `u128` is a fraction: a multiple of 2^-128 below one.
 
-/// The product of two fractions, rounded down.
+/// The product of two fractions, at most two units too small. The low halves are not multiplied.
 #[inline(always)]
 pub fn times(a: u128, b: u128) -> u128 {
-    a.carrying_mul(b, 0).1
+    let (a_high, a_low, b_high, b_low) = (a >> 64, a as u64 as u128, b >> 64, b as u64 as u128);
+    let middle = a_high * b_low + ((a_low * b_high) as u64 as u128);
+    a_high * b_high + (middle >> 64) + ((a_low * b_high) >> 64)
 }
 
 /// Two's complement without a branch: signs are hard to predict.

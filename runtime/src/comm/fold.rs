@@ -1,0 +1,219 @@
+//! Folds of an array that is spread over the ranks.
+
+use std::fmt;
+
+use super::Comm;
+use crate::buffer::{Owned, Slice, SliceMut};
+use crate::check::{Call, Signature};
+use crate::collective::{Totals, array_fold};
+use crate::element::End;
+use crate::op::{Leaves, Part, Products, Subtrees, is_tree};
+use crate::progress::Link;
+use crate::{Buffer, Number, Op, Reducible, Request, Result, Sum, Wait};
+
+impl Comm {
+    /// Folds one array, of which the ranks hold consecutive parts of any lengths. Every rank gets the
+    /// bits of [`fold`](crate::fold) on the whole array, or `None` if that is empty. So the result does
+    /// not depend on the number of ranks, the split, the hosts or the CPU.
+    ///
+    /// For an op that is not associative the ranks must work one after another.
+    ///
+    /// ```
+    /// use reducible::{Sum, fold};
+    ///
+    /// let whole: Vec<f32> = (1..=600).map(|i| 1.0 / i as f32).collect();
+    /// for ranks in [1, 2, 5] {
+    ///     reducible::threads(ranks, |world| {
+    ///         let mine = whole.chunks(600 / ranks).nth(world.rank()).unwrap();
+    ///         assert_eq!(world.fold(mine, Sum)?, fold(&whole, Sum));
+    ///         Ok(())
+    ///     })?;
+    /// }
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Mismatch`](crate::Error::Mismatch) if the ranks name different elements or ops.
+    #[track_caller]
+    pub fn fold<T: Reducible, O: Op<T>>(&self, part: &[T], op: O) -> Result<Option<T>> {
+        let call = Call::reducing::<T, O>("fold");
+        self.run(call, Signature::NONE, async |link| self.fold_leaves(link, part, op).await)
+            .map(|mut total| total.pop())
+    }
+
+    /// The dot product of two arrays that are split alike, with the bits of [`dot`](crate::dot) on the
+    /// whole arrays. See [`fold`](Self::fold).
+    ///
+    /// ```
+    /// # reducible::threads(3, |world| {
+    /// let mine = vec![2.0; world.rank()];
+    /// assert_eq!(world.dot(&mine, &mine)?, 12.0);
+    /// # Ok(()) }).unwrap();
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if this rank's two parts differ in length, and
+    /// [`Mismatch`](crate::Error::Mismatch) if the ranks name different elements.
+    #[track_caller]
+    pub fn dot<T: Number>(&self, a: &[T], b: &[T]) -> Result<T> {
+        let (call, products) = (Call::moving::<T>("dot"), Products::new(a, b)?);
+        self.run(call, Signature::NONE, async |link| self.fold_leaves(link, products, Sum).await)
+            .map(|mut total| total.pop().unwrap_or(T::ZERO))
+    }
+
+    /// The nonblocking form of [`fold`](Self::fold), which fails as that does.
+    ///
+    /// ```
+    /// # reducible::threads(3, |world| {
+    /// let folding = world.ifold(vec![world.rank(); 2], reducible::Sum)?;
+    /// let (_mine, sum) = folding.wait()?;
+    /// assert_eq!(sum, Some(6));
+    /// # Ok(()) }).unwrap();
+    /// ```
+    #[track_caller]
+    pub fn ifold<B: Buffer, O: Op<B::Element>>(
+        &self,
+        part: B,
+        op: O,
+    ) -> Result<Folding<B, B::Element>> {
+        let (call, buffers) = (Call::reducing::<B::Element, O>("ifold"), (part, Vec::new()));
+        let request = self.defer(
+            call,
+            Ok(Signature::NONE),
+            buffers,
+            async move |comm, link, (part, total)| {
+                *total = comm.fold_leaves(link, part.elements(), op).await?;
+                Ok(())
+            },
+        )?;
+        Ok(Folding { request, result: |total| total })
+    }
+
+    /// The nonblocking form of [`dot`](Self::dot), which fails as that does.
+    ///
+    /// ```
+    /// # reducible::threads(3, |world| {
+    /// let x = [1.0, 2.0];
+    /// let square = world.scope(|scope| {
+    ///     let folding = world.idot(scope.lend(&x), scope.lend(&x))?;
+    ///     // Other work may read `x` here.
+    ///     Ok(folding.wait()?.1)
+    /// })?;
+    /// assert_eq!(square, 15.0);
+    /// # Ok(()) }).unwrap();
+    /// ```
+    #[track_caller]
+    pub fn idot<T: Number, A: Buffer<Element = T>, B: Buffer<Element = T>>(
+        &self,
+        a: A,
+        b: B,
+    ) -> Result<Folding<(A, B), T, T>> {
+        let checked = Products::new(a.elements(), b.elements()).map(|_| Signature::NONE);
+        let (call, buffers) = (Call::moving::<T>("idot"), ((a, b), Vec::new()));
+        let request = self.defer(call, checked, buffers, async |comm, link, ((a, b), total)| {
+            *total =
+                comm.fold_leaves(link, Products::new(a.elements(), b.elements())?, Sum).await?;
+            Ok(())
+        })?;
+        Ok(Folding { request, result: |total| total.unwrap_or(T::ZERO) })
+    }
+
+    /// Gives one total, or none.
+    async fn fold_leaves<T: Reducible, O: Op<T>>(
+        &self,
+        link: &Link<'_>,
+        leaves: impl Leaves<T>,
+        op: O,
+    ) -> Result<Vec<T>> {
+        let mut share = Share { leaves, subtrees: Subtrees::new(op), received: Vec::new() };
+        array_fold(link, self.tiers(), &mut share).await?;
+        Ok(share.subtrees.totals)
+    }
+}
+
+/// One rank's share of a fold.
+struct Share<T, L, O> {
+    leaves: L,
+    subtrees: Subtrees<T, O>,
+    received: Vec<T>,
+}
+
+impl<T: Reducible, L: Leaves<T>, O: Op<T>> Totals for Share<T, L, O> {
+    fn len(&self) -> usize {
+        self.leaves.len()
+    }
+
+    fn is_tree(&self) -> bool {
+        is_tree::<T, O>()
+    }
+
+    fn buffers(&mut self, count: usize) -> (Slice<'_>, SliceMut<'_>) {
+        // Any value serves until the message overwrites it.
+        self.received.resize_with(count, || T::loser(End::Min));
+        (Slice::new(&self.subtrees.totals), SliceMut::new(&mut self.received))
+    }
+
+    fn compute(&mut self, part: Part) {
+        self.subtrees.compute(&self.leaves, part);
+    }
+
+    fn join(&mut self, part: Part) {
+        self.subtrees.join(part, &mut self.received);
+    }
+
+    fn fold_from_the_left(&mut self) {
+        self.subtrees.fold_onto(self.received.pop(), &self.leaves);
+    }
+
+    fn finish(&mut self) {
+        self.subtrees.finish();
+    }
+
+    fn adopt(&mut self) {
+        std::mem::swap(&mut self.subtrees.totals, &mut self.received);
+    }
+}
+
+/// A [`Comm::ifold`] or [`Comm::idot`] in flight, on buffers `B` of elements `T`. Its result is an `R`.
+#[must_use = "wait for it to get the result"]
+pub struct Folding<B, T, R = Option<T>> {
+    request: Request<(B, Vec<T>)>,
+    result: fn(Option<T>) -> R,
+}
+
+impl<B: Owned, T: Reducible, R> Folding<B, T, R> {
+    /// Blocks until the call has finished, and gives its buffers and its result.
+    pub fn wait(self) -> Result<(B, R)> {
+        let (buffers, mut total) = self.request.wait()?;
+        Ok((buffers, (self.result)(total.pop())))
+    }
+
+    /// Advances all pending work, and says whether [`wait`](Self::wait) would return at once.
+    pub fn test(&self) -> Result<bool> {
+        self.request.test()
+    }
+}
+
+impl<B: Owned, T: Reducible, R> Wait for Folding<B, T, R> {
+    type Output = (B, R);
+
+    fn is_complete(&self) -> bool {
+        self.request.is_complete()
+    }
+
+    fn has_failed(&self) -> bool {
+        self.request.has_failed()
+    }
+
+    fn wait(self) -> Result<(B, R)> {
+        self.wait()
+    }
+}
+
+impl<B, T, R> fmt::Debug for Folding<B, T, R> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.request.fmt(formatter)
+    }
+}
