@@ -65,7 +65,9 @@ pub use launch::{Hosts, Job, run, threads};
 /// What the macros' expansions name. Not part of the public interface.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::element::quad::{literal as quad_literal, slices::Form as QuadForm};
+    pub use crate::element::quad::{
+        literal as quad_literal, slices::Column as QuadColumn, slices::Form as QuadForm,
+    };
     pub use crate::element::{ElementsMustNotImplementDeref, FieldVisitor, Level};
     pub use crate::element::{End, KeyVisitor, Outcome};
 

@@ -1,6 +1,6 @@
 //! Every form at every short length, unaligned and in place.
 
-use reducible::__private::QuadForm;
+use reducible::__private::{QuadColumn, QuadForm};
 use reducible::Quad;
 
 use crate::operands::{any, pairs, partner, same};
@@ -50,32 +50,40 @@ fn hard(rng: &mut fastrand::Rng, a: Quad, b: Quad) -> Quad {
 /// The scalar methods are checked against libgcc and glibc. `QUAD_OPERANDS` sets the length.
 #[test]
 fn every_form_has_the_bits_of_the_scalar_methods() {
-    let total = std::env::var("QUAD_OPERANDS").map_or(1e5, |count| count.parse().unwrap());
+    let total = std::env::var("QUAD_OPERANDS").map_or(3e4, |count| count.parse().unwrap());
     let rng = &mut fastrand::Rng::with_seed(5);
-    const COUNT: usize = 1023;
-    for _ in (0..total as usize).step_by(COUNT) {
-        let (a, b) = pairs(rng, COUNT);
+    for _ in (0..total as usize).step_by(100) {
+        let count = rng.usize(..=200);
+        let (a, b) = pairs(rng, count);
         let a: Vec<_> = a.iter().zip(&b).map(|(&a, &b)| hard(rng, a, b)).collect();
         let c: Vec<_> = a.iter().zip(&b).map(|(&a, &b)| addend(rng, a, b)).collect();
         for form in QuadForm::available() {
-            let (y, z) = (b.as_ptr(), c.as_ptr());
-            let check = |name, kernel: &dyn Fn(*mut Quad), scalar: fn(Quad, Quad, Quad) -> Quad| {
-                let mut out = a.clone();
-                kernel(out.as_mut_ptr());
-                for (at, got) in out.into_iter().enumerate() {
+            let flag = |holds: bool| Quad::from_ne_bytes([holds.into(); 16]);
+            let cases: [(_, &dyn Fn(Quad, Quad, Quad) -> Quad); _] = [
+                (form.columns.add, &|a, b, _| a + b),
+                (form.columns.sub, &|a, b, _| a - b),
+                (form.columns.mul, &|a, b, _| a * b),
+                (form.columns.div, &|a, b, _| a / b),
+                (form.columns.min, &|a, b, _| a.minimum(b)),
+                (form.columns.max, &|a, b, _| a.maximum(b)),
+                (form.columns.sqrt, &|a, _, _| a.sqrt()),
+                (form.columns.mul_add, &Quad::mul_add),
+                (form.columns.lt, &|a, b, _| flag(a < b)),
+                (form.columns.le, &|a, b, _| flag(a <= b)),
+                (form.columns.equal, &|a, b, _| flag(a == b)),
+            ];
+            for (case, (kernel, scalar)) in cases.into_iter().enumerate() {
+                // The output lies over the first operand, in pairs with the third.
+                let mut pairs: Vec<_> = a.iter().zip(&c).map(|(&a, &c)| [a, c]).collect();
+                let x = QuadColumn { start: pairs.as_mut_ptr().cast(), stride: 32 };
+                let z = QuadColumn { start: x.start.wrapping_add(16), ..x };
+                // SAFETY: each column holds `count` numbers.
+                unsafe { kernel(&[x, x, QuadColumn::of(b.as_ptr()), z], count) };
+                for (at, pair) in pairs.into_iter().enumerate() {
                     let operands = [a[at], b[at], c[at]].map(Quad::to_bits);
-                    let want = scalar(a[at], b[at], c[at]);
-                    assert_eq!(got.to_bits(), want.to_bits(), "{} {name} {operands:x?}", form.name);
+                    let want = [scalar(a[at], b[at], c[at]), c[at]].map(Quad::to_bits);
+                    assert_eq!(pair.map(Quad::to_bits), want, "{} {case} {operands:x?}", form.name);
                 }
-            };
-            // SAFETY: each run holds `COUNT` numbers, and the output is the first.
-            unsafe {
-                check("sub", &|x| (form.sub)(x, x, y, COUNT), |a, b, _| a - b);
-                check("div", &|x| (form.div)(x, x, y, COUNT), |a, b, _| a / b);
-                check("sqrt", &|x| (form.sqrt)(x, [x, x, x].map(|x| x as _), COUNT), |a, _, _| {
-                    a.sqrt()
-                });
-                check("mul_add", &|x| (form.mul_add)(x, [x, y, z], COUNT), Quad::mul_add);
             }
         }
     }

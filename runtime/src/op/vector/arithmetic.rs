@@ -249,7 +249,11 @@ impl Graph {
         let primitive = built_in.or_else(|| primitives::function(name, shape))?;
         let nodes: Vec<_> =
             operands.iter().map(|it| self.typed(it, shape)?.node()).collect::<Option<_>>()?;
-        Some(Value::Node(self.apply(primitive, &nodes)))
+        let result = self.apply(primitive, &nodes);
+        if primitive.output.fingerprint == primitives::WIDE_FLAG.fingerprint {
+            return self.part(result, 0, bool::SHAPE).map(Value::Node);
+        }
+        Some(Value::Node(result))
     }
 
     fn all_equal(&mut self, x: &Value, y: &Value) -> Option<Value> {

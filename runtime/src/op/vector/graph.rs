@@ -9,9 +9,10 @@ use rustc_hash::FxHashMap;
 use super::built_in::Finder;
 use super::outline::Constant;
 use super::primitives::{Code, Cost, Primitive};
-use super::program::{Column, Program};
+use super::program::Program;
 use super::schedule;
 use super::value::Value;
+use crate::element::quad::slices::Column;
 use crate::element::{Kind, Reducible, Shape};
 
 /// The most steps of a trace. One that ends in the scalar loop then wastes a few milliseconds.
@@ -222,26 +223,19 @@ impl Graph {
     }
 
     fn fold(&mut self, primitive: &Primitive, operands: &[Id]) -> Option<Id> {
-        is_number(primitive.output).then_some(())?;
-        let mut cells = [0; 3];
-        for (at, cell) in cells.iter_mut().enumerate() {
+        let (Code::Loop(function), result) = (primitive.code, self.constants.len()) else {
+            return None;
+        };
+        let mut cells = [result; 4];
+        for (at, cell) in cells[1..].iter_mut().enumerate() {
             let operand = &self.nodes[*operands.get(at).or(operands.last())?];
             let Operation::Constant(start) = operand.operation else { return None };
             *cell = start;
         }
-        let result = self.constants.len();
         self.constants.push(Cell::uninit());
         let start = self.constants.as_mut_ptr();
-        let column = |cell| Column { start: start.wrapping_add(cell).cast(), stride: 0 };
-        // SAFETY: each operand is one aligned value of its type, and the last cell takes the result.
-        unsafe {
-            primitive.action().run_simple(
-                column(result),
-                &cells.map(column),
-                primitive.output.size,
-                1,
-            )
-        };
+        // SAFETY: each operand is one aligned value of its type, and a cell holds any loop's result.
+        unsafe { function(&cells.map(|cell| Column::of(start.add(cell).cast())), 1) };
         let bits = self.bits_at(result * size_of::<Cell>(), primitive.output.size);
         self.constants.pop();
         self.scalar_cost -= primitive.scalar_cost;

@@ -15,6 +15,7 @@
 
 mod arithmetic;
 mod built_in;
+mod compiled;
 mod graph;
 mod loops;
 mod outline;
@@ -32,11 +33,11 @@ pub use outline::{Item, Outline};
 
 use super::Op;
 use crate::element::{Kind, Level, Reducible, Shape};
+use compiled::Compiled;
 use graph::Graph;
-use program::Compiled;
 
-/// Fewer elements than this fill no vector.
-const FEWEST_ELEMENTS: usize = 4;
+/// On fewer elements than this, no vector gains anything.
+const FEWEST_ELEMENTS: usize = 2;
 
 /// From this many items, an array's vectors run along it, and not across elements.
 const LONG_ARRAY: usize = 16;
@@ -152,6 +153,6 @@ impl Subject {
         let program = schedule::elements(&graph, &pieces, self.element.size)?;
         let copies = if self.element.size < LARGE_ELEMENT { 1 } else { 3 };
         let scalar_cost = graph.scalar_cost + copies * primitives::stream_cost(self.element.size);
-        (program.cost < scalar_cost).then(|| Compiled::new(program, graph.constants))
+        (program.cost < scalar_cost).then(|| Compiled::new(program, graph.constants, scalar_cost))
     }
 }

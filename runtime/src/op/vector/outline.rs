@@ -94,7 +94,8 @@ impl Item {
 /// As for [`Op::kernel`].
 pub(super) unsafe fn kernel<T: Reducible, O: Op<T>>(
     out: *mut u8,
-    [a, b, _]: [*const u8; 3],
+    a: *const u8,
+    b: *const u8,
     count: usize,
 ) {
     // SAFETY: the same contract.

@@ -6,8 +6,8 @@
 use std::any::TypeId;
 use std::sync::atomic::{Ordering, compiler_fence};
 
-use super::program::{Action, Column};
-use crate::element::quad::slices::{Form, comparison::holds};
+use super::program::Action;
+use crate::element::quad::slices::{ColumnKernel, Form};
 use crate::element::{Kind, Leaf, Quad, Reducible, Shape};
 use crate::op::lang::{self, Integer, Number, Real, Scalar};
 
@@ -27,17 +27,12 @@ pub const fn move_cost(size: usize) -> Cost {
 /// # Safety
 ///
 /// Each is an aligned run of `count` values. `out` is one of the operands, or overlaps none.
-pub type Kernel = unsafe fn(out: *mut u8, operands: [*const u8; 3], count: usize);
-
-/// # Safety
-///
-/// As for [`Kernel`], but the values lie their column's stride apart.
-pub type Loop = unsafe fn(out: Column, operands: &[Column; 3], count: usize);
+pub type Kernel = unsafe fn(out: *mut u8, a: *const u8, b: *const u8, count: usize);
 
 #[derive(Clone, Copy)]
 pub enum Code {
     Kernel(Kernel),
-    Loop(Loop),
+    Loop(ColumnKernel),
 }
 
 /// A function of up to three operands.
@@ -71,22 +66,22 @@ impl Primitive {
 /// A primitive that calls a function on each element, with operands of the given types.
 macro_rules! each {
     ($output:ty = $function:expr, $($operand:ty),*) => {{
-        let each: Loop = |out, operands, count| {
+        let each: ColumnKernel = |&columns, count| {
             for index in 0..count {
                 let mut next = 0;
                 // SAFETY: the columns hold `count` values of these types.
                 unsafe {
                     let result: $output = $function($({
                         next += 1;
-                        operands[next - 1].at(index).cast::<$operand>().read()
+                        columns[next].at(index).cast::<$operand>().read()
                     }),*);
-                    out.at(index).cast::<$output>().write(result);
+                    columns[0].at(index).cast::<$output>().write(result);
                 }
                 // Keeps the loop small. With unknown strides, vectors would gain it nothing.
                 compiler_fence(Ordering::SeqCst);
             }
         };
-        let work = if const { false $(|| <$operand>::SHAPE.has_quad)* || <$output>::SHAPE.has_quad } { 1000 } else { 0 };
+        let work = if const { false $(|| <$operand>::SHAPE.has_quad)* || <$output>::SHAPE.has_quad } { 600 } else { 0 };
         Primitive { code: Code::Loop(each), output: <$output>::SHAPE, cost: work + 600, scalar_cost: work }
     }};
 }
@@ -137,21 +132,18 @@ pub fn number_type(test: impl Fn(&str, TypeId) -> bool) -> Option<&'static Shape
 pub fn function(name: &str, shape: &'static Shape) -> Option<Primitive> {
     let vector = if storage(shape)? == Leaf::Quad { quad(name) } else { None };
     let found = vector.or_else(|| with_type!(shape, T => integer::<T>(name), real::<T>(name)))?;
-    let is_test = matches!(found.output.kind, Kind::Leaf(Leaf::Bool));
+    let is_test = matches!(found.output.kind, Kind::Leaf(Leaf::Bool | Leaf::U128));
     Some(if is_test { found } else { Primitive { output: shape, ..found } })
 }
 
 fn quad(name: &str) -> Option<Primitive> {
     macro_rules! kernels {
-        ($($name:literal $cost:literal $scalar_cost:literal $output:ident |$out:ident, $operands:pat_param, $count:ident| $call:expr;)*) => {
+        ($($function:ident $cost:literal $scalar_cost:literal $output:expr;)*) => {
             match name {
-                $($name => Some(Primitive {
-                    code: Code::Kernel(|out, [a, b, c], $count| {
-                        let ($out, $operands) = (out.cast(), [a.cast::<Quad>(), b.cast(), c.cast()]);
-                        // SAFETY: the same contract, and the CPU can run the current form.
-                        unsafe { $call }
-                    }),
-                    output: $output::SHAPE,
+                $(stringify!($function) => Some(Primitive {
+                    // SAFETY: the same contract, and the CPU can run the current form.
+                    code: Code::Loop(|columns, count| unsafe { (Form::current().columns.$function)(columns, count) }),
+                    output: $output,
                     cost: $cost,
                     scalar_cost: $scalar_cost,
                 }),)*
@@ -160,19 +152,22 @@ fn quad(name: &str) -> Option<Primitive> {
         };
     }
     kernels! {
-        "add" 3500 10000 Quad |out, [a, b, _], count| (Form::current().add)(out, a, b, count);
-        "sub" 3500 10000 Quad |out, [a, b, _], count| (Form::current().sub)(out, a, b, count);
-        "mul" 3500 9000 Quad |out, [a, b, _], count| (Form::current().mul)(out, a, b, count);
-        "div" 6000 16000 Quad |out, [a, b, _], count| (Form::current().div)(out, a, b, count);
-        "min" 800 2500 Quad |out, [a, b, _], count| (Form::current().minimum)(out, a, b, count);
-        "max" 800 2500 Quad |out, [a, b, _], count| (Form::current().maximum)(out, a, b, count);
-        "sqrt" 5000 24000 Quad |out, all, count| (Form::current().sqrt)(out, all, count);
-        "mul_add" 8000 22000 Quad |out, all, count| (Form::current().mul_add)(out, all, count);
-        "lt" 800 2500 bool |out, [a, b, _], count| holds::<true, false>(out, a, b, count);
-        "le" 800 2500 bool |out, [a, b, _], count| holds::<true, true>(out, a, b, count);
-        "equal" 600 1000 bool |out, [a, b, _], count| holds::<false, true>(out, a, b, count);
+        add 3400 11000 Quad::SHAPE;
+        sub 3400 11000 Quad::SHAPE;
+        mul 3400 9000 Quad::SHAPE;
+        div 6000 16000 Quad::SHAPE;
+        sqrt 4000 30000 Quad::SHAPE;
+        mul_add 7000 24000 Quad::SHAPE;
+        min 900 2000 Quad::SHAPE;
+        max 900 2000 Quad::SHAPE;
+        lt 1000 1500 WIDE_FLAG;
+        le 1000 1500 WIDE_FLAG;
+        equal 800 800 WIDE_FLAG;
     }
 }
+
+/// What a comparison of quads gives: a `bool` at the start of a quad's room.
+pub const WIDE_FLAG: &Shape = u128::SHAPE;
 
 /// Matches a name against functions of `lang`, grouped by their types.
 macro_rules! functions {

@@ -4,9 +4,8 @@ use std::hint::select_unpredictable;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
-use super::FEWEST_ELEMENTS;
-use super::graph::Cell;
-use super::primitives::{Cost, Kernel, Loop};
+use super::primitives::{Cost, Kernel};
+use crate::element::quad::slices::{Column, ColumnKernel, Columns};
 
 /// The most inputs of a program.
 pub const MOST_INPUTS: usize = 30;
@@ -16,20 +15,6 @@ const STACK_BYTES: usize = 16 << 10;
 
 /// From this size in bytes, a value is worth a kernel call of its own, which spares gathering it.
 pub const LARGE_VALUE: usize = 256;
-
-/// Values that lie `stride` bytes apart. With a stride of zero, they are all the same one.
-#[derive(Clone, Copy)]
-pub struct Column {
-    pub start: *mut u8,
-    pub stride: usize,
-}
-
-impl Column {
-    #[inline(always)]
-    pub fn at(self, index: usize) -> *mut u8 {
-        self.start.wrapping_add(index * self.stride)
-    }
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Base {
@@ -55,7 +40,7 @@ pub enum Action {
     Select,
     /// Needs contiguous columns, unless its values are large.
     Kernel(Kernel),
-    Loop(Loop),
+    Loop(ColumnKernel),
     /// Runs a program along each element's arrays.
     Map(Arc<Program>),
 }
@@ -82,136 +67,162 @@ pub struct Program {
     pub cost: Cost,
 }
 
+/// Where one block lies.
+struct Block<'a> {
+    out: *mut u8,
+    inputs: &'a [*mut u8],
+    scratch: *mut u8,
+    first: usize,
+}
+
+impl Block<'_> {
+    #[inline(always)]
+    fn column(&self, &View { base, offset, stride, .. }: &View) -> Column {
+        let (start, first) = match base {
+            Base::Scratch(_) => (self.scratch, 0),
+            Base::Input(input) => (self.inputs[input], self.first),
+            Base::Out => (self.out, self.first),
+        };
+        Column { start: start.wrapping_add(offset + first * stride), stride }
+    }
+}
+
 impl Program {
     /// # Safety
     ///
     /// The inputs and `out` hold `count` aligned elements. `out` overlaps no input, but it may be any
-    /// that has its stride. `scratch` has room for `all_scratch` bytes, and is aligned as a [`Cell`].
+    /// that has its stride. `scratch` has room for `all_scratch` bytes, and is aligned as a quad.
     unsafe fn run(&self, out: *mut u8, inputs: &[*mut u8], scratch: *mut u8, count: usize) {
-        let mut start = 0;
-        while start < count {
-            let len = self.block.min(count - start);
-            let column = |view: &View| {
-                let (base, first) = match view.base {
-                    Base::Out => (out, start),
-                    Base::Input(input) => (inputs[input], start),
-                    Base::Scratch(_) => (scratch, 0),
-                };
-                Column {
-                    start: base.wrapping_add(view.offset + first * view.stride),
-                    stride: view.stride,
-                }
-            };
-            for Step { action, out, operands, once } in &self.steps {
-                if *once && start > 0 {
-                    continue;
+        let mut block = Block { out, inputs, scratch, first: 0 };
+        while block.first < count {
+            let len = self.block.min(count - block.first);
+            for step in self.steps.iter().filter(|step| !step.once || block.first == 0) {
+                let mut columns = [block.column(&step.out); 4];
+                let mut last = columns[0];
+                for (at, column) in columns[1..].iter_mut().enumerate() {
+                    last = step.operands.get(at).map_or(last, |view| block.column(view));
+                    *column = last;
                 }
                 // SAFETY: the schedule gives each step columns of the types that it takes, writes a
                 // column before it is read, and overwrites no input that is yet to be read.
                 unsafe {
-                    if let Action::Map(program) = action {
-                        let mut columns = [column(out); MOST_INPUTS];
-                        columns.iter_mut().zip(operands).for_each(|(to, view)| *to = column(view));
-                        let (columns, scratch) =
-                            (&columns[..operands.len()], scratch.add(self.own_scratch));
-                        program.map(column(out), columns, scratch, out.size / program.size, len);
-                    } else {
-                        let operand = |at: usize| column(&operands[at.min(operands.len() - 1)]);
-                        action.run_simple(
-                            column(out),
-                            &[operand(0), operand(1), operand(2)],
-                            out.size,
-                            len,
-                        );
+                    match &step.action {
+                        Action::Loop(function) => function(&columns, len),
+                        Action::Copy => copy(&columns, step.out.size, len),
+                        Action::Select => select(&columns, step.out.size, len),
+                        Action::Kernel(kernel) => call(*kernel, &columns, step.out.size, len),
+                        Action::Map(program) => program.map(step, &block, self.own_scratch, len),
                     }
                 }
             }
-            start += len;
+            block.first += len;
         }
     }
 
-    /// Runs along `count` arrays of `len` items.
+    /// # Safety
+    ///
+    /// As for [`Self::run`].
+    #[inline(never)]
+    pub unsafe fn run_with_scratch(&self, out: *mut u8, inputs: &[*mut u8], count: usize) {
+        #[repr(align(64))]
+        struct Line(#[expect(dead_code)] [u8; 64]);
+
+        let mut stack = MaybeUninit::<[Line; STACK_BYTES / size_of::<Line>()]>::uninit();
+        let mut heap = Vec::<Line>::new();
+        let scratch = if self.all_scratch <= STACK_BYTES {
+            stack.as_mut_ptr().cast()
+        } else {
+            heap.reserve_exact(self.all_scratch.div_ceil(size_of::<Line>()));
+            heap.as_mut_ptr().cast()
+        };
+        // SAFETY: the caller's promise.
+        unsafe { self.run(out, inputs, scratch, count) }
+    }
+
+    /// Runs along each of the step's first `count` arrays, in the scratch memory after `used` bytes.
     ///
     /// # Safety
     ///
-    /// As for [`Self::run`], for each of the columns' first `count` values.
-    unsafe fn map(
-        &self,
-        out: Column,
-        inputs: &[Column],
-        scratch: *mut u8,
-        len: usize,
-        count: usize,
-    ) {
-        let end_to_end = out.stride == len * self.size
-            && inputs.iter().zip(&self.strides).all(|(input, stride)| input.stride == len * stride);
-        let (calls, len) = if end_to_end { (1, count * len) } else { (count, len) };
-        let mut starts = [out.start; MOST_INPUTS];
+    /// As for [`Self::run`], for each of those.
+    #[inline(never)]
+    unsafe fn map(&self, step: &Step, block: &Block, used: usize, count: usize) {
+        let (out, len) = (block.column(&step.out), step.out.size / self.size);
+        let (calls, len) = if self.is_end_to_end(step) { (1, count * len) } else { (count, len) };
+        let mut inputs = [out.start; MOST_INPUTS];
         for index in 0..calls {
-            starts.iter_mut().zip(inputs).for_each(|(start, input)| *start = input.at(index));
-            // SAFETY: the caller's promise. Arrays that lie end to end are one long array.
-            unsafe { self.run(out.at(index), &starts, scratch, len) }
+            for (input, view) in inputs.iter_mut().zip(&step.operands) {
+                *input = block.column(view).at(index);
+            }
+            // SAFETY: the caller's promise.
+            unsafe { self.run(out.at(index), &inputs, block.scratch.add(used), len) }
         }
+    }
+
+    /// Whether the arrays of a step that maps this program are as good as one long array.
+    fn is_end_to_end(&self, step: &Step) -> bool {
+        let mut inputs = step.operands.iter().zip(&self.strides);
+        step.out.stride == step.out.size
+            && inputs.all(|(input, &item)| input.stride * self.size == step.out.size * item)
+    }
+
+    /// The one step that is the whole program, if it works on whole inputs.
+    pub fn only_step(&self) -> Option<&Step> {
+        let [step] = &self.steps[..] else { return None };
+        let is_whole = |view: &View| view.offset == 0 && view.size == view.stride;
+        step.operands.iter().chain([&step.out]).all(is_whole).then_some(step)
     }
 }
 
-impl Action {
-    /// Runs any action but `Map`, whose result has `size` bytes.
-    ///
-    /// # Safety
-    ///
-    /// The columns hold `count` values of the action's types. `out` is an operand, or overlaps none.
-    #[inline]
-    pub unsafe fn run_simple(
-        &self,
-        out: Column,
-        operands: &[Column; 3],
-        size: usize,
-        count: usize,
-    ) {
-        let [x, y, z] = *operands;
+/// # Safety
+///
+/// The columns hold `count` values of the kernel's type, which has `size` bytes.
+#[inline(never)]
+unsafe fn call(kernel: Kernel, &[out, x, y, _]: &Columns, size: usize, count: usize) {
+    let contiguous = [out, x, y].iter().all(|column| column.stride == size);
+    let (calls, count) = if contiguous { (1, count) } else { (count, 1) };
+    for index in 0..calls {
         // SAFETY: the caller's promise.
-        unsafe {
-            match *self {
-                Self::Copy if x.start == out.start => {}
-                Self::Copy => copy(out, size, count, move |index| x.at(index)),
-                Self::Select => copy(out, size, count, move |index| {
-                    select_unpredictable(
-                        x.at(index).cast::<bool>().read(),
-                        y.at(index),
-                        z.at(index),
-                    )
-                }),
-                Self::Kernel(kernel) => {
-                    let contiguous =
-                        size < LARGE_VALUE || [out, x, y].iter().all(|it| it.stride == size);
-                    let (calls, count) = if contiguous { (1, count) } else { (count, 1) };
-                    for index in 0..calls {
-                        kernel(
-                            out.at(index),
-                            [x.at(index), y.at(index), z.at(index)].map(|it| it as _),
-                            count,
-                        );
-                    }
-                }
-                Self::Loop(each) => each(out, operands, count),
-                Self::Map(_) => unreachable!("a map needs scratch memory"),
-            }
-        }
+        unsafe { kernel(out.at(index), x.at(index), y.at(index), count) }
+    }
+}
+
+/// # Safety
+///
+/// The first two columns hold `count` values of `size` bytes.
+#[inline(never)]
+unsafe fn copy(&[out, from, ..]: &Columns, size: usize, count: usize) {
+    if from.start != out.start {
+        // SAFETY: the caller's promise.
+        unsafe { fill(out, size, count, |index| from.at(index)) }
+    }
+}
+
+/// # Safety
+///
+/// The second column holds `count` of `bool`, and the others as many values of `size` bytes.
+#[inline(never)]
+unsafe fn select(&[out, condition, then, otherwise]: &Columns, size: usize, count: usize) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        fill(out, size, count, |index| {
+            let holds = condition.at(index).cast::<bool>().read();
+            select_unpredictable(holds, then.at(index), otherwise.at(index))
+        });
     }
 }
 
 /// # Safety
 ///
 /// For each index below `count`, `size` bytes can be copied from `source` to `out`.
-#[inline(never)]
-unsafe fn copy(out: Column, size: usize, count: usize, source: impl Fn(usize) -> *mut u8) {
+#[inline(always)]
+unsafe fn fill(out: Column, size: usize, count: usize, source: impl Fn(usize) -> *mut u8) {
     macro_rules! by_size {
         ($($size:literal)*) => {
             match size {
                 $($size => for index in 0..count {
+                    type Value = MaybeUninit<[u8; $size]>;
                     // SAFETY: the caller's promise.
-                    unsafe { out.at(index).cast::<MaybeUninit<[u8; $size]>>().write(source(index).cast::<MaybeUninit<_>>().read()) }
+                    unsafe { out.at(index).cast::<Value>().write(source(index).cast::<Value>().read()) }
                 })*
                 _ => for index in 0..count {
                     // SAFETY: the caller's promise.
@@ -221,55 +232,4 @@ unsafe fn copy(out: Column, size: usize, count: usize, source: impl Fn(usize) ->
         };
     }
     by_size!(1 4 8 16 32 48);
-}
-
-/// An op's program, whose inputs are the two operands and the constants.
-pub struct Compiled {
-    program: Program,
-    constants: Vec<Cell>,
-    fewest_elements: usize,
-}
-
-impl Compiled {
-    pub fn new(program: Program, constants: Vec<Cell>) -> Self {
-        let is_long = |step: &Step| match step.action {
-            Action::Map(_) => true,
-            Action::Kernel(_) => step.out.size >= LARGE_VALUE,
-            _ => false,
-        };
-        let fewest_elements = if program.steps.iter().any(is_long) { 1 } else { FEWEST_ELEMENTS };
-        Self { program, constants, fewest_elements }
-    }
-
-    /// Returns whether there were enough elements to run on.
-    ///
-    /// # Safety
-    ///
-    /// As for the kernel of the op that this was built for.
-    pub unsafe fn run(
-        &self,
-        out: *mut u8,
-        earlier: *const u8,
-        later: *const u8,
-        count: usize,
-    ) -> bool {
-        #[repr(align(64))]
-        struct Line(#[expect(dead_code)] [u8; 64]);
-
-        if count < self.fewest_elements {
-            return false;
-        }
-        let mut stack = MaybeUninit::<[Line; STACK_BYTES / size_of::<Line>()]>::uninit();
-        let mut heap = Vec::<Line>::new();
-        let scratch = if self.program.all_scratch <= STACK_BYTES {
-            stack.as_mut_ptr().cast()
-        } else {
-            heap.reserve_exact(self.program.all_scratch.div_ceil(size_of::<Line>()));
-            heap.as_mut_ptr().cast()
-        };
-        let inputs = [earlier, later, self.constants.as_ptr().cast()].map(<*const u8>::cast_mut);
-        // SAFETY: the caller's promise, and no step writes to an input.
-        unsafe { self.program.run(out, &inputs, scratch, count) };
-        true
-    }
 }

@@ -151,7 +151,10 @@ impl<'a> Schedule<'a> {
             Operation::Apply(primitive) => (primitive.action(), primitive.cost),
             Operation::Select => (Action::Select, 200 + move_cost(size)),
             Operation::Map(program) => {
-                (Action::Map(program.clone()), MAP_COST + program.cost * (size / program.size))
+                let is_element =
+                    operands.iter().all(|view| view.stride == view.size || view.stride == 0);
+                let start_cost = if is_element { 0 } else { MAP_COST };
+                (Action::Map(program.clone()), start_cost + program.cost * (size / program.size))
             }
             Operation::Input(_) | Operation::Constant(_) | Operation::Item => return None,
         };

@@ -4,7 +4,7 @@
 //! instruction set. Every form gives the bits of the scalar method.
 
 mod algorithms;
-pub(crate) mod comparison;
+mod comparison;
 mod division;
 mod fused;
 mod lanes;
@@ -22,13 +22,41 @@ use algorithms::Operation;
 /// not overlap it.
 pub type Kernel = unsafe fn(out: *mut Quad, a: *const Quad, b: *const Quad, count: usize);
 
-/// The runs of an operation's operands. One with fewer than three repeats its last.
-pub type Operands = [*const Quad; 3];
+/// Values that lie `stride` bytes apart. With a stride of zero, they are all the same one.
+#[derive(Clone, Copy)]
+#[allow(missing_docs)]
+pub struct Column {
+    pub start: *mut u8,
+    pub stride: usize,
+}
+
+impl Column {
+    /// A run of numbers.
+    #[inline(always)]
+    pub fn of(run: *const Quad) -> Self {
+        Self { start: run.cast_mut().cast(), stride: size_of::<Quad>() }
+    }
+
+    /// Where a value lies.
+    #[inline(always)]
+    pub fn at(self, index: usize) -> *mut u8 {
+        self.start.wrapping_add(index * self.stride)
+    }
+
+    /// The column without its first `count` values.
+    #[inline(always)]
+    pub fn skip(self, count: usize) -> Self {
+        Self { start: self.at(count), ..self }
+    }
+}
+
+/// The output, then three operands. An operation with fewer repeats its last.
+pub type Columns = [Column; 4];
 
 /// # Safety
 ///
-/// As for [`Kernel`].
-pub type GeneralKernel = unsafe fn(out: *mut Quad, operands: Operands, count: usize);
+/// Each column is valid for `count` values. The output is one of the operands, or overlaps none.
+pub type ColumnKernel = unsafe fn(columns: &Columns, count: usize);
 
 /// The kernels for one instruction set.
 #[derive(Clone, Copy)]
@@ -36,13 +64,49 @@ pub type GeneralKernel = unsafe fn(out: *mut Quad, operands: Operands, count: us
 pub struct Form {
     pub name: &'static str,
     pub add: Kernel,
-    pub sub: Kernel,
     pub mul: Kernel,
-    pub div: Kernel,
     pub minimum: Kernel,
     pub maximum: Kernel,
-    pub sqrt: GeneralKernel,
-    pub mul_add: GeneralKernel,
+    pub columns: ColumnKernels,
+}
+
+macro_rules! column_kernels {
+    ($($name:ident: $operation:ty,)*) => {
+        /// The kernels for an op's body. A comparison gives a `bool` in the first byte of a number.
+        #[derive(Clone, Copy)]
+        #[allow(missing_docs)]
+        pub struct ColumnKernels {
+            $(pub $name: ColumnKernel,)*
+        }
+
+        impl ColumnKernels {
+            const fn of<R: Runner>() -> Self {
+                Self { $($name: R::run::<$operation>,)* }
+            }
+        }
+    };
+}
+
+column_kernels! {
+    add: algorithms::Sum,
+    sub: algorithms::Difference,
+    mul: algorithms::Product,
+    div: division::Quotient,
+    min: algorithms::Minimum,
+    max: algorithms::Maximum,
+    sqrt: division::Root,
+    mul_add: fused::Fused,
+    lt: comparison::Comparison<true, false>,
+    le: comparison::Comparison<true, true>,
+    equal: comparison::Comparison<false, true>,
+}
+
+/// A way to run any operation on columns.
+trait Runner {
+    /// # Safety
+    ///
+    /// As for [`ColumnKernel`], on a CPU that has the runner's instructions.
+    unsafe fn run<O: Operation>(columns: &Columns, count: usize);
 }
 
 impl Form {
@@ -87,39 +151,38 @@ macro_rules! kernels {
 
 kernels!(add, mul, minimum, maximum);
 
-/// Makes a [`Kernel`] of a [`GeneralKernel`] that takes two operands.
-macro_rules! binary {
-    ($kernel:expr) => {{
-        unsafe fn binary(out: *mut Quad, a: *const Quad, b: *const Quad, count: usize) {
-            let kernel: super::GeneralKernel = $kernel;
-            // SAFETY: the same contract.
-            unsafe { kernel(out, [a, b, b], count) }
-        }
-        binary
-    }};
-}
-
-use binary;
-
-/// The runs without their first `count` elements.
-#[inline(always)]
-fn skip([a, b, c]: Operands, count: usize) -> Operands {
-    [a.wrapping_add(count), b.wrapping_add(count), c.wrapping_add(count)]
-}
-
-/// The scalar form, for short runs and for rare lanes.
+/// Runs an operation of two operands on runs.
 ///
 /// # Safety
 ///
-/// As for [`Kernel`].
-#[inline(always)]
-unsafe fn one_by_one<O: Operation>(out: *mut Quad, operands: Operands, count: usize) {
-    for index in 0..count {
-        let [a, b, c] = skip(operands, index);
-        // SAFETY: `index` is inside all the runs.
-        unsafe {
-            let result = O::scalar([a.read_unaligned(), b.read_unaligned(), c.read_unaligned()]);
-            out.add(index).write_unaligned(result);
+/// As for [`Kernel`], on a CPU that has the runner's instructions.
+#[inline]
+unsafe fn on_runs<R: Runner, O: Operation>(
+    out: *mut Quad,
+    a: *const Quad,
+    b: *const Quad,
+    count: usize,
+) {
+    // SAFETY: the same contract.
+    unsafe { R::run::<O>(&[out.cast_const(), a, b, b].map(Column::of), count) }
+}
+
+/// The scalar form, for lone numbers and rare lanes.
+struct OneByOne;
+
+impl Runner for OneByOne {
+    #[inline(always)]
+    unsafe fn run<O: Operation>(&[out, a, b, c]: &Columns, count: usize) {
+        for index in 0..count {
+            // SAFETY: `index` is inside all the columns.
+            unsafe {
+                let read = |column: Column| column.at(index).cast::<Quad>().read_unaligned();
+                out.at(index).cast::<Quad>().write_unaligned(O::scalar([
+                    read(a),
+                    read(b),
+                    read(c),
+                ]));
+            }
         }
     }
 }

@@ -3,23 +3,18 @@
 use std::mem::MaybeUninit;
 use std::num::Wrapping;
 
-use super::algorithms::{Difference, Maximum, Minimum, Operation, Product, Sum};
-use super::division::{Quotient, Root};
-use super::fused::Fused;
+use super::algorithms::{Maximum, Minimum, Operation, Product, Sum};
 use super::lanes::{Lanes, Words};
-use super::{Form, Operands, Quad, binary, one_by_one};
+use super::{ColumnKernels, Form, OneByOne, Quad, on_runs};
 
 pub static FORM: Form = Form {
     name: "portable",
-    add: binary!(in_blocks::<Sum>),
-    sub: binary!(in_blocks::<Difference>),
+    add: in_blocks::<Sum>,
     // Four 64-bit multiplications beat sixteen 32-bit ones on two lanes.
-    mul: binary!(one_by_one::<Product>),
-    div: binary!(one_by_one::<Quotient>),
-    sqrt: one_by_one::<Root>,
-    mul_add: one_by_one::<Fused>,
-    minimum: binary!(in_blocks::<Minimum>),
-    maximum: binary!(in_blocks::<Maximum>),
+    mul: on_runs::<OneByOne, Product>,
+    minimum: in_blocks::<Minimum>,
+    maximum: in_blocks::<Maximum>,
+    columns: ColumnKernels::of::<OneByOne>(),
 };
 
 /// Enough to pay for a block's set-up; a rare lane sends this many through the scalar form.
@@ -27,7 +22,7 @@ const BLOCK: usize = 32;
 /// Fewer than this never enter the compiler's vector loop.
 const SHORTEST_BLOCK: usize = 4;
 
-pub(super) type Lane = Wrapping<u64>;
+type Lane = Wrapping<u64>;
 
 impl Lanes for Lane {
     #[inline(always)]
@@ -93,20 +88,8 @@ const HIGH: usize = 1 - LOW;
 
 /// # Safety
 ///
-/// `from` is readable.
-#[inline(always)]
-pub(super) unsafe fn load(from: *const Quad) -> Words<Lane> {
-    // SAFETY: the caller's promise.
-    let stored = unsafe { from.cast::<Stored>().read_unaligned() };
-    Words { high: Wrapping(stored[HIGH]), low: Wrapping(stored[LOW]) }
-}
-
-/// Runs an operation on two numbers.
-///
-/// # Safety
-///
 /// As for [`super::Kernel`].
-unsafe fn in_blocks<O: Operation>(out: *mut Quad, [a, b, _]: Operands, count: usize) {
+unsafe fn in_blocks<O: Operation>(out: *mut Quad, a: *const Quad, b: *const Quad, count: usize) {
     // Results wait here, since `out` may be an input that a rare lane will need.
     let mut results = [MaybeUninit::<Stored>::uninit(); BLOCK];
     for start in (0..count).step_by(BLOCK) {
@@ -114,10 +97,10 @@ unsafe fn in_blocks<O: Operation>(out: *mut Quad, [a, b, _]: Operands, count: us
         // SAFETY: `start..start + len` is inside all three runs, and `fill` writes `len` results.
         unsafe {
             let (out, a, b) = (out.add(start), a.add(start), b.add(start));
-            if len >= SHORTEST_BLOCK && fill::<O>(&mut results[..len], a, b) {
+            if len >= SHORTEST_BLOCK && fill::<O>(&mut results[..len], a.cast(), b.cast()) {
                 out.cast::<u8>().copy_from_nonoverlapping(results.as_ptr().cast(), len * 16);
             } else {
-                one_by_one::<O>(out, [a, b, b], len);
+                on_runs::<OneByOne, O>(out, a, b, len);
             }
         }
     }
@@ -131,14 +114,17 @@ unsafe fn in_blocks<O: Operation>(out: *mut Quad, [a, b, _]: Operands, count: us
 #[inline(always)]
 unsafe fn fill<O: Operation>(
     results: &mut [MaybeUninit<Stored>],
-    a: *const Quad,
-    b: *const Quad,
+    a: *const Stored,
+    b: *const Stored,
 ) -> bool {
     let mut any_rare = 0;
     for (index, result) in results.iter_mut().enumerate() {
-        // SAFETY: `index` is inside the runs.
-        let (a, b) = unsafe { (load(a.add(index)), load(b.add(index))) };
-        let (words, rare) = O::lanes([a, b, b]);
+        let load = |run: *const Stored| {
+            // SAFETY: `index` is inside the run.
+            let stored = unsafe { run.add(index).read_unaligned() };
+            Words { high: Wrapping(stored[HIGH]), low: Wrapping(stored[LOW]) }
+        };
+        let (words, rare) = O::lanes([load(a), load(b), load(b)]);
         let stored = result.write([0; 2]);
         (stored[HIGH], stored[LOW]) = (words.high.0, words.low.0);
         any_rare |= rare.0;

@@ -6,118 +6,120 @@
 use std::arch::x86_64::*;
 use std::ops;
 
-use super::algorithms::{Difference, Maximum, Minimum, Operation, Product, Sum};
-use super::division::{Quotient, Root};
-use super::fused::Fused;
+use super::algorithms::{Maximum, Minimum, Operation, Product, Sum};
 use super::lanes::{Lanes, Words};
-use super::{Form, Operands, Quad, binary, one_by_one, skip};
+use super::{Column, ColumnKernels, Columns, Form, OneByOne, Quad, Runner, on_runs};
 
-macro_rules! form {
-    ($name:literal, $kernel:ident) => {
-        Form {
-            name: $name,
-            add: binary!($kernel::<Sum>),
-            sub: binary!($kernel::<Difference>),
-            mul: binary!($kernel::<Product>),
-            div: binary!($kernel::<Quotient>),
-            minimum: binary!($kernel::<Minimum>),
-            maximum: binary!($kernel::<Maximum>),
-            sqrt: $kernel::<Root>,
-            mul_add: $kernel::<Fused>,
-        }
-    };
+pub static AVX2: Form = form::<Avx2>("AVX2");
+pub static AVX512: Form = form::<Avx512>("AVX-512");
+
+const fn form<V: Runner>(name: &'static str) -> Form {
+    Form {
+        name,
+        add: on_runs::<V, Sum>,
+        mul: on_runs::<V, Product>,
+        minimum: on_runs::<V, Minimum>,
+        maximum: on_runs::<V, Maximum>,
+        columns: ColumnKernels::of::<V>(),
+    }
 }
 
-pub static AVX2: Form = form!("AVX2", avx2);
-pub static AVX512: Form = form!("AVX-512", avx512);
+impl Runner for Avx2 {
+    #[inline]
+    unsafe fn run<O: Operation>(columns: &Columns, count: usize) {
+        #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt")]
+        unsafe fn avx2<O: Operation>(columns: &Columns, count: usize) {
+            // SAFETY: the caller's promise.
+            unsafe { in_groups::<O, Avx2>(columns, count) }
+        }
+        // SAFETY: the caller's promise.
+        unsafe { if count == 1 { scalar::<O>(columns, 0) } else { avx2::<O>(columns, count) } }
+    }
+}
 
-/// # Safety
-///
-/// As for [`super::Kernel`], on a CPU with these features.
-#[target_feature(enable = "avx2,bmi1,bmi2,lzcnt")]
-unsafe fn avx2<O: Operation>(out: *mut Quad, operands: Operands, count: usize) {
-    // SAFETY: the caller's promise; `done` is at most `count`.
-    unsafe {
-        let done = whole_groups::<O, Avx2>(out, operands, count);
-        if done < count {
-            scalar::<O>(out.add(done), skip(operands, done), count - done);
+impl Runner for Avx512 {
+    #[inline]
+    unsafe fn run<O: Operation>(columns: &Columns, count: usize) {
+        #[target_feature(enable = "avx512f,avx512bw,avx512cd,avx512dq,avx512vl")]
+        unsafe fn avx512<O: Operation>(columns: &Columns, count: usize) {
+            // SAFETY: the caller's promise.
+            unsafe { in_groups::<O, Avx512>(columns, count) }
+        }
+        // SAFETY: the caller's promise, and this level includes AVX2.
+        unsafe {
+            if count <= Avx2::WIDTH {
+                Avx2::run::<O>(columns, count)
+            } else {
+                avx512::<O>(columns, count)
+            }
         }
     }
 }
 
+/// Does the element at `index`.
+///
 /// # Safety
 ///
-/// As for [`avx2`], with these features too.
-#[target_feature(enable = "avx512f,avx512bw,avx512cd,avx512dq,avx512vl")]
-unsafe fn avx512<O: Operation>(out: *mut Quad, operands: Operands, count: usize) {
-    // SAFETY: the caller's promise; `done` is at most `count`.
-    unsafe {
-        if count < Avx2::WIDTH {
-            return scalar::<O>(out, operands, count);
-        }
-        let done = whole_groups::<O, Avx512>(out, operands, count);
-        if done < count {
-            avx2::<O>(out.add(done), skip(operands, done), count - done);
-        }
-    }
-}
-
-/// # Safety
-///
-/// As for [`avx2`].
+/// As for [`Runner::run`] with AVX2, and the columns have this element.
 #[target_feature(enable = "bmi1,bmi2,lzcnt")]
 #[inline(never)]
-unsafe fn scalar<O: Operation>(out: *mut Quad, operands: Operands, count: usize) {
+unsafe fn scalar<O: Operation>([out, a, b, c]: &Columns, index: usize) {
     // SAFETY: the caller's promise.
-    unsafe { one_by_one::<O>(out, operands, count) }
+    unsafe {
+        OneByOne::run::<O>(&[out.skip(index), a.skip(index), b.skip(index), c.skip(index)], 1)
+    }
 }
 
-/// Does as many elements as fill whole vectors, and returns their number.
+/// Does a vector's worth of elements at a time. A short group repeats its last element.
 ///
 /// # Safety
 ///
-/// As for [`avx2`], with the features of `V` too.
+/// As for [`Runner::run`], with the features of `V`.
 #[inline(always)]
-unsafe fn whole_groups<O: Operation, V: Vector>(
-    out: *mut Quad,
-    operands: Operands,
-    count: usize,
-) -> usize {
-    let mut done = 0;
-    while count - done >= V::WIDTH {
-        // SAFETY: a whole group from `done` is inside all the runs, and fits each local array.
+unsafe fn in_groups<O: Operation, V: Vector>(columns: &Columns, count: usize) {
+    let ([out, a, b, c], mut done) = (*columns, 0);
+    while done < count {
+        let last = (count - done).min(V::WIDTH) - 1;
+        // SAFETY: the elements from `done` to `done + last` are inside all the columns, and a local
+        // array holds any group. A group's operands are all read before its results are written.
         unsafe {
-            let (out, group @ [a, b, c]) = (out.add(done), skip(operands, done));
-            let (results, rare) = O::lanes([V::load(a), V::load(b), V::load(c)]);
+            if last == 0 {
+                return scalar::<O>(columns, done);
+            }
+            let (a, b, c) = (a.skip(done), b.skip(done), c.skip(done));
+            let (results, rare) = O::lanes([V::load(a, last), V::load(b, last), V::load(c, last)]);
             if rare.any_negative() {
                 std::hint::cold_path();
                 let [mut staged, mut flags] = [[Quad::ZERO; Avx512::WIDTH]; 2];
-                V::store(staged.as_mut_ptr(), results);
-                V::store(flags.as_mut_ptr(), Words { high: rare, low: rare });
-                repair::<O>(out, group, &staged[..V::WIDTH], &flags);
+                V::store(Column::of(staged.as_mut_ptr()), V::WIDTH - 1, results);
+                V::store(
+                    Column::of(flags.as_mut_ptr()),
+                    V::WIDTH - 1,
+                    Words { high: rare, low: rare },
+                );
+                repair::<O>(columns, done, &staged[..=last], &flags);
             } else {
-                V::store(out, results);
+                V::store(out.skip(done), last, results);
             }
         }
         done += V::WIDTH;
     }
-    done
 }
 
 /// Writes a group's results, with the scalar form's in place of those whose flag is negative.
 ///
 /// # Safety
 ///
-/// As for [`avx2`], with a count of `results.len()`.
+/// As for [`scalar`], for as many elements from `first` as there are results.
 #[inline(never)]
-unsafe fn repair<O: Operation>(out: *mut Quad, group: Operands, results: &[Quad], flags: &[Quad]) {
-    for (lane, (&result, flag)) in results.iter().zip(flags).enumerate() {
-        // SAFETY: `lane` is inside all the runs.
+unsafe fn repair<O: Operation>(columns: &Columns, first: usize, results: &[Quad], flags: &[Quad]) {
+    for (index, (&result, flag)) in (first..).zip(results.iter().zip(flags)) {
+        // SAFETY: the caller's promise.
         unsafe {
             if flag.is_sign_negative() {
-                scalar::<O>(out.add(lane), skip(group, lane), 1);
+                scalar::<O>(columns, index);
             } else {
-                out.add(lane).write_unaligned(result);
+                columns[0].at(index).cast::<Quad>().write_unaligned(result);
             }
         }
     }
@@ -126,19 +128,80 @@ unsafe fn repair<O: Operation>(out: *mut Quad, group: Operands, results: &[Quad]
 trait Vector: Lanes {
     const WIDTH: usize;
 
-    /// Reads `WIDTH` numbers into the lanes, in an order that `store` undoes.
+    /// Reads the numbers up to `last` into the lanes, in an order that `store` undoes. Any further
+    /// lanes get the last number too.
     ///
     /// # Safety
     ///
-    /// They are readable.
-    unsafe fn load(from: *const Quad) -> Words<Self>;
+    /// They are readable, and `last` is below `WIDTH`.
+    unsafe fn load(from: Column, last: usize) -> Words<Self>;
 
     /// # Safety
     ///
-    /// `WIDTH` numbers are writable.
-    unsafe fn store(to: *mut Quad, words: Words<Self>);
+    /// The numbers up to `last` are writable, and `last` is below `WIDTH`.
+    unsafe fn store(to: Column, last: usize, words: Words<Self>);
 
     fn any_negative(self) -> bool;
+}
+
+/// A register that holds some whole numbers, which need not lie together in memory.
+trait Numbers: Copy {
+    /// Reads the numbers from `first` on, and number `last` in place of any after it.
+    ///
+    /// # Safety
+    ///
+    /// The numbers up to `last` are readable, and the CPU has the register.
+    unsafe fn gather(from: Column, first: usize, last: usize) -> Self;
+
+    /// Undoes `gather`.
+    ///
+    /// # Safety
+    ///
+    /// The numbers up to `last` are writable, and the CPU has the register.
+    unsafe fn scatter(self, to: Column, first: usize, last: usize);
+}
+
+impl Numbers for __m128i {
+    #[inline(always)]
+    unsafe fn gather(from: Column, first: usize, last: usize) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe { from.at(first.min(last)).cast::<Self>().read_unaligned() }
+    }
+
+    #[inline(always)]
+    unsafe fn scatter(self, to: Column, first: usize, last: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { to.at(first.min(last)).cast::<Self>().write_unaligned(self) }
+    }
+}
+
+macro_rules! in_halves {
+    ($($register:ty: $half:ty, $widen:ident $insert:ident $extract:ident;)*) => {$(
+        impl Numbers for $register {
+            #[inline(always)]
+            unsafe fn gather(from: Column, first: usize, last: usize) -> Self {
+                let second = first + size_of::<$half>() / size_of::<Quad>();
+                // SAFETY: the caller's promise.
+                unsafe {
+                    $insert::<1>($widen(<$half>::gather(from, first, last)), <$half>::gather(from, second, last))
+                }
+            }
+
+            #[inline(always)]
+            unsafe fn scatter(self, to: Column, first: usize, last: usize) {
+                // SAFETY: the caller's promise.
+                unsafe {
+                    $extract::<0>(self).scatter(to, first, last);
+                    $extract::<1>(self).scatter(to, first + size_of::<$half>() / size_of::<Quad>(), last);
+                }
+            }
+        }
+    )*};
+}
+
+in_halves! {
+    __m256i: __m128i, _mm256_castsi128_si256 _mm256_inserti128_si256 _mm256_extracti128_si256;
+    __m512i: __m256i, _mm512_castsi256_si512 _mm512_inserti64x4 _mm512_extracti64x4_epi64;
 }
 
 /// Defines methods whose bodies call intrinsics.
@@ -205,21 +268,30 @@ macro_rules! vector {
             const WIDTH: usize = size_of::<Self>() / size_of::<u64>();
 
             #[inline(always)]
-            unsafe fn load(from: *const Quad) -> Words<Self> {
+            unsafe fn load(from: Column, last: usize) -> Words<Self> {
                 // SAFETY: two registers hold `WIDTH` numbers.
                 unsafe {
-                    let [first, second] = from.cast::<[$register; 2]>().read_unaligned();
+                    let [first, second] = if last == Self::WIDTH - 1 && from.stride == size_of::<Quad>() {
+                        from.start.cast::<[$register; 2]>().read_unaligned()
+                    } else {
+                        [<$register>::gather(from, 0, last), <$register>::gather(from, Self::WIDTH / 2, last)]
+                    };
                     Words { high: Self($unpack_high(first, second)), low: Self($unpack_low(first, second)) }
                 }
             }
 
             #[inline(always)]
-            unsafe fn store(to: *mut Quad, Words { high, low }: Words<Self>) {
-                let to = to.cast::<$register>();
+            unsafe fn store(to: Column, last: usize, Words { high, low }: Words<Self>) {
                 // SAFETY: two registers hold `WIDTH` numbers.
                 unsafe {
-                    to.write_unaligned($unpack_low(low.0, high.0));
-                    to.add(1).write_unaligned($unpack_high(low.0, high.0));
+                    let (first, second) = ($unpack_low(low.0, high.0), $unpack_high(low.0, high.0));
+                    if last == Self::WIDTH - 1 && to.stride == size_of::<Quad>() {
+                        to.start.cast::<$register>().write_unaligned(first);
+                        to.start.cast::<$register>().add(1).write_unaligned(second);
+                    } else {
+                        first.scatter(to, 0, last);
+                        second.scatter(to, Self::WIDTH / 2, last);
+                    }
                 }
             }
 
