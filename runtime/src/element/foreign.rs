@@ -35,6 +35,6 @@ impl Field {
             F::SHAPE.any_bits && !F::SHAPE.padded,
             "the element after `as` must admit any bits: it can have no padding, `bool` or enum"
         );
-        Self::of::<F>(name, offset)
+        Self { stands_in: true, ..Self::of::<F>(name, offset) }
     }
 }

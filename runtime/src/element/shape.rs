@@ -21,12 +21,14 @@ pub struct Field {
     pub name: &'static str,
     pub offset: usize,
     pub shape: &'static Shape,
+    /// Its own type is not the element that `shape` describes.
+    pub stands_in: bool,
 }
 
 impl Field {
     /// A field of type `F`.
     pub const fn of<F: Reducible>(name: &'static str, offset: usize) -> Self {
-        Self { name, offset, shape: F::SHAPE }
+        Self { name, offset, shape: F::SHAPE, stands_in: false }
     }
 }
 
@@ -107,7 +109,7 @@ impl Shape {
             Kind::Struct(fields) => {
                 let mut covered = 0;
                 while index < fields.len() {
-                    let Field { name, offset, shape } = fields[index];
+                    let Field { name, offset, shape, .. } = fields[index];
                     fingerprint =
                         fingerprint.text(name).number(offset as u64).part(shape.fingerprint);
                     covered += shape.size;

@@ -113,7 +113,7 @@ pub unsafe trait Op<T: Reducible>: OpValue + Copy + Send + Sync + 'static {
         // SAFETY: the same contract.
         unsafe {
             if const { vector::may_gain::<T, Self>() }
-                && vector::run::<T, Self>(out, earlier, later, count)
+                && vector::run(self, out, earlier, later, count)
             {
                 return;
             }

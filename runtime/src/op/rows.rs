@@ -2,7 +2,7 @@
 
 use super::lang::{Pool, Row};
 use super::moves::copy;
-use super::{Laws, Op, OpValue};
+use super::{Laws, Op, OpValue, vector};
 use crate::element::{Fingerprint, Reducible, at_every_level};
 
 /// An op from `reduce_op!` whose operands are `[T]`. It is also an [`Op`] on arrays of any length.
@@ -40,7 +40,7 @@ pub unsafe trait RowOp<T: Reducible>: Op<[T; 1]> {
     ) {
         const { assert!(N <= MAX_WIDTH, "a row has at most 2^31 elements") };
         // SAFETY: a run of arrays is a run of rows.
-        unsafe { each_row::<T, Self>(self, out.cast(), earlier.cast(), later.cast(), count, N) }
+        unsafe { reduce_rows::<T, Self>(self, out.cast(), earlier.cast(), later.cast(), count, N) }
     }
 }
 
@@ -113,7 +113,28 @@ unsafe impl<T: Reducible, O: RowOp<T>> Op<T> for Rows<O> {
         let Self { op, width } = self;
         assert!(count.is_multiple_of(*width) && *width <= MAX_WIDTH, "a call has split a row");
         // SAFETY: the same contract, and the runs are so many whole rows.
-        unsafe { each_row::<T, O>(op, out, earlier, later, count / width.max(&1), *width) }
+        unsafe { reduce_rows::<T, O>(op, out, earlier, later, count / width.max(&1), *width) }
+    }
+}
+
+/// # Safety
+///
+/// As for [`each_row`].
+#[inline(always)]
+unsafe fn reduce_rows<T: Reducible, O: RowOp<T>>(
+    op: &O,
+    out: *mut T,
+    earlier: *const T,
+    later: *const T,
+    rows: usize,
+    width: usize,
+) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if !(const { T::SHAPE.has_quad } && vector::run_rows(op, out, earlier, later, rows, width))
+        {
+            each_row::<T, O>(op, out, earlier, later, rows, width);
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use reducible::__private::has_vector_code;
 use reducible::*;
 
-use crate::harness::{check, check_sample};
+use crate::harness::{assert_same, check, check_sample};
 use crate::random::{Random, structs, zip};
 
 /// Checks an op that must have vector code. The scalar `combine` is the oracle.
@@ -84,6 +84,7 @@ reduce_op! {
     op Formula<T: Real>(a: T, b: T) { (a * a + b * b).sqrt() / (a - b).abs() - a.mul_add(b, -0.1) }
     op Bounded(a: Quad, b: Quad) { (a * b).clamp(-1, Quad::PI).max(b.recip()) + a.powi(-3) + a.div_or(b, 7) }
     op Rounded(a: Quad, b: Quad) { (a * b).floor().copysign(a) * (a + b).signum() + (a % b) * (b as f32 as Quad) }
+    op LogSum(a: Quad, b: Quad) { (a - b).exp().ln_1p() * 2 + b.hypot(a) / 3 }
     op Compared(a: Quad, b: Quad) {
         let mut code = 0;
         for (holds, bit) in [(a < b, 1), (a <= b, 2), (a == b, 4), (a > b, 8), (a >= b, 16), (a != b, 32)] {
@@ -202,6 +203,20 @@ reduce_op! {
         Sketch { seen: a.seen + b.seen, sums: Sum.combine(a.sums, b.sums), ..a }
     }
 
+    op AddScaled<T: Real> { alpha: T } (y: T, x: T) { y + alpha * x }
+
+    op Relax { rounds: u8, toward: Affine, weights: [Quad; 16] } (mut a: [Quad; 16], b: [Quad; 16]) {
+        let keep = (1 - toward.scale) / rounds as Quad;
+        for i in 0..16 { a[i] = keep * a[i] + weights[i] * b[i] + toward.shift; }
+        a
+    }
+
+    op Mix { share: Quad } (a: [Quad], b: [Quad]) {
+        let mut mixed = [0; a.len()];
+        for i in 0..a.len() { mixed[i] = (a[i] + share * b[i]) / b[0]; }
+        if a[0] < 0 { b } else { mixed }
+    }
+
     op Indexed(a: [Quad; 4], b: [Quad; 4]) { [a.get_or(b[0] as usize, 0) * b[1] + a[1]; 4] }
     op OnBits(a: Quad, b: Quad) { Quad::from_bits((a * b).to_bits() >> 1) + a }
     op Narrowed(a: Quad, b: Quad) { let tenth = 0.1; a * b + tenth as Quad + (200 + 100u8) as Quad }
@@ -216,6 +231,7 @@ fn arithmetic_and_comparisons() {
     vector::<Quad>(Formula);
     vector(Bounded);
     vector(Rounded);
+    vector(LogSum);
     vector(Compared);
 }
 
@@ -255,6 +271,34 @@ fn long_arrays() {
 }
 
 #[test]
+fn parameters() {
+    let rng = &mut Rng::with_seed(1);
+    for _ in 0..3 {
+        vector::<Quad>(AddScaled { alpha: tame(rng) });
+        vector(Relax { rounds: rng.u8(..), toward: tame(rng), weights: tame(rng) });
+    }
+}
+
+#[test]
+fn rows() {
+    let (rng, op) = (&mut Rng::with_seed(1), Mix { share: Quad::PI });
+    assert!(has_vector_code::<[Quad; 3], _>(op) && has_vector_code::<[Quad; 20], _>(op));
+    // More widths than get programs.
+    for width in 1..300 {
+        let rows = 1 + 70 / width;
+        let [a, b] = [(); 2].map(|()| Vec::from_iter((0..rows * width).map(|_| tame::<Quad>(rng))));
+        let mut found = a.clone();
+        // SAFETY: three separate runs of whole rows.
+        unsafe { op.rows(width).kernel(found.as_mut_ptr(), a.as_ptr(), b.as_ptr(), a.len()) };
+        for (at, found) in found.into_iter().enumerate() {
+            let first = at - at % width;
+            let mixed = (a[at] + Quad::PI * b[at]) / b[first];
+            assert_same(found, if a[first] < Quad::ZERO { b[at] } else { mixed });
+        }
+    }
+}
+
+#[test]
 fn other_forms_keep_their_bits() {
     assert!(!has_vector_code(Indexed));
     either(Indexed);
@@ -262,4 +306,18 @@ fn other_forms_keep_their_bits() {
     either(Narrowed);
     either(Unaligned);
     either(Held);
+}
+
+#[test]
+#[cfg(feature = "bytemuck")]
+fn a_field_that_stands_as_another_keeps_its_own_arithmetic() {
+    structs! {
+        struct Disguised { value: Quad, #[reduce(as = f64)] bits: u64 }
+    }
+    reduce_op! {
+        op Merge(a: Disguised, b: Disguised) {
+            Disguised { value: a.value * b.value + 1, bits: a.bits + b.bits }
+        }
+    }
+    either(Merge);
 }

@@ -71,6 +71,9 @@ impl Items<'_> {
                 const COSTLY: __lang::Bool = #own_summary.is_costly::<#typical>();
                 #[doc(hidden)]
                 const FLOATS: __lang::Bool = #own_summary.floats;
+                #[doc(hidden)]
+                const OUTLINE: __lang::Option<__lang::Outline> =
+                    __lang::Option::Some(#own_summary.outline);
             }
         };
         let op_impls = if let Some(item) = ir::row_item(&function.output) {
@@ -113,9 +116,6 @@ impl Items<'_> {
             quote_spanned! {span=>
                 unsafe impl #params #krate::Op<#operand> for #ty #bounds {
                     #constants
-                    #[doc(hidden)]
-                    const OUTLINE: __lang::Option<__lang::Outline> =
-                        __lang::Option::Some(#own_summary.outline);
 
                     #[doc(hidden)]
                     #[inline(always)]

@@ -191,6 +191,7 @@ impl Graph {
             ("ge", [x, y]) => call("le", &[y, x]),
             ("total_gt", [x, y]) => call("total_lt", &[y, x]),
             ("unequal", [x, y]) => call("equal", &[x, y]).and_then(|is| call("not", &[&is])),
+            ("total_ne", [x, y]) => call("total_eq", &[x, y]).and_then(|is| call("not", &[&is])),
             ("total_le", [x, y]) => call("total_lt", &[y, x]).and_then(|is| call("not", &[&is])),
             ("total_ge", [x, y]) => call("total_lt", &[x, y]).and_then(|is| call("not", &[&is])),
             ("clamp", [x, low, high]) => {

@@ -9,7 +9,11 @@ use crate::element::quad::slices::Column;
 /// What it costs to start a program, and each of its steps.
 const START_COST: [Cost; 2] = [10_000, 10_000];
 
-/// An op's program, whose inputs are the two operands and the constants.
+/// The inputs that follow the two operands.
+pub const PARAMETERS: usize = 2;
+pub const CONSTANTS: usize = 3;
+
+/// An op's program.
 pub struct Compiled {
     program: Program,
     constants: Vec<Cell>,
@@ -79,12 +83,11 @@ impl Compiled {
     pub unsafe fn run(
         &self,
         out: *mut u8,
-        earlier: *const u8,
-        later: *const u8,
+        [earlier, later, parameters]: [*const u8; 3],
         count: usize,
     ) -> bool {
         let inputs =
-            [earlier.cast_mut(), later.cast_mut(), self.constants.as_ptr().cast_mut().cast()];
+            [earlier, later, parameters, self.constants.as_ptr().cast()].map(<*const u8>::cast_mut);
         // SAFETY: the caller's promise, and no step writes to an input.
         unsafe {
             match self.shortcut {

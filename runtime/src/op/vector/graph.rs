@@ -34,7 +34,7 @@ pub type Pieces = Vec<(usize, Id)>;
 pub type Cell = MaybeUninit<crate::Quad>;
 
 pub enum Operation {
-    /// The earlier or the later operand.
+    /// The earlier operand, the later one, or the parameters.
     Input(usize),
     /// It starts at this cell of the constants.
     Constant(usize),

@@ -15,6 +15,7 @@
 
 mod arithmetic;
 mod built_in;
+mod cache;
 mod compiled;
 mod graph;
 mod loops;
@@ -26,15 +27,11 @@ mod schedule;
 mod trace;
 mod value;
 
-use std::any::TypeId;
-use std::sync::OnceLock;
-
 pub use outline::{Item, Outline};
 
 use super::Op;
 use crate::element::{Kind, Level, Reducible, Shape};
-use compiled::Compiled;
-use graph::Graph;
+use cache::Subject;
 
 /// On fewer elements than this, no vector gains anything.
 const FEWEST_ELEMENTS: usize = 2;
@@ -71,7 +68,7 @@ const fn has_long_array(shape: &Shape) -> bool {
 
 /// Whether the op's kernel runs a program on long runs. For tests.
 pub fn has_vector_code<T: Reducible, O: Op<T>>(_: O) -> bool {
-    may_gain::<T, O>() && compiled::<T, O>().is_some()
+    may_gain::<T, O>() && Subject::of::<T, O>().compiled(None).is_some()
 }
 
 /// Runs the op's program if it has one that suits the call, and returns whether it did.
@@ -81,78 +78,48 @@ pub fn has_vector_code<T: Reducible, O: Op<T>>(_: O) -> bool {
 /// As for [`Op::kernel`], and the op [`may_gain`].
 #[inline]
 pub(super) unsafe fn run<T: Reducible, O: Op<T>>(
+    op: &O,
     out: *mut T,
     earlier: *const T,
     later: *const T,
     count: usize,
 ) -> bool {
-    // The baseline's quad kernels are little faster than scalar code.
-    if (count < FEWEST_ELEMENTS && const { !has_long_array(T::SHAPE) })
-        || (T::SHAPE.has_quad && Level::current() == Level::Baseline)
-    {
+    if (count < FEWEST_ELEMENTS && const { !has_long_array(T::SHAPE) }) || is_too_slow::<T>() {
         return false;
     }
+    let parameters = op.parameters();
+    let inputs = [earlier.cast(), later.cast(), (&raw const parameters).cast()];
+    let compiled = Subject::of::<T, O>().compiled(None);
     // SAFETY: the program was built for this op and element.
-    compiled::<T, O>()
-        .is_some_and(|it| unsafe { it.run(out.cast(), earlier.cast(), later.cast(), count) })
+    compiled.is_some_and(|it| unsafe { it.run(out.cast(), inputs, count) })
 }
 
-/// An op on one element type.
-struct Subject {
-    id: TypeId,
-    bucket: usize,
-    element: &'static Shape,
-    outline: Option<Outline>,
-    built_in: built_in::Finder,
-}
-
+/// As [`run`], for an op on rows. Its program is that of the same op on arrays of `width` items.
+///
+/// # Safety
+///
+/// As for [`Op::kernel`], on runs of `rows * width` elements.
 #[inline]
-fn compiled<T: Reducible, O: Op<T>>() -> Option<&'static Compiled> {
-    let subject = const {
-        &Subject {
-            id: TypeId::of::<(T, O)>(),
-            bucket: O::FINGERPRINT.part(T::SHAPE.fingerprint).0 as usize % BUCKETS,
-            element: T::SHAPE,
-            outline: O::OUTLINE,
-            built_in: built_in::find::<T, O>,
-        }
-    };
-    subject.compiled()
+pub(super) unsafe fn run_rows<T: Reducible, O: Op<[T; 1]>>(
+    op: &O,
+    out: *mut T,
+    earlier: *const T,
+    later: *const T,
+    rows: usize,
+    width: usize,
+) -> bool {
+    if rows * width < FEWEST_ELEMENTS || const { !may_gain::<[T; 1], O>() } || is_too_slow::<T>() {
+        return false;
+    }
+    let parameters = op.parameters();
+    let inputs = [earlier.cast(), later.cast(), (&raw const parameters).cast()];
+    let compiled = Subject::of::<[T; 1], O>().compiled(Some(width));
+    // SAFETY: the program was built for this op, element and width.
+    compiled.is_some_and(|it| unsafe { it.run(out.cast(), inputs, rows) })
 }
 
-const BUCKETS: usize = 64;
-
-/// A link of a list that only grows. Rust has no static for each instance of a generic function.
-struct Entry {
-    id: TypeId,
-    compiled: Option<Compiled>,
-    next: OnceLock<Box<Entry>>,
-}
-
-impl Subject {
-    fn compiled(&self) -> Option<&'static Compiled> {
-        static CACHE: [OnceLock<Box<Entry>>; BUCKETS] = [const { OnceLock::new() }; BUCKETS];
-        let mut link = &CACHE[self.bucket];
-        loop {
-            let entry = link.get_or_init(|| {
-                Box::new(Entry { id: self.id, compiled: self.compile(), next: OnceLock::new() })
-            });
-            if entry.id == self.id {
-                return entry.compiled.as_ref();
-            }
-            link = &entry.next;
-        }
-    }
-
-    #[cold]
-    fn compile(&self) -> Option<Compiled> {
-        let mut graph = Graph::new(self.element, self.built_in);
-        let operands = [0, 1].map(|position| graph.input(position, self.element));
-        let result = trace::function(&mut graph, self.outline?, operands.into())?;
-        let pieces = graph.pieces(&result, self.element)?;
-        let program = schedule::elements(&graph, &pieces, self.element.size)?;
-        let copies = if self.element.size < LARGE_ELEMENT { 1 } else { 3 };
-        let scalar_cost = graph.scalar_cost + copies * primitives::stream_cost(self.element.size);
-        (program.cost < scalar_cost).then(|| Compiled::new(program, graph.constants, scalar_cost))
-    }
+/// The baseline's quad kernels are little faster than scalar code.
+#[inline(always)]
+fn is_too_slow<T: Reducible>() -> bool {
+    T::SHAPE.has_quad && Level::current() == Level::Baseline
 }

@@ -181,7 +181,7 @@ macro_rules! functions {
 }
 
 fn scalar<T: Scalar>(name: &str) -> Option<Primitive> {
-    let shared = functions!(name, (T) -> T: neg abs signum; (T, T) -> T: rem; (T, T) -> bool: total_lt wins_min wins_max;);
+    let shared = functions!(name, (T) -> T: neg abs signum; (T, T) -> T: rem; (T, T) -> bool: total_lt total_eq wins_min wins_max ties;);
     if const { T::SHAPE.has_quad } {
         return shared;
     }
@@ -200,9 +200,20 @@ fn real<T: Real>(name: &str) -> Option<Primitive> {
         (T) -> bool: is_nan is_finite is_infinite is_sign_negative is_sign_positive;
     );
     if const { T::SHAPE.has_quad } {
-        return shared.or(scalar::<T>(name));
+        return shared.or(scalar::<T>(name)).or_else(|| elementary(name));
     }
     shared.or(functions!(name, (T) -> T: sqrt; (T, T, T) -> T: mul_add;)).or(scalar::<T>(name))
+}
+
+/// These stay scalar, but the arithmetic around them need not.
+fn elementary(name: &str) -> Option<Primitive> {
+    const COST: Cost = 80_000;
+    let found = functions!(name,
+        (Quad) -> Quad: exp exp2 exp_m1 ln ln_1p log2 log10 cbrt sin cos tan asin acos atan;
+        (Quad) -> Quad: sinh cosh tanh asinh acosh atanh;
+        (Quad, Quad) -> Quad: powf hypot atan2;
+    )?;
+    Some(Primitive { cost: COST + found.cost, scalar_cost: COST + found.scalar_cost, ..found })
 }
 
 /// `x as T`. A narrow integer converts only to the widest of its kind, from which all else follows.

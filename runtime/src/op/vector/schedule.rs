@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::compiled::CONSTANTS;
 use super::graph::{Cell, Graph, Id, Node, Operation, Pieces};
 use super::primitives::{Code, Cost, move_cost};
 use super::program::{Action, Base, LARGE_VALUE, MOST_INPUTS, Program, Step, View};
@@ -21,12 +22,9 @@ const MOST_BYTES: [usize; 2] = [256 << 10, 16 << 20];
 /// What it costs to start a program on one array.
 const MAP_COST: Cost = 15_000;
 
-/// The position of the constants among the inputs of an op's program.
-const CONSTANTS: usize = 2;
-
 /// The program that makes whole elements of `size` bytes.
 pub fn elements(graph: &Graph, result: &Pieces, size: usize) -> Option<Program> {
-    let mut schedule = Schedule::new(graph, vec![size, size, 0]);
+    let mut schedule = Schedule::new(graph, vec![size, size, 0, 0]);
     schedule.program(result, size, &mut |_, id| {
         let Node { operation, shape, .. } = &graph.nodes[id];
         match *operation {

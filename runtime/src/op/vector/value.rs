@@ -52,7 +52,8 @@ impl Value {
 /// The name, the offset and the shape of each field of a struct or a complex number.
 pub fn layout(shape: &Shape) -> Option<Vec<(&'static str, usize, &'static Shape)>> {
     let part = match shape.kind {
-        Kind::Struct(fields) => {
+        // A body sees a field's own type, of which the shape of a stand-in says nothing.
+        Kind::Struct(fields) if fields.iter().all(|field| !field.stands_in) => {
             return Some(fields.iter().map(|it| (it.name, it.offset, it.shape)).collect());
         }
         Kind::Leaf(Leaf::ComplexF32) => f32::SHAPE,
@@ -142,7 +143,7 @@ impl Graph {
     }
 
     /// The shape of an array that has no type in the element. It lives as long as the program.
-    fn array_shape(&self, item: &'static Shape, len: usize) -> &'static Shape {
+    pub fn array_shape(&self, item: &'static Shape, len: usize) -> &'static Shape {
         let fingerprint = item.fingerprint.number(len as u64);
         let mut known = self.nodes.iter().rev().map(|node| node.shape);
         known.find(|shape| shape.fingerprint == fingerprint).unwrap_or_else(|| {
