@@ -20,7 +20,9 @@ pub use net::network::{Alarm, Network};
 pub use net::one_sided::{OneSidedPort, Service};
 #[cfg(test)]
 pub use net::wire::{Arrivals, Departure};
-pub use net::wire::{CHANNELS, Handover, Lane, MAX_MESSAGE, Packet, Shipment, Wire};
+pub use net::wire::{
+    CHANNELS, Handover, Lane, MAX_MESSAGE, ONE_SIDED_CHANNELS, Packet, Shipment, Wire,
+};
 pub use placement::Placement;
 pub use shm::abort::{Cause, Failure};
 pub use shm::heap::Address;

@@ -5,7 +5,7 @@ use super::action::{Action, NoSuchRegion, Step};
 use super::operand::{Operand, Parts, PartsMut};
 use super::origin::{Origin, not_attached};
 use super::place::{Destination, Places, Spot};
-use super::remote::Fetch;
+use super::remote::{Fetch, Patience};
 use super::stripes::{ANY, OWNERS, Waiting, doublings};
 use super::target::Target;
 use super::thresholds::{GATHERED_BYTES, SELECTED_PER_STEP, STEP_BYTES};
@@ -111,18 +111,18 @@ impl<'a> Access<'a> {
 
     /// Carries out the call. One that fetches from another host leaves that to be collected.
     #[inline]
-    pub fn begin(&self, call: &Call) -> Result<Option<Fetch>> {
+    pub fn begin(&self, call: &Call, patience: Patience) -> Result<Option<Fetch>> {
         match self.origin.target(self.rank) {
             _ if self.count == 0 => Ok(None),
             Some(target) => self.act_here(call, target).map(|()| None),
-            None => self.send(call),
+            None => self.send(call, patience),
         }
     }
 
     /// Carries out the call, and waits for what it fetches.
     #[inline]
     pub fn finish(self, call: &Call) -> Result<()> {
-        let Some(fetch) = self.begin(call)? else { return Ok(()) };
+        let Some(fetch) = self.begin(call, Patience::Blocking)? else { return Ok(()) };
         // SAFETY: the promise of `Access` for its results.
         unsafe { self.origin.remote().collect(call, &fetch, self.results) }
     }

@@ -5,7 +5,7 @@ use super::action::Action;
 use super::grants::{Opened, Reach};
 use super::operand::Parts;
 use super::place::Destination;
-use super::remote::Fetch;
+use super::remote::{Fetch, Patience};
 use super::{Lock, Place, TargetRank, Window};
 use crate::buffer::{Data, DataMut};
 use crate::check::Call;
@@ -345,7 +345,7 @@ impl<T: Reducible> Epoch<'_, T> {
         self.origin().comm.engine.metered(call, access.count * size_of::<T>(), || {
             self.origin().keep_moving()?;
             access.admit(call, self.reach)?;
-            let fetch = access.begin(call)?;
+            let fetch = access.begin(call, Patience::Overlapping)?;
             self.flush_local(rank).map(|()| fetch)
         })
     }

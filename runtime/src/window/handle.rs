@@ -180,16 +180,18 @@ impl<T: Reducible> Window<T> {
         let (call, origin) = (Call::moving::<T>("detach"), &self.origin);
         origin.locate(&call, (origin.rank(), (Some(&region), Places::From(0))), 0)?;
         origin.quiesce(&call)?;
-        // SAFETY: this is the owner, with all stripes and no guard.
+        // SAFETY: this is the owner, with all stripes, and no slot is in use.
         let memory = unsafe { origin.own().detach(&self.shut_out(&call)?, region.number) };
         let memory = memory.ok_or_else(|| not_attached(&call, origin.rank()))?;
         // SAFETY: only `attach` adds memory, and of this type.
         Ok(unsafe { memory.into_vec() })
     }
 
+    /// Takes all stripes, at a time when no other host holds a run.
     fn shut_out(&self, call: &Call) -> Result<Locked<'_>> {
         let own = self.origin.own();
-        let lock = || own.words().stripes.lock(Stripes::ALL, || own.state().has_failed());
+        let (stripes, has_failed) = (&own.words().stripes, || own.state().has_failed());
+        let lock = || stripes.lock(Stripes::ALL, has_failed).filter(|_| !stripes.is_held());
         self.origin.retry(call, (self.origin.rank(), own), lock)
     }
 }

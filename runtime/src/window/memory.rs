@@ -293,7 +293,7 @@ impl<'a> Target<'a> {
 
     /// # Safety
     ///
-    /// The caller is the owner, holds all stripes, and has no guard.
+    /// The caller is the owner, holds all stripes, and no slot is in use.
     pub unsafe fn detach(self, _: &Locked<'_>, region: u64) -> Option<Memory> {
         // SAFETY: nothing else reads the table meanwhile, and `at` is inside it. The entry leaves it.
         unsafe {

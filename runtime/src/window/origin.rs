@@ -73,7 +73,7 @@ impl Origin {
     }
 
     #[inline(always)]
-    pub fn state(&self) -> &HostState {
+    pub fn state(&self) -> &Arc<HostState> {
         &self.state
     }
 

@@ -141,9 +141,10 @@ unsafe fn join(
     let lacks_progress_thread = network.is_some_and(|it| !it.port().has_progress_thread()).into();
     let parts = comm.tally(call, Parts { shortest: len, longest: len, lacks_progress_thread })?;
     if let Some(client) = &mut client {
+        client.all_have_progress_threads = parts.lacks_progress_thread == 0;
         if parts.shortest == parts.longest {
             client.learn_common_len(len);
-        } else if parts.lacks_progress_thread != 0 {
+        } else if !client.all_have_progress_threads {
             // Asking later could wait for ever on a rank that is busy outside this library.
             client.learn_lens(comm.allgather_new(&call, &[len])?);
         }

@@ -9,7 +9,7 @@ use super::operand::Operand;
 use super::order::Role;
 use super::origin::Origin;
 use super::place::{Places, Spot};
-use super::remote::{Command, Fetch, Opcode};
+use super::remote::{Command, Fetch, Opcode, Patience};
 use crate::buffer::Selection;
 use crate::check::{Call, Signature};
 use crate::{Error, Result};
@@ -245,7 +245,7 @@ impl Closing<'_> {
         let staging = &mut *self.staging;
         // SAFETY: it was an access to this window, and its buffers are still borrowed or were copied.
         let access = unsafe { Access::from_raw(self.origin, staging.access(number, self.copies)) };
-        match access.begin(&staging.calls[number].call) {
+        match access.begin(&staging.calls[number].call, Patience::Overlapping) {
             Ok(fetch) => staging.fetches.extend(fetch.map(|fetch| (number, fetch))),
             Err(error) => drop(staging.error.get_or_insert(error)),
         }

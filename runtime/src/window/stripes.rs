@@ -11,7 +11,7 @@ use crate::transport::sync::{AtomicU32, AtomicU64, Ordering::*, OwnLine};
 const STRIPES: usize = u16::BITS as usize;
 /// The most guards that a rank may hold on one window.
 pub const GUARDS: usize = 16;
-/// The slot of the range that a rank on another host is updating.
+/// The slot of the range that a rank on another host is using.
 pub const HOLD: usize = GUARDS;
 /// The slots of the owner's guards, as a mask.
 pub const OWNERS: u32 = (1 << GUARDS) - 1;
@@ -286,9 +286,14 @@ impl StripedLock {
         ones(free.into()).all(|slot| self.slots[slot].waiting.load(SeqCst) == 0)
     }
 
+    /// Whether the slot [`HOLD`] is in use.
+    pub fn is_held(&self) -> bool {
+        self.summary.kept.load(SeqCst) >> HOLD != 0
+    }
+
     /// Whether the slot [`HOLD`] is free, and all whom it refused have got in.
     pub fn may_hold(&self) -> bool {
-        self.summary.kept.load(SeqCst) >> HOLD == 0 && self.slots[HOLD].waiting.load(SeqCst) == 0
+        !self.is_held() && self.slots[HOLD].waiting.load(SeqCst) == 0
     }
 
     /// Frees slots. Whoever waits for them must then be woken.

@@ -27,6 +27,7 @@ cases!(
     forgotten_guards_and_requests_are_harmless,
     requests_overlap,
     many_short_calls_arrive_whole,
+    long_runs_stay_atomic,
     memory_outlives_its_owners_window,
     regions_come_and_go,
     every_kind_of_element,
@@ -406,6 +407,47 @@ fn many_short_calls_arrive_whole(world: &Comm) -> Result<()> {
     })?;
     world.barrier()?;
     same(&window.local()?, &expected, "the window");
+    Ok(())
+}
+
+/// Every call keeps the words of an element equal. The lengths lie around those at which another host
+/// gets a run with no copy, and in pieces.
+fn long_runs_stay_atomic(world: &Comm) -> Result<()> {
+    let lens: &[usize] = match world.size() {
+        2 => &[31, 32, 33, 1024, 1025],
+        3..=5 => &[32, 70],
+        _ => return Ok(()),
+    };
+    for &len in lens {
+        let (mut window, mut seen) = (world.allocate_window(2 * len + 1, [0u64; 512])?, vec![[9; 512]; len]);
+        let mine = Vec::from_iter((0..len).map(|at| [token(world.rank(), at); 512]));
+        let region = world.broadcast_one(window.attach(vec![[0; 512]; len + 1])?, 0)?;
+        window.lock_all(|epoch| {
+            epoch.accumulate(&mine, 0, 1, Sum)?;
+            epoch.put(&mine, 0, len + 1)?;
+            epoch.put(&mine, 0, (region, 1))?;
+            epoch.accumulate(&[[1; 512]], 0, len, Sum)?;
+            for at in [1, len + 1] {
+                epoch.get(&mut seen, 0, at)?;
+                assert!(seen.iter().all(|words| words == &[words[0]; 512]));
+            }
+            epoch.get(&mut seen, 0, (region, 1))?;
+            let was_put = |at: usize| (0..world.size()).any(|rank| seen[at] == [token(rank, at); 512]);
+            assert!((0..len).all(was_put));
+            Ok(())
+        })?;
+        world.barrier()?;
+        if world.rank() == 0 {
+            let total = |at| (0..world.size()).map(|rank| token(rank, at) + u64::from(at == len - 1)).fold(0, u64::wrapping_add);
+            let memory = window.local()?;
+            assert!(memory[0] == [0; 512] && (0..len).all(|at| memory[1 + at] == [total(at); 512]));
+            drop(memory);
+            window.detach(region)?;
+        }
+        world.barrier()?;
+        assert!(window.lock_all(|epoch| epoch.put(&mine, 0, (region, 0))).is_err());
+        assert!(window.lock_all(|epoch| epoch.get(&mut seen, 0, (region, 0))).is_err());
+    }
     Ok(())
 }
 

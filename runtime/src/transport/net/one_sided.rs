@@ -88,6 +88,10 @@ impl OneSidedPort {
         self.wire.allows_threads()
     }
 
+    pub fn wire(&self) -> &dyn Wire {
+        &*self.wire
+    }
+
     /// The length up to which a request crosses fastest.
     #[inline]
     pub fn request_bytes(&self) -> usize {

@@ -9,6 +9,8 @@ use crate::transport::PAYLOAD_ALIGN;
 pub const MAX_MESSAGE: usize = 256 << 10;
 /// Channels are numbered below this. MPI promises tags only up to 32767.
 pub const CHANNELS: usize = 32_000;
+/// Two more, past the tags of the lanes, for long one-sided calls.
+pub const ONE_SIDED_CHANNELS: [usize; 2] = [CHANNELS + 100, CHANNELS + 101];
 
 /// Messages between two ranks keep their order within a lane, and lanes do not hold each other up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

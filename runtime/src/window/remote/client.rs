@@ -43,6 +43,7 @@ pub struct Client {
     last_ticket: Cell<u64>,
     /// Whether a target has an op, by its rank and the op's fingerprint.
     pub(super) known: RefCell<FxHashMap<(usize, u64), bool>>,
+    pub all_have_progress_threads: bool,
     /// The length of every rank's main region, if they are equal.
     common_len: Option<usize>,
     /// Otherwise, the lengths that are known.
@@ -63,6 +64,7 @@ impl Client {
             spare_batches,
             last_ticket,
             known,
+            all_have_progress_threads: false,
             common_len,
             lens,
             unreported,

@@ -13,6 +13,8 @@ use crate::window::target::Signal;
 pub const ALIGN: usize = 16;
 const HEAD_WORDS: usize = 6;
 pub const HEAD_BYTES: usize = 8 * HEAD_WORDS;
+/// A flag in the byte of the opcode.
+const SHIPPED: u8 = 1 << 7;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Opcode {
@@ -67,13 +69,15 @@ impl Opcode {
     /// The opcode of the command at the start of `bytes`.
     #[inline]
     pub fn of_first(bytes: &[u8]) -> Option<Self> {
-        OPCODES.get(usize::from(*bytes.first()?)).copied()
+        OPCODES.get(usize::from(bytes.first()? & !SHIPPED)).copied()
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Command<'a> {
     pub opcode: Opcode,
+    /// Its elements cross as a shipment, and not as its data or its answer's.
+    pub is_shipped: bool,
     pub detail: u64,
     pub region: u64,
     /// An offset, or a position in the selection.
@@ -117,7 +121,17 @@ pub fn open(message: &[u8]) -> Option<(u64, usize, &[u8])> {
 impl<'a> Command<'a> {
     pub const fn of(opcode: Opcode, detail: u64) -> Self {
         let ticket = UNANSWERED;
-        Self { opcode, detail, region: 0, first: 0, count: 0, ticket, selection: &[], data: &[] }
+        Self {
+            opcode,
+            is_shipped: false,
+            detail,
+            region: 0,
+            first: 0,
+            count: 0,
+            ticket,
+            selection: &[],
+            data: &[],
+        }
     }
 
     /// Each of its two parts must be shorter than 256 MiB.
@@ -127,7 +141,8 @@ impl<'a> Command<'a> {
         let code =
             OPCODES.iter().position(|&known| known == opcode).expect("every opcode is listed");
         let lengths = (selection.len() as u64) << 8 | (data_len as u64) << 36;
-        [code as u64 | lengths, detail, region, first, count, ticket].map(u64::to_le_bytes)
+        let flag = u64::from(if self.is_shipped { SHIPPED } else { 0 });
+        [code as u64 | flag | lengths, detail, region, first, count, ticket].map(u64::to_le_bytes)
     }
 
     /// Writes all that comes before the data.
@@ -149,6 +164,10 @@ impl<'a> Command<'a> {
             Some(&part[..len as usize])
         };
         let (selection, data) = (part(head >> 8 & ((1 << 28) - 1))?, part(head >> 36)?);
-        Some((Self { opcode, detail, region, first, count, ticket, selection, data }, rest))
+        let is_shipped = head as u8 & SHIPPED != 0;
+        Some((
+            Self { opcode, is_shipped, detail, region, first, count, ticket, selection, data },
+            rest,
+        ))
     }
 }

@@ -35,6 +35,8 @@ struct ServedWindow {
     children: Vec<usize>,
     /// How many of this rank and its children have yet to report the window dropped.
     users: usize,
+    /// Every rank has dropped it. It stays only until its proxies have ended their last commands.
+    is_closed: bool,
 }
 
 /// The windows that a rank serves, by key.
@@ -72,6 +74,7 @@ impl Served {
             order: RemoteOrder::default(),
             proxies: FxHashMap::default(),
             parent: rank.checked_sub(1).map(|before| world_rank(before / 2)),
+            is_closed: false,
             users: 1 + children.len(),
             children,
         };
@@ -87,8 +90,23 @@ impl Served {
         match (window.users, window.parent) {
             (1.., _) => Ok(()),
             (0, Some(parent)) => window.tell(port, parent, Opcode::Dropped),
-            (0, None) => windows.remove(&key).map_or(Ok(()), |window| window.close(port)),
+            (0, None) => close(&mut windows, key, port),
         }
+    }
+}
+
+/// Passes on the news that every rank has dropped a window.
+fn close(windows: &mut FxHashMap<u64, ServedWindow>, key: u64, port: &OneSidedPort) -> Result<()> {
+    let Some(window) = windows.get_mut(&key) else { return Ok(()) };
+    window.is_closed = true;
+    window.children.iter().try_for_each(|&child| window.tell(port, child, Opcode::Closed))?;
+    remove_if_over(windows, key);
+    Ok(())
+}
+
+fn remove_if_over(windows: &mut FxHashMap<u64, ServedWindow>, key: u64) {
+    if windows.get(&key).is_some_and(ServedWindow::is_over) {
+        windows.remove(&key);
     }
 }
 
@@ -104,8 +122,8 @@ impl ServedWindow {
         batch.send(route)
     }
 
-    fn close(self, port: &OneSidedPort) -> Result<()> {
-        self.children.iter().try_for_each(|&child| self.tell(port, child, Opcode::Closed))
+    fn is_over(&self) -> bool {
+        self.is_closed && !self.proxies.values().any(|(_, proxy)| proxy.is_held_up())
     }
 
     /// Runs `work` on the proxy of `origin`, and sends its answers in as few messages as may be.
@@ -120,7 +138,19 @@ impl ServedWindow {
         let route = Route { port, peer: *peer, key: *key, sender: *rank };
         let target = state.target(*rank).expect("a rank is on its own host");
         let reply = &mut |answer: Command<'_>| answers.add(route, &answer);
-        let outcome = work(proxy, &mut Context { target, order, inbox, origin, reply })?;
+        let outcome = work(
+            proxy,
+            &mut Context {
+                state,
+                target,
+                order,
+                inbox,
+                origin,
+                peer: *peer,
+                wire: port.wire(),
+                reply,
+            },
+        )?;
         answers.send(route)?;
         Ok(outcome)
     }
@@ -157,7 +187,7 @@ impl Service for Handler {
                 self.served.note_dropped(port, key)
             }
             Opcode::Closed if window.parent == Some(peer) && window.users == 0 => {
-                windows.remove(&key).map_or(Ok(()), |window| window.close(port))
+                close(&mut windows, key, port)
             }
             _ if sender >= window.size || window.state.target(sender).is_some() => Err(garbled()),
             Opcode::Answer | Opcode::Refusal => window.file(sender, commands).ok_or_else(garbled),
@@ -194,6 +224,7 @@ impl Service for Handler {
                 at += 1;
             } else {
                 held_up.remove(at);
+                remove_if_over(windows, key);
             }
         }
         Ok(moved)

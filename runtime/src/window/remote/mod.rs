@@ -7,6 +7,7 @@ mod command;
 mod handler;
 mod proxy;
 mod registry;
+mod shipped;
 #[cfg(test)]
 mod tests;
 mod transfer;
@@ -15,4 +16,4 @@ pub use client::Client;
 pub use command::{Command, Opcode};
 pub use handler::Served;
 pub use registry::listed;
-pub use transfer::Fetch;
+pub use transfer::{Fetch, Patience};

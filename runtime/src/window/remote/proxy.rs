@@ -1,17 +1,19 @@
 //! Acts on a target's memory for one origin on another host, under the same locks as the host's ranks.
 
 use std::collections::VecDeque;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use super::client::Inbox;
 use super::command::{Command, Opcode, UNANSWERED};
 use super::registry;
+use super::shipped::InFlight;
 use super::transfer::{Arrived, PIECE_BYTES};
 use crate::Result;
 use crate::buffer::{Scratch, Selection};
 use crate::error::error;
-use crate::transport::{Packet, lock};
+use crate::transport::{Packet, Wire, lock};
 use crate::window::action::{Action, NoSuchRegion, Step};
+use crate::window::host_state::HostState;
 use crate::window::lock::{Asking, Lock, Refused};
 use crate::window::order::RemoteOrder;
 use crate::window::place::{Places, Spot};
@@ -20,12 +22,17 @@ use crate::window::target::Target;
 
 /// What a proxy acts on.
 pub struct Context<'a> {
+    pub state: &'a Arc<HostState>,
+    /// One of that state's.
     pub target: Target<'a>,
     pub order: &'a mut RemoteOrder,
     /// The target's own.
     pub inbox: &'a Mutex<Inbox>,
     /// The rank that the proxy acts for.
     pub origin: usize,
+    /// Its world rank, and the way there.
+    pub peer: usize,
+    pub wire: &'a dyn Wire,
     /// Takes an answer for the origin.
     pub reply: &'a mut dyn FnMut(Command<'_>) -> Result<()>,
 }
@@ -42,10 +49,12 @@ pub struct Proxy {
     lock: Option<Lock>,
     /// The region, the offset and the length of the run that the origin holds.
     held: Option<[u64; 3]>,
+    /// The piece of the first command of the backlog.
+    in_flight: Option<InFlight>,
 }
 
 /// What became of a command.
-enum Outcome {
+pub enum Outcome {
     Done,
     /// It has been answered too.
     Answered,
@@ -82,7 +91,9 @@ impl Proxy {
         if self.is_held_back {
             std::thread::yield_now();
         }
-        Ok(self.is_held_back || before != (self.backlog.len(), self.done))
+        Ok(self.is_held_back
+            || self.in_flight.is_some()
+            || before != (self.backlog.len(), self.done))
     }
 
     /// Gives the commands from the first that has to wait.
@@ -171,12 +182,36 @@ impl Proxy {
         Ok(Outcome::Done)
     }
 
+    fn ship(
+        &mut self,
+        context: &mut Context<'_>,
+        command: &Command<'_>,
+        action: Action<'_>,
+    ) -> Result<Outcome> {
+        let piece = match self.in_flight.take() {
+            Some(piece) => piece,
+            None => match InFlight::start(context, (command, action), &mut self.waiting)? {
+                Ok(piece) => piece,
+                Err(outcome) => return Ok(outcome),
+            },
+        };
+        // SAFETY: a command that has to wait is tried again before any other, on the same target. The
+        // registry gives ops of the window's element type.
+        Ok(unsafe { piece.try_end(context, action) }?.unwrap_or_else(|piece| {
+            self.in_flight = Some(piece);
+            Outcome::Later
+        }))
+    }
+
     fn access(
         &mut self,
         context: &mut Context<'_>,
         command: &Command<'_>,
         action: Action<'_>,
     ) -> Result<Outcome> {
+        if command.is_shipped {
+            return self.ship(context, command, action);
+        }
         let (target, reply) = (context.target, &mut *context.reply);
         let element = target.state().element();
         let Some((selection, positions)) = places_of(command, element.size) else {
@@ -226,7 +261,7 @@ impl Proxy {
     }
 }
 
-fn answer<'a>(command: &Command<'_>, data: &'a [u8]) -> Command<'a> {
+pub fn answer<'a>(command: &Command<'_>, data: &'a [u8]) -> Command<'a> {
     Command { ticket: command.ticket, data, ..Command::of(Opcode::Answer, 0) }
 }
 

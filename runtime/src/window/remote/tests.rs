@@ -6,7 +6,7 @@ use super::command::{Command, Opcode, put_part};
 use super::proxy::{Context, Proxy};
 use super::registry::{find, listed};
 use crate::element::ElementType;
-use crate::transport::lock;
+use crate::transport::{MemoryWire, lock};
 use crate::{Hosts, Job, Op, Product, Result, Selection, Sum, reduce_op, threads};
 
 reduce_op! {
@@ -114,6 +114,7 @@ fn a_proxy_survives_any_bytes() -> Result<()> {
             command.encode_without_data(&mut good);
             put_part(&mut good, command.data);
         }
+        let wire = &MemoryWire::connect(2)[0];
         for round in 0..5000 {
             let window = world.window(vec![false; 8])?;
             let mut bytes = good.clone();
@@ -122,7 +123,9 @@ fn a_proxy_survives_any_bytes() -> Result<()> {
             }
             bytes.truncate(if round % 8 == 7 { rng.usize(..good.len()) } else { good.len() });
             let (target, (order, inbox)) = (window.origin().own(), &mut Default::default());
-            let context = &mut Context { target, order, inbox, origin: 1, reply: &mut |_| Ok(()) };
+            let (state, reply) = (window.origin().state(), &mut |_: Command<'_>| Ok(()));
+            let context =
+                &mut Context { state, target, order, inbox, origin: 1, peer: 1, wire, reply };
             let outcome = Proxy::default().take(context, &bytes);
             assert!(outcome.is_ok() || round % 4 != 0);
             refused += usize::from(outcome.is_err());

@@ -28,6 +28,14 @@ const LARGEST_ELEMENT: usize = 96 << 10;
 // A comparison carries two elements.
 const _: () = assert!(2 * LARGEST_ELEMENT + SHORT_SELECTION_BYTES <= PIECE_BYTES);
 
+/// Whether a call to another host may wait for its target.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Patience {
+    Blocking,
+    /// It is a request, or one of a fence's calls, which must overlap.
+    Overlapping,
+}
+
 /// The answers that one call is owed, one for each piece.
 pub struct Fetch {
     pub count: usize,
@@ -42,7 +50,7 @@ impl Fetch {
     }
 }
 
-fn pieces(count: usize, per_piece: usize) -> impl Iterator<Item = Range<usize>> {
+pub fn pieces(count: usize, per_piece: usize) -> impl Iterator<Item = Range<usize>> {
     let piece = move |first: usize| (first < count).then(|| first..count.min(first + per_piece));
     std::iter::successors(piece(0), move |last| piece(last.end))
 }
@@ -86,9 +94,9 @@ impl<'a> Arrived<'a> {
 
 impl Access<'_> {
     /// Queues an access to another host. It is not empty.
-    pub fn send(&self, call: &Call) -> Result<Option<Fetch>> {
+    pub fn send(&self, call: &Call, patience: Patience) -> Result<Option<Fetch>> {
         // SAFETY: it is an access to the window of this origin.
-        unsafe { self.origin().remote().send_access(call, self) }
+        unsafe { self.origin().remote().send_access(call, self, patience) }
     }
 }
 
@@ -125,7 +133,12 @@ impl Remote<'_> {
     /// # Safety
     ///
     /// `access` is all that [`Access`] promises, for this window.
-    unsafe fn send_access(self, call: &Call, access: &RawAccess<'_>) -> Result<Option<Fetch>> {
+    unsafe fn send_access(
+        self,
+        call: &Call,
+        access: &RawAccess<'_>,
+        patience: Patience,
+    ) -> Result<Option<Fetch>> {
         let RawAccess { rank, spot, count, action, operands, results } = *access;
         let element = self.origin.state().element();
         if element.size > LARGEST_ELEMENT {
@@ -148,6 +161,10 @@ impl Remote<'_> {
                 return unsafe { self.reduce_here(call, access, op) }.map(|()| None);
             }
         };
+        if patience == Patience::Blocking && self.can_ship(access) {
+            // SAFETY: the caller's promise.
+            return unsafe { self.ship(call, access, Command::of(opcode, detail)) }.map(|()| None);
+        }
         let whole = match spot.places {
             Places::From(_) => Vec::new(),
             Places::Selected(selection) => words_of(selection),
