@@ -34,8 +34,10 @@ pub const JOINED_BYTES: usize = 1 << 10;
 /// A selection of no more bytes goes whole with each piece. A longer one is a list, and is cut too.
 pub const SHORT_SELECTION_BYTES: usize = 2 << 10;
 /// A run of at least the first length crosses with no copy, which repays its handshake. The second is a
-/// piece of it: what a target holds at a time, and the most that it keeps for an accumulate.
-pub const SHIPPED_BYTES: RangeInclusive<usize> = 128 << 10..=4 << 20;
+/// piece of it, which a target holds at a time. Each piece costs two round trips.
+pub const SHIPPED_BYTES: RangeInclusive<usize> = 128 << 10..=16 << 20;
+/// A piece of a shipped accumulate, which the target must keep until it has all come.
+pub const SHIPPED_OPERAND_BYTES: usize = 4 << 20;
 /// The most that an origin sends to one target before it waits for the target to have acted on it. It
 /// bounds what a target must keep while a lock or a guard holds the commands up.
 pub const UNANSWERED_BYTES: usize = 4 << 20;

@@ -414,7 +414,7 @@ fn many_short_calls_arrive_whole(world: &Comm) -> Result<()> {
 /// gets a run with no copy, and in pieces.
 fn long_runs_stay_atomic(world: &Comm) -> Result<()> {
     let lens: &[usize] = match world.size() {
-        2 => &[31, 32, 33, 1024, 1025],
+        2 => &[31, 32, 33, 1024, 1025, 4097],
         3..=5 => &[32, 70],
         _ => return Ok(()),
     };

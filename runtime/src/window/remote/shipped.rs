@@ -32,7 +32,7 @@ use crate::window::host_state::HostState;
 use crate::window::origin::{ACCESS_TO, Origin, not_attached};
 use crate::window::place::{Places, Spot};
 use crate::window::stripes::{ANY, HOLD, Waiting};
-use crate::window::thresholds::SHIPPED_BYTES;
+use crate::window::thresholds::{SHIPPED_BYTES, SHIPPED_OPERAND_BYTES};
 
 const TO_TARGET: usize = ONE_SIDED_CHANNELS[0];
 const TO_ORIGIN: usize = ONE_SIDED_CHANNELS[1];
@@ -41,6 +41,10 @@ const HANDOVER: Handover = Handover::Synchronous;
 /// Whether any bytes are values, and any values are bytes.
 fn is_plain(element: &ElementType) -> bool {
     element.shape.any_bits && !element.shape.padded
+}
+
+fn piece_bytes(action: Action<'_>) -> usize {
+    if matches!(action, Action::Reduce(_)) { SHIPPED_OPERAND_BYTES } else { *SHIPPED_BYTES.end() }
 }
 
 /// Ends the job unless it is forgotten, which takes the origin's buffer back from the wire.
@@ -81,7 +85,7 @@ impl Remote<'_> {
         let RawAccess { rank, spot, count, action, operands, results } = *access;
         let (element, wire) = (self.origin.state().element(), self.client.port.wire());
         let peer = self.origin.world_rank(rank);
-        for positions in pieces(count, SHIPPED_BYTES.end() / element.size) {
+        for positions in pieces(count, piece_bytes(action) / element.size) {
             let (len, ticket) = (positions.len() * element.size, self.tickets(1));
             let command = Command {
                 is_shipped: true,
@@ -159,7 +163,7 @@ impl InFlight {
         let len = count.saturating_mul(element.size);
         let is_sound = matches!(command.opcode, Opcode::Get | Opcode::Put | Opcode::Reduce)
             && is_plain(element)
-            && (1..=*SHIPPED_BYTES.end()).contains(&len)
+            && (1..=piece_bytes(action)).contains(&len)
             && first.checked_add(count).is_some()
             && command.ticket != UNANSWERED;
         if !is_sound {
