@@ -34,6 +34,7 @@ const CHANGES: &[(&str, &str, [&str; 2])] = &[
     ("const E: i32 = @;", "x.frexp().0.ldexp(E)", ["1", "2"]),
     ("", "if x.@(1.0) { x } else { 1.0 }", ["wins_max", "wins_min"]),
     ("", "if (x, 1u8) @ (1.0, 1) { x } else { 2.0 }", ["<", "<="]),
+    ("type Work = @;", "{ let y: Work = reducible::recast(x); y as f64 }", ["u64", "i64"]),
     ("const K: f64 = @;", "x + K", ["0.0", "-0.0"]),
     ("const K: @ = 100;", "x + (K + K) as f64", ["u8", "i8"]),
     ("const K: u128 = @;", "x + K as f64", ["1", "1 + (1 << 127)"]),
@@ -149,6 +150,19 @@ const WHOLE_OPS: &[(&str, [&str; 2])] = &[
         "type Element = @; reduce_op! { op Merge(a: Element, b: Element) { a.max(b) } }",
         ["u32", "i32"],
     ),
+    ("type Element = f64; type P = @; reduce_op! { op Merge { p: P } (a: f64, b: f64) { a + b * p as f64 } }", ["u32", "f32"]),
+    ("type Element = f64; type Merge = Scale<@>; reduce_op! { op Scale<P: Scalar> { p: P } (a: f64, _: f64) { a * p as f64 } }", ["u32", "i32"]),
+    ("type Element = f64; reduce_op! { op Merge { @ } (a: f64, b: f64) { a * p + b * q } }", ["p: f64, q: f64", "q: f64, p: f64"]),
+    (
+        "type Element = f64; type Work = @; type Merge = reducible::Rows<Round>;
+         reduce_op! { op Round(mut a: [f64], _: [f64]) { let w: [Work] = [0.1; a.len()]; a[0] = w[0] as f64; a } }",
+        ["f32", "f64"],
+    ),
+    (
+        "type Element = u8; type Merge = reducible::Rows<Step>; const K: u8 = @;
+         reduce_op! { fn h(x: [u8]) -> [u8] { [x[0] + K; x.len()] } op Step(a: [u8], _: [u8]) { h(a) } }",
+        ["1", "2"],
+    ),
     ("type Element = (u8, @); use Sum as Merge;", ["u32", "f32"]),
     ("type Element = f64; type Merge = reducible::@<Sum>;", ["Ordered", "Tree"]),
     (
@@ -191,7 +205,7 @@ fn program(build: &str, pairs: &[[String; 2]], output: &Path) -> String {
         for (side, source) in pair.iter().enumerate() {
             modules.push(format!(
                 "mod {build}_{number}_{side} {{
-                     use reducible::{{Fieldwise, Op, Real, Reducible, Sum, reduce_op}};
+                     use reducible::{{Fieldwise, Op, Real, Reducible, Scalar, Sum, reduce_op}};
                      {source}
                      pub const ID: u64 = <Merge as Op<Element>>::FINGERPRINT.part(Element::SHAPE.fingerprint).0;
                  }}\n"

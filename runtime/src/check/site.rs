@@ -6,7 +6,7 @@ use std::panic::Location;
 use rustc_hash::FxHashMap;
 
 use crate::element::{ElementType, Fingerprint, Reducible};
-use crate::op::{Op, Reduction};
+use crate::op::{Op, OpType};
 use crate::progress::Engine;
 use crate::transport::Header;
 
@@ -21,7 +21,7 @@ const CACHED: usize = 64;
 pub struct Call {
     pub(crate) name: &'static str,
     element: &'static ElementType,
-    op: Option<&'static Reduction>,
+    op: Option<&'static OpType>,
     location: Option<&'static Location<'static>>,
 }
 
@@ -37,7 +37,7 @@ impl Call {
     #[track_caller]
     #[inline(always)]
     pub(crate) fn reducing<T: Reducible, O: Op<T>>(name: &'static str) -> Self {
-        Self { op: Some(Reduction::of::<T, O>()), ..Self::moving::<T>(name) }
+        Self { op: Some(OpType::of::<T, O>()), ..Self::moving::<T>(name) }
     }
 
     /// A call with no elements of the user's.

@@ -14,18 +14,11 @@ use crate::{Op, Persistent, Reducible, Request, Result, collective};
 #[doc(alias = "MPI_Reduce_local")]
 #[track_caller]
 #[inline]
-pub fn reduce_local<T: Reducible, O: Op<T>>(
-    buffer: &mut [T],
-    incoming: &[T],
-    _op: O,
-) -> Result<()> {
-    check_len(
-        &Call::reducing::<T, O>("reduce_local"),
-        "incoming buffer",
-        incoming.len(),
-        buffer.len(),
-    )?;
-    in_place(buffer).reduce(Slice::new(incoming), Reduction::of::<T, O>(), Side::Later);
+pub fn reduce_local<T: Reducible, O: Op<T>>(buffer: &mut [T], incoming: &[T], op: O) -> Result<()> {
+    let (call, op) = (Call::reducing::<T, O>("reduce_local"), Reduction::new(&op));
+    check_len(&call, "incoming buffer", incoming.len(), buffer.len())?;
+    op.check_rows(&call, buffer.len())?;
+    in_place(buffer).reduce(Slice::new(incoming), &op, Side::Later);
     Ok(())
 }
 

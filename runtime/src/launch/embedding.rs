@@ -162,7 +162,11 @@ pub unsafe fn datatype<T: Reducible>() -> Result<usize> {
 /// It suits [`datatype`] of `T`, or any datatype that is a run of `T`s. With one of another size, a predefined
 /// one of other numbers, or bytes that are no value of `T`, it prints the cause and aborts.
 ///
-/// It fails unless MPI is initialised and the op claims to be associative.
+/// It keeps the op's parameters. An op on [`Rows`](crate::Rows) needs a datatype of whole rows, such as
+/// `MPI_Type_contiguous` makes.
+///
+/// It fails unless MPI is initialised and the op claims to be associative, or if 255 ops with parameters or rows
+/// have been exported and not freed.
 ///
 /// ```no_run
 /// use reducible::{Quad, Sum, mpi};

@@ -2,16 +2,22 @@
 //!
 //! Every kernel is entered from here, so this is where the float environment is set.
 
-use super::parameters::op_at;
+use std::borrow::Cow;
+use std::fmt::Display;
+
+use super::parameters::{ParameterBytes, op_at};
+use super::rows::{MAX_WIDTH, is_whole_rows};
 use super::scattered::Scattered;
-use super::{Law, Laws, Op, unit};
+use super::{Law, Laws, Op, derive_checks};
+use crate::Result;
 use crate::element::{ElementType, Fingerprint, Reducible, in_default_environment};
+use crate::error::error;
 
 /// [`Op::kernel`] with its types erased. `op` points to the op's parameters.
 type Kernel = unsafe fn(op: *const u8, *mut u8, *const u8, *const u8, count: usize);
 
-/// What the runtime needs to know of an op on one element type.
-pub(crate) struct Reduction {
+/// What the runtime needs to know of an op's type, on one element type.
+pub(crate) struct OpType {
     pub element: &'static ElementType,
     /// Covers the op, the element, and the version of this crate, whose code they run.
     pub fingerprint: Fingerprint,
@@ -28,14 +34,15 @@ pub(crate) struct Reduction {
     floats: bool,
     kernel: Kernel,
     scattered: Option<Scattered>,
+    /// The op whose [`parameters`](Reduction::parameters) these are, unless they are no value.
+    pub with_parameters: fn(&[u8]) -> Option<Cow<'static, Reduction>>,
 }
 
-impl Reduction {
+impl OpType {
     pub const fn of<T: Reducible, O: Op<T>>() -> &'static Self {
         const TREE: Laws = Laws { associative: Law::Assumed, ..Laws::NONE };
         const VERSION: Fingerprint = Fingerprint::of(env!("CARGO_PKG_VERSION"));
         const {
-            let _: O = unit();
             &Self {
                 element: ElementType::of::<T>(),
                 fingerprint: VERSION.part(O::FINGERPRINT).part(T::SHAPE.fingerprint),
@@ -47,8 +54,96 @@ impl Reduction {
                 floats: O::FLOATS,
                 kernel: kernel::<T, O>,
                 scattered: Scattered::of::<T, O>(),
+                with_parameters: Reduction::decode::<T, O>,
             }
         }
+    }
+}
+
+/// An op's value, on one element type.
+#[derive(Clone)]
+pub(crate) struct Reduction {
+    op: &'static OpType,
+    /// A value of the parameters of `op`.
+    parameters: ParameterBytes,
+    /// The elements that the op takes together. Whoever cuts a buffer keeps them together.
+    pub width: usize,
+}
+
+impl std::ops::Deref for Reduction {
+    type Target = OpType;
+
+    #[inline(always)]
+    fn deref(&self) -> &OpType {
+        self.op
+    }
+}
+
+impl Reduction {
+    /// An op that has no parameters.
+    pub const fn of<T: Reducible, O: Op<T>>() -> &'static Self {
+        const { derive_checks::has_no_parameters::<O>() };
+        Self::without_parameters::<T, O>()
+    }
+
+    const fn without_parameters<T: Reducible, O: Op<T>>() -> &'static Self {
+        const { &Self { op: OpType::of::<T, O>(), parameters: ParameterBytes::NONE, width: 1 } }
+    }
+
+    /// Any op. One with no parameters costs nothing.
+    #[inline(always)]
+    pub fn new<T: Reducible, O: Op<T>>(op: &O) -> Cow<'static, Self> {
+        if const { size_of::<O::Parameters>() == 0 } {
+            return Cow::Borrowed(Self::without_parameters::<T, O>());
+        }
+        let parameters = ParameterBytes::of(&op.parameters());
+        Cow::Owned(Self { op: OpType::of::<T, O>(), parameters, width: op.row_width() })
+    }
+
+    fn decode<T: Reducible, O: Op<T>>(bytes: &[u8]) -> Option<Cow<'static, Self>> {
+        if const { size_of::<O::Parameters>() == 0 } {
+            return Some(Cow::Borrowed(Self::without_parameters::<T, O>()));
+        }
+        // SAFETY: the bytes are a value of the parameters.
+        let op = unsafe { op_at::<O>(ParameterBytes::checked::<O::Parameters>(bytes)?.start()) };
+        Some(Self::new(&op))
+    }
+
+    /// The bytes of the parameters, and of any width. Their padding is zeroed.
+    #[inline(always)]
+    pub fn parameters(&self) -> &[u8] {
+        self.parameters.bytes()
+    }
+
+    /// Whether the two surely compute the same.
+    #[inline]
+    pub fn is(&self, other: &Self) -> bool {
+        std::ptr::eq(self.op, other.op) && self.parameters == other.parameters
+    }
+
+    /// Checks that `count` elements are whole rows.
+    #[inline(always)]
+    pub fn check_rows(&self, call: &impl Display, count: usize) -> Result<()> {
+        if is_whole_rows(count, self.width) { Ok(()) } else { Err(self.broken_row(call, count)) }
+    }
+
+    #[cold]
+    fn broken_row(&self, call: &dyn Display, count: usize) -> crate::Error {
+        match self.width {
+            width @ 1..=MAX_WIDTH => {
+                error!(
+                    InvalidArgument,
+                    "{call}: {count} elements are no whole number of rows of {width}"
+                )
+            }
+            width => error!(InvalidArgument, "{call}: a row has 1 to 2^31 elements, not {width}"),
+        }
+    }
+
+    /// The most elements up to `count` that are whole rows, or one row if that is more.
+    #[inline(always)]
+    pub fn whole_rows(&self, count: usize) -> usize {
+        if self.width == 1 { count.max(1) } else { (count / self.width).max(1) * self.width }
     }
 
     /// Computes `out[i] = op(earlier[i], later[i])`.
@@ -85,7 +180,7 @@ impl std::ops::Deref for Kernels<'_> {
 impl Kernels<'_> {
     #[inline(always)]
     pub(super) fn value(self) -> *const u8 {
-        std::ptr::dangling()
+        self.0.parameters.start()
     }
 
     /// # Safety
@@ -94,13 +189,13 @@ impl Kernels<'_> {
     #[inline(always)]
     pub unsafe fn run(self, out: *mut u8, earlier: *const u8, later: *const u8, count: usize) {
         // SAFETY: the same contract, and the value is that of the kernel's op.
-        unsafe { (self.0.kernel)(self.value(), out, earlier, later, count) }
+        unsafe { (self.0.op.kernel)(self.value(), out, earlier, later, count) }
     }
 
     /// The loops for places that lie apart, unless the kernel serves better.
     #[inline(always)]
     pub fn scattered(self) -> Option<Scattered> {
-        self.0.scattered
+        self.0.op.scattered
     }
 }
 

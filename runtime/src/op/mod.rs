@@ -25,7 +25,7 @@ pub mod vector;
 
 pub use builtin::*;
 pub use choose::{Choose, Keys};
-pub(crate) use erased::{Kernels, Reduction, run};
+pub(crate) use erased::{Kernels, OpType, Reduction, run};
 pub(crate) use fold::{Leaves, Part, Products, Subtrees, is_tree, subtree_count};
 pub use fold::{dot, fold};
 pub use laws::{Law, Laws};
@@ -33,6 +33,7 @@ pub use parameters::OpValue;
 pub(crate) use parameters::unit;
 pub use parts::{ByRules, Each, KeepsMeaning, PartVisitor, Parts};
 pub use plan::{Lanes, Plan};
+pub(crate) use rows::is_whole_rows;
 pub use rows::{RowOp, Rows};
 
 use crate::element::{Fingerprint, Reducible};

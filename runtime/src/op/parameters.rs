@@ -60,3 +60,62 @@ pub(super) unsafe fn op_at<O: OpValue>(parameters: *const u8) -> O {
     // SAFETY: the caller's promise.
     O::from_parameters(unsafe { parameters.cast::<O::Parameters>().read_unaligned() })
 }
+
+/// Parameters of up to this many bytes need no allocation: two quads and a width.
+const INLINE_BYTES: usize = 48;
+
+/// The bytes of some parameters, with zeros for their padding.
+#[derive(Clone, PartialEq, Eq)]
+pub(super) enum ParameterBytes {
+    Inline(u8, [u8; INLINE_BYTES]),
+    Boxed(Box<[u8]>),
+}
+
+impl ParameterBytes {
+    pub const NONE: Self = Self::Inline(0, [0; INLINE_BYTES]);
+
+    #[inline(always)]
+    fn new(len: usize, fill: impl FnOnce(&mut [u8])) -> Self {
+        if len <= INLINE_BYTES {
+            let mut bytes = [0; INLINE_BYTES];
+            fill(&mut bytes[..len]);
+            Self::Inline(len as u8, bytes)
+        } else {
+            let mut bytes = vec![0; len].into_boxed_slice();
+            fill(&mut bytes);
+            Self::Boxed(bytes)
+        }
+    }
+
+    #[inline(always)]
+    pub fn of<P: Reducible>(parameters: &P) -> Self {
+        // SAFETY: there is room for a `P`, which need not be aligned, and only its leaves are written.
+        Self::new(size_of::<P>(), |to| unsafe {
+            P::copy_leaves(parameters, to.as_mut_ptr().cast())
+        })
+    }
+
+    /// Gives `None` unless the bytes are a value of `P`.
+    pub fn checked<P: Reducible>(bytes: &[u8]) -> Option<Self> {
+        // SAFETY: the bytes are as many as a `P` has, and are initialised.
+        let is_value =
+            bytes.len() == size_of::<P>() && unsafe { P::is_valid(bytes.as_ptr().cast()) };
+        is_value.then(|| Self::new(bytes.len(), |to| to.copy_from_slice(bytes)))
+    }
+
+    #[inline(always)]
+    pub fn start(&self) -> *const u8 {
+        match self {
+            Self::Inline(_, bytes) => bytes.as_ptr(),
+            Self::Boxed(bytes) => bytes.as_ptr(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Inline(len, bytes) => &bytes[..usize::from(*len)],
+            Self::Boxed(bytes) => bytes,
+        }
+    }
+}

@@ -47,6 +47,12 @@ pub unsafe trait RowOp<T: Reducible>: Op<[T; 1]> {
 /// The most elements in a row. The proofs of an op's loops rest on it.
 pub(crate) const MAX_WIDTH: usize = 1 << 31;
 
+/// Whether the width is allowed, and `count` elements are so many rows.
+#[inline(always)]
+pub(crate) fn is_whole_rows(count: usize, width: usize) -> bool {
+    width == 1 || (1..=MAX_WIDTH).contains(&width) && count.is_multiple_of(width)
+}
+
 /// An op on rows, together with their width. The op's own `rows(width)` makes one.
 ///
 /// A call cuts its buffers into rows of `width` elements, and gives the op one whole row of each
@@ -111,9 +117,9 @@ unsafe impl<T: Reducible, O: RowOp<T>> Op<T> for Rows<O> {
     #[inline]
     unsafe fn kernel(&self, out: *mut T, earlier: *const T, later: *const T, count: usize) {
         let Self { op, width } = self;
-        assert!(count.is_multiple_of(*width) && *width <= MAX_WIDTH, "a call has split a row");
+        assert!(is_whole_rows(count, *width), "a call has split a row");
         // SAFETY: the same contract, and the runs are so many whole rows.
-        unsafe { reduce_rows::<T, O>(op, out, earlier, later, count / width.max(&1), *width) }
+        unsafe { reduce_rows::<T, O>(op, out, earlier, later, count / width, *width) }
     }
 }
 

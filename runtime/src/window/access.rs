@@ -32,7 +32,7 @@ pub struct RawAccess<'a> {
 /// A call that is safe to carry out on its window:
 ///
 /// - The spot has `count` places, which is 1 for a comparison and 0 if the elements have no size.
-/// - The op and the buffers are of the window's element type.
+/// - The op and the buffers are of the window's element type, and `count` is whole rows of the op.
 /// - The operands are as many values as the action takes, and nothing changes them during `'a`.
 /// - There are results unless the action needs none. They are `count` elements, which nothing else
 ///   touches during `'a`.
@@ -73,7 +73,10 @@ impl<T: Reducible> Window<T> {
         match action {
             Action::Get | Action::Put => {}
             Action::CompareAndSwap => assert!(count == 1),
-            Action::Reduce(op) => assert!(op.element.is(ElementType::of::<T>())),
+            Action::Reduce(op) => {
+                assert!(op.element.is(ElementType::of::<T>()));
+                op.check_rows(call, count)?;
+            }
         }
         let origin = self.origin();
         let spot = origin.locate(call, (rank, at), count)?;
@@ -133,8 +136,11 @@ impl<'a> Access<'a> {
         let compares_padding = matches!(action, Action::CompareAndSwap) && element.shape.padded;
         let gathers = operands.selection.is_some() || compares_padding;
         let scatters = results.selection.is_some();
-        let most =
-            if gathers || scatters { (GATHERED_BYTES / element.size).max(2) } else { usize::MAX };
+        let most = if gathers || scatters {
+            action.step_len((GATHERED_BYTES / element.size).max(2))
+        } else {
+            usize::MAX
+        };
         let stage = |needed: bool| needed.then(|| Scratch::for_elements(element, most)).transpose();
         let (gathered, scattered) = (stage(gathers)?, stage(scatters)?);
 
@@ -147,7 +153,7 @@ impl<'a> Access<'a> {
                 }
                 Places::Selected(_) => SELECTED_PER_STEP,
             };
-            let positions = first..first + room.min(most).min(count - first);
+            let positions = first..first + action.step_len(room).min(most).min(count - first);
             first = positions.end;
             let step = Step {
                 footprint: spot.footprint(positions.clone(), action.writes()),
@@ -166,7 +172,7 @@ impl<'a> Access<'a> {
                     operands.read(element, action.operands(positions.clone()), gathered.start());
                 }
                 let mut waiting = Waiting::default();
-                let attempt = || step.try_take(target, (ANY, None), &mut waiting);
+                let attempt = || step.try_take(target, ANY, &mut waiting);
                 self.origin.retry(call, (rank, target), attempt)?.or_else(|NoSuchRegion| {
                     self.origin.comm.engine.check_health().and(Err(not_attached(call, rank)))
                 })?;

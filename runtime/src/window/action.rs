@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::operand::{Operand, put};
 use super::stripes::{Footprint, Waiting};
 use super::target::Target;
-use crate::element::{ElementType, Reducible};
-use crate::op::{Op, Reduction};
+use crate::element::ElementType;
+use crate::op::Reduction;
 
 /// What a call does to each element. Any but `Put` may also fetch the value that it meets.
 #[derive(Clone, Copy)]
@@ -19,9 +19,10 @@ pub enum Action<'a> {
 }
 
 impl Action<'_> {
+    /// How many of the next `count` elements one step may take: whole rows, and at least one.
     #[inline(always)]
-    pub fn reduce<T: Reducible, O: Op<T>>(_op: &O) -> Self {
-        Self::Reduce(super::remote::listed::<T, O>())
+    pub fn step_len(self, count: usize) -> usize {
+        if let Self::Reduce(op) = self { op.whole_rows(count) } else { count.max(1) }
     }
 
     #[inline]
@@ -54,8 +55,7 @@ pub struct Step<'a> {
 pub struct NoSuchRegion;
 
 impl Step<'_> {
-    /// Takes the step atomically, unless one of the slots `among` is in the way. With `keep`, that
-    /// slot then keeps the elements.
+    /// Takes the step atomically, unless one of the slots `among` is in the way.
     ///
     /// # Safety
     ///
@@ -65,16 +65,15 @@ impl Step<'_> {
     pub unsafe fn try_take(
         &self,
         target: Target<'_>,
-        (among, keep): (u32, Option<usize>),
+        among: u32,
         waiting: &mut Waiting,
     ) -> Option<Result<(), NoSuchRegion>> {
-        let locked = target.try_enter(&self.footprint, among, waiting)?;
+        let _locked = target.try_enter(&self.footprint, among, waiting)?;
         // SAFETY: a footprint that is not empty has a stripe.
         let base = unsafe { target.find(self.footprint.region, self.footprint.span.end) };
         let Some(base) = base else { return Some(Err(NoSuchRegion)) };
         // SAFETY: the region covers the footprint, its stripes are held, and no guard bars it.
         unsafe { self.act(target.state().element(), base) };
-        keep.inspect(|&slot| locked.keep(slot, &self.footprint));
         Some(Ok(()))
     }
 

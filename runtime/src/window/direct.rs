@@ -12,6 +12,7 @@ use super::thresholds::STEP_BYTES;
 use super::{Epoch, Place, Region};
 use crate::check::Call;
 use crate::element::ElementType;
+use crate::op::is_whole_rows;
 use crate::{Op, Reducible, Result};
 
 impl Origin {
@@ -76,8 +77,9 @@ impl<T: Reducible> Epoch<'_, T> {
         rank: usize,
         at: &impl Place,
     ) -> bool {
-        let fits =
-            view.is_none() && before.as_ref().is_none_or(|before| before.len() == data.len());
+        let fits = view.is_none()
+            && before.as_ref().is_none_or(|before| before.len() == data.len())
+            && is_whole_rows(data.len(), op.row_width());
         // SAFETY: the promise of `on_run`, and both buffers are as long as the run.
         fits && self.on_run(rank, at, data.len(), |run| unsafe {
             if let Some(before) = before {

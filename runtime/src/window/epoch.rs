@@ -5,7 +5,7 @@ use super::action::Action;
 use super::grants::{Opened, Reach};
 use super::operand::Parts;
 use super::place::Destination;
-use super::remote::{Fetch, Patience};
+use super::remote::{Fetch, Patience, listed};
 use super::{Lock, Place, TargetRank, Window};
 use crate::buffer::{Data, DataMut};
 use crate::check::Call;
@@ -201,7 +201,7 @@ impl<T: Reducible> Epoch<'_, T> {
             return Ok(());
         }
         let call = Call::reducing::<T, O>("accumulate");
-        self.update(call, Action::reduce(&op), data, (rank, at.parts()))
+        self.update(call, Action::Reduce(&listed(&op)), data, (rank, at.parts()))
     }
 
     /// As [`accumulate`](Self::accumulate), and fills `before` with the value that each element met.
@@ -223,7 +223,7 @@ impl<T: Reducible> Epoch<'_, T> {
         }
         let call = Call::reducing::<T, O>("get_accumulate");
         let buffers = (Some(data), Some((before, selection)));
-        self.fetch(call, Action::reduce(&op), buffers, (rank, at.parts()))
+        self.fetch(call, Action::Reduce(&listed(&op)), buffers, (rank, at.parts()))
     }
 
     /// Accumulates one value, and gives the one that it met.
@@ -244,7 +244,7 @@ impl<T: Reducible> Epoch<'_, T> {
                 self.origin().keep_moving()?;
             } else {
                 let buffers = (Some(data.parts()), Some(before.parts_mut()));
-                self.fetch(call, Action::reduce(&op), buffers, (rank, at.parts()))?;
+                self.fetch(call, Action::Reduce(&listed(&op)), buffers, (rank, at.parts()))?;
             }
             Ok(before[0])
         })

@@ -6,6 +6,7 @@ use std::slice;
 
 use super::access::{Access, Buffers};
 use super::action::Action;
+use super::remote::listed;
 use super::staging::{MOST_CALLS, Staging};
 use super::{Local, Place, TargetRank, Window};
 use crate::buffer::{Data, DataMut};
@@ -146,7 +147,13 @@ impl<'env, T: Reducible> Fence<'_, 'env, T> {
         let buffers = (Some(data.parts()), None);
         // SAFETY: it keeps no borrow but those for `'env`.
         unsafe {
-            self.stage(&call, (Action::reduce(&op), Keeping::Copied), buffers, rank.rank(), &at)
+            self.stage(
+                &call,
+                (Action::Reduce(&listed(&op)), Keeping::Copied),
+                buffers,
+                rank.rank(),
+                &at,
+            )
         }
     }
 
@@ -164,7 +171,13 @@ impl<'env, T: Reducible> Fence<'_, 'env, T> {
         let buffers = (Some(data.parts()), None);
         // SAFETY: it keeps no borrow but those for `'env`.
         unsafe {
-            self.stage(&call, (Action::reduce(&op), Keeping::Lent), buffers, rank.rank(), &at)
+            self.stage(
+                &call,
+                (Action::Reduce(&listed(&op)), Keeping::Lent),
+                buffers,
+                rank.rank(),
+                &at,
+            )
         }
     }
 
@@ -183,7 +196,13 @@ impl<'env, T: Reducible> Fence<'_, 'env, T> {
         let buffers = (Some(data.parts()), Some(before.parts_mut()));
         // SAFETY: it keeps no borrow but those for `'env`.
         unsafe {
-            self.stage(&call, (Action::reduce(&op), Keeping::Copied), buffers, rank.rank(), &at)
+            self.stage(
+                &call,
+                (Action::Reduce(&listed(&op)), Keeping::Copied),
+                buffers,
+                rank.rank(),
+                &at,
+            )
         }
     }
 
@@ -202,7 +221,13 @@ impl<'env, T: Reducible> Fence<'_, 'env, T> {
         let buffers = (Some(data.parts()), Some((slice::from_mut(before), None)));
         // SAFETY: it keeps no borrow but those for `'env`.
         unsafe {
-            self.stage(&call, (Action::reduce(&op), Keeping::Copied), buffers, rank.rank(), &at)
+            self.stage(
+                &call,
+                (Action::Reduce(&listed(&op)), Keeping::Copied),
+                buffers,
+                rank.rank(),
+                &at,
+            )
         }
     }
 
@@ -245,7 +270,7 @@ impl<'env, T: Reducible> Fence<'_, 'env, T> {
     unsafe fn stage(
         &self,
         call: &Call,
-        (action, keeping): (Action<'static>, Keeping),
+        (action, keeping): (Action<'_>, Keeping),
         buffers: Buffers<'_, T>,
         rank: Option<usize>,
         at: &impl Place,
@@ -254,19 +279,14 @@ impl<'env, T: Reducible> Fence<'_, 'env, T> {
         let access = self.window.access(call, action, buffers, (rank, at.parts()))?;
         self.window.origin().comm.engine.metered(call, access.count * size_of::<T>(), || {
             // SAFETY: the caller's promise.
-            unsafe { self.add(call, (action, keeping), &access) }
+            unsafe { self.add(call, keeping, &access) }
         })
     }
 
     /// # Safety
     ///
-    /// As for [`stage`](Self::stage). The access is for this window, and does `action`.
-    unsafe fn add(
-        &self,
-        call: &Call,
-        (action, keeping): (Action<'static>, Keeping),
-        access: &Access<'_>,
-    ) -> Result<()> {
+    /// As for [`stage`](Self::stage). The access is for this window.
+    unsafe fn add(&self, call: &Call, keeping: Keeping, access: &Access<'_>) -> Result<()> {
         let Stage { calls, copies } = &mut *self.window.staged.borrow_mut();
         let (at, len) = (copies.len(), access.operands.len);
         if !calls.has_room() {
@@ -287,7 +307,7 @@ impl<'env, T: Reducible> Fence<'_, 'env, T> {
             }
         }
         let copied = (keeping == Keeping::Copied).then_some(at * size_of::<T>());
-        calls.add((call, action), access, copied);
+        calls.add(call, access, copied);
         Ok(())
     }
 }

@@ -4,6 +4,7 @@ use super::action::Action;
 use super::operand::{Operand, Parts};
 use super::origin::Origin;
 use super::remote::Fetch;
+use super::remote::listed;
 use super::{Epoch, Place, TargetRank};
 use crate::buffer::{Data, DataMut};
 use crate::check::Call;
@@ -56,7 +57,7 @@ impl<T: Reducible> Epoch<'_, T> {
         op: O,
     ) -> Result<Pending<'_, ()>> {
         let call = Call::reducing::<T, O>("raccumulate");
-        self.updating(call, Action::reduce(&op), data.parts(), rank, at)
+        self.updating(call, Action::Reduce(&listed(&op)), data.parts(), rank, at)
     }
 
     /// The request form of [`get`](Self::get). `buffer` may be owned or borrowed.
@@ -83,7 +84,7 @@ impl<T: Reducible> Epoch<'_, T> {
         op: O,
     ) -> Result<Pending<'_, B>> {
         let call = Call::reducing::<T, O>("rget_accumulate");
-        self.fetching(call, Action::reduce(&op), (Some(data.parts()), before), rank, at)
+        self.fetching(call, Action::Reduce(&listed(&op)), (Some(data.parts()), before), rank, at)
     }
 
     fn updating(

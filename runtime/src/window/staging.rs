@@ -12,6 +12,7 @@ use super::place::{Places, Spot};
 use super::remote::{Command, Fetch, Opcode, Patience};
 use crate::buffer::Selection;
 use crate::check::{Call, Signature};
+use crate::op::Reduction;
 use crate::{Error, Result};
 
 /// The most calls of one epoch. Each keeps up to three selections, which a `u32` counts.
@@ -28,6 +29,13 @@ enum Source {
     Lent(*mut u8, Selected),
 }
 
+#[derive(Clone, Copy)]
+enum StagedAction {
+    WithoutOp(Action<'static>),
+    /// An index into [`Staging::ops`].
+    Reduce(u32),
+}
+
 /// An [`Access`] whose buffers stay borrowed until the epoch closes.
 struct Staged {
     call: Call,
@@ -36,7 +44,7 @@ struct Staged {
     offset: usize,
     places: Selected,
     count: usize,
-    action: Action<'static>,
+    action: StagedAction,
     source: Source,
     results: (*mut u8, Selected),
     /// The next update of the same rank.
@@ -66,6 +74,7 @@ impl Visited {
 pub struct Staging {
     calls: Vec<Staged>,
     selections: Vec<Selection>,
+    ops: Vec<Reduction>,
     targets: Vec<Visited>,
     target_of: FxHashMap<usize, usize>,
     /// The bookings that stand, for even and for odd fences.
@@ -83,6 +92,7 @@ impl Staging {
     pub fn clear(&mut self) {
         self.calls.clear();
         self.selections.clear();
+        self.ops.clear();
         self.targets.clear();
         self.target_of.clear();
         self.fetches.clear();
@@ -95,6 +105,21 @@ impl Staging {
         Some(self.selections.len() as u32 - 1)
     }
 
+    #[inline]
+    fn keep_action(&mut self, action: Action<'_>) -> StagedAction {
+        StagedAction::WithoutOp(match action {
+            Action::Get => Action::Get,
+            Action::Put => Action::Put,
+            Action::CompareAndSwap => Action::CompareAndSwap,
+            Action::Reduce(op) => {
+                if self.ops.last().is_none_or(|last| !last.is(op)) {
+                    self.ops.push(op.clone());
+                }
+                return StagedAction::Reduce(self.ops.len() as u32 - 1);
+            }
+        })
+    }
+
     /// Whether the indices of one more call fit their types.
     pub fn has_room(&self) -> bool {
         self.calls.len() < MOST_CALLS
@@ -102,13 +127,9 @@ impl Staging {
 
     /// Adds a call. `copied` says where its operands are among the epoch's copies, unless lent.
     #[inline]
-    pub fn add(
-        &mut self,
-        (call, action): (&Call, Action<'static>),
-        access: &Access<'_>,
-        copied: Option<usize>,
-    ) {
-        let RawAccess { rank, spot, count, operands, results, .. } = **access;
+    pub fn add(&mut self, call: &Call, access: &Access<'_>, copied: Option<usize>) {
+        let RawAccess { rank, spot, count, action, operands, results } = **access;
+        let (writes, action) = (action.writes(), self.keep_action(action));
         let (offset, places) = match spot.places {
             Places::From(offset) => (offset, None),
             Places::Selected(selection) => (0, self.keep(Some(selection))),
@@ -138,7 +159,7 @@ impl Staging {
             self.targets.len() - 1
         });
         match &mut self.targets[at] {
-            target if !action.writes() => target.is_read = true,
+            target if !writes => target.is_read = true,
             Visited { updates: Some((_, last)), .. } => {
                 self.calls[std::mem::replace(last, number) as usize].next = Some(number)
             }
@@ -150,6 +171,10 @@ impl Staging {
     fn access(&self, number: usize, copies: *mut u8) -> RawAccess<'_> {
         let Staged { rank, region, offset, places, count, action, source, results, .. } =
             self.calls[number];
+        let action = match action {
+            StagedAction::WithoutOp(action) => action,
+            StagedAction::Reduce(at) => Action::Reduce(&self.ops[at as usize]),
+        };
         let selection = |at: Selected| at.map(|at| &self.selections[at as usize]);
         let (start, selected) = match source {
             Source::Copied(at) => (copies.wrapping_add(at), None),
@@ -165,7 +190,7 @@ impl Staging {
     ///
     /// # Safety
     ///
-    /// Each call was added with its own action, and is for the window of `origin`. Its results and any
+    /// Each call is for the window of `origin`. Its results and any
     /// lent data are still borrowed, and any copy lies where it said, from `copies`.
     pub unsafe fn close(&mut self, origin: &Origin, call: &Call, copies: *mut u8) -> Result<()> {
         origin.fences.update(|count| count + 1);
@@ -266,7 +291,7 @@ impl Closing<'_> {
 
     fn read_all(&mut self) -> Result<()> {
         for number in 0..self.staging.calls.len() {
-            if !self.staging.calls[number].action.writes() {
+            if matches!(self.staging.calls[number].action, StagedAction::WithoutOp(Action::Get)) {
                 self.carry_out(number);
             }
         }

@@ -1,6 +1,8 @@
 //! Ops on rows, whose width is known only at run time.
 
-use reducible::{Number, Op, Real, reduce_op};
+use reducible::{Error, Lock, Number, Op, Real, Selection, reduce_local, reduce_op};
+
+use crate::routes::layouts;
 
 reduce_op! {
     fn dot<T: Number>(x: [T], y: [T]) -> T {
@@ -17,6 +19,16 @@ reduce_op! {
         let (left, right) = (1 - shared.div_or(dot(a, a), 0), 1 - shared.div_or(dot(b, b), 0));
         for i in 0..a.len() {
             a[i] = left * a[i] + right * b[i];
+        }
+        a
+    }
+
+    /// Every item of the result depends on where its row starts and ends.
+    pub op Churn { factor: u64 } (mut a: [u64], b: [u64]) {
+        let mut carried = a[a.len() - 1];
+        for i in 0..a.len() {
+            carried = carried * factor + a[i] * 5 + b[a.len() - 1 - i];
+            a[i] = carried;
         }
         a
     }
@@ -51,6 +63,98 @@ reduce_op! {
             }
         }
         r
+    }
+}
+
+pub const CHURN: Churn = Churn { factor: 3 };
+
+/// What [`CHURN`] does to each row, in plain Rust.
+pub fn churned(a: &[u64], b: &[u64], width: usize) -> Vec<u64> {
+    let row = |(a, b): (&[u64], &[u64])| {
+        let step = |carried: &mut u64, (x, y): (&u64, &u64)| {
+            *carried = carried.wrapping_mul(3).wrapping_add(x.wrapping_mul(5)).wrapping_add(*y);
+            Some(*carried)
+        };
+        Vec::from_iter(a.iter().zip(b.iter().rev()).scan(a[width - 1], step))
+    };
+    a.chunks(width).zip(b.chunks(width)).flat_map(row).collect()
+}
+
+pub fn random(seed: usize, len: usize) -> Vec<u64> {
+    let mut rng = fastrand::Rng::with_seed(seed as u64);
+    (0..len).map(|_| rng.u64(..)).collect()
+}
+
+#[test]
+fn an_accumulate_keeps_rows_whole() {
+    // The last rows are longer than a step under one lock, and than a message.
+    for (width, rows) in [(1, 3), (3, 2), (7, 60_000), (5000, 9), (40_001, 2)] {
+        let len = width * rows;
+        let (evens, odds) =
+            (Selection::strided(0, len, 2).unwrap(), Selection::strided(1, len, 2).unwrap());
+        let listed = Selection::indexed(Vec::from_iter(odds.places())).unwrap();
+        let start = random(9, 2 * len + 1);
+        for job in layouts() {
+            job.threads(2, |world| {
+                let (mine, mut met) = (random(world.rank(), len), vec![0; len]);
+                let spread: Vec<_> = mine.iter().flat_map(|&it| [it, 0]).collect();
+                let (other, view) = (1 - world.rank(), evens.of(&spread[..]));
+                let (op, theirs) = (CHURN.rows(width), random(other, len));
+                let mut window = world.window(start.clone())?;
+                window.fence(|epoch| epoch.accumulate(&view, other, 1, op))?;
+                let mut wanted = start.clone();
+                wanted[1..=len].copy_from_slice(&churned(&start[1..=len], &theirs, width));
+                assert!(window.local()?[..] == wanted, "a run, width {width}");
+
+                for places in [&evens, &listed] {
+                    window.local_mut()?.copy_from_slice(&start);
+                    world.barrier()?;
+                    window.lock(Lock::Shared, other, |epoch| {
+                        epoch.get_accumulate(&mine, &mut met, other, places, op)
+                    })?;
+                    world.barrier()?;
+                    let (before, mut wanted): (Vec<_>, _) =
+                        (places.places().map(|at| start[at]).collect(), start.clone());
+                    places
+                        .places()
+                        .zip(churned(&before, &theirs, width))
+                        .for_each(|(at, it)| wanted[at] = it);
+                    assert!(
+                        met == before && window.local()?[..] == wanted,
+                        "places, width {width}"
+                    );
+                }
+                Ok(())
+            })
+            .unwrap();
+        }
+    }
+}
+
+#[test]
+fn a_broken_row_is_refused() {
+    let refused = |outcome: reducible::Result<()>, cause: &str| {
+        assert!(
+            matches!(&outcome, Err(error @ Error::InvalidArgument(_)) if error.to_string().contains(cause)),
+            "{outcome:?}"
+        );
+    };
+    for (width, cause) in [
+        (4, "6 elements are no whole number of rows of 4"),
+        (0, "not 0"),
+        (usize::MAX, "1 to 2^31"),
+    ] {
+        let op = CHURN.rows(width);
+        refused(reduce_local(&mut [0; 6], &[0; 6], op), cause);
+        for job in layouts() {
+            job.threads(2, |world| {
+                let (mut window, other) = (world.window(vec![0; 8])?, 1 - world.rank());
+                refused(window.fence(|epoch| epoch.accumulate(&[0; 6], other, 0, op)), cause);
+                refused(window.lock_all(|epoch| epoch.accumulate(&[0; 6], other, 0, op)), cause);
+                Ok(())
+            })
+            .unwrap();
+        }
     }
 }
 

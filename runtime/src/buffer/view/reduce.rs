@@ -9,6 +9,7 @@ use super::Selection;
 use super::copy::{BLOCK_BYTES, Block, LINE, copy_each};
 use super::rounds::{Indices, Round};
 use super::selection::{Axis, Layout, Piece};
+use crate::buffer::Scratch;
 use crate::op::{Kernels, Reduction};
 use crate::transport::prefetch;
 
@@ -150,7 +151,7 @@ impl Selection {
     ///
     /// # Safety
     ///
-    /// As for [`scatter`](Self::scatter), and the selected places hold values.
+    /// As for [`scatter`](Self::scatter), and the selected places hold values. `range` is whole rows.
     pub(crate) unsafe fn scatter_reduce(
         &self,
         op: &Reduction,
@@ -159,12 +160,42 @@ impl Selection {
         from: *const u8,
     ) {
         let size = op.element.size;
-        if size > 0 {
+        if op.width > 1 {
+            // SAFETY: the caller's promise.
+            unsafe { self.reduce_rows(op, base, range, from, None) };
+        } else if size > 0 {
             // SAFETY: the caller's promise is that of `Target`.
             op.with_kernels(|op| unsafe {
                 self.reduce_into(Target { op, base, size }, range, from)
             });
         }
+    }
+
+    /// Gathers one row after another, reduces it and puts it back.
+    unsafe fn reduce_rows(
+        &self,
+        op: &Reduction,
+        base: *mut u8,
+        range: Range<usize>,
+        from: *const u8,
+        before: Option<*mut u8>,
+    ) {
+        let (element, first) = (op.element, range.start);
+        assert!(range.len().is_multiple_of(op.width), "a call has split a row");
+        let room = Scratch::for_elements(element, op.width).expect("there is memory for one row");
+        let row = room.start();
+        // SAFETY: the promise of `scatter_reduce` or `fetch_reduce`, and each row lies inside `range`.
+        op.with_kernels(|op| unsafe {
+            for start in range.step_by(op.width) {
+                let (positions, offset) = (start..start + op.width, (start - first) * element.size);
+                if let Some(before) = before {
+                    self.gather(element, base, positions.clone(), before.add(offset));
+                }
+                self.gather(element, base, positions.clone(), row);
+                op.run(row, row, from.add(offset), op.width);
+                self.scatter(element, base, positions, row);
+            }
+        });
     }
 
     unsafe fn reduce_into(&self, target: Target<'_>, range: Range<usize>, from: *const u8) {
@@ -199,6 +230,10 @@ impl Selection {
         from: *const u8,
         before: *mut u8,
     ) {
+        if op.width > 1 {
+            // SAFETY: the caller's promise.
+            return unsafe { self.reduce_rows(op, base, range, from, Some(before)) };
+        }
         let (size, first) = (op.element.size, range.start);
         // SAFETY: the caller's promise; `part` lies inside `range`.
         let step = |part: Range<usize>| unsafe {

@@ -44,6 +44,8 @@ pub struct Client {
     /// Whether a target has an op, by its rank and the op's fingerprint.
     pub(super) known: RefCell<FxHashMap<(usize, u64), bool>>,
     pub all_have_progress_threads: bool,
+    /// The parameters that each target has last been sent.
+    pub(super) parameters: RefCell<FxHashMap<usize, Vec<u8>>>,
     /// The length of every rank's main region, if they are equal.
     common_len: Option<usize>,
     /// Otherwise, the lengths that are known.
@@ -54,7 +56,7 @@ pub struct Client {
 
 impl Client {
     pub fn new(port: Arc<OneSidedPort>, served: Arc<Served>, inbox: Arc<Mutex<Inbox>>) -> Self {
-        let (outboxes, spare_batches, last_ticket, known, common_len, lens, unreported) =
+        let (outboxes, spare_batches, last_ticket, known, parameters, common_len, lens, unreported) =
             Default::default();
         Self {
             port,
@@ -65,6 +67,7 @@ impl Client {
             last_ticket,
             known,
             all_have_progress_threads: false,
+            parameters,
             common_len,
             lens,
             unreported,

@@ -23,9 +23,11 @@ pub enum Opcode {
     /// `detail` is the op's fingerprint.
     Reduce,
     CompareAndSwap,
-    /// Fetches a run, and keeps everything else off it.
+    /// `data` is the parameters of the ops that follow.
+    Parameters,
+    /// Keeps all but the origin's own gets and puts off a run.
     Hold,
-    /// Writes the held run, and lets it go.
+    /// Lets the held run go.
     Release,
     /// Asks whether the target has the op `detail`, with the witness `first`. The answer is one byte.
     HasOp,
@@ -54,7 +56,7 @@ pub enum Opcode {
 }
 
 #[rustfmt::skip]
-const OPCODES: [Opcode; 25] = {
+const OPCODES: [Opcode; 26] = {
     use Role::*;
     use Opcode::*;
     [
@@ -62,6 +64,7 @@ const OPCODES: [Opcode; 25] = {
         Lock(crate::Lock::Exclusive), Unlock, Book(Reader), Book(Writer), Cancel(Reader),
         Cancel(Writer), AwaitOrder, Finish(Reader), Finish(Writer), Signal(self::Signal::Posted),
         Signal(self::Signal::Completed), Flush, Dropped, Closed, Answer, Refusal,
+        Parameters,
     ]
 };
 

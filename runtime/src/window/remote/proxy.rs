@@ -11,6 +11,7 @@ use super::transfer::{Arrived, PIECE_BYTES};
 use crate::Result;
 use crate::buffer::{Scratch, Selection};
 use crate::error::error;
+use crate::op::is_whole_rows;
 use crate::transport::{Packet, Wire, lock};
 use crate::window::action::{Action, NoSuchRegion, Step};
 use crate::window::host_state::HostState;
@@ -47,8 +48,9 @@ pub struct Proxy {
     /// Its request for a shared lock gives way to a writer, which only time will end.
     is_held_back: bool,
     lock: Option<Lock>,
-    /// The region, the offset and the length of the run that the origin holds.
-    held: Option<[u64; 3]>,
+    /// The origin holds a run.
+    holds: bool,
+    parameters: Vec<u8>,
     /// The piece of the first command of the backlog.
     in_flight: Option<InFlight>,
 }
@@ -117,36 +119,26 @@ impl Proxy {
 
     fn obey(&mut self, context: &mut Context<'_>, command: &Command<'_>) -> Result<Outcome> {
         let (target, origin) = (context.target, context.origin);
-        let (detail, run) = (command.detail, [command.region, command.first, command.count]);
+        let detail = command.detail;
         let find_op = || registry::find(detail, target.state().element());
-        let is_run = command.selection.is_empty();
-        let mut access = |action| self.access(context, command, action);
         match command.opcode {
-            Opcode::Get => return access(Action::Get),
-            Opcode::Put => return access(Action::Put),
+            Opcode::Get => return self.access(context, command, Action::Get),
+            Opcode::Put => return self.access(context, command, Action::Put),
             Opcode::Reduce => {
-                return find_op().map(Action::Reduce).map_or(Ok(Outcome::Garbled), access);
+                let op = find_op().and_then(|op| (op.with_parameters)(&self.parameters));
+                let op = op.filter(|op| is_whole_rows(command.count as usize, op.width));
+                let Some(op) = op else { return Ok(Outcome::Garbled) };
+                return self.access(context, command, Action::Reduce(&op));
             }
-            Opcode::CompareAndSwap if command.count == 1 => return access(Action::CompareAndSwap),
-            Opcode::Hold if is_run => {
-                if self.held.is_some() {
-                    return Ok(Outcome::Garbled);
-                }
-                if target.words().stripes.may_hold() {
-                    return self.access(context, command, Action::Get);
-                }
-                // It now waits for the slot, and the owner must not wait for it meanwhile.
-                target.stop_waiting(&mut self.waiting);
-                return Ok(Outcome::Later);
+            Opcode::CompareAndSwap if command.count == 1 => {
+                return self.access(context, command, Action::CompareAndSwap);
             }
-            Opcode::Release if is_run && self.held == Some(run) => {
-                let outcome = self.access(context, command, Action::Put)?;
-                if !matches!(outcome, Outcome::Later) {
-                    self.held = None;
-                    // SAFETY: no reference rests on this slot.
-                    unsafe { target.release(1 << HOLD) };
-                }
-                return Ok(outcome);
+            Opcode::Parameters => command.data.clone_into(&mut self.parameters),
+            Opcode::Hold if !self.holds => return Ok(self.hold(target, command)),
+            Opcode::Release if self.holds => {
+                self.holds = false;
+                // SAFETY: no reference rests on this slot.
+                unsafe { target.release(1 << HOLD) };
             }
             Opcode::HasOp => {
                 let is_known = find_op().is_some_and(|op| registry::witness(op) == command.first);
@@ -203,6 +195,26 @@ impl Proxy {
         }))
     }
 
+    fn hold(&mut self, target: Target<'_>, command: &Command<'_>) -> Outcome {
+        let (first, count) = (command.first as usize, command.count as usize);
+        let Some(end) = first.checked_add(count).filter(|_| count > 0) else {
+            return Outcome::Garbled;
+        };
+        if !target.words().stripes.may_hold() {
+            // It now waits for the slot, and the owner must not wait for it meanwhile.
+            target.stop_waiting(&mut self.waiting);
+            return Outcome::Later;
+        }
+        let run =
+            Spot { region: command.region, places: Places::From(0) }.footprint(first..end, true);
+        let Some(locked) = target.try_enter(&run, ANY, &mut self.waiting) else {
+            return Outcome::Later;
+        };
+        locked.keep(HOLD, &run);
+        self.holds = true;
+        Outcome::Done
+    }
+
     fn access(
         &mut self,
         context: &mut Context<'_>,
@@ -228,26 +240,19 @@ impl Proxy {
         let places = selection.as_ref().map_or(Places::From(0), Places::Selected);
         let step = Step {
             footprint: Spot { region: command.region, places }
-                .footprint(positions, action.writes() || command.opcode == Opcode::Hold),
+                .footprint(positions, action.writes()),
             action,
             operands: operands.start(),
             results: results.as_ref().map_or(std::ptr::null_mut(), Scratch::start),
         };
-        let slots = match command.opcode {
-            Opcode::Hold => (ANY, Some(HOLD)),
-            Opcode::Release => (OWNERS, None),
-            _ => (ANY, None),
-        };
+        let among = if self.holds { OWNERS } else { ANY };
         // SAFETY: there are places, the op and the operands were checked against the element type, and
         // there is room for the results if the action needs any.
-        let Some(taken) = (unsafe { step.try_take(target, slots, &mut self.waiting) }) else {
+        let Some(taken) = (unsafe { step.try_take(target, among, &mut self.waiting) }) else {
             return Ok(Outcome::Later);
         };
         match (taken, results) {
             (Ok(()), Some(results)) => {
-                if command.opcode == Opcode::Hold {
-                    self.held = Some([command.region, command.first, command.count]);
-                }
                 // SAFETY: the step has written `count` elements there, with their padding zeroed.
                 let bytes =
                     unsafe { std::slice::from_raw_parts(results.start(), count * element.size) };

@@ -4,14 +4,15 @@
 //! a target knows every op that the program can send, instances of generic ones too, before it has used
 //! any. That costs no instruction and puts no `unsafe` in a user's crate.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
 use crate::element::{ElementType, Fingerprint, Reducible};
-use crate::op::{Op, Reduction};
+use crate::op::{Op, OpType, Reduction};
 
-type Entry = Option<fn() -> &'static Reduction>;
+type Entry = Option<fn() -> &'static OpType>;
 
 cfg_select! {
     all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"), not(miri)) => {
@@ -34,7 +35,7 @@ cfg_select! {
 
         #[inline(always)]
         fn list<T: Reducible, O: Op<T>>() {
-            add_entry!(".quad {}", sym Reduction::of::<T, O>);
+            add_entry!(".quad {}", sym OpType::of::<T, O>);
         }
 
         fn entries() -> &'static [Entry] {
@@ -59,16 +60,16 @@ cfg_select! {
     }
 }
 
-/// The table of an op, which [`find`] will find in any process of this program.
+/// An op, whose type [`find`] will find in any process of this program.
 #[inline(always)]
-pub fn listed<T: Reducible, O: Op<T>>() -> &'static Reduction {
+pub fn listed<T: Reducible, O: Op<T>>(op: &O) -> Cow<'static, Reduction> {
     list::<T, O>();
-    Reduction::of::<T, O>()
+    Reduction::new(op)
 }
 
 /// The op with this fingerprint, if this program has it for `element`, and no other that shares it.
-pub fn find(fingerprint: u64, element: &ElementType) -> Option<&'static Reduction> {
-    static OPS: LazyLock<FxHashMap<u64, Option<&'static Reduction>>> = LazyLock::new(|| {
+pub fn find(fingerprint: u64, element: &ElementType) -> Option<&'static OpType> {
+    static OPS: LazyLock<FxHashMap<u64, Option<&'static OpType>>> = LazyLock::new(|| {
         let mut ops = FxHashMap::default();
         for op in entries().iter().flatten().map(|entry| entry()) {
             // The crate's own tests stand in for a rank that runs another program.
@@ -84,6 +85,6 @@ pub fn find(fingerprint: u64, element: &ElementType) -> Option<&'static Reductio
 
 /// A second identity of an op, which owes nothing to its fingerprint: the hash of its full path and
 /// its element's. A target runs an op only if both agree, and otherwise leaves it to the origin.
-pub fn witness(op: &Reduction) -> u64 {
+pub fn witness(op: &OpType) -> u64 {
     Fingerprint::of((op.name)()).text((op.element.name)()).0
 }

@@ -85,7 +85,7 @@ impl Remote<'_> {
         let RawAccess { rank, spot, count, action, operands, results } = *access;
         let (element, wire) = (self.origin.state().element(), self.client.port.wire());
         let peer = self.origin.world_rank(rank);
-        for positions in pieces(count, piece_bytes(action) / element.size) {
+        for positions in pieces(count, action.step_len(piece_bytes(action) / element.size)) {
             let (len, ticket) = (positions.len() * element.size, self.tickets(1));
             let command = Command {
                 is_shipped: true,

@@ -14,6 +14,8 @@ reduce_op! {
     op Unlisted(a: [u64; 2], b: [u64; 2]) {
         [a[0] + b[0], a[1] * 31 + b[1]]
     }
+
+    op Fill { value: bool } (a: [bool], _: [bool]) { [value; a.len()] }
 }
 
 #[test]
@@ -22,8 +24,8 @@ fn the_registry_has_an_op_before_its_first_use() {
     let (known, other) = (ElementType::of::<[i16; 7]>(), ElementType::of::<[u16; 7]>());
     assert_eq!(find(product, known).is_some(), cfg!(target_os = "linux"));
     assert!(find(product, other).is_none());
-    assert_eq!(listed::<[i16; 7], Product>().fingerprint.0, product);
-    let unlisted = listed::<[u64; 2], Unlisted>();
+    assert_eq!(listed::<[i16; 7], _>(&Product).fingerprint.0, product);
+    let unlisted = listed(&Unlisted);
     assert!(find(unlisted.fingerprint.0, unlisted.element).is_none());
 }
 
@@ -91,7 +93,9 @@ fn a_window_that_spans_hosts_is_let_go_once_all_have_dropped_it() -> Result<()> 
 fn a_proxy_survives_any_bytes() -> Result<()> {
     let program = |world: &crate::Comm| {
         let (mut rng, mut refused) = (Rng::with_seed(1), 0);
-        let op = listed::<bool, crate::Max>().fingerprint.0;
+        let op = listed::<bool, _>(&crate::Max).fingerprint.0;
+        let on_rows = listed(&Fill { value: true }.rows(2));
+        let rows = on_rows.parameters().to_vec();
         let mut words = Vec::new();
         Selection::blocks(1, 2, 2, 3)?.encode(&mut words);
         let selection = Vec::from_iter(words.into_iter().flat_map(u64::to_le_bytes));
@@ -109,7 +113,9 @@ fn a_proxy_survives_any_bytes() -> Result<()> {
             Command { selection: &selection, ..run(Opcode::Get, &[]) },
             Command { count: 1, ..run(Opcode::CompareAndSwap, &[1, 0]) },
             run(Opcode::Hold, &[]),
-            run(Opcode::Release, &[1, 1]),
+            run(Opcode::Release, &[]),
+            run(Opcode::Parameters, &rows),
+            Command { detail: on_rows.fingerprint.0, ..run(Opcode::Reduce, &[1, 1]) },
         ] {
             command.encode_without_data(&mut good);
             put_part(&mut good, command.data);
@@ -119,7 +125,7 @@ fn a_proxy_survives_any_bytes() -> Result<()> {
             let window = world.window(vec![false; 8])?;
             let mut bytes = good.clone();
             for _ in 0..round % 4 {
-                bytes[rng.usize(..good.len())] = [rng.u8(..), rng.u8(..24), 255][rng.usize(..3)];
+                bytes[rng.usize(..good.len())] = [rng.u8(..), rng.u8(..26), 255][rng.usize(..3)];
             }
             bytes.truncate(if round % 8 == 7 { rng.usize(..good.len()) } else { good.len() });
             let (target, (order, inbox)) = (window.origin().own(), &mut Default::default());

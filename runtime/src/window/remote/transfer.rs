@@ -10,21 +10,22 @@ use crate::buffer::{Scratch, Selection};
 use crate::check::Call;
 use crate::element::ElementType;
 use crate::error::error;
-use crate::op::Reduction;
+use crate::op::{Reduction, is_whole_rows};
 use crate::transport::MAX_MESSAGE;
 use crate::window::access::{Access, RawAccess};
 use crate::window::action::Action;
 use crate::window::memory::MAIN;
 use crate::window::operand::Operand;
 use crate::window::origin::not_attached;
-use crate::window::place::Places;
-use crate::window::thresholds::{JOINED_BYTES, SHORT_SELECTION_BYTES};
+use crate::window::place::{Places, Spot};
+use crate::window::thresholds::{JOINED_BYTES, SHIPPED_OPERAND_BYTES, SHORT_SELECTION_BYTES};
 
 /// More than a message needs besides the selection and the data of its one command.
 const HEAD_ROOM: usize = 256;
 /// The most bytes of elements that one command acts on.
 pub const PIECE_BYTES: usize = MAX_MESSAGE - HEAD_ROOM;
 const LARGEST_ELEMENT: usize = 96 << 10;
+const _: () = assert!(LARGEST_ELEMENT <= SHIPPED_OPERAND_BYTES);
 // A comparison carries two elements.
 const _: () = assert!(2 * LARGEST_ELEMENT + SHORT_SELECTION_BYTES <= PIECE_BYTES);
 
@@ -53,6 +54,12 @@ impl Fetch {
 pub fn pieces(count: usize, per_piece: usize) -> impl Iterator<Item = Range<usize>> {
     let piece = move |first: usize| (first < count).then(|| first..count.min(first + per_piece));
     std::iter::successors(piece(0), move |last| piece(last.end))
+}
+
+/// Whether one command can carry the parameters, and one a row with the list of its places.
+fn fits_commands(op: &Reduction) -> bool {
+    let row = op.width.saturating_mul(op.element.size + size_of::<u64>());
+    op.parameters().len() <= LARGEST_ELEMENT && row <= LARGEST_ELEMENT + size_of::<u64>()
 }
 
 fn words_of(selection: &Selection) -> Vec<u8> {
@@ -112,7 +119,13 @@ impl Remote<'_> {
         (data, count): (&[u8], usize),
     ) -> Option<Result<()>> {
         let (opcode, detail) = match action {
-            Action::Reduce(op) => (Opcode::Reduce, op.fingerprint.0),
+            Action::Reduce(op) if op.parameters().is_empty() => (Opcode::Reduce, op.fingerprint.0),
+            Action::Reduce(op)
+                if is_whole_rows(count, op.width) && self.has_parameters(rank, op) =>
+            {
+                (Opcode::Reduce, op.fingerprint.0)
+            }
+            Action::Reduce(_) => return None,
             _ => (Opcode::Put, 0),
         };
         let command = Command {
@@ -153,7 +166,8 @@ impl Remote<'_> {
             Action::Get => (Opcode::Get, 0),
             Action::Put => (Opcode::Put, 0),
             Action::CompareAndSwap => (Opcode::CompareAndSwap, 0),
-            Action::Reduce(op) if self.has_op(call, rank, op)? => {
+            Action::Reduce(op) if fits_commands(op) && self.has_op(call, rank, op)? => {
+                self.send_parameters(call, rank, op)?;
                 (Opcode::Reduce, op.fingerprint.0)
             }
             // SAFETY: the caller's promise.
@@ -171,11 +185,10 @@ impl Remote<'_> {
         };
         let (is_list, room) =
             (whole.len() > SHORT_SELECTION_BYTES, self.client.port.request_bytes() - HEAD_ROOM);
-        let per_piece = match is_list {
+        let per_piece = action.step_len(match is_list {
             true => room / (element.size + size_of::<u64>()),
             false => (room - whole.len()) / element.size,
-        }
-        .max(1);
+        });
         let fetch = (!results.is_none()).then(|| Fetch {
             count,
             rank,
@@ -252,7 +265,21 @@ impl Remote<'_> {
         Ok(known)
     }
 
-    /// Runs an op that the target lacks, on one run after another that the target holds meanwhile.
+    fn has_parameters(self, rank: usize, op: &Reduction) -> bool {
+        self.client.parameters.borrow().get(&rank).is_some_and(|sent| sent == op.parameters())
+    }
+
+    #[inline]
+    fn send_parameters(self, call: &Call, rank: usize, op: &Reduction) -> Result<()> {
+        let data = op.parameters();
+        if data.is_empty() || self.has_parameters(rank, op) {
+            return Ok(());
+        }
+        data.clone_into(self.client.parameters.borrow_mut().entry(rank).or_default());
+        self.push(call, rank, Command { data, ..Command::of(Opcode::Parameters, 0) })
+    }
+
+    /// Runs an op that the target can't, on one piece after another that the target holds meanwhile.
     ///
     /// # Safety
     ///
@@ -262,31 +289,60 @@ impl Remote<'_> {
         let RawAccess { rank, spot, count, operands, results, .. } = *access;
         let element = self.origin.state().element();
         let per_piece = match spot.places {
-            Places::From(_) => PIECE_BYTES / element.size,
-            Places::Selected(_) => 1,
+            Places::From(_) => op.whole_rows(PIECE_BYTES / element.size),
+            // A later row may name a place again.
+            Places::Selected(_) => op.width,
         };
-        let scratch = Scratch::for_elements(element, per_piece.min(count))?;
+        let before = Scratch::for_elements(element, per_piece.min(count))?;
+        let after = Scratch::for_elements(element, per_piece.min(count))?;
         for positions in pieces(count, per_piece) {
-            let first = match spot.places {
-                Places::From(offset) => offset + positions.start,
-                Places::Selected(selection) => selection.place(positions.start),
-            };
-            let (region, first, len) = (spot.region, first as u64, positions.len());
-            let run =
-                |opcode| Command { region, first, count: len as u64, ..Command::of(opcode, 0) };
-            let answer = self.ask(call, rank, run(Opcode::Hold))?;
-            let before = self.elements(call, rank, len, &answer)?;
-            // SAFETY: the promise of `Access`. The scratch has room, and `before` is as many values.
-            unsafe {
-                operands.read(element, positions.clone(), scratch.start());
-                op.run(scratch.start(), before.start(), scratch.start(), len);
-                if !results.is_none() {
-                    results.write(element, positions, before.start());
+            let len = positions.len();
+            let list;
+            let (places, span) = match spot.places {
+                Places::From(offset) => (
+                    Places::From(offset + positions.start),
+                    offset + positions.start..offset + positions.end,
+                ),
+                Places::Selected(selection) => {
+                    list = Selection::indexed(Vec::from_iter(
+                        positions.clone().map(|at| selection.place(at)),
+                    ))?;
+                    (Places::Selected(&list), list.extent())
                 }
-                self.with_bytes(Operand::new(scratch.start(), None, len), 0..len, |data| {
-                    self.send_now(call, rank, Command { data, ..run(Opcode::Release) })
-                })?;
-            }
+            };
+            let [before, after] = [&before, &after].map(|run| Operand::new(run.start(), None, len));
+            let spot = Spot { places, ..spot };
+            let get = RawAccess {
+                rank,
+                spot,
+                count: len,
+                action: Action::Get,
+                operands: Operand::NONE,
+                results: before,
+            };
+            let put =
+                RawAccess { action: Action::Put, operands: after, results: Operand::NONE, ..get };
+            let (region, first, count) = (spot.region, span.start as u64, span.len() as u64);
+            self.push(
+                call,
+                rank,
+                Command { region, first, count, ..Command::of(Opcode::Hold, 0) },
+            )?;
+            // Neither is shipped, which would need the slot that holds the run.
+            // SAFETY: the promise of `Access`. Both scratches have room, and each is filled before it
+            // is read.
+            let reduce = || unsafe {
+                let fetch =
+                    self.send_access(call, &get, Patience::Overlapping)?.expect("a get fetches");
+                self.collect(call, &fetch, before)?;
+                operands.read(element, positions.clone(), after.start);
+                op.run(after.start, before.start, after.start, len);
+                if !results.is_none() {
+                    results.write(element, positions, before.start);
+                }
+                self.send_access(call, &put, Patience::Overlapping)
+            };
+            reduce().and(self.send_now(call, rank, Command::of(Opcode::Release, 0)))?;
         }
         Ok(())
     }

@@ -97,6 +97,8 @@ macro_rules! calls {
         pub(super) struct Functions {
             $($method: Function,)*
             pub error_string: unsafe extern "C" fn(c_int, *mut c_char, *mut c_int) -> c_int,
+            /// `MPI_Op_c2f`, where handles are pointers.
+            pub op_number: Option<unsafe extern "C" fn(usize) -> c_int>,
         }
 
         impl Functions {
@@ -106,6 +108,7 @@ macro_rules! calls {
                     Ok(Self {
                         $($method: *library.get(concat!(stringify!($symbol), "\0").as_bytes())?,)*
                         error_string: *library.get(b"MPI_Error_string\0")?,
+                        op_number: library.get(b"MPI_Op_c2f\0").ok().map(|function| *function),
                     })
                 }
             }
@@ -176,4 +179,5 @@ calls! {
     type_get_extent = MPI_Type_get_extent(datatype: Handle, lower: *mut isize, extent: *mut isize);
     type_get_name = MPI_Type_get_name(datatype: Handle, name: *mut c_char, len: *mut c_int);
     op_create = MPI_Op_create(function: UserFunction, commutes: c_int, op: *mut Handle);
+    op_free = MPI_Op_free(op: *mut Handle);
 }

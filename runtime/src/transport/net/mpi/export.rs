@@ -4,11 +4,13 @@ use std::ffi::{CStr, c_int, c_void};
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
+use super::calls::UserFunction;
+use super::closures::{self, Arguments, Slot};
 use super::{Handle, Library};
 use crate::Result;
 use crate::element::{ElementType, Kind, Leaf, Reducible, Shape};
 use crate::error::error;
-use crate::op::Op;
+use crate::op::{Op, Reduction};
 
 /// Elements that a kernel can't use where they lie are copied out in blocks of this size.
 const BLOCK_BYTES: usize = 8 << 10;
@@ -83,24 +85,55 @@ pub unsafe fn export_datatype(library: &Library, element: &ElementType) -> Resul
 /// # Safety
 ///
 /// MPI is started, and this thread may call it.
-pub unsafe fn export_op<T: Reducible, O: Op<T>>(library: &Library, _op: O) -> Result<Handle> {
-    let (commutes, mut op) = (O::LAWS.commutative.is_claimed(), Handle::UNSET);
+pub unsafe fn export_op<T: Reducible, O: Op<T>>(library: &Library, op: O) -> Result<Handle> {
+    Reduction::new(&op).check_rows(&"op", 0)?;
+    let (function, slot): (UserFunction, _) = if const { size_of::<O>() == 0 } {
+        (without_parameters::<T, O>, None)
+    } else {
+        // SAFETY: the slot passes on what MPI passes.
+        let slot = Slot::fill(move |arguments| unsafe { call(op, arguments) })?;
+        (slot.function(), Some(slot))
+    };
+    let (commutes, mut handle) = (O::LAWS.commutative.is_claimed(), Handle::UNSET);
     // SAFETY: the caller's promise. The function has the signature that MPI asks for.
-    unsafe { library.op_create(user_function::<T, O>, commutes.into(), &mut op) }?;
-    Ok(op)
+    unsafe { library.op_create(function, commutes.into(), &mut handle) }?;
+    // Open MPI's handles are addresses, which need not come again. Its Fortran handles do.
+    let number = match library.functions.op_number.filter(|_| !library.has_narrow_handles()) {
+        // SAFETY: the caller's promise, and this is the function's signature.
+        Some(number) => unsafe { number(library.raw(handle)) as usize },
+        None => library.raw(handle),
+    };
+    let noted = closures::note_handle(number, slot);
+    if noted.is_err() {
+        // SAFETY: the caller's promise, and nothing else has the handle.
+        unsafe { library.op_free(&mut handle) }?;
+    }
+    noted.map(|()| handle)
 }
 
-/// Computes `later = op(earlier, later)`. It can return no error, so a mistake ends the application.
-unsafe extern "C" fn user_function<T: Reducible, O: Op<T>>(
+unsafe extern "C" fn without_parameters<T: Reducible, O: Op<T>>(
     earlier: *mut c_void,
     later: *mut c_void,
     len: *mut c_int,
     datatype: *mut c_void,
 ) {
-    // SAFETY: MPI passes a count, a datatype, and two buffers that hold so many of it.
+    // SAFETY: only an op with no bytes is exported so, and it passes on what MPI passes.
+    unsafe { call::<T, O>(std::mem::zeroed(), (earlier, later, len, datatype)) }
+}
+
+/// Computes `later = op(earlier, later)`. It can return no error, so a mistake ends the application.
+///
+/// # Safety
+///
+/// The arguments are two buffers, and a count of a datatype that each holds.
+unsafe fn call<T: Reducible, O: Op<T>>(op: O, (earlier, later, len, datatype): Arguments) {
+    // SAFETY: the caller's promise.
     let outcome = unsafe {
-        elements_in(datatype, ElementType::of::<T>())
-            .and_then(|each| reduce::<T, O>(earlier.cast(), later.cast(), each * *len as usize))
+        elements_in(datatype, ElementType::of::<T>()).and_then(|each| {
+            // MPI may cut a buffer between any two items of its datatype.
+            Reduction::new(&op).check_rows(&"its datatype", each)?;
+            reduce(&op, earlier.cast(), later.cast(), each * *len as usize)
+        })
     };
     if let Err(error) = outcome {
         eprintln!("reducible: the exported op {}: {error}", std::any::type_name::<O>());
@@ -182,6 +215,7 @@ unsafe fn elements_in(datatype: *const c_void, element: &ElementType) -> Result<
 /// They are disjoint runs of `count` elements, initialised outside the padding, and `later` is
 /// writable. MPI's own buffers need not be aligned, and may end before the last element's padding.
 unsafe fn reduce<T: Reducible, O: Op<T>>(
+    op: &O,
     earlier: *const T,
     later: *mut T,
     count: usize,
@@ -199,14 +233,14 @@ unsafe fn reduce<T: Reducible, O: Op<T>>(
                     (element.name)()
                 ));
             }
-            crate::op::run(&crate::op::unit::<T, O>(), later, earlier, later, count);
+            crate::op::run(op, later, earlier, later, count);
         }
         Ok(())
     };
     if earlier.is_aligned() && later.is_aligned() && !T::SHAPE.padded {
         return run_kernel(earlier, later, count);
     }
-    let block = (BLOCK_BYTES / element.size.max(1)).clamp(1, count.max(1));
+    let block = Reduction::new(op).whole_rows((BLOCK_BYTES / element.size.max(1)).min(count));
     let mut staging = Box::<[T]>::new_uninit_slice(2 * block);
     let (left, right) = staging.split_at_mut(block);
     let [left, right] =

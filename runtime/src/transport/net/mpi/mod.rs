@@ -1,6 +1,7 @@
 //! The system's MPI, loaded at run time.
 
 mod calls;
+mod closures;
 mod export;
 mod library;
 mod team;
