@@ -52,40 +52,46 @@ pub fn total<T: Reducible, O: Op<T>>(
 ) -> Option<T> {
     match range.len() {
         0 => None,
-        _ if size_of::<T>() == 0 => Some(leaves.at(range.start)),
-        count if count <= short::<T, O>() => {
-            Some(one_by_one(count, |index| leaves.at(range.start + index), op))
-        }
+        count if count == 1 || size_of::<T>() == 0 => Some(leaves.at(range.start)),
+        count if count <= short::<T, O>() => Some(short_run(leaves, range, op)),
         _ => Some(many(leaves, range, op)),
     }
 }
 
-/// The tree over a [`short`] run that is not empty.
-#[inline(always)]
-fn one_by_one<T: Reducible, O: Op<T>>(count: usize, at: impl Fn(usize) -> T, op: &O) -> T {
-    if const { short::<T, O>() == 1 } {
-        return at(0);
+#[inline]
+fn short_run<T: Reducible, O: Op<T>>(leaves: &impl Leaves<T>, range: Range<usize>, op: &O) -> T {
+    one_by_one(leaves.run(range, &mut [MaybeUninit::uninit(); FEW * FEW]), op)
+}
+
+/// The tree over 1 to `FEW`² values.
+#[inline]
+fn one_by_one<T: Reducible, O: Op<T>>(values: &[T], op: &O) -> T {
+    if values.len() <= FEW || const { short::<T, O>() <= FEW } {
+        return few(values, op);
     }
-    let whole = if const { short::<T, O>() > FEW } { (count - 1) / FEW } else { 0 };
-    let last = few(count - whole * FEW, |index| at(whole * FEW + index), op);
-    if whole == 0 {
-        return last;
-    }
-    let mut totals = [last; FEW];
-    for (block, total) in totals[..whole].iter_mut().enumerate() {
-        *total = few(FEW, |index| at(block * FEW + index), op);
-    }
-    few(whole + 1, |index| totals[index], op)
+    let (blocks, rest) = values.as_chunks::<FEW>();
+    let mut totals = [if rest.is_empty() { values[0] } else { few(rest, op) }; FEW];
+    totals.iter_mut().zip(blocks).for_each(|(total, block)| *total = few(block, op));
+    few(&totals[..values.len().div_ceil(FEW)], op)
 }
 
 /// The tree over 1 to `FEW` values.
 #[inline(always)]
-fn few<T: Reducible, O: Op<T>>(count: usize, at: impl Fn(usize) -> T, op: &O) -> T {
-    let two =
-        |start| if start + 1 < count { op.apply(at(start), at(start + 1)) } else { at(start) };
-    let four =
-        |start| if start + 2 < count { op.apply(two(start), two(start + 2)) } else { two(start) };
-    if count > 4 { op.apply(four(0), four(4)) } else { four(0) }
+fn few<T: Reducible, O: Op<T>>(values: &[T], op: &O) -> T {
+    let (first, rest) = values.split_at(values.len().min(4));
+    let first = up_to_four(first, op);
+    if rest.is_empty() { first } else { op.apply(first, up_to_four(rest, op)) }
+}
+
+#[inline(always)]
+fn up_to_four<T: Reducible, O: Op<T>>(values: &[T], op: &O) -> T {
+    let [a, b, ref rest @ ..] = *values else { return values[0] };
+    let pair = op.apply(a, b);
+    match *rest {
+        [] => pair,
+        [c] => op.apply(pair, c),
+        [c, d, ..] => op.apply(pair, op.apply(c, d)),
+    }
 }
 
 #[inline(never)]
@@ -111,8 +117,10 @@ fn many<T: Reducible, O: Op<T>>(leaves: &impl Leaves<T>, range: Range<usize>, op
     loop {
         // SAFETY: `fill` or `combine` has just written that many.
         let totals = unsafe { top[..count].assume_init_ref() };
-        if count <= short::<T, O>() {
-            return one_by_one(count, |index| totals[index], op);
+        if count == 1 {
+            return totals[0];
+        } else if count <= short::<T, O>() {
+            return one_by_one(totals, op);
         }
         count = pairs::combine(op, totals, &mut below[..count.div_ceil(2)], spare).len();
         mem::swap(&mut top, &mut below);
