@@ -57,6 +57,27 @@ impl Error {
         buffer.downcast().ok().map(|buffer| *buffer)
     }
 
+    /// The first of some errors, if there is one. The others' messages and buffers follow its own.
+    pub(crate) fn first_of(errors: impl IntoIterator<Item = Self>) -> Result<()> {
+        /// How many further messages are shown.
+        const SHOWN: usize = 3;
+        let mut errors = errors.into_iter();
+        let Some(mut first) = errors.next() else { return Ok(()) };
+        let (own, mut others) = (first.to_string(), 0);
+        for mut error in errors {
+            let (text, reported!(report)) = (error.to_string(), &mut first) else { continue };
+            error.buffers_mut().into_iter().for_each(|buffers| report.0.buffers.append(buffers));
+            others += usize::from(text != own);
+            if text != own && others <= SHOWN {
+                report.0.message += &format!("\nalso: {text}");
+            }
+        }
+        if let (more @ 1.., reported!(report)) = (others.saturating_sub(SHOWN), &mut first) {
+            report.0.message += &format!("\nand {more} more errors");
+        }
+        Err(first)
+    }
+
     pub(crate) fn buffers_mut(&mut self) -> Option<&mut Vec<Box<dyn Any + Send + Sync>>> {
         match self {
             reported!(report) => Some(&mut report.0.buffers),

@@ -30,17 +30,18 @@ pub use error::{Error, Report, Result};
 mod transport;
 
 mod buffer;
-pub use buffer::{Buffer, BufferMut, Owned, SharedVec};
+pub use buffer::{Buffer, BufferMut, Lent, Owned, SharedVec};
 pub use buffer::{Data, DataMut, OwnedData, OwnedDataMut, Selection, View};
 
 mod check;
+
 mod p2p;
+pub use p2p::{Status, Traffic};
 
 mod progress;
-pub use progress::Traffic;
 
 mod request;
-pub use request::{Cancellation, Lent, Persistent, Request, Scope, Started, Status, Wait, kind};
+pub use request::{Cancellation, Mapped, Message, Persistent, Request, Scope, Started, Wait, kind};
 pub use request::{Partition, PartitionedReceive, PartitionedSend};
 
 mod collective;
@@ -52,7 +53,7 @@ pub use window::{Epoch, Fence, Local, LocalMut, Lock, Pending, Place, Region, Ta
 mod comm;
 pub use comm::{Any, Destination, Source, Tag, TagPattern};
 pub use comm::{Cartesian, Graph, Neighborhood, dims_create};
-pub use comm::{Comm, Message, Messenger, Operands, reduce_local};
+pub use comm::{Comm, Messenger, Operands, Threaded, reduce_local};
 pub use comm::{Duplicating, Folding, Group, Intercomm, Likeness};
 
 mod forest;

@@ -6,6 +6,7 @@
 #![cfg(test)]
 #![allow(dead_code, reason = "the included files serve the whole runtime")]
 
+mod lending;
 #[path = "../../src/window/lock.rs"]
 mod lock;
 mod locks;
@@ -15,6 +16,7 @@ mod sleep;
 mod stripes;
 #[path = "../../src/window/thresholds.rs"]
 mod thresholds;
+mod token;
 mod transport;
 
 /// The locks only ask a selection for its places.

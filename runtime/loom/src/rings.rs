@@ -30,7 +30,9 @@ fn carries(slots: usize, lengths: &'static [usize]) {
                     unsafe { to.write_bytes(tag as u8, len) }
                 };
                 let step = || match endpoint.rank() {
-                    0 => endpoint.try_push(1, FrameKind::Eager, header, len, fill).then_some(()),
+                    // SAFETY: `fill` writes every byte.
+                    0 => unsafe { endpoint.try_push(1, FrameKind::Eager, header, len, fill) }
+                        .then_some(()),
                     _ => endpoint.try_pop(0, |frame| {
                         lines(&cells, frame.payload.as_ptr(), len)
                             .for_each(|line| line.with(|_| {}));

@@ -15,7 +15,7 @@ pub fn wait(endpoint: &Endpoint, full: Option<usize>, mut is_over: impl FnMut() 
         let sleep = endpoint.park(full.into_iter());
         let is_over = is_over();
         if !is_over {
-            endpoint.sleep(sleep, Duration::MAX);
+            sleep.block(endpoint.host(), Duration::MAX);
         }
         endpoint.cancel_park();
         if is_over {
@@ -25,14 +25,15 @@ pub fn wait(endpoint: &Endpoint, full: Option<usize>, mut is_over: impl FnMut() 
     endpoint.flush();
 }
 
-fn send(endpoint: &Endpoint, to: usize) {
+pub fn send(endpoint: &Endpoint, to: usize) {
     wait(endpoint, Some(to), || {
-        endpoint.try_push(to, FrameKind::Eager, Header::default(), 0, |_| {})
+        // SAFETY: there is nothing to fill.
+        unsafe { endpoint.try_push(to, FrameKind::Eager, Header::default(), 0, |_| {}) }
     });
 }
 
 /// Takes one frame from the rings that the rank has been told to watch.
-fn try_receive(endpoint: &Endpoint) -> bool {
+pub fn try_receive(endpoint: &Endpoint) -> bool {
     let mut found = false;
     let Ok(()) = endpoint.each_sender(|index, _| {
         found = found || endpoint.try_pop(index, |_| Some(())).is_some();
@@ -41,7 +42,7 @@ fn try_receive(endpoint: &Endpoint) -> bool {
     found
 }
 
-fn receive(endpoint: &Endpoint) {
+pub fn receive(endpoint: &Endpoint) {
     wait(endpoint, None, || try_receive(endpoint));
 }
 
@@ -95,7 +96,7 @@ fn receive_or_give_up(endpoint: &Endpoint, failed: &AtomicU32) -> Option<Vec<Str
                 endpoint.host().wake(1 - endpoint.rank());
                 return Some(notes);
             }
-            endpoint.sleep(sleep, Duration::MAX);
+            sleep.block(endpoint.host(), Duration::MAX);
         }
         endpoint.cancel_park();
     }

@@ -1,18 +1,24 @@
-//! Buffers with their element types erased, room that is not yet initialised, and views.
+//! Buffers with their element types erased, pooled memory, and views.
 
+mod lent;
 pub(crate) mod nontemporal;
-pub(crate) mod owned;
-pub(crate) mod payload;
-pub(crate) mod peer_copy;
-pub(crate) mod scratch;
-pub(crate) mod shared;
-pub(crate) mod slice;
-pub(crate) mod uninit;
-pub(crate) mod view;
+mod owned;
+mod payload;
+mod peer_copy;
+mod pool;
+mod scratch;
+mod shared;
+mod slice;
+mod uninit;
+mod view;
 
+pub use lent::{Lent, Loans, Ticket};
+pub(crate) use owned::Sealed;
 pub use owned::{Buffer, BufferMut, Owned};
 pub use payload::{Payload, Side, Sink};
 pub(crate) use peer_copy::copy_to_peer;
+pub(crate) use pool::pooled;
+pub use pool::{Bytes, Pooled};
 pub use scratch::Scratch;
 pub use shared::SharedVec;
 pub use slice::{InOut, Slice, SliceMut};

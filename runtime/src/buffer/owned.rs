@@ -3,18 +3,23 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use super::Loans;
 use crate::element::Reducible;
-use crate::request::scope::Loans;
+
+/// Keeps the list of buffers closed, so that none of the program's code runs on a progress thread.
+pub trait Sealed {}
 
 /// What a request can hold while it runs: a [`Buffer`], `()`, or a pair of them.
 ///
 /// # Safety
 ///
-/// The type is `'static`, or `loans` visits the scope of everything that it borrows. `lengths` visits
+/// The type is `'static`, or `loans` visits the scope of everything that it borrows. Any thread may use
+/// it but for `loans`, and may drop it even after those scopes. `lengths` visits
 /// the length of every slice that it gives to a collective.
-pub unsafe trait Owned: Sized {
+pub unsafe trait Owned: Sized + Sealed {
     #[doc(hidden)]
-    fn loans(&self, _visit: &mut dyn FnMut(&Loans)) {}
+    #[inline(always)]
+    fn loans(&self, _visit: &mut impl FnMut(&Loans)) {}
 
     /// Visits the length of each buffer.
     #[doc(hidden)]
@@ -51,7 +56,9 @@ pub trait BufferMut: Buffer {
 
 macro_rules! buffers {
     ($([$($generics:tt)*] $buffer:ty $(: $mutable:ident)?),*) => {$(
-        // SAFETY: elements are `'static`.
+        impl<T: Reducible, $($generics)*> Sealed for $buffer {}
+
+        // SAFETY: elements are `'static`, `Send` and `Sync`.
         unsafe impl<T: Reducible, $($generics)*> Owned for $buffer {
             fn lengths(&self, visit: &mut dyn FnMut(usize)) {
                 visit(self.len());
@@ -85,12 +92,15 @@ macro_rules! buffers {
 buffers!([] Vec<T>: BufferMut, [] Box<[T]>: BufferMut, [const N: usize] [T; N]: BufferMut, [] Arc<[T]>);
 buffers!([] super::SharedVec<T>: BufferMut);
 
+impl Sealed for () {}
+impl<A, B> Sealed for (A, B) {}
+
 // SAFETY: it is `'static`.
 unsafe impl Owned for () {}
 
 // SAFETY: it borrows what its halves do.
 unsafe impl<A: Owned, B: Owned> Owned for (A, B) {
-    fn loans(&self, visit: &mut dyn FnMut(&Loans)) {
+    fn loans(&self, visit: &mut impl FnMut(&Loans)) {
         self.0.loans(visit);
         self.1.loans(visit);
     }

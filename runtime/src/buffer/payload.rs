@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use super::uninit::Growing;
 use super::{InOut, Scratch, Selection, Slice, SliceMut, copy_to_peer};
 use crate::Result;
-use crate::check::Call;
 use crate::element::{ElementType, Reducible};
+use crate::error::error;
 use crate::op::Reduction;
 
 /// What a copy from one view to another holds at a time. It stays in the L1 cache.
@@ -73,7 +74,7 @@ impl<'a> Payload<'a> {
     /// Checks the parts of a [`Data`](super::Data).
     #[inline(always)]
     pub(crate) fn of<T: Reducible>(
-        call: &Call,
+        call: &impl std::fmt::Display,
         (buffer, selection): (&'a [T], Option<&'a Selection>),
     ) -> Result<Self> {
         let Some(selection) = selection else { return Ok(Slice::new(buffer).into()) };
@@ -145,40 +146,35 @@ impl<'a> Payload<'a> {
             }
         }
     }
-
-    /// Memory that holds a copy of the elements, as one run.
-    pub(crate) fn to_scratch(self) -> Result<Scratch> {
-        let mut scratch = Scratch::for_elements(self.element(), self.len())?;
-        self.copy_to(0, &mut scratch.elements(self.element(), self.len()));
-        Ok(scratch)
-    }
 }
 
 /// Where a message goes: it is copied into a buffer, or reduced with it.
 pub struct Sink<'a> {
-    pub(crate) buffer: InOut<'a>,
-    pub(crate) reduce: Option<(&'static Reduction, Side)>,
+    pub(super) buffer: InOut<'a>,
+    pub(super) reduce: Option<(&'static Reduction, Side)>,
     /// If there is one, the buffer is in place and covers it, and a message is the later operand.
-    pub(crate) selection: Option<&'a Selection>,
+    pub(super) selection: Option<&'a Selection>,
+    /// If there is one, the buffer is empty until [`make_room`](Self::make_room) takes it from this.
+    growing: Option<&'a mut (dyn Growing + 'static)>,
 }
 
 impl<'a> Sink<'a> {
     #[inline(always)]
     pub(crate) fn copy(buffer: SliceMut<'a>) -> Self {
-        Self { buffer: InOut::in_place(buffer), reduce: None, selection: None }
+        Self { buffer: InOut::in_place(buffer), reduce: None, selection: None, growing: None }
     }
 
     /// Computes `output = op(input, incoming)`, with the incoming elements on the given side.
     #[inline(always)]
     pub(crate) fn reduce(buffer: InOut<'a>, op: &'static Reduction, side: Side) -> Self {
         assert!(op.element.is(buffer.output.element()));
-        Self { buffer, reduce: Some((op, side)), selection: None }
+        Self { buffer, reduce: Some((op, side)), selection: None, growing: None }
     }
 
     /// Checks the parts of a [`DataMut`](super::DataMut). With an op, the message is the later operand.
     #[inline(always)]
     pub(crate) fn of<T: Reducible>(
-        call: &Call,
+        call: &impl std::fmt::Display,
         (buffer, selection): (&'a mut [T], Option<&'a Selection>),
         op: Option<&'static Reduction>,
     ) -> Result<Self> {
@@ -208,6 +204,40 @@ impl<'a> Sink<'a> {
             Some(range) => Self::whole(buffer.split_at(range.end).0.split_at(range.start).1, op),
             None => Self { selection: Some(selection), ..Self::whole(buffer, op) },
         }
+    }
+
+    /// Takes a message of any length into the spare room of `vector`, which it empties first.
+    ///
+    /// # Safety
+    ///
+    /// The sink goes straight to a receive, which writes that room and never reads it.
+    #[inline(always)]
+    pub(crate) unsafe fn growing<T: Reducible>(vector: &'a mut Vec<T>) -> Self {
+        Self { growing: Some(vector), ..Self::copy(SliceMut::new::<T>(&mut [])) }
+    }
+
+    /// Whether it takes a message of any length.
+    #[inline(always)]
+    pub(crate) fn is_growing(&self) -> bool {
+        self.growing.is_some()
+    }
+
+    /// Gets ready for a message of `count` elements.
+    #[inline(always)]
+    pub(crate) fn make_room(&mut self, count: usize) -> Result<()> {
+        let (element, Some(vector)) = (self.element(), &mut self.growing) else { return Ok(()) };
+        let start = vector
+            .room(count)
+            .ok_or_else(|| error!(Limit, "can't allocate a message of {count} elements"))?;
+        // SAFETY: the vector is borrowed exclusively and has this room, which `growing` was promised is not read.
+        self.buffer = InOut::in_place(unsafe { SliceMut::from_raw(start, count, element) });
+        Ok(())
+    }
+
+    /// The buffer and the op, if the places are one run.
+    #[inline(always)]
+    pub(crate) fn as_run(&self) -> Option<(&InOut<'a>, Option<(&'static Reduction, Side)>)> {
+        self.selection.is_none().then_some((&self.buffer, self.reduce))
     }
 
     /// What the places hold now.

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use crate::Result;
 use crate::element::Reducible;
 use crate::error::error;
-use crate::progress::Engine;
 use crate::transport::{Address, Host};
 
 /// No two buffers share a pair of cache lines.
@@ -31,9 +30,9 @@ unsafe impl<T: Send> Send for SharedVec<T> {}
 // SAFETY: as for `Send`.
 unsafe impl<T: Sync> Sync for SharedVec<T> {}
 
-impl Engine {
-    pub(crate) fn shared_vec<T: Reducible>(
-        &self,
+impl<T: Reducible> SharedVec<T> {
+    pub(crate) fn new(
+        host: &Arc<Host>,
         len: usize,
         mut value_at: impl FnMut(usize) -> T,
     ) -> Result<SharedVec<T>> {
@@ -41,7 +40,7 @@ impl Engine {
         let layout = layout.map_err(|_| {
             error!(Limit, "shared_vec: {len} elements of {} bytes overflow a size", size_of::<T>())
         })?;
-        let host = self.endpoint.host().clone();
+        let host = host.clone();
         let address =
             host.allocate(layout).map_err(|cause| error!(Limit, "shared_vec: {cause}"))?;
         let start = host.resolve(address, layout.size()).and_then(NonNull::new);

@@ -10,9 +10,9 @@ use crate::op::Reduction;
 /// A `&[T]`.
 #[derive(Clone, Copy)]
 pub struct Slice<'a> {
-    pub(crate) start: *const u8,
-    pub(crate) count: usize,
-    pub(crate) element: &'static ElementType,
+    pub(super) start: *const u8,
+    pub(super) count: usize,
+    pub(super) element: &'static ElementType,
     borrow: PhantomData<&'a [u8]>,
 }
 
@@ -22,9 +22,14 @@ pub struct SliceMut<'a>(Slice<'a>, PhantomData<&'a mut [u8]>);
 /// The input and the output of a call, of one length. They are the same slice if the call is in
 /// place, and disjoint otherwise.
 pub struct InOut<'a> {
-    pub(crate) input: *const u8,
-    pub(crate) output: SliceMut<'a>,
+    pub(super) input: *const u8,
+    pub(super) output: SliceMut<'a>,
 }
+
+// SAFETY: it is a shared borrow of elements, which are `Sync`.
+unsafe impl Send for Slice<'_> {}
+// SAFETY: it borrows elements, which are `Send` and `Sync`.
+unsafe impl Send for InOut<'_> {}
 
 impl<'a> Slice<'a> {
     #[inline(always)]
@@ -43,6 +48,11 @@ impl<'a> Slice<'a> {
         element: &'static ElementType,
     ) -> Self {
         Self { start, count, element, borrow: PhantomData }
+    }
+
+    #[inline(always)]
+    pub(crate) fn start(&self) -> *const u8 {
+        self.start
     }
 
     #[inline(always)]
@@ -159,6 +169,27 @@ impl<'a> InOut<'a> {
         Self { input: input.start, output }
     }
 
+    /// # Safety
+    ///
+    /// `input` is a run of values like `output`, which nothing else changes during `'a`. It is that run, or
+    /// disjoint from it.
+    #[inline(always)]
+    pub(crate) unsafe fn from_raw(input: *const u8, output: SliceMut<'a>) -> Self {
+        Self { input, output }
+    }
+
+    /// Where the input and the output start.
+    #[inline(always)]
+    pub(crate) fn starts(&self) -> (*const u8, *mut u8) {
+        (self.input, self.output.start())
+    }
+
+    /// What the output holds now.
+    #[inline(always)]
+    pub(crate) fn written(&self) -> Slice<'_> {
+        self.output.0
+    }
+
     #[inline(always)]
     pub(crate) fn in_place(buffer: SliceMut<'a>) -> Self {
         Self { input: buffer.0.start, output: buffer }
@@ -204,6 +235,23 @@ impl<'a> InOut<'a> {
         let second = self.input().part(middle..self.len()).start;
         let (low, high) = self.output.split_at(middle);
         (Self { input: self.input, output: low }, Self { input: second, output: high })
+    }
+
+    /// The input if it is a separate buffer, and the output.
+    #[inline(always)]
+    pub(crate) fn into_apart(self) -> (Option<Slice<'a>>, SliceMut<'a>) {
+        // SAFETY: the input is borrowed for `'a`, and is given out only if it is disjoint.
+        let input = unsafe { Slice::from_raw(self.input, self.len(), self.output.element()) };
+        ((self.input != self.output.start()).then_some(input), self.output)
+    }
+
+    /// The input, and the output if it is a separate buffer.
+    #[inline(always)]
+    pub(crate) fn into_parts(self) -> (Slice<'a>, Option<SliceMut<'a>>) {
+        match self.into_apart() {
+            (Some(input), output) => (input, Some(output)),
+            (None, both) => (both.into_shared(), None),
+        }
     }
 
     /// From now on the output is the input too: a step has left its result there.

@@ -1,28 +1,38 @@
-//! Results that a call makes for its caller, without initialising them twice.
+//! Results that a call makes for its caller.
 
-use std::mem::MaybeUninit;
+use std::alloc::Layout;
 
 use super::SliceMut;
 use crate::Result;
-use crate::check::Call;
-use crate::element::{ElementType, Reducible};
+use crate::element::{ElementType, End, Reducible};
 use crate::error::error;
 
-/// A vector of `count` elements. If `fill` succeeds, it has written every one.
+/// A vector of `count` elements, which have arbitrary values until `fill` writes them.
 pub(crate) fn filled_vec<T: Reducible>(
-    call: &Call,
+    call: &impl std::fmt::Display,
     count: usize,
     fill: impl FnOnce(SliceMut<'_>) -> Result<()>,
 ) -> Result<Vec<T>> {
+    let refusal = || error!(Limit, "{call}: can't allocate {count} elements");
+    let layout = Layout::array::<T>(count).map_err(|_| refusal())?;
     let mut values = Vec::<T>::new();
-    values
-        .try_reserve_exact(count)
-        .map_err(|_| error!(Limit, "{call}: can't allocate {count} elements"))?;
-    // SAFETY: the vector has room for `count` elements, and `fill` writes before it reads.
-    fill(unsafe { SliceMut::from_raw(values.as_mut_ptr().cast(), count, ElementType::of::<T>()) })?;
-    // SAFETY: `fill` has written them all.
-    unsafe { values.set_len(count) };
-    Ok(values)
+    if T::SHAPE.any_bits && layout.size() > 0 {
+        // The system hands out a long vector as zeros anyway, and leaves it untouched.
+        // SAFETY: the size is not zero. The memory has the layout of the vector's, and zeros are values.
+        values = unsafe {
+            let start =
+                std::ptr::NonNull::new(std::alloc::alloc_zeroed(layout)).ok_or_else(refusal)?;
+            Vec::from_raw_parts(start.cast().as_ptr(), count, count)
+        };
+    } else {
+        values.try_reserve_exact(count).map_err(|_| refusal())?;
+        // SAFETY: the vector has room for `count` elements, and `fill` makes them values.
+        unsafe {
+            (ElementType::of::<T>().fill)(values.as_mut_ptr().cast(), count);
+            values.set_len(count);
+        }
+    }
+    fill(SliceMut::new(&mut values)).map(|()| values)
 }
 
 /// One element, if `fill` says that it wrote one.
@@ -30,10 +40,21 @@ pub(crate) fn filled_vec<T: Reducible>(
 pub(crate) fn filled_one<T: Reducible>(
     fill: impl FnOnce(SliceMut<'_>) -> Result<usize>,
 ) -> Result<Option<T>> {
-    let mut value = MaybeUninit::<T>::uninit();
-    // SAFETY: room for one element, which `fill` writes before it reads.
-    let written =
-        fill(unsafe { SliceMut::from_raw(value.as_mut_ptr().cast(), 1, ElementType::of::<T>()) })?;
-    // SAFETY: `fill` has written it.
-    Ok((written == 1).then(|| unsafe { value.assume_init() }))
+    // SAFETY: any bits are a value of such a type.
+    let mut value =
+        [if T::SHAPE.any_bits { unsafe { std::mem::zeroed() } } else { T::loser(End::Max) }];
+    Ok((fill(SliceMut::new(&mut value))? == 1).then_some(value[0]))
+}
+
+/// An empty vector that takes the length of a message, once that is known.
+pub(super) trait Growing: Send {
+    /// The start of uninitialised room for `count` elements, if it can be had.
+    fn room(&mut self, count: usize) -> Option<*mut u8>;
+}
+
+impl<T: Reducible> Growing for Vec<T> {
+    fn room(&mut self, count: usize) -> Option<*mut u8> {
+        self.clear();
+        self.try_reserve_exact(count).ok().map(|()| self.as_mut_ptr().cast())
+    }
 }

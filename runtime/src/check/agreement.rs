@@ -1,23 +1,8 @@
 //! The checks that a sender and a receiver, or the ranks of a collective, mean the same thing.
 
-use std::cell::Cell;
-use std::rc::{Rc, Weak};
-
-use rustc_hash::FxHashMap;
-
-use super::Site;
-use super::site::Description;
+use super::{Description, Site};
 use crate::buffer::Sink;
-use crate::error::error;
-use crate::p2p::Pattern;
-use crate::p2p::inbound::Inbound;
-use crate::p2p::transfer::Phase;
-use crate::progress::{Engine, State};
-use crate::transport::{Cause, Header, PAYLOAD_ALIGN};
-use crate::{Error, Result};
-
-/// How many of a communicator's calls are kept, to compare with frames that no receive expects.
-const REMEMBERED: usize = 32;
+use crate::transport::{Header, PAYLOAD_ALIGN};
 
 /// A communicator has an even context for messages, and the next for collectives.
 #[inline(always)]
@@ -113,7 +98,11 @@ impl Expectation {
     #[inline(always)]
     pub fn eager_count(&self, header: &Header, len: usize, sink: &Sink<'_>) -> Option<usize> {
         let element = sink.element();
-        let count = if self.signature.is_some() { sink.len() } else { header.count as usize };
+        let count = match self.signature {
+            Some(_) if sink.is_growing() => len.checked_div(element.size)?,
+            Some(_) => sink.len(),
+            None => header.count as usize,
+        };
         (count.checked_mul(element.size) == Some(len) && element.align <= PAYLOAD_ALIGN)
             .then_some(count)
     }
@@ -130,220 +119,12 @@ impl Expectation {
             Some(signature) => {
                 theirs.routine == self.site.routine
                     && signature == Signature::of(header)
-                    && count == sink.len()
+                    && (count == sink.len() || sink.is_growing())
             }
-            None => theirs.element == sink.element().shape.fingerprint && count <= sink.len(),
-        }
-    }
-}
-
-/// The sequence of one communicator's collectives, on this rank.
-pub struct CallOrder {
-    pub(crate) context: u32,
-    next: Cell<u64>,
-    recent: [Cell<Option<(Site, Signature)>>; REMEMBERED],
-}
-
-impl CallOrder {
-    /// Whether a frame belongs to the call that this rank will make next.
-    pub(crate) fn is_next(&self, header: &Header) -> bool {
-        header.context == self.context && header.tag == self.next.get()
-    }
-}
-
-pub(crate) type Orders = FxHashMap<u32, Weak<CallOrder>>;
-
-impl Engine {
-    /// The order of the communicator whose messages use `context`.
-    pub(crate) fn call_order(&self, context: u32) -> Rc<CallOrder> {
-        let order = Rc::new(CallOrder {
-            context: context | 1,
-            next: Cell::new(0),
-            recent: Default::default(),
-        });
-        let orders = &mut self.state.borrow_mut().orders;
-        if orders.len() == orders.capacity() {
-            orders.retain(|_, order| order.strong_count() > 0);
-            // Room for as many again keeps the sweeps rare.
-            orders.reserve(orders.len());
-        }
-        orders.insert(order.context, Rc::downgrade(&order));
-        order
-    }
-
-    /// Takes the next sequence number for a collective, and compares the call with the frames that
-    /// other ranks have already sent for it.
-    #[inline(always)]
-    pub(crate) fn take_turn(
-        &self,
-        order: &CallOrder,
-        site: Site,
-        signature: Signature,
-    ) -> Result<u64> {
-        let sequence = order.next.replace(order.next.get() + 1);
-        order.recent[sequence as usize % REMEMBERED].set(Some((site, signature)));
-        if !self.state.borrow().mailbox.early.is_empty() {
-            self.check_early_frames(
-                Pattern::new(order.context, None, Some(sequence)),
-                site,
-                signature,
-            )?;
-        }
-        Ok(sequence)
-    }
-
-    #[inline(never)]
-    fn check_early_frames(&self, pattern: Pattern, site: Site, signature: Signature) -> Result<()> {
-        let State { mailbox, peers, .. } = &mut *self.state.borrow_mut();
-        mailbox.all_early(pattern).try_for_each(|(_, early)| {
-            let theirs = peers.site(early.peer, &early.header);
-            theirs.map_or(Ok(()), |theirs| {
-                self.compare(site, signature, early.peer, theirs, &early.header)
-            })
-        })
-    }
-
-    /// Compares a collective's frame that no receive expects with the call of the same number.
-    pub(crate) fn check_against_past_calls(
-        &self,
-        state: &State,
-        peer: usize,
-        header: &Header,
-    ) -> Result<()> {
-        let Some(order) = state.orders.get(&{ header.context }).and_then(Weak::upgrade) else {
-            return Ok(());
-        };
-        let is_remembered =
-            (1..=REMEMBERED as u64).contains(&order.next.get().wrapping_sub(header.tag));
-        let call = order.recent[header.tag as usize % REMEMBERED].get().filter(|_| is_remembered);
-        match call.zip(state.peers.site(peer, header)) {
-            Some(((site, signature), theirs)) => {
-                self.compare(site, signature, peer, theirs, header)
-            }
-            None => Ok(()),
-        }
-    }
-
-    /// Sends each rank that a collective waits for the header that it expects. Ranks that disagree may
-    /// all be waiting, with no frame to compare.
-    #[cold]
-    pub(crate) fn query_awaited_ranks(&self) {
-        let state = &mut *self.state.borrow_mut();
-        let mut oldest = FxHashMap::<usize, Header>::default();
-        for (_, record) in &state.transfers {
-            if let Phase::Receiving(Inbound { pattern, expected, .. }) = record.phase
-                && let (Some(peer), Some(signature)) = (pattern.peer(), expected.signature)
-            {
-                let header = signature.header(pattern.context, pattern.tag, expected.site);
-                let kept = oldest.entry(peer).or_insert(header);
-                if header.tag < kept.tag {
-                    *kept = header;
-                }
+            None => {
+                theirs.element == sink.element().shape.fingerprint
+                    && (count <= sink.len() || sink.is_growing())
             }
         }
-        for (peer, header) in oldest {
-            self.query(state, peer, header);
-        }
-    }
-
-    fn compare(
-        &self,
-        site: Site,
-        signature: Signature,
-        peer: usize,
-        theirs: &Description,
-        header: &Header,
-    ) -> Result<()> {
-        if site.routine == theirs.routine && signature == Signature::of(header) {
-            return Ok(());
-        }
-        Err(self.mismatch(site, signature, peer, theirs, header, ""))
-    }
-
-    #[cold]
-    fn mismatch(
-        &self,
-        site: Site,
-        signature: Signature,
-        peer: usize,
-        theirs: &Description,
-        header: &Header,
-        detail: &str,
-    ) -> Error {
-        let ours = self.sites.description(site.number);
-        let mut calls =
-            [(self.endpoint.rank(), &*ours, signature), (peer, theirs, Signature::of(header))];
-        calls.sort_by_key(|call| call.0);
-        let [first, second] = calls
-            .map(|(rank, call, signature)| format!("rank {rank} called {}{signature}", call.text));
-        let hint = if without_place(&ours.text) == without_place(&theirs.text)
-            && ours.routine != theirs.routine
-        {
-            DIFFERENT_BUILDS
-        } else {
-            ""
-        };
-        self.fail(
-            Cause::Mismatch,
-            format!("ranks disagree about a collective call:\n  {first}\n  {second}{detail}{hint}"),
-        )
-    }
-
-    /// The error for a message that its receive does not admit.
-    #[cold]
-    pub(crate) fn refuse(
-        &self,
-        expected: &Expectation,
-        sink: &Sink<'_>,
-        peer: usize,
-        theirs: &Description,
-        header: &Header,
-        count: Option<usize>,
-    ) -> Error {
-        let (rank, room) = (self.endpoint.rank(), sink.len());
-        if let Some(signature) = expected.signature {
-            let same_call =
-                theirs.routine == expected.site.routine && signature == Signature::of(header);
-            let sent = count.map_or("another number".into(), |count| count.to_string());
-            let detail = format!(
-                "\n  rank {rank} expects {room} elements from rank {peer}, which sent {sent}"
-            );
-            return self.mismatch(
-                expected.site,
-                signature,
-                peer,
-                theirs,
-                header,
-                if same_call { &detail } else { "" },
-            );
-        }
-        let (ours, &Header { count, tag, .. }) =
-            (self.sites.description(expected.site.number), header);
-        let problem = if theirs.element == ours.element {
-            "is longer than its buffer"
-        } else {
-            "is of another type than its buffer"
-        };
-        let same_name =
-            theirs.element != ours.element && type_name(&ours.text) == type_name(&theirs.text);
-        let hint = if same_name { DIFFERENT_BUILDS } else { "" };
-        error!(
-            WrongMessage,
-            "a message {problem}:\n  rank {peer} called {}, count {count}, tag {tag}\n  rank {rank} called {}, with room for {room}{hint}",
-            theirs.text,
-            ours.text
-        )
     }
 }
-
-/// `reduce of T with Op`, from a site's text.
-fn without_place(text: &str) -> &str {
-    text.split_once(" at ").map_or(text, |(call, _)| call)
-}
-
-fn type_name(text: &str) -> Option<&str> {
-    without_place(text).split_once(" of ")?.1.split(" with ").next()
-}
-
-const DIFFERENT_BUILDS: &str =
-    "\n  the names are equal, but the definitions of the type or the op differ";

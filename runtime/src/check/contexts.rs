@@ -1,30 +1,44 @@
 //! Contexts, which keep the traffic of communicators apart. No rank uses one twice.
 //!
-//! A blocking constructor takes the greatest `free_context` of its ranks. That fails for nonblocking
+//! A blocking constructor takes the greatest free context of its ranks. That fails for nonblocking
 //! ones, several of which may be under way; so the upper half of the numbers is dealt out to the world
 //! ranks in turn, and one member mints a context from its share.
+
+use std::cell::Cell;
 
 use super::Call;
 use crate::Result;
 use crate::error::error;
-use crate::progress::Engine;
 
 const FIRST_MINTED: u32 = 1 << 30;
 /// What a rank mints once its share has run out. This bit marks partitioned traffic.
 const SPENT: u32 = 1 << 31;
 
-impl Engine {
+/// The contexts that one rank has used.
+#[derive(Default)]
+pub(crate) struct Contexts {
+    /// Those from this one up are unused.
+    pub free: Cell<u32>,
+    minted: Cell<u64>,
+    objects: Cell<u64>,
+}
+
+impl Contexts {
     /// Marks `context` and the next as used.
-    pub(crate) fn use_context(&self, context: u32) {
+    pub fn take(&self, context: u32) {
         if context < FIRST_MINTED {
-            self.free_context.set(self.free_context.get().max(context + 2));
+            self.free.set(self.free.get().max(context + 2));
         }
     }
 
-    /// A context that no other rank will mint or agree on. It needs [`check_minted`].
-    pub(crate) fn mint_context(&self) -> u32 {
-        let minted = self.minted_contexts.replace(self.minted_contexts.get() + 1);
-        mint(minted, self.endpoint.rank(), self.endpoint.placement().size())
+    /// How many windows and forests the rank has made before this one.
+    pub fn count_object(&self) -> u64 {
+        self.objects.replace(self.objects.get() + 1)
+    }
+
+    /// A context that no other of `size` world ranks will mint or agree on. It needs [`check_minted`].
+    pub fn mint(&self, rank: usize, size: usize) -> u32 {
+        mint(self.minted.replace(self.minted.get() + 1), rank, size)
     }
 }
 
@@ -33,7 +47,7 @@ fn mint(earlier: u64, rank: usize, size: usize) -> u32 {
     index.saturating_mul(2).saturating_add(FIRST_MINTED.into()).min(SPENT.into()) as u32
 }
 
-/// Checks the greatest `free_context` of some ranks.
+/// Checks the greatest free context of some ranks.
 pub(crate) fn check_agreed(call: &Call, context: u32) -> Result<u32> {
     if context < FIRST_MINTED {
         return Ok(context);
@@ -64,8 +78,9 @@ mod tests {
     fn every_rank_is_refused_when_one_has_run_out() {
         crate::threads(3, |world| {
             if world.rank() == 0 {
-                world.engine.free_context.set(FIRST_MINTED - 2);
-                world.engine.minted_contexts.set(1 << 30);
+                let contexts = world.engine.contexts(&Call::bare("test"))?;
+                contexts.free.set(FIRST_MINTED - 2);
+                contexts.minted.set(1 << 30);
             }
             let last = world.dup()?;
             assert!(matches!(world.dup(), Err(Error::Limit(_))));

@@ -1,9 +1,14 @@
 //! Call sites, and whether ranks agree.
 
-pub(crate) mod agreement;
-pub(crate) mod contexts;
-pub(crate) mod site;
+mod agreement;
+mod contexts;
+mod order;
+mod site;
 
-pub use agreement::{CallOrder, Signature};
-pub(crate) use contexts::{check_agreed, check_minted};
+pub use agreement::Signature;
+pub(crate) use agreement::{Expectation, is_collective};
+pub(crate) use contexts::{Contexts, check_agreed, check_minted};
+pub use order::Order;
+pub(crate) use order::Orders;
 pub use site::{Call, Site};
+pub(crate) use site::{Description, SiteCache, Sites};

@@ -7,7 +7,6 @@ use rustc_hash::FxHashMap;
 
 use crate::element::{ElementType, Fingerprint, Reducible};
 use crate::op::{Op, OpType};
-use crate::progress::Engine;
 use crate::transport::Header;
 
 /// Endings that name another form of the same routine, which may match it.
@@ -145,25 +144,19 @@ impl Site {
 }
 
 /// This rank's sites.
+#[derive(Default)]
 pub(crate) struct Sites {
-    cache: [Cell<([usize; 4], Site)>; CACHED],
     numbers: RefCell<FxHashMap<[usize; 4], Site>>,
     descriptions: RefCell<Vec<Description>>,
 }
 
 impl Sites {
-    pub fn new() -> Self {
-        let cache =
-            [const { Cell::new(([0; 4], Site { number: 0, routine: Fingerprint(0) })) }; CACHED];
-        Self { cache, numbers: RefCell::default(), descriptions: RefCell::default() }
-    }
-
     pub fn description(&self, number: u32) -> std::cell::Ref<'_, Description> {
         std::cell::Ref::map(self.descriptions.borrow(), |all| &all[number as usize])
     }
 
     #[cold]
-    fn look_up(&self, call: &Call) -> Site {
+    pub fn look_up(&self, call: &Call) -> Site {
         *self.numbers.borrow_mut().entry(call.key()).or_insert_with(|| {
             let mut descriptions = self.descriptions.borrow_mut();
             let description = call.describe();
@@ -174,16 +167,24 @@ impl Sites {
     }
 }
 
-impl Engine {
+/// The sites that one thread has lately called from.
+pub(crate) struct SiteCache([Cell<([usize; 4], Site)>; CACHED]);
+
+impl SiteCache {
+    pub fn new() -> Self {
+        let none = Site { number: 0, routine: Fingerprint(0) };
+        Self(std::array::from_fn(|_| Cell::new(([0; 4], none))))
+    }
+
     #[inline(always)]
-    pub(crate) fn site(&self, call: &Call) -> Site {
+    pub fn get(&self, call: &Call, look_up: impl FnOnce() -> Site) -> Site {
         let key = call.key();
-        let entry = &self.sites.cache[(key[0] ^ key[1]) / 8 % CACHED];
+        let entry = &self.0[(key[0] ^ key[1]) / 8 % CACHED];
         let (cached, site) = entry.get();
         if (0..4).all(|index| cached[index] == key[index]) {
             return site;
         }
-        entry.set((key, self.sites.look_up(call)));
+        entry.set((key, look_up()));
         entry.get().1
     }
 }

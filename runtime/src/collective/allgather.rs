@@ -14,27 +14,11 @@ use super::broadcast::down_the_tree;
 use super::counts::{Blocks, FEW_RANKS, others, wrap};
 use super::tiers::{Tier, circle};
 use crate::Result;
-use crate::buffer::{Scratch, Sink, Slice, SliceMut};
-use crate::progress::{Link, Step};
+use crate::buffer::{Scratch, Slice, SliceMut, pooled};
+use crate::p2p::Link;
 
 /// Up to this mean size of a block, saving steps repays a copy through scratch memory.
 const SHORT_BLOCK_BYTES: usize = 1 << 10;
-
-/// What [`allgather`] does on one of two ranks.
-#[inline(always)]
-pub(crate) fn allgather_step<'a>(
-    rank: usize,
-    send: Option<Slice<'a>>,
-    recv: SliceMut<'a>,
-    blocks: Blocks<'_>,
-) -> Step<'a> {
-    let [own, theirs] = blocks.pair_of(recv, [rank, 1 - rank]);
-    let step = match send {
-        Some(send) => Step::send(send).and_copy(send, Some(own)),
-        None => Step::send(own.into_shared()),
-    };
-    step.and_receive(Sink::copy(theirs))
-}
 
 /// With no `send`, this rank's block is in place.
 #[inline(always)]
@@ -50,7 +34,7 @@ pub(crate) async fn allgather(
         if let Some(send) = send {
             recv.part(blocks.range(rank)).copy_from(send);
         }
-        return pass_on(link, tiers.by_host(), recv, blocks).await;
+        return pooled(|| pass_on(link, tiers.by_host(), recv, blocks)).await;
     }
     let place = blocks.range(rank);
     let (mut before, rest) = recv.split_at(place.start);

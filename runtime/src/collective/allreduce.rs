@@ -14,11 +14,12 @@ use super::broadcast::down_the_tree;
 use super::chunks::{CHUNK_BYTES, chunks, elements_in};
 use super::halving::Halving;
 use super::reduce::up_the_tree;
+use super::tiers::Tier;
 use super::{Tiers, chain, halving, pair};
 use crate::Result;
-use crate::buffer::{InOut, Side, Sink};
+use crate::buffer::{InOut, pooled};
 use crate::op::Reduction;
-use crate::progress::{Link, Step};
+use crate::p2p::Link;
 
 /// When ranks share cores, the tree's few waits win until the buffer is this long.
 const OVERSUBSCRIBED_TREE_BYTES: usize = 64 << 10;
@@ -26,28 +27,25 @@ const OVERSUBSCRIBED_TREE_BYTES: usize = 64 << 10;
 /// A shorter segment is not worth a lane's own messages between hosts.
 const LANE_BYTES: usize = 16 << 10;
 
-/// Whether an allreduce is the one step of [`allreduce_step`].
 #[inline(always)]
-pub(crate) fn allreduce_is_one_step(size: usize, bytes: usize, op: &Reduction) -> bool {
-    size == 2 && pair::is_short(bytes, op)
-}
-
-#[inline(always)]
-pub(crate) fn allreduce_step<'a>(
-    rank: usize,
-    buffer: InOut<'a>,
-    op: &'static Reduction,
-) -> Step<'a> {
-    Step::swap(Sink::reduce(buffer, op, Side::of(1 - rank, rank)))
-}
-
 pub(crate) async fn allreduce(
     link: &Link<'_>,
     tiers: &Tiers,
+    buffer: InOut<'_>,
+    op: &'static Reduction,
+) -> Result<()> {
+    match tiers.allowed_by(op) {
+        None => flat(link, buffer, op).await,
+        Some(tier) => pooled(|| by_hosts(link, tier, buffer, op)).await,
+    }
+}
+
+async fn by_hosts(
+    link: &Link<'_>,
+    tier: &Tier,
     mut buffer: InOut<'_>,
     op: &'static Reduction,
 ) -> Result<()> {
-    let Some(tier) = tiers.allowed_by(op) else { return flat(link, buffer, op).await };
     let (group, [least, most]) = (tier.group(link), tier.sizes().map(usize::ilog2));
     if least == most && buffer.bytes() >> least >= LANE_BYTES {
         let halving = Halving::new(&group, buffer.len());
@@ -71,9 +69,12 @@ pub(crate) async fn allreduce(
     down_the_tree(&group, buffer.output(), 0).await
 }
 
+#[inline(always)]
 async fn flat(link: &Link<'_>, mut buffer: InOut<'_>, op: &'static Reduction) -> Result<()> {
     let (rank, size) = (link.rank(), link.size());
-    let is_short = if link.is_oversubscribed() {
+    // The tree of two ranks has more waits than their one swap.
+    let is_tree = link.is_oversubscribed() && size > 2;
+    let is_short = if is_tree {
         buffer.bytes() <= OVERSUBSCRIBED_TREE_BYTES
     } else {
         pair::is_short(buffer.bytes(), op)
@@ -81,20 +82,18 @@ async fn flat(link: &Link<'_>, mut buffer: InOut<'_>, op: &'static Reduction) ->
     if size == 1 {
         buffer.pass_through();
         Ok(())
-    } else if size == 2 {
-        pair::reduce_both(link, 1 - rank, buffer, op).await
-    } else if !op.laws.associative.is_claimed() {
-        left_fold(link, buffer, op).await
+    } else if size > 2 && !op.laws.associative.is_claimed() {
+        pooled(|| left_fold(link, buffer, op)).await
     } else if !is_short {
-        halving::allreduce(link, buffer, op).await
-    } else if size.is_power_of_two() && !link.is_oversubscribed() {
+        pooled(|| halving::allreduce(link, buffer, op)).await
+    } else if size.is_power_of_two() && !is_tree {
         for level in 0..size.ilog2() {
             pair::swap(link, rank ^ 1 << level, buffer.reborrow(), op).await?;
             buffer.advance();
         }
         Ok(())
     } else {
-        up_and_down(link, buffer, op).await
+        pooled(|| up_and_down(link, buffer, op)).await
     }
 }
 

@@ -9,41 +9,16 @@
 
 use std::ops::Range;
 
-use super::broadcast::COPIED_BYTES;
 use super::chunks::{CHUNK_BYTES, elements_in};
 use super::counts::{Blocks, FEW_RANKS, wrap};
 use crate::Result;
-use crate::buffer::{Scratch, Sink, Slice, SliceMut};
-use crate::progress::{Link, Step, Transfers};
+use crate::buffer::{Scratch, Sink, Slice, SliceMut, pooled};
+use crate::p2p::{Link, Transfers};
 
 /// Above this, moving a block log2 P / 2 times costs more than a message of its own.
 const SHORT_BLOCK_BYTES: usize = 256;
 /// Above this many ranks, comparing counts costs less than the empty messages that it can save.
 const MANY_RANKS: usize = 16;
-
-/// Whether the blocks of two ranks are sure to be one message each, and cheap to copy if in place.
-#[inline(always)]
-pub(crate) fn is_one_step(send: Option<Slice<'_>>, recv: &SliceMut<'_>) -> bool {
-    match send {
-        Some(send) => send.bytes().max(recv.bytes()) <= CHUNK_BYTES / 2,
-        None => recv.bytes() <= COPIED_BYTES,
-    }
-}
-
-/// What [`alltoall`] does on one of two ranks, if it [`is_one_step`].
-#[inline(always)]
-pub(crate) fn alltoall_step<'a>(
-    rank: usize,
-    send: Option<(Slice<'a>, Blocks<'_>)>,
-    recv: SliceMut<'a>,
-    blocks: Blocks<'_>,
-) -> Step<'a> {
-    let [own, theirs] = blocks.pair_of(recv, [rank, 1 - rank]);
-    let Some((send, sent)) = send else { return Step::swap(Sink::copy(theirs)) };
-    Step::send(send.part(sent.range(1 - rank)))
-        .and_copy(send.part(sent.range(rank)), Some(own))
-        .and_receive(Sink::copy(theirs))
-}
 
 /// Whether even blocks of so many bytes take log P steps on `size` ranks.
 #[inline(always)]
@@ -64,7 +39,7 @@ pub(crate) async fn alltoall(
     if size > FEW_RANKS {
         match blocks {
             Blocks::Even(count) if is_short_alltoall(size, count * recv.element().size) => {
-                return bruck(link, send.map(|send| send.0), recv, count).await;
+                return pooled(|| bruck(link, send.map(|send| send.0), recv, count)).await;
             }
             Blocks::Even(_) => {}
             Blocks::Uneven(_) => {
@@ -83,7 +58,7 @@ pub(crate) async fn alltoall(
         step = usize::MAX;
     }
     let Some((send, sent)) = send else {
-        return swap_in_place(link, recv, blocks, meeting, step).await;
+        return pooled(|| swap_in_place(link, recv, blocks, meeting, step)).await;
     };
     let mut own = Some(send.part(sent.range(rank)));
     if let Some(own) = own.take_if(|_| link.copies_first()) {

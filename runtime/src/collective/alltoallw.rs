@@ -6,7 +6,7 @@ use super::alltoall::{Meeting, check_count, partners};
 use super::chunks::{CHUNK_BYTES, chunks, elements_in};
 use crate::Result;
 use crate::buffer::{Payload, Scratch, Selection, Sink, Slice, SliceMut};
-use crate::progress::Link;
+use crate::p2p::Link;
 
 /// With no `send`, the places for each peer are sent and then replaced.
 pub(crate) async fn alltoallw(

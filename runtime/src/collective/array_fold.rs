@@ -19,7 +19,7 @@ use super::{Tiers, broadcast};
 use crate::Result;
 use crate::buffer::{Slice, SliceMut};
 use crate::op::{Part, subtree_count};
-use crate::progress::Link;
+use crate::p2p::Link;
 
 /// When ranks share cores, each wait costs a switch of threads, so runs have at least this many.
 const OVERSUBSCRIBED_RUN: usize = 8;

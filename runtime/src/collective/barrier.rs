@@ -9,14 +9,7 @@ use super::Tiers;
 use super::broadcast::WideTree;
 use super::counts::wrap;
 use crate::Result;
-use crate::buffer::{Sink, SliceMut};
-use crate::progress::{Link, Step};
-
-/// The step of two ranks.
-#[inline(always)]
-pub(crate) fn barrier_step() -> Step<'static> {
-    Step::swap(Sink::copy(SliceMut::new::<u8>(&mut [])))
-}
+use crate::p2p::Link;
 
 pub(crate) async fn barrier(link: &Link<'_>, tiers: &Tiers) -> Result<()> {
     let Some(tier) = tiers.by_host() else { return flat(link).await };

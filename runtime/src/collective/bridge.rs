@@ -9,7 +9,7 @@ use super::{Parts, Role, Tiers, broadcast, exchange, reduce};
 use crate::Result;
 use crate::buffer::{InOut, Scratch, Slice, SliceMut};
 use crate::op::Reduction;
-use crate::progress::Link;
+use crate::p2p::Link;
 
 /// The root of a collective on an [`Intercomm`](crate::Intercomm). Every rank of both groups names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

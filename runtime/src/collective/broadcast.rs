@@ -9,8 +9,8 @@
 
 use super::Tiers;
 use crate::Result;
-use crate::buffer::{Sink, Slice, SliceMut};
-use crate::progress::{Link, Step};
+use crate::buffer::{Slice, SliceMut};
+use crate::p2p::Link;
 
 /// The fan of a tree whose ranks share cores, where depth costs more than a parent's work.
 const OVERSUBSCRIBED_RADIX_BITS: u32 = 3;
@@ -80,12 +80,6 @@ impl WideTree {
     pub fn children(self) -> impl DoubleEndedIterator<Item = usize> {
         (0..self.levels()).flat_map(move |level| self.children_at(level))
     }
-}
-
-/// The step of two ranks.
-#[inline(always)]
-pub(crate) fn broadcast_step(rank: usize, buffer: SliceMut<'_>, root: usize) -> Step<'_> {
-    if rank == root { Step::send(buffer.into_shared()) } else { Step::receive(Sink::copy(buffer)) }
 }
 
 pub(crate) async fn broadcast(

@@ -9,7 +9,7 @@
 use crate::Result;
 use crate::buffer::InOut;
 use crate::op::Reduction;
-use crate::progress::Link;
+use crate::p2p::Link;
 
 /// Takes one chunk through this rank. Afterwards `chunk.input()` is the fold of the ranks up to this.
 pub(super) async fn step(

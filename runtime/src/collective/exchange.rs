@@ -4,7 +4,7 @@
 use super::Blocks;
 use crate::Result;
 use crate::buffer::{Payload, Selection, Sink, Slice, SliceMut};
-use crate::progress::Link;
+use crate::p2p::Link;
 
 /// Which part of a buffer each slot stands for.
 #[derive(Clone, Copy)]

@@ -4,9 +4,9 @@
 //! the number that it has taken. So it needs scratch memory for ⌊log2 P⌋ messages.
 
 use crate::Result;
-use crate::buffer::{InOut, Scratch, Side, Sink, Slice, SliceMut};
+use crate::buffer::{InOut, Scratch, Side, Sink, SliceMut};
 use crate::op::Reduction;
-use crate::progress::Link;
+use crate::p2p::Link;
 
 /// The totals of subtrees, the earliest first. That one lies in the output.
 struct Totals<'a> {
@@ -37,27 +37,53 @@ impl Totals<'_> {
     }
 }
 
-/// `own` is this rank's operand.
+/// The input of `own` is this rank's operand.
+#[inline(always)]
 pub(super) async fn fold(
     link: &Link<'_>,
-    own: Slice<'_>,
-    output: SliceMut<'_>,
+    mut own: InOut<'_>,
+    op: &'static Reduction,
+) -> Result<()> {
+    let (rank, size) = (link.rank(), link.size());
+    // One of the first two ranks reduces the other's message straight with its own operand.
+    let taken = if rank < 2 { size.min(2) } else { 0 };
+    match taken {
+        0 => {}
+        1 => own.pass_through(),
+        _ => {
+            link.recv_reduce(1 - rank, own.reborrow(), op).await?;
+            own.advance();
+        }
+    }
+    if taken == size { Ok(()) } else { fold_from(taken, link, own, op).await }
+}
+
+/// The output holds the total of the ranks before `first`, if there are any.
+async fn fold_from(
+    first: usize,
+    link: &Link<'_>,
+    own: InOut<'_>,
     op: &'static Reduction,
 ) -> Result<()> {
     let (rank, size, is_tree) = (link.rank(), link.size(), op.laws.associative.is_claimed());
-    let room = if is_tree { size.ilog2() as usize * own.len() } else { 0 };
+    let (input, output) = own.into_apart();
+    let copy = (input.is_none() && rank >= first)
+        .then(|| Scratch::holding(output.shared()))
+        .transpose()?;
+    let own = input.or(copy.as_ref().map(Scratch::slice));
+    let room = if is_tree { size.ilog2() as usize * output.len() } else { 0 };
     let mut scratch = Scratch::for_elements(op.element, room)?;
     let mut totals = Totals { output, others: scratch.elements(op.element, room) };
-    let mut count = 0;
-    for peer in 0..size {
+    let mut count = usize::from(first > 0);
+    for peer in first..size {
         let starts_total = if is_tree { peer % 2 == 0 } else { peer == 0 };
         count += usize::from(starts_total);
         let mut total = totals.at(count - 1);
-        match (starts_total, peer == rank) {
-            (true, true) => total.copy_from(own),
-            (true, false) => drop(link.recv(peer, total).await?),
-            (false, true) => InOut::in_place(total).reduce(own, op, Side::Later),
-            (false, false) => drop(
+        match (starts_total, own.filter(|_| peer == rank)) {
+            (true, Some(own)) => total.copy_from(own),
+            (true, None) => drop(link.recv(peer, total).await?),
+            (false, Some(own)) => InOut::in_place(total).reduce(own, op, Side::Later),
+            (false, None) => drop(
                 link.recv_into(peer, Sink::reduce(InOut::in_place(total), op, Side::Later)).await?,
             ),
         }

@@ -5,37 +5,17 @@
 use super::counts::{Blocks, others};
 use super::{Tiers, relayed};
 use crate::Result;
-use crate::buffer::{Sink, Slice, SliceMut};
+use crate::buffer::{Slice, SliceMut};
 use crate::element::ElementType;
-use crate::progress::{Link, Step};
+use crate::p2p::Link;
 
 /// Above this, copying at the same time as the root repays the message that lends its buffer.
 const WRITTEN_BLOCK_BYTES: usize = 8 << 10;
 
 /// Whether [`gather`] lends the root's buffer for even blocks of this length.
 #[inline(always)]
-pub(crate) fn is_written_to_root(count: usize, element: &ElementType) -> bool {
+fn is_written_to_root(count: usize, element: &ElementType) -> bool {
     count * element.size > WRITTEN_BLOCK_BYTES
-}
-
-/// What [`gather`] does on one of two ranks, unless the block [`is_written_to_root`].
-#[inline(always)]
-pub(crate) fn gather_step<'a>(
-    rank: usize,
-    send: Option<Slice<'a>>,
-    recv: SliceMut<'a>,
-    blocks: Blocks<'_>,
-    root: usize,
-) -> Step<'a> {
-    if rank != root {
-        return Step::send(send.unwrap_or(recv.into_shared()));
-    }
-    let [own, theirs] = blocks.pair_of(recv, [rank, 1 - rank]);
-    let step = Step::receive(Sink::copy(theirs));
-    match send {
-        Some(send) => step.and_copy(send, Some(own)),
-        None => step,
-    }
 }
 
 /// With no `send`, the root's block is in place, and another rank's block is all of `recv`.
@@ -70,22 +50,6 @@ pub(crate) async fn gather(
         link.recv(peer, recv.part(blocks.range(peer))).await?;
     }
     Ok(())
-}
-
-/// What [`scatter`] does on one of two ranks.
-#[inline(always)]
-pub(crate) fn scatter_step<'a>(
-    rank: usize,
-    send: Option<Slice<'a>>,
-    blocks: Blocks<'_>,
-    recv: SliceMut<'a>,
-    root: usize,
-) -> Step<'a> {
-    if rank != root {
-        return Step::receive(Sink::copy(recv));
-    }
-    let (all, own) = at_the_root(send, recv);
-    Step::send(all.part(blocks.range(1 - rank))).and_copy(all.part(blocks.range(rank)), own)
 }
 
 /// The blocks that the root scatters, and the room for its own unless that stays in place.

@@ -16,7 +16,7 @@ use super::pair;
 use crate::Result;
 use crate::buffer::InOut;
 use crate::op::Reduction;
-use crate::progress::Link;
+use crate::p2p::Link;
 
 /// The segment of `0..count` that the rank at `index` of its block has after `levels` halvings.
 fn segment(count: usize, index: usize, levels: u32) -> Range<usize> {

@@ -11,7 +11,7 @@
 //!
 //! On several hosts, each group of [`Tiers`] is reduced by that tree, and then the groups are.
 
-#![forbid(unsafe_code)]
+#![forbid(unsafe_code, clippy::mem_forget)]
 
 mod allgather;
 mod allreduce;
@@ -35,20 +35,20 @@ mod relayed;
 mod scan;
 mod tiers;
 
-pub(crate) use allgather::{allgather, allgather_step};
-pub(crate) use allreduce::{allreduce, allreduce_is_one_step, allreduce_step};
-pub(crate) use alltoall::{alltoall, alltoall_step, is_one_step, is_short_alltoall};
+pub(crate) use allgather::allgather;
+pub(crate) use allreduce::allreduce;
+pub(crate) use alltoall::{alltoall, is_short_alltoall};
 pub(crate) use alltoallw::alltoallw;
 pub(crate) use array_fold::{Totals, array_fold};
-pub(crate) use barrier::{barrier, barrier_step};
+pub(crate) use barrier::barrier;
 pub(crate) use bridge::Bridge;
 pub use bridge::Root;
-pub(crate) use broadcast::{broadcast, broadcast_step};
+pub(crate) use broadcast::broadcast;
 pub(crate) use counts::Blocks;
 pub use counts::Counts;
 pub(crate) use exchange::{Parts, exchange};
-pub(crate) use gather::{gather, gather_step, is_written_to_root, scatter, scatter_step};
-pub(crate) use reduce::{Role, reduce, reduce_step};
-pub(crate) use reduce_scatter::{Around, reduce_scatter, reduce_scatter_step};
-pub(crate) use scan::{Prefix, scan, scan_step};
+pub(crate) use gather::{gather, scatter};
+pub(crate) use reduce::{Role, reduce};
+pub(crate) use reduce_scatter::{Around, reduce_scatter};
+pub(crate) use scan::{Prefix, scan};
 pub(crate) use tiers::Tiers;

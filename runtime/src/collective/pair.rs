@@ -6,7 +6,7 @@ use super::chunks::{chunks, elements_in};
 use crate::Result;
 use crate::buffer::{InOut, Sink};
 use crate::op::Reduction;
-use crate::progress::Link;
+use crate::p2p::Link;
 
 /// Up to this size, swapping whole buffers beats the second meeting that sharing the work needs.
 const SWAPPED_BYTES: usize = 8 << 10;

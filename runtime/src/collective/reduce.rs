@@ -1,13 +1,16 @@
-//! Reduce up the tree to rank 0, in ⌈log2 P⌉ steps, or along the chain to the last rank if the op has
-//! no laws. That rank then sends the result to the root. A long buffer goes in chunks.
+//! Reduce up the tree, in ⌈log2 P⌉ steps. Each subtree's total goes to the root if it holds that rank, and to its
+//! first rank otherwise. A long buffer goes in chunks.
+//!
+//! On several hosts, or on shared cores, the total forms on rank 0. If the op has no laws it forms on the last
+//! rank, along the chain. That rank then sends it to the root.
 
 use super::broadcast::WideTree;
 use super::chunks::{CHUNK_BYTES, chunks, elements_in};
 use super::{Tiers, chain};
 use crate::Result;
-use crate::buffer::{InOut, Scratch, Side, Sink, Slice, SliceMut};
+use crate::buffer::{InOut, Scratch, Side, Slice, SliceMut};
 use crate::op::Reduction;
-use crate::progress::{Link, Step};
+use crate::p2p::Link;
 
 /// One rank's part in a reduction to a root.
 pub(crate) enum Role<'a> {
@@ -15,26 +18,20 @@ pub(crate) enum Role<'a> {
     Other { input: Slice<'a>, root: usize },
 }
 
-/// The step of two ranks. They have one grouping, and the root can compute it whichever it is.
 #[inline(always)]
-pub(crate) fn reduce_step<'a>(rank: usize, role: Role<'a>, op: &'static Reduction) -> Step<'a> {
-    match role {
-        Role::Root(buffer) => Step::receive(Sink::reduce(buffer, op, Side::of(1 - rank, rank))),
-        Role::Other { input, .. } => Step::send(input),
-    }
-}
-
 pub(crate) async fn reduce(
     link: &Link<'_>,
     tiers: &Tiers,
     role: Role<'_>,
     op: &'static Reduction,
 ) -> Result<()> {
-    if link.size() == 2 {
-        return link.step(reduce_step(link.rank(), role, op)).await;
-    }
     let step = elements_in(CHUNK_BYTES, op.element);
-    let top = if op.laws.associative.is_claimed() { 0 } else { link.size() - 1 };
+    let is_tree = op.laws.associative.is_claimed();
+    // Two operands have one grouping.
+    if link.size() <= 2 || is_tree && !link.is_oversubscribed() && tiers.allowed_by(op).is_none() {
+        return toward_the_root(link, role, step, op).await;
+    }
+    let top = if is_tree { 0 } else { link.size() - 1 };
     match role {
         Role::Root(mut buffer) => {
             for range in chunks(buffer.len(), step) {
@@ -59,6 +56,59 @@ pub(crate) async fn reduce(
                     link.send(root, chunk.input()).await?;
                 }
             }
+        }
+    }
+    Ok(())
+}
+
+#[inline(always)]
+async fn toward_the_root(
+    link: &Link<'_>,
+    role: Role<'_>,
+    step: usize,
+    op: &'static Reduction,
+) -> Result<()> {
+    let (rank, size) = (link.rank(), link.size());
+    let root = if let Role::Other { root, .. } = role { root } else { rank };
+    let holder = |of: usize, level: u32| {
+        if of >> level == root >> level { root } else { of >> level << level }
+    };
+    let height = size.next_power_of_two().ilog2();
+    let levels = (0..height).find(|&level| holder(rank, level + 1) != rank).unwrap_or(height);
+    let siblings = (0..levels).map(|level| ((rank >> level ^ 1) << level, level));
+    let children =
+        siblings.filter(|&(first, _)| first < size).map(|(first, level)| holder(first, level));
+    let (parent, mut scratch) = (holder(rank, levels + 1), None);
+    let (input, mut output) = match role {
+        Role::Root(buffer) => buffer.into_apart(),
+        Role::Other { input, .. } if children.clone().next().is_none() => {
+            for range in chunks(input.len(), step) {
+                link.send(parent, input.part(range)).await?;
+            }
+            return Ok(());
+        }
+        Role::Other { input, .. } => {
+            let len = step.min(input.len());
+            (
+                Some(input),
+                scratch.insert(Scratch::for_elements(op.element, len)?).elements(op.element, len),
+            )
+        }
+    };
+    for range in chunks(input.map_or(output.len(), |input| input.len()), step) {
+        let output = output.part(if rank == root { range.clone() } else { 0..range.len() });
+        let mut chunk = match input {
+            Some(input) => InOut::new(input.part(range), output),
+            None => InOut::in_place(output),
+        };
+        for child in children.clone() {
+            link.recv_reduce(child, chunk.reborrow(), op).await?;
+            chunk.advance();
+        }
+        if rank == root {
+            chunk.pass_through();
+        } else {
+            link.send(parent, chunk.input()).await?;
         }
     }
     Ok(())

@@ -16,9 +16,9 @@ use super::fold::fold;
 use super::tiers::Tier;
 use super::{Tiers, allreduce};
 use crate::Result;
-use crate::buffer::{InOut, Scratch, Side, Sink, Slice, SliceMut};
+use crate::buffer::{InOut, Scratch, Slice, SliceMut, pooled};
 use crate::op::Reduction;
-use crate::progress::{Link, Step, Transfers};
+use crate::p2p::{Link, Transfers};
 
 /// Above this mean size of a block, sending half as much repays P steps.
 const SHORT_BLOCK_BYTES: usize = 8 << 10;
@@ -32,18 +32,8 @@ pub(crate) struct Around<'a> {
     pub after: Slice<'a>,
 }
 
-/// The step of two ranks.
-#[inline(always)]
-pub(crate) fn reduce_scatter_step<'a>(
-    rank: usize,
-    blocks: Around<'a>,
-    op: &'static Reduction,
-) -> Step<'a> {
-    let theirs = if rank == 0 { blocks.after } else { blocks.before };
-    Step::send(theirs).and_receive(Sink::reduce(blocks.own, op, Side::of(1 - rank, rank)))
-}
-
 /// Without `counts`, the blocks are equal.
+#[inline(always)]
 pub(crate) async fn reduce_scatter(
     link: &Link<'_>,
     tiers: &Tiers,
@@ -51,18 +41,16 @@ pub(crate) async fn reduce_scatter(
     op: &'static Reduction,
 ) -> Result<()> {
     let size = link.size();
-    if size == 2 {
-        return link.step(reduce_scatter_step(link.rank(), blocks, op)).await;
-    }
     let bytes = blocks.before.bytes() + blocks.own.bytes() + blocks.after.bytes();
     if bytes > SHORT_BLOCK_BYTES * size || size <= FEW_RANKS && tiers.by_host().is_none() {
         by_owners(link, tiers.allowed_by(op), (blocks, counts), op).await
     } else {
-        by_allreduce(link, tiers, blocks, op).await
+        pooled(|| by_allreduce(link, tiers, blocks, op)).await
     }
 }
 
 /// Takes the same piece of every block in turn.
+#[inline(always)]
 async fn by_owners(
     link: &Link<'_>,
     tier: Option<&Tier>,
@@ -80,31 +68,34 @@ async fn by_owners(
         let cut = |len: usize| {
             (range.start == 0 || range.start < len).then(|| range.start..range.end.min(len))
         };
-        let (input, output) = own.part(cut(even).unwrap_or(0..0)).into_apart();
-        let mut copy = input.is_none().then(|| Scratch::holding(output.shared())).transpose()?;
-        let copy = copy.as_mut().map(|copy| copy.elements(op.element, output.len()).into_shared());
-        let own_piece = input.or(copy).expect("the input is apart, or has been copied");
-        let pieces = || {
+        let mut own = cut(even).map(|range| own.part(range));
+        let pieces = |own: Option<_>| {
             let (mut before, mut after) = (before, after);
             lengths().enumerate().filter_map(move |(owner, len)| {
                 if owner == rank {
-                    return cut(len).map(|_| (owner, own_piece));
+                    return own.map(|own| (owner, own));
                 }
                 let rest = if owner < rank { &mut before } else { &mut after };
                 let block = std::mem::replace(rest, rest.part(len..rest.len()));
                 cut(len).map(|range| (owner, block.part(range)))
             })
         };
-        let output = cut(even).map(|_| output);
-        match tier {
-            Some(tier) => through_counterparts(link, tier, pieces, output, op).await?,
-            None => {
-                let sends = link.send_each(pieces().filter(|&(owner, _)| owner != rank))?;
-                if let Some(output) = output {
-                    fold(link, own_piece, output, op).await?;
-                }
-                sends.finish().await?;
+        if let Some(tier) = tier {
+            let (input, output) = own.map(InOut::into_apart).unzip();
+            let is_in_place = |_: &_| matches!(input, Some(None));
+            let copy = output
+                .as_ref()
+                .filter(is_in_place)
+                .map(|it| Scratch::holding(it.shared()))
+                .transpose()?;
+            let input = input.flatten().or(copy.as_ref().map(Scratch::slice));
+            through_counterparts(link, tier, || pieces(input), output, op).await?;
+        } else {
+            let sends = link.send_each(pieces(None))?;
+            if let Some(own) = own.take() {
+                fold(link, own, op).await?;
             }
+            sends.finish().await?;
         }
     }
     Ok(())
@@ -129,7 +120,7 @@ async fn through_counterparts<'a, Pieces: Iterator<Item = (usize, Slice<'a>)>>(
     for (owner, piece) in served() {
         let mut total;
         (total, rest) = rest.split_at(piece.len());
-        fold(&group, piece, total.reborrow(), op).await?;
+        fold(&group, InOut::new(piece, total.reborrow()), op).await?;
         if owner == link.rank() {
             own_total = Some(total.into_shared());
         } else {
@@ -137,7 +128,7 @@ async fn through_counterparts<'a, Pieces: Iterator<Item = (usize, Slice<'a>)>>(
         }
     }
     if let Some((own_total, output)) = own_total.zip(output) {
-        fold(&tier.lane(link), own_total, output, op).await?;
+        fold(&tier.lane(link), InOut::new(own_total, output), op).await?;
     }
     within.finish().await?;
     between.finish().await

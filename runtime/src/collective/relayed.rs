@@ -17,7 +17,7 @@ use super::tiers::{Tier, circle};
 use crate::Result;
 use crate::buffer::{Scratch, Slice, SliceMut};
 use crate::element::ElementType;
-use crate::progress::Link;
+use crate::p2p::Link;
 
 /// Above this, copying a block at each level costs more than the root's P messages.
 const SHORT_BLOCK_BYTES: usize = 1 << 10;

@@ -18,9 +18,9 @@ use super::chunks::{CHUNK_BYTES, chunks, elements_in};
 use super::counts::FEW_RANKS;
 use super::{Tiers, chain};
 use crate::Result;
-use crate::buffer::{InOut, Scratch, Side, Sink};
+use crate::buffer::{InOut, Scratch, Side};
 use crate::op::Reduction;
-use crate::progress::{Link, Step};
+use crate::p2p::Link;
 
 /// A relay sends the fewest messages, but copies several totals with each. On fewer ranks it saves none.
 const RELAYED_BYTES: usize = 1 << 10;
@@ -34,25 +34,7 @@ pub(crate) enum Prefix {
     Exclusive,
 }
 
-/// The step of two ranks.
 #[inline(always)]
-pub(crate) fn scan_step<'a>(
-    rank: usize,
-    buffer: InOut<'a>,
-    op: &'static Reduction,
-    prefix: Prefix,
-) -> Step<'a> {
-    match (rank, prefix) {
-        (0, Prefix::Exclusive) => Step::send(buffer.into_input()),
-        (0, Prefix::Inclusive) => {
-            let (input, output) = buffer.into_parts();
-            Step::send(input).and_copy(input, output)
-        }
-        (_, Prefix::Exclusive) => Step::receive(Sink::copy(buffer.into_output())),
-        (_, Prefix::Inclusive) => Step::receive(Sink::reduce(buffer, op, Side::Earlier)),
-    }
-}
-
 pub(crate) async fn scan(
     link: &Link<'_>,
     tiers: &Tiers,
@@ -60,16 +42,13 @@ pub(crate) async fn scan(
     op: &'static Reduction,
     prefix: Prefix,
 ) -> Result<()> {
-    if link.size() == 2 {
-        return link.step(scan_step(link.rank(), buffer, op, prefix)).await;
-    }
     let doubles =
         op.laws.associative.is_claimed() && link.size() > FEW_RANKS && !link.is_oversubscribed();
     for range in chunks(buffer.len(), elements_in(CHUNK_BYTES, op.element)) {
         let mut chunk = buffer.part(range);
         match prefix {
             _ if doubles => doubling(link, &mut chunk, op, prefix).await?,
-            Prefix::Inclusive => forwards(link, tiers, &mut chunk, op).await?,
+            Prefix::Inclusive => forwards(link, tiers, &mut chunk, op, prefix).await?,
             Prefix::Exclusive => shifted(link, tiers, &mut chunk, op).await?,
         }
         if prefix == Prefix::Inclusive {
@@ -80,23 +59,27 @@ pub(crate) async fn scan(
 }
 
 /// An exclusive scan is the inclusive one of the rank before.
+#[inline(always)]
 async fn shifted(
     link: &Link<'_>,
     tiers: &Tiers,
     chunk: &mut InOut<'_>,
     op: &'static Reduction,
 ) -> Result<()> {
-    let (rank, mut scratch) = (link.rank(), Scratch::holding(chunk.input())?);
-    let mut inclusive = InOut::in_place(scratch.elements(op.element, chunk.len()));
-    forwards(link, tiers, &mut inclusive, op).await?;
-    let send = (rank + 1 < link.size()).then(|| link.send(rank + 1, inclusive.input()));
-    if rank > 0 {
-        link.recv(rank - 1, chunk.output()).await?;
+    let (rank, last, len) = (link.rank(), link.size() - 1, chunk.len());
+    if rank == last {
+        return if rank > 0 { link.recv(rank - 1, chunk.output()).await.map(drop) } else { Ok(()) };
     }
-    match send {
-        Some(send) => send.await.map(drop),
-        None => Ok(()),
+    let mut scratch = Scratch::for_elements(op.element, len)?;
+    let mut inclusive = InOut::new(chunk.input(), scratch.elements(op.element, len));
+    forwards(&link.first(last), tiers, &mut inclusive, op, Prefix::Exclusive).await?;
+    if rank == 0 {
+        return link.send(1, inclusive.input()).await.map(drop);
     }
+    // This rank has reduced at least once, so its prefix is in the scratch.
+    let send = link.send(rank + 1, scratch.slice());
+    link.recv(rank - 1, chunk.output()).await?;
+    send.await.map(drop)
 }
 
 /// Leaves the inclusive prefix in `chunk.input()`. Data flows only to later ranks. A total crosses to a
@@ -107,6 +90,7 @@ async fn forwards(
     tiers: &Tiers,
     chunk: &mut InOut<'_>,
     op: &'static Reduction,
+    prefix: Prefix,
 ) -> Result<()> {
     if !op.laws.associative.is_claimed() {
         return chain::step(link, chunk, op).await;
@@ -125,7 +109,15 @@ async fn forwards(
         let (owner, end) = (middle - 1, size.min(middle + (1 << level)));
         let readers = (rank + 1..end).filter(|&reader| source(reader, owner) == rank);
         if rank == owner {
-            link.send_each(readers.map(|reader| (reader, chunk.input())))?.finish().await?;
+            let (input, output) = chunk.reborrow().into_parts();
+            let sends = link.send_each(readers.map(|reader| (reader, input)))?;
+            // The first rank's result is its input, which it copies while that is being read.
+            let is_result = prefix == Prefix::Inclusive;
+            output.filter(|_| is_result).into_iter().for_each(|mut output| output.copy_from(input));
+            sends.finish().await?;
+            if is_result {
+                chunk.advance();
+            }
         } else if rank > owner {
             if rank + 1 < end && source(rank + 1, owner) == rank {
                 let mut scratch = Scratch::for_elements(op.element, chunk.len())?;

@@ -2,7 +2,7 @@
 
 use super::counts::wrap;
 use crate::op::Reduction;
-use crate::progress::Link;
+use crate::p2p::Link;
 use crate::transport::Placement;
 
 /// The groupings that let a collective cross between hosts only through one leader in each group.

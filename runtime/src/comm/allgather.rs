@@ -5,7 +5,7 @@ use super::{Comm, check_len};
 use crate::buffer::{Slice, SliceMut, filled_vec};
 use crate::check::{Call, Signature};
 use crate::collective::Blocks::{Even, Uneven};
-use crate::collective::{allgather, allgather_step};
+use crate::collective::allgather;
 use crate::{Counts, Reducible, Result};
 
 collectives! {
@@ -30,10 +30,6 @@ collectives! {
             None => block_len(call, "buffer", recv.len(), comm.size()).map(Signature::count),
         }
     }
-    step {{
-        let blocks = Even(recv.len() / 2);
-        allgather_step(comm.rank(), send, recv, blocks)
-    }}
     run {{
         let count = send.map_or_else(|| recv.len() / comm.size(), |send| send.len());
         allgather(link, comm.tiers(), send, recv, Even(count))
@@ -51,7 +47,6 @@ collectives! {
             Ok(counts.signature())
         })
     }
-    step { allgather_step(comm.rank(), send, recv, Uneven(counts)) }
     run { allgather(link, comm.tiers(), send, recv, Uneven(counts)) }
 }
 

@@ -101,13 +101,6 @@ impl Comm {
         op: &'static Reduction,
     ) -> Result<()> {
         let signature = Signature::count(buffer.len());
-        if collective::allreduce_is_one_step(self.size(), buffer.bytes(), op) {
-            return self.run_step(
-                call,
-                signature,
-                collective::allreduce_step(self.rank(), buffer, op),
-            );
-        }
         self.run(*call, signature, async move |link| {
             collective::allreduce(link, self.tiers(), buffer, op).await
         })
@@ -120,17 +113,6 @@ impl Comm {
         op: &'static Reduction,
     ) -> Result<R> {
         let checked = in_out(&call, buffers.buffers()).map(|buffer| Signature::count(buffer.len()));
-        // The future of one step is far smaller, and so quicker to box.
-        if collective::allreduce_is_one_step(self.size(), size_of_val(buffers.buffers().1), op) {
-            return self.defer(call, checked, buffers, async move |_, link, buffers| {
-                link.step(collective::allreduce_step(
-                    link.rank(),
-                    in_out(&call, buffers.buffers())?,
-                    op,
-                ))
-                .await
-            });
-        }
         self.defer(call, checked, buffers, async move |comm, link, buffers| {
             collective::allreduce(link, comm.tiers(), in_out(&call, buffers.buffers())?, op).await
         })

@@ -1,11 +1,11 @@
 //! Alltoall.
 
 use super::declare::{RECV, SEND, block_len, check_blocks, check_places, collectives};
-use super::{Comm, check_len};
+use super::{Comm, Members, check_len};
 use crate::buffer::{Slice, SliceMut, filled_vec};
 use crate::check::{Call, Signature};
 use crate::collective::Blocks::{Even, Uneven};
-use crate::collective::{alltoall, alltoall_step, alltoallw, is_one_step};
+use crate::collective::{alltoall, alltoallw};
 use crate::{Counts, Reducible, Result, Selection};
 
 const OWN_BLOCK: &str = "room for this rank's own block";
@@ -24,10 +24,6 @@ collectives! {
             .and_then(|()| block_len(call, "send buffer", len, comm.size()))
             .map(Signature::count)
     }}
-    step if (is_one_step(send, &recv)) {{
-        let blocks = Even(recv.len() / 2);
-        alltoall_step(comm.rank(), send.map(|send| (send, blocks)), recv, blocks)
-    }}
     run {{
         let blocks = Even(recv.len() / comm.size());
         alltoall(link, send.map(|send| (send, blocks)), recv, blocks)
@@ -39,10 +35,6 @@ collectives! {
         as "MPI_Alltoallv", "MPI_Ialltoallv", "MPI_Alltoallv_init";
     from(send, send_counts: &Counts) into(recv, recv_counts: &Counts) |comm, call, link|
     check { comm.check_alltoallv(call, send, send_counts, recv.len(), recv_counts) }
-    step if (is_one_step(send, &recv)) {{
-        let send = send.map(|send| (send, Uneven(send_counts)));
-        alltoall_step(comm.rank(), send, recv, Uneven(recv_counts))
-    }}
     run { alltoall(link, send.map(|send| (send, Uneven(send_counts))), recv, Uneven(recv_counts)) }
 
     /// As [`alltoallv`](Self::alltoallv), with a [`Selection`] of each buffer for each rank. The two ends
@@ -115,7 +107,9 @@ impl Comm {
             self.alltoall_erased(call, Some(Slice::new(send)), recv)
         })
     }
+}
 
+impl Members {
     #[inline(always)]
     fn check_alltoallv(
         &self,

@@ -29,9 +29,6 @@ impl Comm {
 
     /// A barrier that is part of `call`, whose ranks must agree on `signature`.
     pub(crate) fn meet(&self, call: Call, signature: Signature) -> Result<()> {
-        if self.size() == 2 {
-            return self.run_step(&call, signature, collective::barrier_step());
-        }
         self.run(call, signature, async |link| collective::barrier(link, self.tiers()).await)
     }
 

@@ -37,15 +37,8 @@ impl Comm {
     }
 
     fn broadcast_erased(&self, call: Call, buffer: SliceMut<'_>, root: usize) -> Result<()> {
-        self.check_root(&call, root)?;
+        self.members().check_root(&call, root)?;
         let signature = Signature::count(buffer.len()).root(root);
-        if self.size() == 2 {
-            return self.run_step(
-                &call,
-                signature,
-                collective::broadcast_step(self.rank(), buffer, root),
-            );
-        }
         self.run(call, signature, async move |link| {
             collective::broadcast(link, self.tiers(), buffer, root).await
         })
@@ -58,6 +51,7 @@ impl Comm {
         root: usize,
     ) -> Result<R> {
         let checked = self
+            .members()
             .check_root(&call, root)
             .map(|()| Signature::count(buffer.elements().len()).root(root));
         self.defer(call, checked, buffer, async move |comm, link, buffer| {

@@ -2,58 +2,89 @@
 
 use super::Messenger;
 use crate::check::Call;
-use crate::{Owned, Persistent, Result, Started, Wait};
+use crate::{Error, Owned, Persistent, Result, Started, Wait};
 
-/// Finishes the requests that are complete, and removes them. Indices are from before the removal.
-fn take_complete<R: Wait>(
-    requests: &mut Vec<R>,
-    at_most: usize,
-) -> Result<Vec<(usize, R::Output)>> {
-    // A failed request leaves alone, so that its error loses no other's result.
-    if let Some(index) = requests.iter().position(R::has_failed) {
-        return Ok(vec![(index, requests.remove(index).wait()?)]);
+/// Finishes the first request that `is_wanted`, and leaves `None` in its place.
+fn take_first<R: Wait>(
+    requests: &mut [Option<R>],
+    is_wanted: fn(&R) -> bool,
+) -> Result<Option<(usize, R::Output)>> {
+    let take =
+        |(index, place): (usize, &mut Option<R>)| Some((index, place.take_if(|it| is_wanted(it))?));
+    let found = requests.iter_mut().enumerate().find_map(take);
+    found.map(|(index, request)| Ok((index, request.wait()?))).transpose()
+}
+
+/// Finishes the requests that are complete. A failed one leaves alone, so its error loses no other's result.
+fn take_complete<R: Wait>(requests: &mut [Option<R>]) -> Result<Vec<(usize, R::Output)>> {
+    let mut taken = Vec::from_iter(take_first(requests, R::has_failed)?);
+    for (index, place) in requests.iter_mut().enumerate() {
+        // One that has failed since the first look stays for the next call.
+        if let Some(request) =
+            place.take_if(|request| request.is_complete() && !request.has_failed())
+        {
+            taken.push((index, request.wait()?));
+        }
     }
-    let (mut next, mut indices) = (0, Vec::new());
-    let is_taken = |request: &mut R| {
-        next += 1;
-        let taken = indices.len() < at_most && request.is_complete();
-        indices.extend(taken.then_some(next - 1));
-        taken
-    };
-    let taken: Vec<R> = requests.extract_if(.., is_taken).collect();
-    indices.into_iter().zip(taken).map(|(index, request)| Ok((index, request.wait()?))).collect()
+    if taken.is_empty() {
+        Ok(Vec::from_iter(take_first(requests, R::has_failed)?))
+    } else {
+        Ok(taken)
+    }
 }
 
 impl Messenger {
-    /// Waits for every request, and gives their results in order. If some fail, the rest are still
-    /// waited for, and the first error is returned.
+    /// Waits for every request, and gives their results in order. If some fail, the rest are still waited
+    /// for, and the error tells of each failure.
     #[doc(alias = "MPI_Waitall")]
+    #[inline]
     pub fn wait_all<R: Wait>(
         &self,
         requests: impl IntoIterator<Item = R>,
     ) -> Result<Vec<R::Output>> {
         // The iterator may be what starts them, and all must start before the first wait.
         let requests: Vec<R> = requests.into_iter().collect();
-        let outcomes: Vec<_> = requests.into_iter().map(R::wait).collect();
-        outcomes.into_iter().collect()
+        let _token = self.drives_all(requests.iter()).then(|| self.engine.enter());
+        let mut errors = Vec::new();
+        let finish = |request: R| request.wait().map_err(|error| errors.push(error)).ok();
+        // The results take over the list's memory if they fit.
+        let results = requests.into_iter().filter_map(finish).collect();
+        if errors.is_empty() { Ok(results) } else { Error::first_of(errors).map(|()| results) }
     }
 
-    /// Waits for one request and removes it. Gives its index and its result, or `None` if there are no
-    /// requests.
+    /// Waits for one request, and leaves `None` in its place, so every index keeps its meaning. Gives its index
+    /// and its result or its error, or `None` if no request is left.
+    ///
+    /// ```
+    /// # reducible::threads(1, |world| {
+    /// let mut receives = [Some(world.irecv([0], 0, 0)?), Some(world.irecv([0], 0, 1)?)];
+    /// world.send(&[10], 0, 0)?;
+    /// world.send(&[11], 0, 1)?;
+    /// while let Some((index, [value])) = world.wait_any(&mut receives)? {
+    ///     assert_eq!(value, 10 + index);
+    /// }
+    /// # Ok(()) }).unwrap();
+    /// ```
     #[doc(alias = "MPI_Waitany")]
     #[track_caller]
-    pub fn wait_any<R: Wait>(&self, requests: &mut Vec<R>) -> Result<Option<(usize, R::Output)>> {
+    pub fn wait_any<R: Wait>(
+        &self,
+        requests: &mut [Option<R>],
+    ) -> Result<Option<(usize, R::Output)>> {
         self.await_one(&Call::bare("wait_any"), requests)?;
-        Ok(take_complete(requests, 1)?.pop())
+        take_first(requests, R::is_complete)
     }
 
-    /// Waits for at least one request, and removes all that are complete. Gives the index that each had,
-    /// and its result. If one has failed, only that one is removed, and its error is returned.
+    /// As [`wait_any`](Self::wait_any), but takes every request that is complete. If one has failed, only that
+    /// one is taken, and its error is returned.
     #[doc(alias = "MPI_Waitsome")]
     #[track_caller]
-    pub fn wait_some<R: Wait>(&self, requests: &mut Vec<R>) -> Result<Vec<(usize, R::Output)>> {
+    pub fn wait_some<R: Wait>(
+        &self,
+        requests: &mut [Option<R>],
+    ) -> Result<Vec<(usize, R::Output)>> {
         self.await_one(&Call::bare("wait_some"), requests)?;
-        take_complete(requests, usize::MAX)
+        take_complete(requests)
     }
 
     /// Advances all pending work, and says whether every request is complete.
@@ -65,16 +96,22 @@ impl Messenger {
 
     /// As [`wait_any`](Self::wait_any), but gives `None` if no request is complete.
     #[doc(alias = "MPI_Testany")]
-    pub fn test_any<R: Wait>(&self, requests: &mut Vec<R>) -> Result<Option<(usize, R::Output)>> {
+    pub fn test_any<R: Wait>(
+        &self,
+        requests: &mut [Option<R>],
+    ) -> Result<Option<(usize, R::Output)>> {
         self.engine.poll()?;
-        Ok(take_complete(requests, 1)?.pop())
+        take_first(requests, R::is_complete)
     }
 
     /// As [`wait_some`](Self::wait_some), but does not wait.
     #[doc(alias = "MPI_Testsome")]
-    pub fn test_some<R: Wait>(&self, requests: &mut Vec<R>) -> Result<Vec<(usize, R::Output)>> {
+    pub fn test_some<R: Wait>(
+        &self,
+        requests: &mut [Option<R>],
+    ) -> Result<Vec<(usize, R::Output)>> {
         self.engine.poll()?;
-        take_complete(requests, usize::MAX)
+        take_complete(requests)
     }
 
     /// Starts persistent requests, in order.
@@ -86,9 +123,19 @@ impl Messenger {
         requests.into_iter().map(Persistent::start).collect()
     }
 
-    fn await_one<R: Wait>(&self, call: &Call, requests: &[R]) -> Result<()> {
-        self.engine.wait_until(self.engine.site(call), || {
-            requests.is_empty() || requests.iter().any(R::is_complete)
-        })
+    /// Whether they are all this rank's own calls, which need nothing of the program to finish.
+    #[inline]
+    fn drives_all<'a, R: Wait + 'a>(&self, mut requests: impl Iterator<Item = &'a R>) -> bool {
+        requests.all(|request| request.is_driven_by(self.engine.identity()))
+    }
+
+    fn await_one<R: Wait>(&self, call: &Call, requests: &[Option<R>]) -> Result<()> {
+        let left = requests.iter().flatten();
+        let is_over = || left.clone().next().is_none() || left.clone().any(R::is_complete);
+        if self.drives_all(left.clone()) {
+            self.engine.wait_until(self.engine.site(call), is_over)
+        } else {
+            self.engine.poll_until(is_over)
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Making communicators from others.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::reduce_operands::in_place;
 use super::{Comm, Group};
@@ -8,7 +8,7 @@ use crate::check::{Call, Signature, check_agreed, check_minted};
 use crate::collective::{self, Tiers};
 use crate::error::error;
 use crate::op::Reduction;
-use crate::progress::Link;
+use crate::p2p::{Link, Sequenced};
 use crate::{Max, Request, Result, Wait};
 
 /// A communicator that [`Comm::idup`] is making.
@@ -39,8 +39,28 @@ impl<C> Wait for Duplicating<C> {
         self.context.is_complete()
     }
 
+    fn has_failed(&self) -> bool {
+        self.context.has_failed()
+    }
+
+    fn is_driven_by(&self, rank: *const ()) -> bool {
+        self.context.is_driven_by(rank)
+    }
+
     fn wait(self) -> Result<C> {
         self.wait()
+    }
+}
+
+impl<C> IntoFuture for Duplicating<C>
+where
+    C: 'static,
+{
+    type Output = Result<C>;
+    type IntoFuture = std::pin::Pin<Box<dyn Future<Output = Result<C>>>>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        Box::pin(async move { check_minted(&self.call, self.context.await?[0]).map(self.build) })
     }
 }
 
@@ -78,7 +98,8 @@ impl Comm {
     #[doc(alias = "MPI_COMM_SELF")]
     #[track_caller]
     pub fn alone(&self) -> Result<Comm> {
-        let context = check_agreed(&Call::bare("alone"), self.engine.free_context.get())?;
+        let call = Call::bare("alone");
+        let context = check_agreed(&call, self.engine.contexts(&call)?.free.get())?;
         Ok(self.of_ranks([self.rank()], context))
     }
 
@@ -109,10 +130,9 @@ impl Comm {
     #[doc(alias = "MPI_Comm_split_type", alias = "MPI_COMM_TYPE_SHARED")]
     #[track_caller]
     pub fn split_by_host(&self, key: usize) -> Result<Comm> {
-        let endpoint = &self.engine.endpoint;
         self.split_as(
             "split_by_host",
-            endpoint.placement().local_rank(endpoint.rank()).host as usize,
+            self.engine.placement().local_rank(self.engine.rank()).host as usize,
             key,
         )
     }
@@ -141,26 +161,22 @@ impl Comm {
         check_subgroup(&call, group, &self.group())?;
         let Some(rank) = group.rank() else { return Ok(None) };
         let members = Vec::from_iter(group.members.iter().map(|&member| member as usize));
+        let (site, free) = (engine.site(&call), engine.contexts(&call)?.free.get());
         let sequenced =
-            engine.sequence_aside(&self.0.order, &call, Signature::NONE.counts(&members));
-        let (link, flat) = (engine.link(sequenced, &group.members, rank), Tiers::default());
-        let context = engine.block_on(sequenced.site, self.greatest_context(&link, &flat))?;
+            Sequenced::aside(&self.members().order, site, Signature::NONE.counts(&members));
+        let context = engine.block_on(site, async |device| {
+            greatest(&device.link(sequenced, &group.members, rank), &Tiers::default(), free).await
+        })?;
         let context = check_agreed(&call, context)?;
         Ok(Some(Comm::new(engine.clone(), group.members.clone(), rank, context)))
     }
 
     /// A context that no rank of this communicator has used.
     pub(crate) fn agree_on_context(&self, call: Call, signature: Signature) -> Result<u32> {
-        let context = self
-            .run(call, signature, async |link| self.greatest_context(link, self.tiers()).await)?;
+        let free = self.engine.contexts(&call)?.free.get();
+        let context =
+            self.run(call, signature, async |link| greatest(link, self.tiers(), free).await)?;
         check_agreed(&call, context)
-    }
-
-    async fn greatest_context(&self, link: &Link<'_>, tiers: &Tiers) -> Result<u32> {
-        let mut context = [self.engine.free_context.get()];
-        let max = Reduction::of::<u32, Max>();
-        collective::allreduce(link, tiers, in_place(&mut context), max).await?;
-        Ok(context[0])
     }
 
     /// Starts to get a context for `build`.
@@ -170,7 +186,12 @@ impl Comm {
         build: impl FnOnce(u32) -> C + 'static,
     ) -> Result<Duplicating<C>> {
         let call = Call::bare("idup");
-        let minted = [if self.rank() == 0 { self.engine.mint_context() } else { 0 }];
+        let (engine, contexts) = (&self.engine, self.engine.contexts(&call)?);
+        let minted = [if self.rank() == 0 {
+            contexts.mint(engine.rank(), engine.placement().size())
+        } else {
+            0
+        }];
         let context =
             self.defer(call, Ok(Signature::NONE), minted, async |comm, link, context| {
                 collective::broadcast(link, comm.tiers(), crate::buffer::SliceMut::new(context), 0)
@@ -185,7 +206,7 @@ impl Comm {
 
     /// The communicator of some of these ranks, this one among them.
     pub(super) fn of_ranks(&self, ranks: impl IntoIterator<Item = usize>, context: u32) -> Comm {
-        let members: Rc<[u32]> = ranks.into_iter().map(|rank| self.peers[rank]).collect();
+        let members: Arc<[u32]> = ranks.into_iter().map(|rank| self.peers[rank]).collect();
         let rank = self.group_of(&members).rank().expect("a rank is in its own communicator");
         Comm::new(self.engine.clone(), members, rank, context)
     }
@@ -203,7 +224,8 @@ impl Comm {
         colour: Option<usize>,
         key: usize,
     ) -> Result<Colouring> {
-        let (call, free) = (Call::bare(name), self.engine.free_context.get() as usize);
+        let call = Call::bare(name);
+        let free = self.engine.contexts(&call)?.free.get() as usize;
         let mine = [colour.is_some().into(), colour.unwrap_or(0), key, free];
         let all = self.allgather_new(&call, &[mine])?;
         let context = all.iter().fold(0, |context, &[.., free]| context.max(free as u32));
@@ -218,10 +240,17 @@ impl Comm {
         if passed.members == came.members {
             return Ok(());
         }
-        let rank = self.engine.endpoint.rank();
+        let rank = self.engine.rank();
         let detail = format_args!("rank {rank} passed {passed:?}, but not all its members did");
         Err(self.engine.disagreement(self.engine.site(call), detail))
     }
+}
+
+/// The greatest of the ranks' free contexts.
+async fn greatest(link: &Link<'_>, tiers: &Tiers, free: u32) -> Result<u32> {
+    let mut context = [free];
+    collective::allreduce(link, tiers, in_place(&mut context), Reduction::of::<u32, Max>()).await?;
+    Ok(context[0])
 }
 
 pub(super) fn check_subgroup(call: &Call, group: &Group, of: &Group) -> Result<()> {

@@ -1,6 +1,8 @@
 //! Declares the three forms of a collective from one check and one future.
 
-use super::{Comm, check_len};
+use std::sync::Arc;
+
+use super::{Comm, Members, check_len};
 use crate::buffer::{Slice, SliceMut};
 use crate::check::{Call, Signature};
 use crate::collective::{Blocks, Parts};
@@ -53,6 +55,12 @@ impl Comm {
     pub(super) fn carrier(&self) -> &Comm {
         self
     }
+
+    /// What the checks and the futures of the declared calls see, on whichever thread they run.
+    #[inline(always)]
+    pub(super) fn shared(&self) -> &Arc<Members> {
+        self.members()
+    }
 }
 
 pub(super) fn erase_operands(buffers: &mut impl Operands) -> (Option<Slice<'_>>, SliceMut<'_>) {
@@ -68,7 +76,6 @@ pub(super) fn erase_pair(buffers: &mut (impl Buffer, impl BufferMut)) -> (Slice<
 /// on erased buffers. `from` is the send buffer and the arguments after it, and `into` the same for the
 /// receive buffer. `check` gives the call's `Signature`, and `run` its future. They see a `Slice` and a
 /// `SliceMut`; the first is an `Option` if the calls take `operands`, and so may be in place.
-/// `step` is the same traffic as one `Step`, for a blocking call of two ranks.
 macro_rules! collectives {
     (impl $Type:ident with $buffers:ident; $(
         $(#[$doc:meta])*
@@ -77,7 +84,6 @@ macro_rules! collectives {
         from($send:ident $(, $early:ident: $Early:ty)*) into($recv:ident $(, $late:ident: $Late:ty)*)
         |$this:ident, $call:ident, $link:ident|
         check { $check:expr }
-        $(step $(if ($fits:expr))? { $step:expr })?
         run { $run:expr }
     )*) => {$(
         impl $Type {
@@ -100,11 +106,8 @@ macro_rules! collectives {
                 $recv: SliceMut<'_>,
                 $($late: $Late,)*
             ) -> $crate::Result<()> {
-                let $this = self;
+                let $this = &**self.shared();
                 let signature = $check?;
-                $(if self.size() == 2 $(&& $fits)? {
-                    return self.run_step($call, signature, $step);
-                })?
                 self.carrier().run(*$call, signature, async |$link| $run.await)
             }
 
@@ -149,16 +152,16 @@ macro_rules! collectives {
         ) -> $crate::Result<$crate::$Request<$Buffers>> {
             let call = Call::moving::<$Element>(stringify!($name));
             let checked = {
-                let ($this, $call) = (self, &call);
+                let ($this, $call) = (&**self.shared(), &call);
                 #[allow(unused_variables)]
                 let ($send, $recv) = $crate::comm::declare::$erase(&mut buffers);
                 $check
             };
-            let this = self.clone();
+            let this = self.shared().clone();
             $(let $argument = $argument.to_owned();)*
             self.carrier().defer(call, checked, buffers, async move |_, $link, buffers| {
                 #[allow(unused_variables)]
-                let $this = &this;
+                let $this = &*this;
                 let ($send, $recv) = $crate::comm::declare::$erase(buffers);
                 $(let $argument = $crate::comm::declare::Kept::lend(&$argument);)*
                 $run.await

@@ -2,13 +2,13 @@
 
 use std::fmt;
 
-use super::Comm;
+use super::{Comm, Members};
 use crate::buffer::{Owned, Slice, SliceMut};
 use crate::check::{Call, Signature};
 use crate::collective::{Totals, array_fold};
 use crate::element::End;
 use crate::op::{Leaves, Part, Products, Subtrees, is_tree};
-use crate::progress::Link;
+use crate::p2p::Link;
 use crate::{Buffer, Number, Op, Reducible, Request, Result, Sum, Wait};
 
 impl Comm {
@@ -38,8 +38,10 @@ impl Comm {
     #[track_caller]
     pub fn fold<T: Reducible, O: Op<T>>(&self, part: &[T], op: O) -> Result<Option<T>> {
         let call = Call::reducing::<T, O>("fold");
-        self.run(call, Signature::NONE, async |link| self.fold_leaves(link, part, op).await)
-            .map(|mut total| total.pop())
+        self.run(call, Signature::NONE, async |link| {
+            self.members().fold_leaves(link, part, op).await
+        })
+        .map(|mut total| total.pop())
     }
 
     /// The dot product of two arrays that are split alike, with the bits of [`dot`](crate::dot) on the
@@ -59,8 +61,10 @@ impl Comm {
     #[track_caller]
     pub fn dot<T: Number>(&self, a: &[T], b: &[T]) -> Result<T> {
         let (call, products) = (Call::moving::<T>("dot"), Products::new(a, b)?);
-        self.run(call, Signature::NONE, async |link| self.fold_leaves(link, products, Sum).await)
-            .map(|mut total| total.pop().unwrap_or(T::ZERO))
+        self.run(call, Signature::NONE, async |link| {
+            self.members().fold_leaves(link, products, Sum).await
+        })
+        .map(|mut total| total.pop().unwrap_or(T::ZERO))
     }
 
     /// The nonblocking form of [`fold`](Self::fold), which fails as that does.
@@ -119,7 +123,9 @@ impl Comm {
         })?;
         Ok(Folding { request, result: |total| total.unwrap_or(T::ZERO) })
     }
+}
 
+impl Members {
     /// Gives one total, or none.
     async fn fold_leaves<T: Reducible, O: Op<T>>(
         &self,
@@ -205,6 +211,10 @@ impl<B: Owned, T: Reducible, R> Wait for Folding<B, T, R> {
 
     fn has_failed(&self) -> bool {
         self.request.has_failed()
+    }
+
+    fn is_driven_by(&self, rank: *const ()) -> bool {
+        self.request.is_driven_by(rank)
     }
 
     fn wait(self) -> Result<(B, R)> {

@@ -3,13 +3,13 @@
 use std::pin::pin;
 use std::rc::Rc;
 
-use super::Comm;
+use super::{Comm, Members};
 use crate::Result;
 use crate::buffer::Owned;
 use crate::check::{Call, Signature, Site};
-use crate::p2p::Envelope;
-use crate::progress::{Engine, Link, Sequenced, Step};
-use crate::request::{Persistent, Request};
+use crate::p2p::{Device, Envelope, Link, Sequenced};
+use crate::progress::Engine;
+use crate::request::{Operation, Persistent, Request, Task};
 
 /// A nonblocking or a persistent request.
 pub(crate) trait Deferred<B>: Sized {
@@ -17,7 +17,7 @@ pub(crate) trait Deferred<B>: Sized {
         engine: &Rc<Engine>,
         site: Site,
         buffers: B,
-        work: impl AsyncFnMut(&mut B) -> Result<Envelope> + 'static,
+        operation: impl Operation<B>,
     ) -> Result<Self>;
 
     /// Holds later starts to the buffers' present lengths.
@@ -27,13 +27,14 @@ pub(crate) trait Deferred<B>: Sized {
 }
 
 impl<B: Owned, Kind> Deferred<B> for Request<B, Kind> {
+    #[inline(always)]
     fn defer(
         engine: &Rc<Engine>,
         site: Site,
         buffers: B,
-        work: impl AsyncFnMut(&mut B) -> Result<Envelope> + 'static,
+        operation: impl Operation<B>,
     ) -> Result<Self> {
-        Self::start(engine, site, buffers, work)
+        Self::start(engine, site, buffers, operation)
     }
 }
 
@@ -42,9 +43,9 @@ impl<B: Owned, Kind> Deferred<B> for Persistent<B, Kind> {
         engine: &Rc<Engine>,
         site: Site,
         buffers: B,
-        work: impl AsyncFnMut(&mut B) -> Result<Envelope> + 'static,
+        operation: impl Operation<B>,
     ) -> Result<Self> {
-        Self::new(engine, site, buffers, work)
+        Self::new(engine, site, buffers, operation)
     }
 
     fn with_fixed_lengths(self) -> Self {
@@ -53,49 +54,48 @@ impl<B: Owned, Kind> Deferred<B> for Persistent<B, Kind> {
 }
 
 impl Comm {
-    #[inline(always)]
-    fn link(&self, sequenced: Sequenced) -> Link<'_> {
-        self.engine.link(sequenced, &self.peers, self.rank)
+    /// Gives a collective whose arguments have been checked its place in the order.
+    #[inline]
+    pub(crate) fn sequence(&self, call: &Call, signature: Signature) -> Result<Sequenced> {
+        let site = self.engine.site(call);
+        self.engine.enter().device.sequence(&self.members().order, site, signature)
     }
 
     /// Runs a blocking collective whose arguments have been checked.
-    #[inline(never)]
+    #[inline(always)]
     pub(crate) fn run<R>(
         &self,
         call: Call,
         signature: Signature,
         work: impl AsyncFnOnce(&Link<'_>) -> Result<R>,
     ) -> Result<R> {
-        let sequenced = self.engine.sequence(&self.0.order, &call, signature)?;
-        let link = self.link(sequenced);
-        self.engine.block_on_pinned(sequenced.site, pin!(work(&link)))
-    }
-
-    /// Runs a blocking collective of two ranks whose arguments have been checked.
-    #[inline(always)]
-    pub(crate) fn run_step(&self, call: &Call, signature: Signature, step: Step<'_>) -> Result<()> {
-        self.link(self.engine.sequence(&self.0.order, call, signature)?).run_step(step)
+        let (site, driver) = (self.engine.site(&call), self.engine.enter());
+        let sequenced = driver.device.sequence(&self.members().order, site, signature)?;
+        let link = driver.device.link(sequenced, &self.peers, self.rank);
+        driver.device.meter.begin_call(site);
+        driver.block_on(site, pin!(work(&link)))
     }
 
     /// Makes the request of a nonblocking or persistent collective, if its arguments passed their
     /// checks. Otherwise the error hands the buffers back.
+    #[inline(always)]
     pub(crate) fn defer<B: Owned, R: Deferred<B>>(
         &self,
         call: Call,
         checked: Result<Signature>,
         buffers: B,
-        work: impl AsyncFn(&Comm, &Link<'_>, &mut B) -> Result<()> + 'static,
+        work: impl AsyncFn(&Members, &Link<'_>, &mut B) -> Result<()> + Send + 'static,
     ) -> Result<R> {
-        let sequenced = match checked
-            .and_then(|signature| self.engine.sequence(&self.0.order, &call, signature))
-        {
+        let _token = self.engine.enter();
+        let sequenced = match checked.and_then(|signature| self.sequence(&call, signature)) {
             Ok(sequenced) => sequenced,
             Err(error) => return Err(error.returning(buffers)),
         };
-        let comm = self.clone();
-        R::defer(&self.engine, sequenced.site, buffers, async move |buffers: &mut B| {
-            work(&comm, &comm.link(sequenced), buffers).await.map(|()| Envelope::default())
-        })
-        .map(R::with_fixed_lengths)
+        let members = self.members().clone();
+        let task = Task(async move |device: &Device, buffers: &mut B| {
+            let link = device.link(sequenced, &members.peers, members.rank);
+            work(&members, &link, buffers).await.map(|()| Envelope::default())
+        });
+        R::defer(&self.engine, sequenced.site, buffers, task).map(R::with_fixed_lengths)
     }
 }

@@ -1,11 +1,11 @@
 //! Gather and scatter.
 
 use super::declare::{block_len, check_blocks, collectives};
-use super::{Comm, check_len};
+use super::{Comm, Members, check_len};
 use crate::buffer::{Slice, SliceMut, filled_one, filled_vec};
 use crate::check::{Call, Signature};
 use crate::collective::Blocks::{self, Even, Uneven};
-use crate::collective::{gather, gather_step, is_written_to_root, scatter, scatter_step};
+use crate::collective::{gather, scatter};
 use crate::{Counts, Reducible, Result};
 
 /// The names of the buffer with one block, and of the root's with all of them.
@@ -21,10 +21,6 @@ collectives! {
     fn gather, igather, gather_init, gather_erased as "MPI_Gather", "MPI_Igather", "MPI_Gather_init";
     from(send) into(recv, root: usize) |comm, call, link|
     check { comm.check_even(call, GATHER, gathering(send, &recv), root) }
-    step if (!is_written_to_root(comm.rooted_count(gathering(send, &recv), root), recv.element())) {{
-        let blocks = Even(comm.rooted_count(gathering(send, &recv), root));
-        gather_step(comm.rank(), send, recv, blocks, root)
-    }}
     run {{
         let blocks = Even(comm.rooted_count(gathering(send, &recv), root));
         gather(link, comm.tiers(), send, recv, blocks, root)
@@ -35,7 +31,6 @@ collectives! {
         as "MPI_Gatherv", "MPI_Igatherv", "MPI_Gatherv_init";
     from(send) into(recv, counts: &Counts, root: usize) |comm, call, link|
     check { comm.check_rooted(call, GATHER, gathering(send, &recv), Uneven(counts), root) }
-    step { gather_step(comm.rank(), send, recv, Uneven(counts), root) }
     run { gather(link, comm.tiers(), send, recv, Uneven(counts), root) }
 
     /// Gives each rank its block of the root's `send`, in rank order. The other ranks' `send` is
@@ -44,10 +39,6 @@ collectives! {
         as "MPI_Scatter", "MPI_Iscatter", "MPI_Scatter_init";
     from(send) into(recv, root: usize) |comm, call, link|
     check { comm.check_even(call, SCATTER, scattering(send, &recv), root) }
-    step {{
-        let blocks = Even(comm.rooted_count(scattering(send, &recv), root));
-        scatter_step(comm.rank(), send, blocks, recv, root)
-    }}
     run { scatter(link, comm.tiers(), send, Even(comm.rooted_count(scattering(send, &recv), root)), recv, root) }
 
     /// As [`scatter`](Self::scatter), for blocks of any lengths. Only the root's `counts` are read.
@@ -55,7 +46,6 @@ collectives! {
         as "MPI_Scatterv", "MPI_Iscatterv", "MPI_Scatterv_init";
     from(send, counts: &Counts) into(recv, root: usize) |comm, call, link|
     check { comm.check_rooted(call, SCATTER, scattering(send, &recv), Uneven(counts), root) }
-    step { scatter_step(comm.rank(), send, Uneven(counts), recv, root) }
     run { scatter(link, comm.tiers(), send, Uneven(counts), recv, root) }
 }
 
@@ -163,7 +153,7 @@ impl Comm {
     ) -> Result<Vec<T>> {
         const NAME: &str = "scatterv_inferred";
         let call = Call::moving::<T>(NAME);
-        self.check_rooted(
+        self.members().check_rooted(
             &call,
             SCATTER,
             Lengths { one: None, all: send.len() },
@@ -196,7 +186,9 @@ impl Comm {
         })?;
         Ok(value.expect("the scatter wrote one element"))
     }
+}
 
+impl Members {
     /// Only the root has anything to check its lengths against.
     #[inline(always)]
     fn check_rooted(

@@ -1,6 +1,6 @@
 //! Groups: ordered sets of ranks. Nothing here communicates.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -21,7 +21,7 @@ use crate::error::error;
 #[doc(alias = "MPI_Group")]
 pub struct Group {
     /// World ranks.
-    pub(super) members: Rc<[u32]>,
+    pub(super) members: Arc<[u32]>,
     /// The world rank of the rank that holds this.
     holder: u32,
 }
@@ -41,8 +41,8 @@ pub enum Likeness {
 }
 
 impl Messenger {
-    pub(super) fn group_of(&self, members: &Rc<[u32]>) -> Group {
-        Group { members: members.clone(), holder: self.engine.endpoint.rank() as u32 }
+    pub(super) fn group_of(&self, members: &Arc<[u32]>) -> Group {
+        Group { members: members.clone(), holder: self.engine.rank() as u32 }
     }
 }
 

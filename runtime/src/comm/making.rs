@@ -35,7 +35,7 @@ impl Comm {
     /// Gives a new identity if no rank has a `failure`. Otherwise every rank gets the error of the lowest
     /// that has one, which is an `InvalidArgument` or a `Limit`, and the job can go on.
     pub(crate) fn agree_to_make(&self, call: Call, failure: Option<&Error>) -> Result<Identity> {
-        let made = self.engine.objects_made.replace(self.engine.objects_made.get() + 1);
+        let made = self.engine.contexts(&call)?.count_object();
         let (serial, nonce) = if self.rank() == 0 { (made, nonce()) } else { (0, 0) };
         let failed = if failure.is_some() { self.rank() } else { usize::MAX };
         let Ballot { failed, serial, nonce } =
@@ -43,7 +43,7 @@ impl Comm {
         if failed < self.size() {
             return Err(self.share_failure(call, failed, failure)?);
         }
-        let job_size = self.engine.endpoint.placement().size() as u64;
+        let job_size = self.engine.placement().size() as u64;
         Ok(Identity { serial, key: serial * job_size + u64::from(self.peers[0]), nonce })
     }
 

@@ -1,6 +1,7 @@
 //! What every point-to-point call goes through.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::address::Origin;
 use super::forms::Deferred;
@@ -9,9 +10,9 @@ use crate::Result;
 use crate::buffer::{Owned, Payload, Sink};
 use crate::check::{Call, Site};
 use crate::error::error;
-use crate::p2p::{Envelope, Pattern, SendMode, Transfer};
+use crate::p2p::{Device, Envelope, Pattern, SendMode, Transfer};
 use crate::progress::Engine;
-use crate::request::Pairings;
+use crate::request::{Operation, Pairings};
 
 /// The point-to-point calls of a communicator.
 ///
@@ -21,10 +22,10 @@ use crate::request::Pairings;
 pub struct Messenger {
     pub(crate) engine: Rc<Engine>,
     /// The world rank of each rank that can be named.
-    pub(crate) peers: Rc<[u32]>,
+    pub(crate) peers: Arc<[u32]>,
     pub(crate) rank: usize,
     pub(crate) context: u32,
-    pub(super) pairings: Pairings,
+    pub(super) pairings: Arc<Pairings>,
 }
 
 /// The checked address of a send.
@@ -48,34 +49,26 @@ pub(super) struct Incoming {
 
 impl Outgoing {
     #[inline(always)]
-    pub fn send<'a>(self, engine: &'a Engine, data: Payload<'a>, mode: SendMode) -> Transfer<'a> {
+    pub fn send<'a>(self, device: &'a Device, data: Payload<'a>, mode: SendMode) -> Transfer<'a> {
         let header = self.site.message_header(self.context, self.from, self.tag.into(), data.len());
         match self.peer {
-            Some(peer) => engine.send(peer, header, data, mode).cancellable(),
-            None => Transfer::finished(engine, Envelope::default()),
+            Some(peer) => device.send(peer, header, data, mode),
+            None => Transfer::finished(device, Envelope::default()),
         }
     }
 
-    /// Does all of a blocking standard send, if it can leave now.
-    #[inline(always)]
-    pub fn send_at_once(self, engine: &Engine, data: Payload<'_>) -> bool {
+    pub fn send_buffered(self, device: &Device, data: Payload<'_>) -> Result<()> {
         let header = self.site.message_header(self.context, self.from, self.tag.into(), data.len());
-        engine.allows_shortcuts()
-            && self.peer.is_some_and(|peer| engine.send_at_once(peer, header, data))
-    }
-
-    pub fn send_buffered(self, engine: &Engine, data: Payload<'_>) -> Result<()> {
-        let header = self.site.message_header(self.context, self.from, self.tag.into(), data.len());
-        self.peer.map_or(Ok(()), |peer| engine.send_buffered(peer, header, data))
+        self.peer.map_or(Ok(()), |peer| device.send_buffered(peer, header, data))
     }
 }
 
 impl Incoming {
     #[inline(always)]
-    pub fn receive<'a>(self, engine: &'a Engine, sink: Sink<'a>) -> Transfer<'a> {
+    pub fn receive<'a>(self, device: &'a Device, sink: Sink<'a>) -> Transfer<'a> {
         match self.pattern {
-            Some(pattern) => engine.receive_message(pattern, self.site, sink).cancellable(),
-            None => Transfer::finished(engine, Envelope::NULL).cancellable(),
+            Some(pattern) => device.receive_message(pattern, self.site, sink),
+            None => Transfer::finished(device, Envelope::NULL),
         }
     }
 }
@@ -119,21 +112,17 @@ impl Messenger {
 
     /// Makes a nonblocking or persistent request, if its address passed the checks. Otherwise the error
     /// hands the buffers back.
-    pub(super) fn defer_message<A: Copy + 'static, B: Owned, R: Deferred<B>>(
+    #[inline(always)]
+    pub(super) fn defer_message<A, B: Owned, R: Deferred<B>, O: Operation<B>>(
         &self,
-        call: &Call,
         address: Result<A>,
         buffers: B,
-        work: impl AsyncFn(&Engine, A, &mut B) -> Result<Envelope> + 'static,
+        operation: impl FnOnce(A) -> (Site, O),
     ) -> Result<R> {
-        let address = match address {
-            Ok(address) => address,
-            Err(error) => return Err(error.returning(buffers)),
-        };
-        let engine = self.engine.clone();
-        R::defer(&self.engine, self.engine.site(call), buffers, async move |buffers: &mut B| {
-            work(&engine, address, buffers).await
-        })
+        match address.map(operation) {
+            Ok((site, operation)) => R::defer(&self.engine, site, buffers, operation),
+            Err(error) => Err(error.returning(buffers)),
+        }
     }
 }
 

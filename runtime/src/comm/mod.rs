@@ -1,7 +1,7 @@
 //! Communicators: the typed calls that programs make. Each checks its arguments, then hands erased
 //! buffers to the engine or to a collective algorithm.
 
-#![forbid(unsafe_code)]
+#![forbid(unsafe_code, clippy::mem_forget)]
 
 mod address;
 mod allgather;
@@ -30,9 +30,11 @@ mod scan;
 mod send;
 mod shared;
 mod sparse;
+mod threaded;
 mod topology;
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 pub use address::{Any, Destination, Source, Tag, TagPattern};
 pub use construct::Duplicating;
@@ -41,15 +43,17 @@ pub use group::{Group, Likeness};
 pub use inter::Intercomm;
 pub(crate) use making::Identity;
 pub use messenger::Messenger;
-pub use probe::Message;
 pub use reduce::reduce_local;
 pub use reduce_operands::Operands;
+pub use threaded::Threaded;
 pub use topology::{Cartesian, Graph, Neighborhood, dims_create};
 
-use crate::check::{Call, CallOrder, Signature};
+use crate::check::{Call, Order, Signature};
 use crate::collective::Tiers;
 use crate::error::error;
-use crate::progress::{Engine, Traffic};
+use crate::p2p::Traffic;
+use crate::progress::Engine;
+use crate::request::Pairings;
 use crate::{Result, Scope};
 
 /// A group of ranks that communicate, and this rank's place in it.
@@ -57,42 +61,84 @@ use crate::{Result, Scope};
 /// Collectives are its own methods. It derefs to a [`Messenger`] for point-to-point calls. A clone is
 /// another handle to the same communicator.
 ///
-/// It is neither `Send` nor `Sync`: only the rank's own thread communicates, as with
-/// `MPI_THREAD_FUNNELED`. Threads that the rank starts may compute on any buffer that is not in flight.
+/// It is neither `Send` nor `Sync`: the rank's other threads communicate through a
+/// [`threaded`](Self::threaded) handle.
 #[derive(Clone)]
 #[doc(alias = "MPI_Comm")]
-pub struct Comm(Rc<Members>);
+pub struct Comm(Rc<Handle>);
 
-struct Members {
+struct Handle {
     /// Its peers are the members themselves.
     messenger: Messenger,
-    order: Rc<CallOrder>,
+    members: Arc<Members>,
+}
+
+/// What a collective needs of its communicator, on whichever thread it runs.
+pub(crate) struct Members {
+    /// World ranks.
+    peers: Arc<[u32]>,
+    rank: usize,
+    order: Order,
     tiers: Tiers,
 }
 
+impl Members {
+    #[inline(always)]
+    pub(crate) fn rank(&self) -> usize {
+        self.rank
+    }
+
+    #[inline(always)]
+    pub(crate) fn size(&self) -> usize {
+        self.peers.len()
+    }
+
+    #[inline(always)]
+    pub(crate) fn tiers(&self) -> &Tiers {
+        &self.tiers
+    }
+
+    /// Checks the root of a collective.
+    #[inline(always)]
+    pub(crate) fn check_root(&self, call: &Call, root: usize) -> Result<()> {
+        if root < self.size() {
+            return Ok(());
+        }
+        Err(error!(InvalidArgument, "{call}: root {root} is not among the {} ranks", self.size()))
+    }
+}
+
 impl Comm {
-    /// The communicator of the world ranks `members`, in which this one is `rank`. It takes `context`
+    /// The communicator of the world ranks `peers`, in which this one is `rank`. It takes `context`
     /// and the next, which no member has used.
-    pub(crate) fn new(engine: Rc<Engine>, members: Rc<[u32]>, rank: usize, context: u32) -> Self {
+    pub(crate) fn new(engine: Rc<Engine>, peers: Arc<[u32]>, rank: usize, context: u32) -> Self {
         engine.use_context(context);
-        let tiers = Tiers::new(engine.endpoint.placement(), &members, rank);
-        let order = engine.call_order(context);
-        Self(Rc::new(Members {
-            messenger: Messenger {
-                engine,
-                peers: members,
-                rank,
-                context,
-                pairings: Default::default(),
-            },
-            order,
-            tiers,
+        let tiers = Tiers::new(engine.placement(), &peers, rank);
+        let order = engine.enter().device.new_order(context);
+        Self::of_members(
+            engine,
+            Arc::new(Members { peers, rank, order, tiers }),
+            context,
+            Arc::default(),
+        )
+    }
+
+    fn of_members(
+        engine: Rc<Engine>,
+        members: Arc<Members>,
+        context: u32,
+        pairings: Arc<Pairings>,
+    ) -> Self {
+        let (peers, rank) = (members.peers.clone(), members.rank);
+        Self(Rc::new(Handle {
+            messenger: Messenger { engine, peers, rank, context, pairings },
+            members,
         }))
     }
 
     /// The communicator of all ranks.
     pub(crate) fn world(engine: Rc<Engine>) -> Self {
-        let (rank, size) = (engine.endpoint.rank(), engine.endpoint.placement().size());
+        let (rank, size) = (engine.rank(), engine.placement().size());
         Self::new(engine, (0..size as u32).collect(), rank, 0)
     }
 
@@ -116,7 +162,8 @@ impl Comm {
     }
 
     /// Runs `body` with a [`Scope`], which lends borrowed buffers to nonblocking calls. At the end it
-    /// cancels the receives that have not matched, and waits for the other calls that hold a loan.
+    /// cancels the receives that have not matched, and waits for the other calls that hold a loan. If
+    /// a call that nobody waited for has failed, the scope returns its error.
     ///
     /// If `body` returns an error while such a call is in flight, the job fails.
     ///
@@ -135,36 +182,34 @@ impl Comm {
     /// # Ok(()) }).unwrap();
     /// ```
     #[track_caller]
+    #[inline]
     pub fn scope<'env, R>(
         &self,
         body: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> Result<R>,
     ) -> Result<R> {
-        self.engine.scope(Call::bare("the end of a scope"), body)
+        crate::request::scope(&self.engine, Call::bare("the end of a scope"), body)
+    }
+
+    #[inline(always)]
+    pub(crate) fn members(&self) -> &Arc<Members> {
+        &self.0.members
     }
 
     #[inline(always)]
     pub(crate) fn tiers(&self) -> &Tiers {
-        &self.0.tiers
-    }
-
-    /// Checks the root of a collective.
-    #[inline(always)]
-    pub(crate) fn check_root(&self, call: &Call, root: usize) -> Result<()> {
-        if root < self.size() {
-            return Ok(());
-        }
-        Err(error!(InvalidArgument, "{call}: root {root} is not among the {} ranks", self.size()))
+        self.members().tiers()
     }
 
     /// Ends this rank's part in the job: finishes what is in flight, and checks that nothing is left.
     pub(crate) fn finish(&self) -> Result<()> {
         let call = Call::nowhere("the end of the job");
         let barrier = || self.meet(call, Signature::NONE);
-        self.engine.drain(self.engine.site(&call))?;
+        let site = self.engine.site(&call);
+        self.engine.drain(site, true)?;
         barrier()?;
-        self.engine.check_nothing_is_left(&self.0.order)?;
+        self.engine.check_nothing_is_left(site, &self.members().order)?;
         barrier()?;
-        self.engine.drain(self.engine.site(&call))
+        self.engine.drain(site, false)
     }
 }
 

@@ -1,27 +1,14 @@
 //! Probes, and receiving a message whose length is not known.
 
-use std::rc::Rc;
-
+use super::messenger::Incoming;
 use super::receive::check_room;
 use super::{Messenger, Source, TagPattern};
-use crate::buffer::Sink;
+use crate::buffer::{Sink, filled_one, filled_vec};
 use crate::check::{Call, Site};
 use crate::error::error;
-use crate::p2p::{Claimed, Envelope, Pattern};
-use crate::progress::Engine;
+use crate::p2p::{Claimed, Device, Envelope, Pattern, Transfer};
+use crate::request::{Message, OneTransfer, Task};
 use crate::{DataMut, Op, OwnedDataMut, Reducible, Request, Result, Status, kind};
-
-/// A message that a matched probe has set aside. No other receive can take it.
-///
-/// If it is dropped, or a call refuses its arguments, the message can be matched again.
-#[must_use = "a message that is never received is an error at the end of the job"]
-#[doc(alias = "MPI_Message")]
-pub struct Message {
-    engine: Rc<Engine>,
-    /// `None` from the null rank.
-    claimed: Option<Claimed>,
-    status: Status,
-}
 
 /// Whether a probe waits for its message.
 #[derive(Clone, Copy)]
@@ -35,9 +22,9 @@ impl Messenger {
     #[doc(alias = "MPI_Probe")]
     #[track_caller]
     pub fn probe(&self, from: impl Into<Source>, tag: impl Into<TagPattern>) -> Result<Status> {
-        let pattern =
-            self.await_message(&Call::bare("probe"), from.into(), tag.into(), Patience::Wait)?;
-        Ok(self.peek(pattern).expect("the probe waited"))
+        let found =
+            self.look(&Call::bare("probe"), (from.into(), tag.into()), Patience::Wait, Self::peek)?;
+        Ok(found.expect("the probe waited"))
     }
 
     /// As [`probe`](Self::probe), but gives `None` if no message has arrived.
@@ -48,21 +35,20 @@ impl Messenger {
         from: impl Into<Source>,
         tag: impl Into<TagPattern>,
     ) -> Result<Option<Status>> {
-        Ok(self.peek(self.await_message(
-            &Call::bare("iprobe"),
-            from.into(),
-            tag.into(),
-            Patience::Look,
-        )?))
+        self.look(&Call::bare("iprobe"), (from.into(), tag.into()), Patience::Look, Self::peek)
     }
 
     /// Waits for a message, and sets it aside.
     #[doc(alias = "MPI_Mprobe")]
     #[track_caller]
     pub fn mprobe(&self, from: impl Into<Source>, tag: impl Into<TagPattern>) -> Result<Message> {
-        let pattern =
-            self.await_message(&Call::bare("mprobe"), from.into(), tag.into(), Patience::Wait)?;
-        Ok(self.claim(pattern).expect("the probe waited"))
+        let found = self.look(
+            &Call::bare("mprobe"),
+            (from.into(), tag.into()),
+            Patience::Wait,
+            Self::claim,
+        )?;
+        Ok(found.expect("the probe waited"))
     }
 
     /// As [`mprobe`](Self::mprobe), but gives `None` if no message has arrived.
@@ -73,12 +59,7 @@ impl Messenger {
         from: impl Into<Source>,
         tag: impl Into<TagPattern>,
     ) -> Result<Option<Message>> {
-        Ok(self.claim(self.await_message(
-            &Call::bare("improbe"),
-            from.into(),
-            tag.into(),
-            Patience::Look,
-        )?))
+        self.look(&Call::bare("improbe"), (from.into(), tag.into()), Patience::Look, Self::claim)
     }
 
     /// Receives a message of any length.
@@ -88,15 +69,33 @@ impl Messenger {
         from: impl Into<Source>,
         tag: impl Into<TagPattern>,
     ) -> Result<(Vec<T>, Status)> {
-        let pattern = self.await_message(
-            &Call::moving::<T>("recv_vec"),
-            from.into(),
-            tag.into(),
-            Patience::Wait,
-        )?;
-        let message = self.claim(pattern).expect("the probe waited");
-        let status = message.status;
-        Ok((message.recv_vec()?, status))
+        let address = self.incoming(&Call::moving::<T>("recv_vec"), from.into(), tag.into())?;
+        let mut values = Vec::new();
+        let receive = async |device: &Device| receive_vec(device, address, &mut values).await;
+        let status = self.engine.block_on(address.site, receive)?.status();
+        Ok((values, status))
+    }
+
+    /// The nonblocking form of [`recv_vec`](Self::recv_vec).
+    ///
+    /// ```
+    /// # reducible::threads(1, |world| {
+    /// let receive = world.irecv_vec::<u8>(0, 0)?;
+    /// world.send(b"any length", 0, 0)?;
+    /// assert_eq!(receive.wait()?, b"any length");
+    /// # Ok(()) }).unwrap();
+    /// ```
+    #[track_caller]
+    pub fn irecv_vec<T: Reducible>(
+        &self,
+        from: impl Into<Source>,
+        tag: impl Into<TagPattern>,
+    ) -> Result<Request<Vec<T>, kind::Message>> {
+        let address = self.incoming(&Call::moving::<T>("irecv_vec"), from.into(), tag.into())?;
+        let task = Task(async move |device: &Device, values: &mut Vec<T>| {
+            receive_vec(device, address, values).await
+        });
+        Request::start(&self.engine, address.site, Vec::new(), task)
     }
 
     /// Receives a message of exactly one element.
@@ -107,52 +106,68 @@ impl Messenger {
         tag: impl Into<TagPattern>,
     ) -> Result<T> {
         let call = Call::moving::<T>("recv_one");
-        let address = self.incoming(&call, from.into(), tag.into())?;
-        let value = crate::buffer::filled_one(|buffer| {
-            let receive = async { address.receive(&self.engine, Sink::copy(buffer)).await };
-            Ok(self.engine.block_on(address.site, receive)?.count)
+        let value = filled_one(|buffer| {
+            Ok(self.recv_erased(&call, Sink::copy(buffer), from.into(), tag.into())?.count)
         })?;
         value.ok_or_else(|| error!(WrongMessage, "{call}: the message is empty"))
     }
 
-    fn await_message(
+    /// Gives what `take` makes of the first message that matches. No other thread can come between.
+    fn look<R>(
         &self,
         call: &Call,
-        from: Source,
-        tag: TagPattern,
+        (from, tag): (Source, TagPattern),
         patience: Patience,
-    ) -> Result<Option<Pattern>> {
-        let address = self.incoming(call, from, tag)?;
+        take: fn(&Self, Option<Pattern>) -> Option<R>,
+    ) -> Result<Option<R>> {
+        let (address, mut found) = (self.incoming(call, from, tag)?, None);
         match patience {
-            Patience::Wait => {
-                self.engine.wait_until(address.site, || self.peek(address.pattern).is_some())?
+            Patience::Wait => self.engine.wait_until(address.site, || {
+                found = take(self, address.pattern);
+                found.is_some()
+            })?,
+            Patience::Look => {
+                self.engine.poll()?;
+                found = take(self, address.pattern);
             }
-            Patience::Look => self.engine.poll()?,
         }
-        Ok(address.pattern)
+        Ok(found)
     }
 
     fn peek(&self, pattern: Option<Pattern>) -> Option<Status> {
-        pattern
-            .map_or(Some(Envelope::NULL), |pattern| self.engine.probe(pattern))
-            .map(Envelope::status)
+        let probe = |pattern| self.engine.enter().device.probe(pattern);
+        pattern.map_or(Some(Envelope::NULL), probe).map(Envelope::status)
     }
 
     fn claim(&self, pattern: Option<Pattern>) -> Option<Message> {
+        let driver = self.engine.enter();
         let status = self.peek(pattern)?;
-        Some(Message {
-            engine: self.engine.clone(),
-            claimed: pattern.and_then(|pattern| self.engine.claim(pattern)),
-            status,
-        })
+        let claimed = pattern.and_then(|pattern| driver.device.claim(pattern));
+        Some(Message { engine: self.engine.clone(), claimed, status })
     }
 }
 
-impl Drop for Message {
-    fn drop(&mut self) {
-        if let Some(claimed) = self.claimed.take() {
-            self.engine.unclaim(claimed);
-        }
+#[inline(always)]
+pub(super) async fn receive_vec<T: Reducible>(
+    device: &Device,
+    address: Incoming,
+    values: &mut Vec<T>,
+) -> Result<Envelope> {
+    match address.pattern {
+        Some(pattern) => device.receive_vec(pattern, address.site, values).await,
+        None => Ok(Envelope::NULL),
+    }
+}
+
+fn receive_claimed<'a>(
+    device: &'a Device,
+    claimed: Option<Claimed>,
+    site: Site,
+    sink: Sink<'a>,
+) -> Transfer<'a> {
+    match claimed {
+        Some(claimed) => device.receive_claimed(claimed, site, sink),
+        None => Transfer::finished(device, Envelope::NULL),
     }
 }
 
@@ -188,7 +203,7 @@ impl Message {
     #[track_caller]
     pub fn recv_vec<T: Reducible>(self) -> Result<Vec<T>> {
         let call = Call::moving::<T>("recv_vec");
-        crate::buffer::filled_vec(&call, self.status.count, |buffer| {
+        filled_vec(&call, self.status.count, |buffer| {
             self.recv_erased(&call, Sink::copy(buffer)).map(drop)
         })
     }
@@ -196,32 +211,26 @@ impl Message {
     /// The nonblocking form of [`recv`](Self::recv).
     #[doc(alias = "MPI_Imrecv")]
     #[track_caller]
-    pub fn irecv<B: OwnedDataMut>(self, buffer: B) -> Result<Request<B, kind::Message>> {
+    pub fn irecv<B: OwnedDataMut>(mut self, buffer: B) -> Result<Request<B, kind::Message>> {
         let call = Call::moving::<B::Element>("irecv");
         if let Err(error) = check_room(&call, &buffer) {
             return Err(error.returning(buffer));
         }
-        let site = self.engine.site(&call);
-        Request::start(&self.engine.clone(), site, buffer, async move |buffer| {
-            self.receive(site, Sink::of(&call, buffer.owned_parts_mut(), None)?).await
-        })
+        let (site, claimed) = (self.engine.site(&call), std::cell::Cell::new(self.claimed.take()));
+        let receive = OneTransfer::new(move |device, buffer: &mut B| {
+            Ok(receive_claimed(
+                device,
+                claimed.take(),
+                site,
+                Sink::of(&call, buffer.owned_parts_mut(), None)?,
+            ))
+        });
+        Request::start(&self.engine, site, buffer, receive)
     }
 
-    fn recv_erased(self, call: &Call, sink: Sink<'_>) -> Result<Status> {
-        let (site, engine) = (self.engine.site(call), self.engine.clone());
-        engine.block_on(site, self.receive(site, sink)).map(Envelope::status)
-    }
-
-    async fn receive(mut self, site: Site, sink: Sink<'_>) -> Result<Envelope> {
-        match self.claimed.take() {
-            Some(claimed) => self.engine.receive_claimed(claimed, site, sink).await,
-            None => Ok(Envelope::NULL),
-        }
-    }
-}
-
-impl std::fmt::Debug for Message {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Message").field(&self.status).finish()
+    fn recv_erased(mut self, call: &Call, sink: Sink<'_>) -> Result<Status> {
+        let (site, claimed) = (self.engine.site(call), self.claimed.take());
+        let receive = async |device: &Device| receive_claimed(device, claimed, site, sink).await;
+        self.engine.block_on(site, receive).map(Envelope::status)
     }
 }

@@ -3,11 +3,11 @@
 use super::forms::Deferred;
 use super::messenger::{Incoming, Outgoing};
 use super::{Destination, Messenger, Source, Tag, TagPattern};
-use crate::buffer::{Payload, Sink};
+use crate::buffer::{Payload, Scratch, Sink};
 use crate::check::Call;
 use crate::op::Reduction;
-use crate::p2p::{Envelope, SendMode};
-use crate::progress::Engine;
+use crate::p2p::{Device, Envelope, SendMode};
+use crate::request::{OneTransfer, Task};
 use crate::{Data, DataMut, OwnedData, OwnedDataMut};
 use crate::{Op, Persistent, Reducible, Request, Result, Status, kind};
 
@@ -20,25 +20,25 @@ pub(super) fn check_room<B: OwnedData>(call: &Call, buffer: &B) -> Result<()> {
     })
 }
 
+#[inline(always)]
 async fn exchange(
-    engine: &Engine,
+    device: &Device,
     (to, from): (Outgoing, Incoming),
     data: Payload<'_>,
     sink: Sink<'_>,
 ) -> Result<Envelope> {
-    let send = to.send(engine, data, SendMode::Standard);
-    let received = from.receive(engine, sink).await;
+    let send = to.send(device, data, SendMode::Standard);
+    let received = from.receive(device, sink).cancellable().await;
     send.await.and(received)
 }
 
 async fn exchange_in_place(
-    engine: &Engine,
+    device: &Device,
     addresses: (Outgoing, Incoming),
     sink: Sink<'_>,
 ) -> Result<Envelope> {
-    let mut copy = sink.contents().to_scratch()?;
-    let data = copy.elements(sink.element(), sink.len()).into_shared();
-    exchange(engine, addresses, data.into(), sink).await
+    let copy = Scratch::holding(sink.contents())?;
+    exchange(device, addresses, copy.slice().into(), sink).await
 }
 
 impl Messenger {
@@ -59,6 +59,7 @@ impl Messenger {
     /// The nonblocking form of [`recv`](Self::recv).
     #[doc(alias = "MPI_Irecv")]
     #[track_caller]
+    #[inline]
     pub fn irecv<B: OwnedDataMut>(
         &self,
         buffer: B,
@@ -169,9 +170,8 @@ impl Messenger {
         let calls = [Call::moving::<S>("sendrecv"), Call::moving::<T>("sendrecv")];
         let addresses = self.both(&calls, (to.into(), send_tag), (from.into(), recv_tag.into()))?;
         let data = Payload::of(&calls[0], data.parts())?;
-        let work =
-            exchange(&self.engine, addresses, data, Sink::of(&calls[1], buffer.parts_mut(), None)?);
-        self.engine.block_on(addresses.1.site, work).map(Envelope::status)
+        let sink = Sink::of(&calls[1], buffer.parts_mut(), None)?;
+        self.sendrecv_erased(addresses, data, sink)
     }
 
     /// As [`sendrecv`](Self::sendrecv), with the received message in place of the sent one.
@@ -188,8 +188,8 @@ impl Messenger {
         let call = Call::moving::<T>("sendrecv_replace");
         let addresses =
             self.both(&[call; 2], (to.into(), send_tag), (from.into(), recv_tag.into()))?;
-        let work =
-            exchange_in_place(&self.engine, addresses, Sink::of(&call, buffer.parts_mut(), None)?);
+        let sink = Sink::of(&call, buffer.parts_mut(), None)?;
+        let work = async |device: &Device| exchange_in_place(device, addresses, sink).await;
         self.engine.block_on(addresses.1.site, work).map(Envelope::status)
     }
 
@@ -212,20 +212,19 @@ impl Messenger {
             .and_then(|()| {
                 self.both(&calls, (to.into(), send_tag), (from.into(), recv_tag.into()))
             });
-        self.defer_message(
-            &calls[1],
-            addresses,
-            (data, buffer),
-            async move |engine, addresses, (data, buffer)| {
+        self.defer_message(addresses, (data, buffer), |addresses| {
+            let task = Task(async move |device: &Device, (data, buffer): &mut (S, B)| {
+                let data = Payload::of(&calls[0], data.owned_parts())?;
                 exchange(
-                    engine,
+                    device,
                     addresses,
-                    Payload::of(&calls[0], data.owned_parts())?,
+                    data,
                     Sink::of(&calls[1], buffer.owned_parts_mut(), None)?,
                 )
                 .await
-            },
-        )
+            });
+            (addresses.1.site, task)
+        })
     }
 
     /// The nonblocking form of [`sendrecv_replace`](Self::sendrecv_replace).
@@ -243,12 +242,30 @@ impl Messenger {
         let addresses = check_room(&call, &buffer).and_then(|()| {
             self.both(&[call; 2], (to.into(), send_tag), (from.into(), recv_tag.into()))
         });
-        self.defer_message(&call, addresses, buffer, async move |engine, addresses, buffer| {
-            exchange_in_place(engine, addresses, Sink::of(&call, buffer.owned_parts_mut(), None)?)
+        self.defer_message(addresses, buffer, |addresses| {
+            let task = Task(async move |device: &Device, buffer: &mut B| {
+                exchange_in_place(
+                    device,
+                    addresses,
+                    Sink::of(&call, buffer.owned_parts_mut(), None)?,
+                )
                 .await
+            });
+            (addresses.1.site, task)
         })
     }
 
+    fn sendrecv_erased(
+        &self,
+        addresses: (Outgoing, Incoming),
+        data: Payload<'_>,
+        sink: Sink<'_>,
+    ) -> Result<Status> {
+        let work = async |device: &Device| exchange(device, addresses, data, sink).await;
+        self.engine.block_on(addresses.1.site, work).map(Envelope::status)
+    }
+
+    #[inline(always)]
     fn both(
         &self,
         [sending, receiving]: &[Call; 2],
@@ -258,7 +275,7 @@ impl Messenger {
         Ok((self.outgoing(sending, to.0, to.1)?, self.incoming(receiving, from.0, from.1)?))
     }
 
-    fn recv_erased(
+    pub(super) fn recv_erased(
         &self,
         call: &Call,
         sink: Sink<'_>,
@@ -266,12 +283,11 @@ impl Messenger {
         tag: TagPattern,
     ) -> Result<Status> {
         let address = self.incoming(call, from, tag)?;
-        let Some(pattern) = address.pattern else {
-            return self.engine.check_health().map(|()| Envelope::NULL.status());
-        };
-        self.engine.run_receive(pattern, address.site, sink).map(Envelope::status)
+        let receive = async |device: &Device| address.receive(device, sink).await;
+        self.engine.block_on(address.site, receive).map(Envelope::status)
     }
 
+    #[inline(always)]
     fn defer_recv<B: OwnedDataMut, R: Deferred<B>>(
         &self,
         &call: &Call,
@@ -280,13 +296,12 @@ impl Messenger {
         tag: TagPattern,
         op: Option<&'static Reduction>,
     ) -> Result<R> {
-        self.defer_message(
-            &call,
-            check_room(&call, &buffer).and_then(|()| self.incoming(&call, from, tag)),
-            buffer,
-            async move |engine, address, buffer| {
-                address.receive(engine, Sink::of(&call, buffer.owned_parts_mut(), op)?).await
-            },
-        )
+        let address = check_room(&call, &buffer).and_then(|()| self.incoming(&call, from, tag));
+        self.defer_message(address, buffer, |address| {
+            let receive = OneTransfer::new(move |device, buffer: &mut B| {
+                Ok(address.receive(device, Sink::of(&call, buffer.owned_parts_mut(), op)?))
+            });
+            (address.site, receive)
+        })
     }
 }

@@ -3,7 +3,7 @@
 use super::forms::Deferred;
 pub(super) use super::reduce_operands::in_place;
 use super::reduce_operands::{Buffers, in_out};
-use super::{Comm, Operands, check_len};
+use super::{Comm, Members, Operands, check_len};
 use crate::buffer::{Side, Slice};
 use crate::check::{Call, Signature};
 use crate::collective::Role;
@@ -38,7 +38,7 @@ impl Comm {
         let call = Call::reducing::<T, O>("reduce");
         self.reduce_erased(
             &call,
-            self.role(&call, (Some(send), recv), root)?,
+            self.members().role(&call, (Some(send), recv), root)?,
             Reduction::of::<T, O>(),
         )
     }
@@ -54,7 +54,11 @@ impl Comm {
         root: usize,
     ) -> Result<()> {
         let call = Call::reducing::<T, O>("reduce_in_place");
-        self.reduce_erased(&call, self.role(&call, (None, buffer), root)?, Reduction::of::<T, O>())
+        self.reduce_erased(
+            &call,
+            self.members().role(&call, (None, buffer), root)?,
+            Reduction::of::<T, O>(),
+        )
     }
 
     /// As [`reduce`](Self::reduce), for one value. Only `root` gets `Some`.
@@ -67,7 +71,7 @@ impl Comm {
         root: usize,
     ) -> Result<Option<T>> {
         let call = Call::reducing::<T, O>("reduce_one");
-        let role = self.role(&call, (None, std::slice::from_mut(&mut value)), root)?;
+        let role = self.members().role(&call, (None, std::slice::from_mut(&mut value)), root)?;
         self.reduce_erased(&call, role, Reduction::of::<T, O>())?;
         Ok((self.rank() == root).then_some(value))
     }
@@ -106,6 +110,32 @@ impl Comm {
         )
     }
 
+    fn reduce_erased(&self, call: &Call, role: Role<'_>, op: &'static Reduction) -> Result<()> {
+        let signature = self.members().signature_of(&role);
+        self.run(*call, signature, async move |link| {
+            collective::reduce(link, self.tiers(), role, op).await
+        })
+    }
+
+    fn defer_reduce<B: Operands, R: Deferred<B>>(
+        &self,
+        call: Call,
+        mut buffers: B,
+        op: &'static Reduction,
+        root: usize,
+    ) -> Result<R> {
+        let checked = self
+            .members()
+            .role(&call, buffers.buffers(), root)
+            .map(|role| self.members().signature_of(&role));
+        self.defer(call, checked, buffers, async move |comm, link, buffers| {
+            collective::reduce(link, comm.tiers(), comm.role(&call, buffers.buffers(), root)?, op)
+                .await
+        })
+    }
+}
+
+impl Members {
     #[inline(always)]
     fn role<'a, T: Reducible>(
         &self,
@@ -121,34 +151,10 @@ impl Comm {
     }
 
     #[inline(always)]
-    fn terms_of(&self, role: &Role<'_>) -> Signature {
+    fn signature_of(&self, role: &Role<'_>) -> Signature {
         match role {
             Role::Root(buffer) => Signature::count(buffer.len()).root(self.rank()),
             Role::Other { input, root } => Signature::count(input.len()).root(*root),
         }
-    }
-
-    fn reduce_erased(&self, call: &Call, role: Role<'_>, op: &'static Reduction) -> Result<()> {
-        let signature = self.terms_of(&role);
-        if self.size() == 2 {
-            return self.run_step(call, signature, collective::reduce_step(self.rank(), role, op));
-        }
-        self.run(*call, signature, async move |link| {
-            collective::reduce(link, self.tiers(), role, op).await
-        })
-    }
-
-    fn defer_reduce<B: Operands, R: Deferred<B>>(
-        &self,
-        call: Call,
-        mut buffers: B,
-        op: &'static Reduction,
-        root: usize,
-    ) -> Result<R> {
-        let checked = self.role(&call, buffers.buffers(), root).map(|role| self.terms_of(&role));
-        self.defer(call, checked, buffers, async move |comm, link, buffers| {
-            collective::reduce(link, comm.tiers(), comm.role(&call, buffers.buffers(), root)?, op)
-                .await
-        })
     }
 }

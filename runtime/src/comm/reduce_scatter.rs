@@ -10,7 +10,7 @@ use crate::check::{Call, Signature};
 use crate::collective::Around;
 use crate::error::error;
 use crate::op::Reduction;
-use crate::progress::Link;
+use crate::p2p::Link;
 use crate::{Op, Persistent, Reducible, Request, Result, collective};
 
 /// The block of the input whose result this rank gets, and what the ranks must agree on.
@@ -186,13 +186,6 @@ impl Comm {
         blocks: (Around<'_>, Option<&[usize]>),
         op: &'static Reduction,
     ) -> Result<()> {
-        if self.size() == 2 {
-            return self.run_step(
-                call,
-                signature,
-                collective::reduce_scatter_step(self.rank(), blocks.0, op),
-            );
-        }
         self.run(*call, signature, async move |link| {
             collective::reduce_scatter(link, self.tiers(), blocks, op).await
         })

@@ -100,13 +100,6 @@ impl Comm {
         prefix: Prefix,
     ) -> Result<()> {
         let signature = Signature::count(buffer.len());
-        if self.size() == 2 {
-            return self.run_step(
-                call,
-                signature,
-                collective::scan_step(self.rank(), buffer, op, prefix),
-            );
-        }
         self.run(*call, signature, async move |link| {
             collective::scan(link, self.tiers(), buffer, op, prefix).await
         })

@@ -1,12 +1,12 @@
-//! Transfers, in MPI's four modes.
+//! Sends, in MPI's four modes.
 
 use super::forms::Deferred;
 use super::messenger::Outgoing;
 use super::{Destination, Messenger, Tag};
 use crate::buffer::Payload;
 use crate::check::Call;
-use crate::p2p::{Envelope, SendMode};
-use crate::progress::Engine;
+use crate::p2p::{Device, Envelope, SendMode, Transfer};
+use crate::request::OneTransfer;
 use crate::{Data, OwnedData, Persistent, Reducible, Request, Result, kind};
 
 #[derive(Clone, Copy)]
@@ -17,17 +17,22 @@ enum Mode {
 }
 
 #[inline(always)]
-async fn send(
-    engine: &Engine,
+fn start<'a>(
+    device: &'a Device,
     address: Outgoing,
-    data: Payload<'_>,
+    data: Payload<'a>,
     mode: Mode,
-) -> Result<Envelope> {
-    match mode {
-        Mode::Standard => address.send(engine, data, SendMode::Standard).await,
-        Mode::Synchronous => address.send(engine, data, SendMode::Synchronous).await,
-        Mode::Buffered => address.send_buffered(engine, data).map(|()| Envelope::default()),
-    }
+) -> Result<Transfer<'a>> {
+    let mode = match mode {
+        Mode::Standard => SendMode::Standard,
+        Mode::Synchronous => SendMode::Synchronous,
+        Mode::Buffered => {
+            return address
+                .send_buffered(device, data)
+                .map(|()| Transfer::finished(device, Envelope::default()));
+        }
+    };
+    Ok(address.send(device, data, mode))
 }
 
 macro_rules! sends {
@@ -44,6 +49,7 @@ macro_rules! sends {
         #[doc = concat!("The nonblocking form of [`", stringify!($send), "`](Self::", stringify!($send), ").")]
         #[doc(alias = $impi)]
         #[track_caller]
+        #[inline]
         pub fn $isend<B: OwnedData>(&self, data: B, to: impl Into<Destination>, tag: Tag) -> Result<Request<B, kind::Message>> {
             self.defer_send(&Call::moving::<B::Element>(stringify!($isend)), data, to.into(), tag, Mode::$mode)
         }
@@ -92,17 +98,12 @@ impl Messenger {
         mode: Mode,
     ) -> Result<()> {
         let address = self.outgoing(call, to, tag)?;
-        if matches!(mode, Mode::Standard) && address.send_at_once(&self.engine, data) {
-            return self.engine.end_call(address.site);
-        }
-        self.block_on_send(address, data, mode)
+        self.engine
+            .block_on(address.site, async |device| start(device, address, data, mode)?.await)
+            .map(drop)
     }
 
-    #[inline(never)]
-    fn block_on_send(&self, address: Outgoing, data: Payload<'_>, mode: Mode) -> Result<()> {
-        self.engine.block_on(address.site, send(&self.engine, address, data, mode)).map(drop)
-    }
-
+    #[inline(always)]
     fn defer_send<B: OwnedData, R: Deferred<B>>(
         &self,
         &call: &Call,
@@ -111,13 +112,13 @@ impl Messenger {
         tag: Tag,
         mode: Mode,
     ) -> Result<R> {
-        self.defer_message(
-            &call,
-            Payload::of(&call, data.owned_parts()).and_then(|_| self.outgoing(&call, to, tag)),
-            data,
-            async move |engine, address, data| {
-                send(engine, address, Payload::of(&call, data.owned_parts())?, mode).await
-            },
-        )
+        let address =
+            Payload::of(&call, data.owned_parts()).and_then(|_| self.outgoing(&call, to, tag));
+        self.defer_message(address, data, |address| {
+            let send = OneTransfer::new(move |device, data: &mut B| {
+                start(device, address, Payload::of(&call, data.owned_parts())?, mode)
+            });
+            (address.site, send)
+        })
     }
 }

@@ -16,11 +16,11 @@ impl Comm {
     /// ```
     #[doc(alias = "MPI_Alloc_mem")]
     pub fn shared_vec<T: Reducible>(&self, len: usize, value: T) -> Result<SharedVec<T>> {
-        self.engine.shared_vec(len, |_| value)
+        SharedVec::new(self.engine.host(), len, |_| value)
     }
 
     /// As [`shared_vec`](Self::shared_vec), with a copy of `values`.
     pub fn shared_copy<T: Reducible>(&self, values: &[T]) -> Result<SharedVec<T>> {
-        self.engine.shared_vec(values.len(), |index| values[index])
+        SharedVec::new(self.engine.host(), values.len(), |index| values[index])
     }
 }

@@ -2,11 +2,13 @@
 //! receives whatever comes. Once its own synchronous sends have finished it enters a nonblocking
 //! barrier, whose end shows that every message has been received.
 
+use std::pin::pin;
+
 use super::Comm;
-use crate::buffer::{Slice, filled_vec};
+use crate::buffer::Slice;
 use crate::check::{Call, Signature};
-use crate::p2p::Transfer;
-use crate::{Reducible, Request, Result, Wait, collective};
+use crate::p2p::Transfers;
+use crate::{Reducible, Result, collective};
 
 impl Comm {
     /// A collective in which each rank names only whom it sends to. Gives the messages for this rank
@@ -38,36 +40,23 @@ impl Comm {
         messages: Vec<(usize, &[T])>,
     ) -> Result<Vec<(usize, Vec<T>)>> {
         messages.iter().try_for_each(|&(to, _)| self.world_rank(&call, to).map(drop))?;
-        let engine = &self.engine;
-        let sequenced = engine.sequence(&self.0.order, &call, Signature::NONE)?;
-        let link = engine.link(sequenced, &self.peers, self.rank);
-        let offer = |&(to, data)| link.offer(to, Slice::new::<T>(data));
-        let mut sends = Vec::from_iter(messages.iter().map(offer));
         let rank_of = self.group().ranks_by_member();
-        let (mut received, mut barrier) = (Vec::new(), None::<Request<()>>);
-        loop {
-            engine.wait_for_task(sequenced.site, || match &barrier {
-                _ if link.first_offer().is_some() => true,
-                Some(barrier) => barrier.is_complete(),
-                None => sends.last().is_none_or(Transfer::is_finished),
-            })?;
-            if let Some((peer, count)) = link.first_offer() {
-                let from = rank_of[&(peer as u32)];
-                let fill = |buffer: crate::buffer::SliceMut<'_>| {
-                    engine.block_on(sequenced.site, link.recv(from, buffer)).map(drop)
-                };
-                received.push((from, filled_vec(&call, count, fill)?));
-            } else if let Some(send) = sends.pop() {
-                engine.block_on(sequenced.site, send)?;
-            } else if let Some(barrier) = barrier {
-                received.sort_by_key(|message| message.0);
-                return barrier.wait().map(|()| received);
-            } else {
-                barrier =
-                    Some(self.defer(call, Ok(Signature::NONE), (), async |comm, link, ()| {
-                        collective::barrier(link, comm.tiers()).await
-                    })?);
+        self.run(call, Signature::NONE, async |link| {
+            let mut sends = Transfers::default();
+            for &(to, data) in &messages {
+                sends.push(link.send_synchronous(to, Slice::new(data)))?;
             }
-        }
+            let mut everyone_has_sent = pin!(async {
+                sends.finish().await?;
+                collective::barrier(&link.apart(), self.tiers()).await
+            });
+            let mut received = Vec::new();
+            while let Some(peer) = link.next_sender(everyone_has_sent.as_mut()).await? {
+                received
+                    .push((rank_of[&(peer as u32)], link.recv_vec(rank_of[&(peer as u32)]).await?));
+            }
+            received.sort_by_key(|message| message.0);
+            Ok(received)
+        })
     }
 }

@@ -13,9 +13,17 @@ pub(crate) struct ElementType {
     pub copy_zeroing_padding: unsafe fn(from: *const u8, to: *mut u8, count: usize),
     /// Whether all `count` elements are values of the type.
     pub all_valid: unsafe fn(elements: *const u8, count: usize) -> bool,
+    /// Writes some value of the type to each of `count` elements.
+    pub fill: unsafe fn(elements: *mut u8, count: usize),
 }
 
 impl ElementType {
+    /// Whether any initialised bytes are a value, and every byte of a value is initialised.
+    #[inline(always)]
+    pub fn is_plain(&self) -> bool {
+        self.shape.any_bits && !self.shape.padded
+    }
+
     pub const fn of<T: Reducible>() -> &'static Self {
         const {
             &Self {
@@ -25,6 +33,7 @@ impl ElementType {
                 name: std::any::type_name::<T>,
                 copy_zeroing_padding: copy_zeroing_padding::<T>,
                 all_valid: all_valid::<T>,
+                fill: fill::<T>,
             }
         }
     }
@@ -60,4 +69,18 @@ unsafe fn all_valid<T: Reducible>(elements: *const u8, count: usize) -> bool {
     // SAFETY: `index` is inside the run. No early exit, so that the loop vectorises.
     (0..count)
         .fold(true, |all, index| all & unsafe { T::is_valid(elements.cast::<T>().add(index)) })
+}
+
+/// # Safety
+///
+/// `elements` is an aligned, writable run of `count` elements.
+unsafe fn fill<T: Reducible>(elements: *mut u8, count: usize) {
+    // SAFETY: the caller's promise. Zeros are a value if any bits are.
+    unsafe {
+        if const { T::SHAPE.any_bits } {
+            return elements.cast::<T>().write_bytes(0, count);
+        }
+        let value = T::loser(super::End::Max);
+        (0..count).for_each(|index| elements.cast::<T>().add(index).write(value));
+    }
 }

@@ -11,7 +11,7 @@ use crate::buffer::{Packed, SHORT_BYTES, Scratch, Slice, SliceMut};
 use crate::collective::{Blocks, alltoall};
 use crate::element::ElementType;
 use crate::op::Reduction;
-use crate::progress::{Link, Transfers};
+use crate::p2p::{Link, Transfers};
 
 /// The forest's edges, in the direction in which values move.
 #[derive(Clone, Copy)]

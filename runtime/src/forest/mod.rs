@@ -1,6 +1,6 @@
 //! Star forests: the pattern of a ghost exchange or an assembly, set up once and used with any op.
 
-#![forbid(unsafe_code)]
+#![forbid(unsafe_code, clippy::mem_forget)]
 
 mod exchange;
 mod one_sided;
@@ -8,7 +8,7 @@ mod pattern;
 mod side;
 mod split;
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 pub use split::{PendingFetch, PendingUpdate};
 
@@ -59,7 +59,7 @@ pub enum Route {
 #[doc(alias = "PetscSF", alias = "VecScatter")]
 pub struct StarForest {
     comm: Comm,
-    pattern: Rc<Pattern>,
+    pattern: Arc<Pattern>,
     forced: Option<Route>,
     windows: Windows,
 }
@@ -94,7 +94,7 @@ impl StarForest {
         let pattern = Pattern::new(comm, root_count, &mut leaves.into_iter().map(Into::into))?;
         Ok(Self {
             comm: comm.clone(),
-            pattern: Rc::new(pattern),
+            pattern: Arc::new(pattern),
             forced: None,
             windows: Windows::default(),
         })

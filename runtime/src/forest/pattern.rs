@@ -150,8 +150,8 @@ impl Pattern {
         let (places, named): (Vec<_>, Vec<Vec<_>>) = leaves.by_owner.into_iter().map(split).unzip();
         Ok(Self {
             identity,
-            roots: Side::new(Pool::new(&comm.engine), root_count, wanted)?,
-            leaves: Side::new(Pool::new(&comm.engine), leaves.count, places)?,
+            roots: Side::new(Pool::new(comm.engine.host()), root_count, wanted)?,
+            leaves: Side::new(Pool::new(comm.engine.host()), leaves.count, places)?,
             named: named.into_iter().map(Selection::indexed).collect::<Result<_>>()?,
             density,
         })

@@ -1,8 +1,7 @@
 //! One rank's roots, or its leaves, and the edges that end in them.
 
-use std::cell::OnceCell;
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::{Arc, OnceLock};
 
 use crate::buffer::{Packed, Payload, Pool, Selection, Sink, Slice, SliceMut};
 use crate::element::ElementType;
@@ -24,8 +23,8 @@ pub(super) struct Side {
     /// By rank. Ranks with no edges are left out.
     pub peers: Vec<Edges>,
     /// Only the dense route needs a table of all ranks.
-    counts: OnceCell<Counts>,
-    pool: Rc<Pool>,
+    counts: OnceLock<Counts>,
+    pool: Arc<Pool>,
 }
 
 /// The values of one side.
@@ -73,7 +72,7 @@ impl Target<'_> {
 impl Side {
     /// `lists` come by rank.
     pub fn new(
-        pool: Rc<Pool>,
+        pool: Arc<Pool>,
         len: usize,
         lists: impl IntoIterator<Item = (usize, Vec<usize>)>,
     ) -> Result<Self> {
@@ -84,7 +83,7 @@ impl Side {
             Ok(Edges { rank, places: Selection::indexed(places)?, range })
         };
         let peers = lists.into_iter().map(edges).collect::<Result<_>>()?;
-        Ok(Self { len, peers, counts: OnceCell::new(), pool })
+        Ok(Self { len, peers, counts: OnceLock::new(), pool })
     }
 
     pub fn edge_count(&self) -> usize {

@@ -1,16 +1,16 @@
 //! Calls in two halves. The first copies what the edges need and starts to send it, so it keeps no
 //! borrow; the second takes the array that changes.
 
-use std::cell::Cell;
 use std::marker::PhantomData;
-use std::rc::Rc;
+use std::sync::{Arc, Mutex};
 
 use super::exchange::{Goal, Method};
 use super::side::Source;
 use super::{Direction, Route, StarForest, combine};
 use crate::buffer::{Packed, Slice};
 use crate::check::Call;
-use crate::progress::Sequenced;
+use crate::p2p::Sequenced;
+use crate::transport::lock;
 use crate::{Op, Reducible, Request, Result};
 
 /// A broadcast or a reduce that has begun. Ranks end their calls in one order.
@@ -32,14 +32,14 @@ struct Begun<'a> {
     call: Call,
     direction: Direction,
     method: Method,
-    cargo: Rc<Cargo>,
+    cargo: Arc<Cargo>,
     /// The one-sided route moves nothing before the end.
     departure: Option<(Sequenced, Request<()>)>,
 }
 
 struct Cargo {
     leaving: Packed,
-    landed: Cell<Option<Packed>>,
+    landed: Mutex<Option<Packed>>,
 }
 
 impl StarForest {
@@ -113,7 +113,7 @@ impl<'a> Begun<'a> {
         let comm = &forest.comm;
         let from = forest.pattern.flow(direction, method).from;
         let leaving = from.pack(Source::Placed(values), &from.peers)?;
-        let cargo = Rc::new(Cargo { leaving, landed: Cell::new(None) });
+        let cargo = Arc::new(Cargo { leaving, landed: Mutex::new(None) });
         let mut departure = None;
         if method.route != Route::OneSided {
             let sequenced = comm.sequence(&call, forest.signature())?;
@@ -122,10 +122,10 @@ impl<'a> Begun<'a> {
                 let source = Source::Packed(cargo.leaving.slice());
                 let flow = pattern.flow(direction, method);
                 let (sends, landed) = flow.depart(link, source).await?;
-                cargo.landed.set(match landed {
+                *lock(&cargo.landed) = match landed {
                     None => Some(flow.land(link, source.slice().element()).await?),
                     landed => landed,
-                });
+                };
                 sends.finish().await
             })?;
             departure = Some((sequenced, request));
@@ -136,7 +136,8 @@ impl<'a> Begun<'a> {
     fn finish(&self, (sequenced, request): (Sequenced, Request<()>), goal: Goal<'_>) -> Result<()> {
         let flow = self.forest.pattern.flow(self.direction, self.method);
         let arrive = || {
-            let values = (Source::Packed(self.cargo.leaving.slice()), self.cargo.landed.take());
+            let values =
+                (Source::Packed(self.cargo.leaving.slice()), lock(&self.cargo.landed).take());
             self.forest
                 .comm
                 .run_phase(sequenced, async |link| flow.finish(link, values, goal).await)

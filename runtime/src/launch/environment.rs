@@ -3,7 +3,7 @@
 use super::Hosts;
 use crate::Result;
 use crate::error::error;
-use crate::progress::Settings;
+use crate::p2p::Settings;
 
 /// A variable's value, if it is set and not blank.
 pub(super) fn read<T>(

@@ -8,7 +8,7 @@ use fastrand::Rng;
 
 use super::rank::live;
 use crate::error::error;
-use crate::progress::Settings;
+use crate::p2p::Settings;
 use crate::transport::{Arrivals, Departure, Handover, Lane, MAX_MESSAGE, Shipment, Wire, lock};
 use crate::transport::{Endpoint, Host, MemoryWire, Network, OneSidedPort, Placement};
 use crate::{Any, Comm, Error, Lock, LogicalOr, Max, Reducible, Result, Selection, Sum};

@@ -17,7 +17,7 @@ mod threads;
 
 pub use hosts::Hosts;
 
-use crate::progress::Settings;
+use crate::p2p::Settings;
 use crate::{Comm, Result};
 
 /// Runs `program` once on each rank, and gives the value of this process's first rank.

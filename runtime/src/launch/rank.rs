@@ -4,7 +4,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
 use crate::error::error;
-use crate::progress::{Engine, Settings};
+use crate::p2p::Settings;
+use crate::progress::Engine;
 use crate::transport::{Cause, Endpoint};
 use crate::{Comm, Error, Result};
 
@@ -63,7 +64,7 @@ impl Rank {
 
     /// Stops the rank. An error fails the job.
     pub fn end<R>(&self, mut outcome: Result<R>) -> Ending<R> {
-        let (engine, rank) = (&self.engine, self.engine.endpoint.rank());
+        let (engine, rank) = (&self.engine, self.engine.rank());
         let mut failed_first = false;
         if let Err(error) = &outcome {
             let message = match error {
@@ -71,15 +72,12 @@ impl Rank {
                 error => format!("rank {rank} failed: {error}"),
             };
             let first_error = engine.fail(Cause::Rank, message);
-            let first = engine.endpoint.failure().expect("the job has failed");
+            let first = engine.failure().expect("the job has failed");
             failed_first = first.rank == rank;
             // What a rank does about a deadlock or a mismatch, even a panic, is an echo of it.
             if first.cause != Cause::Rank || !failed_first {
                 outcome = Err(first_error);
             }
-        }
-        if let Some(network) = engine.endpoint.network() {
-            network.port().stop();
         }
         engine.shut_down();
         Ending { outcome, failed_first, stats: engine.stats_table() }

@@ -6,7 +6,7 @@ use std::thread::{Builder, scope};
 use super::Hosts;
 use super::rank::{Ending, live};
 use crate::error::error;
-use crate::progress::Settings;
+use crate::p2p::Settings;
 use crate::transport::{
     Cause, Endpoint, Failure, Host, MemoryWire, Network, OneSidedPort, Placement, cores,
 };

@@ -14,7 +14,7 @@ pub(crate) const FIRST_SPARE: usize = CHANNELS - SPARE as usize;
 
 /// Sets of spare channels, a bit each.
 #[derive(Default)]
-pub(crate) struct SpareChannels {
+pub(super) struct SpareChannels {
     lent: u64,
     /// The peer's, which this rank has cleared and not yet given back.
     cleared: u64,

@@ -1,34 +1,34 @@
-//! Two cores for one long message. The receiver reads an offer in pieces from the front, and invites
+//! The cooperative copy: two cores for one long message. The receiver reads an RTS in pieces from the front, and invites
 //! the sender to write pieces from the back. It never waits for a sender that is busy elsewhere.
 
 use std::alloc::Layout;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::*};
 
-use super::rts::Offer;
+use super::Device;
+use super::rts::Rts;
 use crate::Result;
 use crate::buffer::{InOut, Side, Sink, Slice, SliceMut, copy_to_peer};
 use crate::element::ElementType;
 use crate::op::Reduction;
-use crate::progress::Engine;
 use crate::transport::{Address, Frame, FrameKind, Header};
 
 /// A shorter message is over before the sender has answered.
-const SHARED_BYTES: usize = 16 << 10;
+const COOPERATIVE_BYTES: usize = 16 << 10;
 /// Enough pieces to balance the two sides, and few enough that claiming them costs little.
 const PIECES: usize = 16;
 const LEAST_PIECE_BYTES: usize = 8 << 10;
 
 /// Which pieces are left of the message that a rank is receiving. All zeros is none.
 #[repr(C, align(128))]
-struct Tally {
+struct Pieces {
     /// The message's number (high half), then the first piece left, and the end of those left.
     left: AtomicU64,
     /// How many pieces the sender has finished.
     helped: AtomicU32,
 }
 
-impl Tally {
+impl Pieces {
     /// Takes the piece at one end of message `number`.
     fn claim(&self, number: u32, end: Side) -> Option<usize> {
         let range = |word: u64| usize::from((word >> 16) as u16)..usize::from(word as u16);
@@ -41,16 +41,16 @@ impl Tally {
     }
 }
 
-/// A rank's tally, in memory that its senders can reach.
+/// A rank's count of pieces, in memory that its senders can reach.
 #[derive(Default)]
-pub(crate) struct OwnTally(std::cell::OnceCell<Option<Address>>);
+pub(super) struct OwnPieces(std::cell::OnceCell<Option<Address>>);
 
-impl Drop for Engine {
+impl Drop for Device {
     fn drop(&mut self) {
-        if let Some(Some(address)) = self.tally.0.take() {
-            // SAFETY: a sender uses the tally only before its send ends. The job has ended, which all
+        if let Some(Some(address)) = self.pieces.0.take() {
+            // SAFETY: a sender uses the count only before its send ends. The job has ended, which all
             // sends did first; or it has failed, and visits have stopped.
-            unsafe { self.endpoint.host().free(address, Layout::new::<Tally>()) }
+            unsafe { self.endpoint.host().free(address, Layout::new::<Pieces>()) }
         }
     }
 }
@@ -64,25 +64,26 @@ fn piece(index: usize, len: usize, count: usize) -> Range<usize> {
     index * len..count.min((index + 1) * len)
 }
 
-impl Engine {
-    fn tally_at(&self, peer: usize, address: Address) -> Result<&Tally> {
-        let start =
-            self.endpoint.host().resolve(address, size_of::<Tally>()).map(<*mut u8>::cast::<Tally>);
+impl Device {
+    fn pieces_at(&self, peer: usize, address: Address) -> Result<&Pieces> {
+        let start = self
+            .endpoint
+            .host()
+            .resolve(address, size_of::<Pieces>())
+            .map(<*mut u8>::cast::<Pieces>);
         let start = start
             .filter(|start| start.is_aligned())
             .ok_or_else(|| self.garbled(peer, "a bad address"))?;
-        // SAFETY: a tally is atomics, and its rank frees it only as `drop` says.
+        // SAFETY: the count is atomics, and its rank frees it only as `drop` says.
         Ok(unsafe { &*start })
     }
 
     /// Where the sender can reach a sink's output and input, and the op with its side, if it can help.
-    fn terms_of_help(&self, peer: usize, sink: &Sink<'_>, count: usize) -> Option<[u64; 4]> {
+    fn invitation(&self, peer: usize, sink: &Sink<'_>, count: usize) -> Option<[u64; 4]> {
         let (host, element) = (self.endpoint.host(), sink.element());
-        let is_worthwhile = count * element.size >= SHARED_BYTES && !host.is_oversubscribed();
-        if !is_worthwhile || sink.selection.is_some() || !element.shape.any_bits {
-            return None;
-        }
-        let op = match sink.reduce {
+        let is_worthwhile = count * element.size >= COOPERATIVE_BYTES && !host.is_oversubscribed();
+        let (buffer, reduce) = sink.as_run().filter(|_| is_worthwhile && element.shape.any_bits)?;
+        let op = match reduce {
             None => 0,
             // A code address never crosses a process.
             Some(_) if !host.is_one_process() => return None,
@@ -90,58 +91,59 @@ impl Engine {
                 std::ptr::from_ref(op).expose_provenance() as u64 | u64::from(side == Side::Later)
             }
         };
-        let output = self.address_for(peer, sink.buffer.output.shared())?;
-        let input = self.address_for(peer, sink.buffer.input())?;
-        let tally = (*self.tally.0.get_or_init(|| host.allocate(Layout::new::<Tally>()).ok()))?;
-        Some([tally.0, output.0, input.0, op])
+        let output = self.address_for(peer, buffer.written())?;
+        let input = self.address_for(peer, buffer.input())?;
+        let pieces = (*self.pieces.0.get_or_init(|| host.allocate(Layout::new::<Pieces>()).ok()))?;
+        Some([pieces.0, output.0, input.0, op])
     }
 
-    /// Takes in an offer that lies at `from`, with its sender's help if that is free. Returns whether
+    /// Takes in an RTS that lies at `from`, with its sender's help if that is free. Returns whether
     /// the elements were values of their type.
     ///
     /// # Safety
     ///
-    /// The sender lends the offer's elements at `from`, and the sink has room for them.
-    pub(crate) unsafe fn read_offer(
+    /// The sender lends the RTS's elements at `from`, and the sink has room for them.
+    pub(super) unsafe fn read_rts(
         &self,
         peer: usize,
-        offer: Offer,
+        rts: Rts,
         from: *const u8,
         sink: &mut Sink<'_>,
     ) -> Result<bool> {
-        let (element, count) = (sink.element(), offer.count as usize);
-        let Some(signature) = self.terms_of_help(peer, sink, count) else {
-            // The peer may be waiting for this rank's offer, for its own half of an exchange.
+        let (element, count) = (sink.element(), rts.count as usize);
+        let Some(invitation) = self.invitation(peer, sink, count) else {
+            // The peer may be waiting for this rank's RTS, for its own half of an exchange.
             self.endpoint.flush();
             // SAFETY: the caller's promise.
             return self.visit(|| unsafe { sink.absorb(0..count, from) });
         };
-        let (tally, len) = (self.tally_at(peer, Address(signature[0]))?, piece_len(element, count));
-        let (number, pieces) =
-            (((tally.left.load(Relaxed) >> 32) as u32).wrapping_add(1), count.div_ceil(len));
-        tally.helped.store(0, Relaxed);
+        let (pieces, len) =
+            (self.pieces_at(peer, Address(invitation[0]))?, piece_len(element, count));
+        let (number, total) =
+            (((pieces.left.load(Relaxed) >> 32) as u32).wrapping_add(1), count.div_ceil(len));
+        pieces.helped.store(0, Relaxed);
         // The first piece is taken already.
-        tally.left.store(u64::from(number) << 32 | 1 << 16 | pieces as u64, Release);
+        pieces.left.store(u64::from(number) << 32 | 1 << 16 | total as u64, Release);
         // The invitation may overtake what is in the outbox, or be lost to a full ring.
-        let header = Header { tag: offer.transfer, count: number.into(), ..Header::default() };
+        let header = Header { tag: rts.transfer, count: number.into(), ..Header::default() };
         self.push_bytes(
             peer,
-            FrameKind::Share,
+            FrameKind::Cooperate,
             header,
-            signature.map(u64::to_le_bytes).as_flattened(),
+            invitation.map(u64::to_le_bytes).as_flattened(),
         );
         self.endpoint.flush();
         self.visit(|| {
             let mut own = 0;
             for index in
-                std::iter::once(0).chain(std::iter::from_fn(|| tally.claim(number, Side::Earlier)))
+                std::iter::once(0).chain(std::iter::from_fn(|| pieces.claim(number, Side::Earlier)))
             {
                 let range = piece(index, len, count);
                 // SAFETY: the caller's promise. The sender leaves this piece alone, and any bits are values.
                 let _ = unsafe { sink.absorb(range.clone(), from.add(range.start * element.size)) };
                 own += 1;
             }
-            while own + tally.helped.load(Acquire) as usize != pieces {
+            while own + pieces.helped.load(Acquire) as usize != total {
                 std::hint::spin_loop();
             }
             true
@@ -151,10 +153,10 @@ impl Engine {
     /// Writes pieces of `data` into the receiver's buffer, while there are any left.
     pub(crate) fn help(&self, peer: usize, data: Slice<'_>, invitation: Frame<'_>) -> Result<()> {
         let (element, count) = (data.element(), data.len());
-        let (&[tally, output, input, op], []) = invitation.payload.as_chunks() else {
+        let (&[pieces, output, input, op], []) = invitation.payload.as_chunks() else {
             return Err(self.garbled(peer, "a bad invitation"));
         };
-        let [tally, output, input, op] = [tally, output, input, op].map(u64::from_le_bytes);
+        let [pieces, output, input, op] = [pieces, output, input, op].map(u64::from_le_bytes);
         if element.size == 0 || op != 0 && !self.endpoint.host().is_one_process() {
             return Err(self.garbled(peer, "a bad invitation"));
         }
@@ -164,26 +166,26 @@ impl Engine {
         );
         let len = piece_len(element, count);
         self.visit(|| {
-            let tally = self.tally_at(peer, Address(tally))?;
-            while let Some(index) = tally.claim(invitation.header.count as u32, Side::Later) {
+            let pieces = self.pieces_at(peer, Address(pieces))?;
+            while let Some(index) = pieces.claim(invitation.header.count as u32, Side::Later) {
                 let range = piece(index, len, count);
                 let (part, offset) = (data.part(range.clone()), range.start * element.size);
-                // SAFETY: the receiver lends these runs of the offer's type and length, leaves a claimed
+                // SAFETY: the receiver lends these runs of the RTS's type and length, leaves a claimed
                 // piece alone, and waits for it. The op is a `&'static Reduction` of this process.
                 unsafe {
                     let output = SliceMut::from_raw(output.add(offset), range.len(), element);
                     match std::ptr::with_exposed_provenance::<Reduction>((op & !1) as usize)
                         .as_ref()
                     {
-                        None => copy_to_peer(part.start, output.start(), part.bytes()),
+                        None => copy_to_peer(part.start(), output.start(), part.bytes()),
                         Some(reduction) => {
                             let side = if op & 1 == 1 { Side::Later } else { Side::Earlier };
-                            InOut { input: input.add(offset), output }
+                            InOut::from_raw(input.add(offset), output)
                                 .reduce(part, reduction, side);
                         }
                     }
                 }
-                tally.helped.fetch_add(1, Release);
+                pieces.helped.fetch_add(1, Release);
             }
             Ok(())
         })?

@@ -1,32 +1,31 @@
 //! Receiving: frames are matched to receives, and their data goes straight into the buffers.
 
 use super::outbound::{SHIPPED, fits_frames};
-use super::rts::Offer;
-use super::transfer::{Phase, Record};
-use super::{Envelope, Pattern, Transfer};
+use super::record::{Phase, Record, Waiter};
+use super::rts::Rts;
+use super::{Device, Envelope, Pattern, Peers, State, Transfer};
 use crate::Result;
 use crate::buffer::{Scratch, Sink};
-use crate::check::agreement::{Expectation, is_collective};
-use crate::check::site::Description;
-use crate::progress::{Engine, State};
+use crate::check::{Description, Expectation, Site, is_collective};
+use crate::element::Reducible;
 use crate::transport::{Frame, FrameKind, Header};
 
 /// No real program has more call sites; a greater number is a garbled frame.
 const MAX_SITES: usize = 1 << 20;
 
-pub(crate) struct Inbound {
+pub(super) struct Inbound {
     pub pattern: Pattern,
     pub expected: Expectation,
     /// Borrowed from the [`Transfer`].
     pub sink: Sink<'static>,
-    /// A shipped offer has matched.
+    /// A shipped RTS has matched.
     pub is_collecting: bool,
-    /// Set once an offer has matched.
-    stream: Option<Stream>,
+    /// Set once an RTS has matched.
+    pub fragments: Option<Fragments>,
 }
 
-struct Stream {
-    peer: usize,
+pub(super) struct Fragments {
+    pub peer: usize,
     envelope: Envelope,
     received: usize,
     /// For an element that does not fit frames.
@@ -40,10 +39,10 @@ pub struct Claimed(usize);
 /// What came of matching a frame with a receive.
 enum Delivery {
     Done(Envelope),
-    Accept { offer: Offer, envelope: Envelope },
+    Clear { rts: Rts, envelope: Envelope },
 }
 
-impl Engine {
+impl Device {
     #[inline(never)]
     pub(crate) fn post<'a>(
         &'a self,
@@ -51,20 +50,20 @@ impl Engine {
         expected: Expectation,
         sink: Sink<'a>,
     ) -> Transfer<'a> {
-        let early = self.state.borrow_mut().mailbox.first_early(pattern);
-        self.start_receive(pattern, expected, sink, early)
+        let unexpected = self.state.borrow_mut().matching.first_unexpected(pattern);
+        self.start_receive(pattern, expected, sink, unexpected)
     }
 
     /// Starts the receive of a message that a matched probe set aside.
     pub(crate) fn receive_claimed<'a>(
         &'a self,
         message: Claimed,
-        site: crate::check::Site,
+        site: Site,
         sink: Sink<'a>,
     ) -> Transfer<'a> {
         let pattern = {
-            let early = &self.state.borrow().mailbox.early[message.0];
-            Pattern::of(early.peer, &early.header)
+            let unexpected = &self.state.borrow().matching.unexpected[message.0];
+            Pattern::of(unexpected.peer, &unexpected.header)
         };
         self.start_receive(pattern, Expectation::message(site), sink, Some(message.0))
     }
@@ -74,43 +73,78 @@ impl Engine {
     pub(crate) fn receive_message<'a>(
         &'a self,
         pattern: Pattern,
-        site: crate::check::Site,
+        site: Site,
         sink: Sink<'a>,
     ) -> Transfer<'a> {
-        self.receive(pattern, Expectation::message(site), sink, true)
+        self.receive(pattern, Expectation::message(site), sink, self.is_blocking.get())
     }
 
+    /// Receives a message of any length into `vector`, in place of what that held.
+    #[inline(always)]
+    pub(crate) async fn receive_vec<T: Reducible>(
+        &self,
+        pattern: Pattern,
+        site: Site,
+        vector: &mut Vec<T>,
+    ) -> Result<Envelope> {
+        self.receive_any_length(pattern, Expectation::message(site), vector).await
+    }
+
+    #[inline(always)]
+    pub(super) async fn receive_any_length<T: Reducible>(
+        &self,
+        pattern: Pattern,
+        expected: Expectation,
+        vector: &mut Vec<T>,
+    ) -> Result<Envelope> {
+        vector.clear();
+        // SAFETY: the sink goes straight to the receive.
+        let receive = self.receive(
+            pattern,
+            expected,
+            unsafe { Sink::growing(vector) },
+            self.is_blocking.get(),
+        );
+        let envelope = receive.cancellable().await?;
+        // SAFETY: the receive has made room for that many elements, and has written them.
+        unsafe { vector.set_len(envelope.count) };
+        Ok(envelope)
+    }
+
+    #[inline(always)]
     fn start_receive<'a>(
         &'a self,
         pattern: Pattern,
         expected: Expectation,
         sink: Sink<'a>,
-        early: Option<usize>,
+        unexpected: Option<usize>,
     ) -> Transfer<'a> {
         let state = &mut *self.state.borrow_mut();
-        if let Err(error) = self.check_health() {
-            return self.refused(state, error);
-        }
         // SAFETY: the `Transfer` keeps the borrow until the record is done, or the job has failed and
         // no record is used again.
         let sink = unsafe { std::mem::transmute::<Sink<'a>, Sink<'static>>(sink) };
-        let number = self.record(
+        let number = self.open(
             state,
+            self.current(),
             Phase::Receiving(Inbound {
                 pattern,
                 expected,
                 sink,
                 is_collecting: false,
-                stream: None,
+                fragments: None,
             }),
         );
-        match early {
-            None => state.mailbox.post(pattern, number),
-            Some(early) => {
-                let early = state.mailbox.take_early(early);
-                self.deliver(state, number, early.peer, early.frame());
-                if !state.mailbox.throttled.is_empty() && state.mailbox.has_room_again() {
-                    while let Some(peer) = state.mailbox.throttled.pop() {
+        match unexpected {
+            // After a failure the records hold buffers that are gone, so nothing may move.
+            _ if self.endpoint.host().abort_flag().has_failed() => {
+                self.finish(state, number, Err(self.failure()))
+            }
+            None => state.matching.posted.push(pattern, number),
+            Some(unexpected) => {
+                let unexpected = state.matching.take_unexpected(unexpected);
+                self.deliver(state, number, unexpected.peer, unexpected.frame());
+                if !state.matching.throttled.is_empty() && state.matching.has_room_again() {
+                    while let Some(peer) = state.matching.throttled.pop() {
                         self.signal(state, peer, FrameKind::Throttle, 0, 0);
                     }
                 }
@@ -120,48 +154,62 @@ impl Engine {
     }
 
     /// Cancels a receive that has not matched.
-    pub(crate) fn unpost(&self, state: &mut State, number: usize) {
-        if let Phase::Receiving(Inbound { pattern, stream: None, is_collecting: false, .. }) =
-            state.transfers[number].phase
+    pub(super) fn unpost(&self, state: &mut State, number: usize) {
+        if let Phase::Receiving(Inbound { fragments: None, is_collecting: false, .. }) =
+            state.records[number].phase
         {
-            state.mailbox.unpost(pattern, number);
+            state.matching.posted.remove(number);
             self.finish(state, number, Ok(Envelope::CANCELLED));
         }
     }
 
     /// The oldest message that `pattern` accepts, if one has arrived.
     pub(crate) fn probe(&self, pattern: Pattern) -> Option<Envelope> {
-        let mailbox = &mut self.state.borrow_mut().mailbox;
-        let header = mailbox.first_early(pattern).map(|number| mailbox.early[number].header);
-        self.holdings.probed.set(header.is_none().then_some(pattern));
+        let matching = &mut self.state.borrow_mut().matching;
+        let header =
+            matching.first_unexpected(pattern).map(|number| matching.unexpected[number].header);
+        self.probed.set(header.is_none().then_some(pattern));
         let header = header?;
         Some(Envelope::of(&header, header.count as usize))
     }
 
+    /// The sender of the oldest message that `pattern` accepts. If there is none, the running future is woken
+    /// when the next unexpected message comes.
+    pub(super) fn first_sender(&self, pattern: Pattern) -> Option<usize> {
+        let state = &mut *self.state.borrow_mut();
+        let found = state.matching.first_unexpected(pattern);
+        if let (None, Waiter::Future(future)) = (found, self.current())
+            && !state.probers.contains(&future)
+        {
+            state.probers.push(future);
+        }
+        found.map(|number| state.matching.unexpected[number].peer)
+    }
+
     /// Sets aside the message that `probe` finds.
     pub(crate) fn claim(&self, pattern: Pattern) -> Option<Claimed> {
-        let mailbox = &mut self.state.borrow_mut().mailbox;
-        let number = mailbox.first_early(pattern)?;
-        mailbox.claim(number);
+        let matching = &mut self.state.borrow_mut().matching;
+        let number = matching.first_unexpected(pattern)?;
+        matching.claim(number);
         Some(Claimed(number))
     }
 
     /// Lets any receive match a message that was set aside.
     pub(crate) fn unclaim(&self, message: Claimed) {
         let state = &mut *self.state.borrow_mut();
-        let pattern = state.mailbox.early[message.0].pattern();
-        match state.mailbox.first_posted(pattern).filter(|_| self.check_health().is_ok()) {
+        let pattern = state.matching.unexpected[message.0].pattern();
+        match state.matching.posted.first(pattern).filter(|_| self.check_health().is_ok()) {
             Some(number) => {
-                let early = state.mailbox.take_early(message.0);
-                self.match_posted(state, number, early.peer, early.frame());
+                let unexpected = state.matching.take_unexpected(message.0);
+                self.match_posted(state, number, unexpected.peer, unexpected.frame());
                 self.endpoint.flush();
             }
-            None => state.mailbox.unclaim(message.0),
+            None => state.matching.unclaim(message.0),
         }
     }
 
     /// Handles one frame. An error ends the job.
-    pub(crate) fn on_frame(&self, state: &mut State, peer: usize, frame: Frame<'_>) -> Result<()> {
+    pub(super) fn on_frame(&self, state: &mut State, peer: usize, frame: Frame<'_>) -> Result<()> {
         let header = frame.header;
         // A query must not make a stalled rank look busy.
         if frame.kind != FrameKind::Query {
@@ -169,8 +217,8 @@ impl Engine {
         }
         match frame.kind {
             FrameKind::Query => self.check_against_past_calls(state, peer, &header)?,
-            FrameKind::Eager | FrameKind::Offer => self.on_message(state, peer, frame)?,
-            FrameKind::Accept | FrameKind::Share | FrameKind::Done | FrameKind::Retracted => {
+            FrameKind::Eager | FrameKind::Rts => self.on_message(state, peer, frame)?,
+            FrameKind::Cts | FrameKind::Cooperate | FrameKind::Fin | FrameKind::Retracted => {
                 self.on_answer(state, peer, frame)?
             }
             FrameKind::Fragment => self.on_fragment(state, peer, frame)?,
@@ -195,103 +243,107 @@ impl Engine {
         if state.peers.site(peer, &frame.header).is_none() {
             return Err(self.garbled(peer, "a message from an unknown call site"));
         }
-        if let Some(number) = state.mailbox.first_posted(Pattern::of(peer, &frame.header)) {
+        if let Some(number) = state.matching.posted.first(Pattern::of(peer, &frame.header)) {
             self.match_posted(state, number, peer, frame);
             return Ok(());
         }
         if is_collective(frame.header.context) {
             self.check_against_past_calls(state, peer, &frame.header)?;
         }
-        state.mailbox.keep(peer, frame)?;
-        if state.mailbox.is_full() && !state.mailbox.throttled.contains(&peer) {
-            state.mailbox.throttled.push(peer);
+        state.matching.keep(peer, frame)?;
+        while let Some(prober) = state.probers.pop() {
+            self.wake_in(state, prober);
+        }
+        if state.matching.is_full() && !state.matching.throttled.contains(&peer) {
+            state.matching.throttled.push(peer);
             self.signal(state, peer, FrameKind::Throttle, 1, 0);
         }
         Ok(())
     }
 
     fn match_posted(&self, state: &mut State, number: usize, peer: usize, frame: Frame<'_>) {
-        if let Phase::Receiving(inbound) = &state.transfers[number].phase {
-            state.mailbox.unpost(inbound.pattern, number);
-        }
+        state.matching.posted.remove(number);
         self.deliver(state, number, peer, frame);
     }
 
     /// Gives a message to the receive that matched it.
     fn deliver(&self, state: &mut State, number: usize, peer: usize, frame: Frame<'_>) {
-        let offer = Offer::decode(frame.payload).filter(|_| frame.kind == FrameKind::Offer);
+        let rts = (frame.kind == FrameKind::Rts).then(|| Rts::decode(frame.payload)).flatten();
         let (Phase::Receiving(inbound), Some(theirs)) =
-            (&mut state.transfers[number].phase, state.peers.site(peer, &frame.header))
+            (&mut state.records[number].phase, state.peers.site(peer, &frame.header))
         else {
             unreachable!("a receive matched a message from a known site")
         };
-        let outcome = match self.take_in(inbound, theirs, peer, frame, offer) {
+        let outcome = match self.take_in(inbound, theirs, peer, frame, rts) {
             Ok(Delivery::Done(envelope)) => Ok(envelope),
             Err(error) => Err(error),
-            Ok(Delivery::Accept { offer, envelope }) if offer.shipping.is_some() => {
-                return self.collect_offer(state, number, (peer, frame), offer, envelope);
+            Ok(Delivery::Clear { rts, envelope }) if rts.shipping.is_some() => {
+                return self.collect_rts(state, number, (peer, frame), rts, envelope);
             }
-            Ok(Delivery::Accept { offer, envelope }) => {
+            Ok(Delivery::Clear { rts, envelope }) => {
                 let element = inbound.sink.element();
                 let staged = !fits_frames(element, self.endpoint.max_payload(peer));
                 match staged.then(|| Scratch::for_elements(element, 1)).transpose() {
                     Err(error) => Err(error),
                     Ok(staging) => {
-                        inbound.stream = Some(Stream { peer, envelope, received: 0, staging });
+                        inbound.fragments =
+                            Some(Fragments { peer, envelope, received: 0, staging });
                         return self.signal(
                             state,
                             peer,
-                            FrameKind::Accept,
-                            offer.transfer,
+                            FrameKind::Cts,
+                            rts.transfer,
                             number as u64,
                         );
                     }
                 }
             }
         };
-        match offer {
-            Some(offer) if offer.shipping.is_some() => self.discard(state, (peer, frame), offer),
-            Some(offer) => self.signal(state, peer, FrameKind::Done, offer.transfer, 0),
+        match rts {
+            Some(rts) if rts.shipping.is_some() => self.discard(state, (peer, frame), rts),
+            Some(rts) => self.signal(state, peer, FrameKind::Fin, rts.transfer, 0),
             None => {}
         }
         self.finish(state, number, outcome);
     }
 
+    #[inline(always)]
     fn take_in(
         &self,
         inbound: &mut Inbound,
         theirs: &Description,
         peer: usize,
         frame: Frame<'_>,
-        offer: Option<Offer>,
+        rts: Option<Rts>,
     ) -> Result<Delivery> {
         let Inbound { expected, sink, .. } = inbound;
-        let count = match (frame.kind, offer) {
+        let count = match (frame.kind, rts) {
             (FrameKind::Eager, _) => expected.eager_count(&frame.header, frame.payload.len(), sink),
             // A probe has reported the header's count, and a buffer may rely on being filled.
-            (_, offer) => offer
-                .filter(|offer| expected.signature.is_some() || offer.count == frame.header.count)
-                .map(|offer| offer.count as usize),
+            (_, rts) => rts
+                .filter(|rts| expected.signature.is_some() || rts.count == frame.header.count)
+                .map(|rts| rts.count as usize),
         };
         let Some(count) =
             count.filter(|&count| expected.admits(theirs, &frame.header, count, sink))
         else {
             return Err(self.refuse(expected, sink, peer, theirs, &frame.header, count));
         };
+        sink.make_room(count)?;
         let (envelope, bytes) = (Envelope::of(&frame.header, count), count * sink.element().size);
         self.meter.received(expected.site.number, bytes);
-        let absorbed = match offer {
+        let absorbed = match rts {
             _ if bytes == 0 => true,
             // SAFETY: the payload is `count` aligned elements of the sink's type, as `admits` found.
             None => unsafe { sink.absorb(0..count, frame.payload.as_ptr()) },
-            Some(offer @ Offer { address: None, .. }) => {
-                return Ok(Delivery::Accept { offer, envelope });
+            Some(rts @ Rts { address: None, .. }) => {
+                return Ok(Delivery::Clear { rts, envelope });
             }
-            Some(Offer { lent_bytes, .. }) if lent_bytes != bytes as u64 => false,
-            Some(offer @ Offer { address: Some(address), .. }) => {
+            Some(Rts { lent_bytes, .. }) if lent_bytes != bytes as u64 => false,
+            Some(rts @ Rts { address: Some(address), .. }) => {
                 let from = self.resolve(peer, address, sink.element(), count)?;
                 // SAFETY: the sender lends `count` values there until it hears that they are read.
-                unsafe { self.read_offer(peer, offer, from, sink)? }
+                unsafe { self.read_rts(peer, rts, from, sink)? }
             }
         };
         if absorbed {
@@ -304,21 +356,21 @@ impl Engine {
     fn on_fragment(&self, state: &mut State, peer: usize, frame: Frame<'_>) -> Result<()> {
         let number = frame.header.tag as usize;
         let Some(Record {
-            phase: Phase::Receiving(Inbound { sink, stream: Some(stream), .. }),
+            phase: Phase::Receiving(Inbound { sink, fragments: Some(fragments), .. }),
             ..
-        }) = state.transfers.get_mut(number)
+        }) = state.records.get_mut(number)
         else {
             return Err(self.garbled(peer, "a fragment of no message"));
         };
         let (size, len) = (sink.element().size, frame.payload.len());
-        let (first, offset) = (stream.received / size, stream.received % size);
-        let bytes = stream.envelope.count * size;
-        let in_bounds = stream.peer == peer && len <= bytes - stream.received;
+        let (first, offset) = (fragments.received / size, fragments.received % size);
+        let bytes = fragments.envelope.count * size;
+        let in_bounds = fragments.peer == peer && len <= bytes - fragments.received;
         // SAFETY: either route gives `absorb` whole, aligned elements that the message has room for.
         // A piece is copied only if it ends inside the one element that the staging holds.
         let absorbed = in_bounds
             && unsafe {
-                match &stream.staging {
+                match &fragments.staging {
                     None => {
                         len % size == 0
                             && sink.absorb(first..first + len / size, frame.payload.as_ptr())
@@ -336,9 +388,9 @@ impl Engine {
         if !absorbed {
             return Err(self.garbled(peer, "a fragment that does not fit its message"));
         }
-        stream.received += len;
-        if stream.received == bytes {
-            let envelope = stream.envelope;
+        fragments.received += len;
+        if fragments.received == bytes {
+            let envelope = fragments.envelope;
             self.finish(state, number, Ok(envelope));
         }
         Ok(())
@@ -347,30 +399,30 @@ impl Engine {
     fn on_retract(&self, state: &mut State, peer: usize, header: Header) {
         // A send on a spare channel may have ended, and left its number to a later one.
         let channel = (header.site == SHIPPED).then_some(header.rank);
-        let is_the_offer = |frame: Frame<'_>| {
-            frame.kind == FrameKind::Offer
-                && Offer::decode(frame.payload).is_some_and(|offer| {
-                    offer.transfer == header.count && offer.shipping.map(|it| it.channel) == channel
+        let is_the_rts = |frame: Frame<'_>| {
+            frame.kind == FrameKind::Rts
+                && Rts::decode(frame.payload).is_some_and(|rts| {
+                    rts.transfer == header.count && rts.shipping.map(|it| it.channel) == channel
                 })
         };
-        let early = state
-            .mailbox
-            .all_early(Pattern::of(peer, &header))
-            .find(|(_, early)| is_the_offer(early.frame()));
-        if let Some(number) = early.map(|(number, _)| number) {
-            let early = state.mailbox.take_early(number);
-            let offer = Offer::decode(early.frame().payload);
+        let unexpected = state
+            .matching
+            .all_unexpected(Pattern::of(peer, &header))
+            .find(|(_, unexpected)| is_the_rts(unexpected.frame()));
+        if let Some(number) = unexpected.map(|(number, _)| number) {
+            let unexpected = state.matching.take_unexpected(number);
+            let rts = Rts::decode(unexpected.frame().payload);
             self.signal(state, peer, FrameKind::Retracted, header.count, 0);
-            if let Some(offer) = offer.filter(|offer| offer.shipping.is_some()) {
-                self.discard(state, (peer, early.frame()), offer);
+            if let Some(rts) = rts.filter(|rts| rts.shipping.is_some()) {
+                self.discard(state, (peer, unexpected.frame()), rts);
             }
         } else if header.site == SHIPPED {
-            self.signal(state, peer, FrameKind::Done, header.count, 0);
+            self.signal(state, peer, FrameKind::Fin, header.count, 0);
         }
     }
 }
 
-impl crate::progress::Peers {
+impl Peers {
     /// The site that sent a message.
     pub(crate) fn site(&self, peer: usize, header: &Header) -> Option<&Description> {
         self.get(peer)?.sites.get(header.site as usize)?.as_ref()

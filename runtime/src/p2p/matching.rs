@@ -1,19 +1,18 @@
-//! Matching: the receives that wait for a message, and the messages that wait for a receive. Each
-//! step takes constant time, wildcards included.
+//! Matching: the receives that wait for a message, and the messages that wait for a receive.
 
 use slab::Slab;
 
-use super::queues::Queues;
-use crate::buffer::Scratch;
-use crate::transport::{FrameKind, Header};
+use super::queues::Queue;
+use crate::buffer::Bytes;
+use crate::transport::{Frame, FrameKind, Header};
 
 const ANY_PEER: u32 = u32::MAX;
 const ANY_TAG: u64 = u64::MAX;
 
-/// The early messages that a rank holds before it asks senders to keep their data.
-const EARLY_BYTES: usize = 64 << 20;
-/// What an early message costs besides its payload.
-const EARLY_OVERHEAD: usize = 256;
+/// The unexpected messages that a rank holds before it asks senders to keep their data.
+const UNEXPECTED_BYTES: usize = 64 << 20;
+/// What an unexpected message costs besides its payload.
+const UNEXPECTED_OVERHEAD: usize = 256;
 
 /// Which messages a receive accepts.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -48,14 +47,22 @@ impl Pattern {
         (self.tag != ANY_TAG).then_some(self.tag)
     }
 
+    /// Whether a receive with this pattern takes `message`.
+    #[inline(always)]
+    pub(super) fn accepts(self, message: Self) -> bool {
+        self.context == message.context
+            && (self.peer == message.peer || self.peer == ANY_PEER)
+            && (self.tag == message.tag || self.tag == ANY_TAG)
+    }
+
     /// Bit 0 is set for any peer, and bit 1 for any tag.
     #[inline(always)]
-    fn wildcards(self) -> usize {
+    pub(super) fn wildcards(self) -> usize {
         usize::from(self.peer == ANY_PEER) | usize::from(self.tag == ANY_TAG) << 1
     }
 
     #[inline(always)]
-    fn widened(self, wildcards: usize) -> Self {
+    pub(super) fn widened(self, wildcards: usize) -> Self {
         let peer = if wildcards & 1 != 0 { ANY_PEER } else { self.peer };
         let tag = if wildcards & 2 != 0 { ANY_TAG } else { self.tag };
         Self { peer, tag, ..self }
@@ -63,149 +70,98 @@ impl Pattern {
 }
 
 /// A message that arrived before its receive.
-pub(crate) struct Early {
+pub(super) struct Unexpected {
     pub peer: usize,
     pub kind: FrameKind,
     pub header: Header,
-    payload: Scratch,
-    len: usize,
-    arrival: u64,
+    payload: Bytes,
     /// A matched probe has taken it out of the queues.
     claimed: bool,
 }
 
-impl Early {
-    pub fn frame(&self) -> crate::transport::Frame<'_> {
-        // SAFETY: the scratch holds a copy of the frame's `len` initialised bytes.
-        let payload = unsafe { std::slice::from_raw_parts(self.payload.start(), self.len) };
-        crate::transport::Frame { kind: self.kind, header: self.header, payload }
+impl Unexpected {
+    #[inline]
+    pub fn frame(&self) -> Frame<'_> {
+        Frame { kind: self.kind, header: self.header, payload: &self.payload }
     }
 
+    #[inline]
     pub fn pattern(&self) -> Pattern {
         Pattern::of(self.peer, &self.header)
     }
 }
 
 #[derive(Default)]
-pub(crate) struct Mailbox {
-    /// Transfer numbers, in a set of queues for each kind of wildcard.
-    posted: [Queues; 4],
-    posted_count: usize,
-    /// When each posted transfer was posted.
-    posting_order: Vec<u64>,
-    pub early: Slab<Early>,
-    /// An index of `early` for each kind of wildcard, built when that kind is first asked for.
-    early_by: [Option<Queues>; 4],
-    early_bytes: usize,
-    clock: u64,
+pub(super) struct Matching {
+    /// Record numbers.
+    pub posted: Queue<true>,
+    pub unexpected: Slab<Unexpected>,
+    /// Those of them that no matched probe has claimed.
+    unclaimed: Queue<false>,
+    unexpected_bytes: usize,
     /// The peers that have been asked to keep their data.
     pub throttled: Vec<usize>,
 }
 
-impl Mailbox {
+impl Matching {
     /// Whether a message that arrives now would be the first to match a new receive.
     #[inline(always)]
     pub fn is_clear_for(&mut self, pattern: Pattern) -> bool {
-        (self.posted_count == 0 || pattern.wildcards() == 0 && self.first_posted(pattern).is_none())
-            && self.first_early(pattern).is_none()
-    }
-
-    pub fn post(&mut self, pattern: Pattern, transfer: usize) {
-        self.posted[pattern.wildcards()].push(pattern, transfer);
-        self.posted_count += 1;
-        self.clock += 1;
-        if self.posting_order.len() <= transfer {
-            self.posting_order.resize(transfer + 1, 0);
-        }
-        self.posting_order[transfer] = self.clock;
-    }
-
-    pub fn unpost(&mut self, pattern: Pattern, transfer: usize) {
-        self.posted[pattern.wildcards()].remove(pattern, transfer);
-        self.posted_count -= 1;
-    }
-
-    /// The oldest receive that accepts `message`.
-    pub fn first_posted(&self, message: Pattern) -> Option<usize> {
-        let kinds = self.posted.iter().enumerate().filter(|(_, queues)| !queues.is_empty());
-        kinds
-            .filter_map(|(wildcards, queues)| queues.first(message.widened(wildcards)))
-            .min_by_key(|&transfer| self.posting_order[transfer])
+        (self.posted.is_empty() || pattern.wildcards() == 0 && self.posted.first(pattern).is_none())
+            && self.first_unexpected(pattern).is_none()
     }
 
     /// Keeps a copy of a frame.
-    pub fn keep(&mut self, peer: usize, frame: crate::transport::Frame<'_>) -> crate::Result<()> {
-        self.clock += 1;
-        let crate::transport::Frame { kind, header, payload } = frame;
-        let (len, payload) = (payload.len(), Scratch::copy_of(payload)?);
-        let early = Early { peer, kind, header, payload, len, arrival: self.clock, claimed: false };
-        let pattern = early.pattern();
-        let number = self.early.insert(early);
-        self.early_bytes += len + EARLY_OVERHEAD;
-        for (wildcards, index) in self.early_by.iter_mut().enumerate() {
-            index.iter_mut().for_each(|index| index.push(pattern.widened(wildcards), number));
-        }
+    pub fn keep(&mut self, peer: usize, frame: Frame<'_>) -> crate::Result<()> {
+        let Frame { kind, header, payload } = frame;
+        let unexpected =
+            Unexpected { peer, kind, header, payload: Bytes::copy_of(payload)?, claimed: false };
+        self.unclaimed.push(unexpected.pattern(), self.unexpected.insert(unexpected));
+        self.unexpected_bytes += payload.len() + UNEXPECTED_OVERHEAD;
         Ok(())
     }
 
-    /// The oldest early message that `pattern` accepts.
+    /// The oldest unexpected message that `pattern` accepts.
     #[inline(always)]
-    pub fn first_early(&mut self, pattern: Pattern) -> Option<usize> {
-        if self.early.is_empty() { None } else { self.index(pattern.wildcards()).first(pattern) }
+    pub fn first_unexpected(&mut self, pattern: Pattern) -> Option<usize> {
+        if self.unclaimed.is_empty() { None } else { self.unclaimed.first(pattern) }
     }
 
-    /// The early messages that `pattern` accepts, oldest first.
-    pub fn all_early(&mut self, pattern: Pattern) -> impl Iterator<Item = (usize, &Early)> {
-        self.index(pattern.wildcards());
-        let Self { early, early_by, .. } = &*self;
-        let numbers =
-            early_by[pattern.wildcards()].iter().flat_map(move |index| index.iter(pattern));
-        numbers.map(move |number| (number, &early[number]))
+    /// The unexpected messages that `pattern` accepts, oldest first.
+    pub fn all_unexpected(
+        &mut self,
+        pattern: Pattern,
+    ) -> impl Iterator<Item = (usize, &Unexpected)> {
+        self.unclaimed.all(pattern).map(|number| (number, &self.unexpected[number]))
     }
 
-    fn index(&mut self, wildcards: usize) -> &Queues {
-        self.early_by[wildcards].get_or_insert_with(|| {
-            let mut waiting: Vec<_> =
-                self.early.iter().filter(|(_, early)| !early.claimed).collect();
-            waiting.sort_by_key(|(_, early)| early.arrival);
-            let mut index = Queues::default();
-            waiting.iter().for_each(|(number, early)| {
-                index.push(early.pattern().widened(wildcards), *number)
-            });
-            index
-        })
-    }
-
-    /// Takes an early message out of the queues, so that no receive matches it.
+    /// Takes an unexpected message out of the queue, so that no receive matches it.
+    #[inline]
     pub fn claim(&mut self, number: usize) {
-        let early = &mut self.early[number];
-        if !std::mem::replace(&mut early.claimed, true) {
-            for (wildcards, index) in self.early_by.iter_mut().enumerate() {
-                index
-                    .iter_mut()
-                    .for_each(|index| index.remove(early.pattern().widened(wildcards), number));
-            }
+        if !std::mem::replace(&mut self.unexpected[number].claimed, true) {
+            self.unclaimed.remove(number);
         }
     }
 
     /// Puts a claimed message back in its place.
     pub fn unclaim(&mut self, number: usize) {
-        self.early[number].claimed = false;
-        self.early_by = Default::default();
+        self.unexpected[number].claimed = false;
+        self.unclaimed.restore(number);
     }
 
-    pub fn take_early(&mut self, number: usize) -> Early {
+    #[inline]
+    pub fn take_unexpected(&mut self, number: usize) -> Unexpected {
         self.claim(number);
-        let early = self.early.remove(number);
-        self.early_bytes -= early.len + EARLY_OVERHEAD;
-        early
+        let unexpected = self.unexpected.remove(number);
+        self.unexpected_bytes -= unexpected.payload.len() + UNEXPECTED_OVERHEAD;
+        unexpected
     }
 
     pub fn is_full(&self) -> bool {
-        self.early_bytes > EARLY_BYTES
+        self.unexpected_bytes > UNEXPECTED_BYTES
     }
 
     pub fn has_room_again(&self) -> bool {
-        self.early_bytes < EARLY_BYTES / 2
+        self.unexpected_bytes < UNEXPECTED_BYTES / 2
     }
 }

@@ -1,17 +1,223 @@
-//! Matching, and the eager and rendezvous protocols.
+//! Point-to-point messages: matching, and the eager and rendezvous protocols. Nothing here waits.
+//!
+//! A *transfer* is one send or receive. A short message is *eager*: it goes whole, in one frame. A long one
+//! is announced by an *RTS* (request to send). Once a receive has matched that, the data moves in one of
+//! three ways.
+//!
+//! | The data lies | How it moves | File |
+//! |---|---|---|
+//! | Where the receiver can address it | The receiver reads it there, and answers *FIN* | `cooperative` |
+//! | Elsewhere on the host | The receiver answers *CTS* (clear to send), and gets it in fragments | `outbound`, `inbound` |
+//! | On another host | The wire carries it from buffer to buffer | `network_rendezvous` |
 
-pub(crate) mod channels;
-pub(crate) mod cooperative;
-pub(crate) mod inbound;
-pub(crate) mod matching;
-pub(crate) mod network_rendezvous;
-pub(crate) mod outbound;
-pub(crate) mod queues;
-pub(crate) mod receive;
-pub(crate) mod rts;
-pub(crate) mod transfer;
+mod channels;
+mod cooperative;
+mod deposit;
+mod direct;
+mod inbound;
+mod link;
+mod matching;
+mod meter;
+mod mismatch;
+mod network_rendezvous;
+mod one_pass;
+mod outbound;
+mod poll;
+mod queues;
+mod record;
+mod report;
+mod rts;
+mod sends;
+mod settings;
+mod transfer;
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
 
 pub use inbound::Claimed;
+pub use link::{Link, Sequenced};
 pub use matching::Pattern;
+pub use meter::Traffic;
 pub use outbound::SendMode;
-pub use transfer::{Envelope, Transfer};
+pub use record::{Cancel, Standing};
+pub(crate) use report::{LISTED, list};
+pub use sends::Transfers;
+pub use settings::Settings;
+pub use transfer::{Envelope, Status, Transfer};
+
+use crate::buffer::Ticket;
+use crate::check::{Description, Orders, Sites};
+use crate::transport::{Cause, Endpoint, Failure};
+use crate::{Error, Result};
+use record::{Record, Waiter};
+
+/// One rank's end of all its messages. It is driven by whichever thread holds the rank's token.
+pub struct Device {
+    pub(crate) endpoint: Endpoint,
+    pub(crate) sites: Sites,
+    pub(crate) meter: meter::Meter,
+    settings: Settings,
+    /// Neither shuffling nor statistics are on, so a receive may read its ring directly.
+    plain: bool,
+    state: RefCell<State>,
+    shuffler: Option<RefCell<fastrand::Rng>>,
+    /// Who waits for the transfers that start now.
+    current: Cell<Waiter>,
+    /// The thread has nothing to do but wait for those.
+    is_blocking: Cell<bool>,
+    /// Some future has been woken, or some watched record is done.
+    has_woken: Cell<bool>,
+    /// The transfers and tasks that have not finished.
+    outstanding: Cell<usize>,
+    /// The index on this host of the sender that was last waited for, and the bytes expected of it.
+    expected: Cell<Option<(u32, usize)>>,
+    /// What a probe has looked for in vain, since the rank began to fall asleep.
+    probed: Cell<Option<Pattern>>,
+    /// The last poll left the network out.
+    skipped_network: Cell<bool>,
+    pieces: cooperative::OwnPieces,
+}
+
+/// What frames change as they come and go.
+struct State {
+    records: slab::Slab<Record>,
+    /// Of the last record.
+    serial: u64,
+    woken_tasks: VecDeque<usize>,
+    /// The watched records that are done.
+    watched: Vec<Ticket>,
+    /// The futures that wait for an unexpected message.
+    probers: Vec<usize>,
+    matching: matching::Matching,
+    orders: Orders,
+    peers: Peers,
+    /// The peers whose outboxes are not empty.
+    backlogged: Vec<usize>,
+    /// The bytes of the copies that buffered sends hold.
+    buffered_bytes: usize,
+    crossings: Vec<network_rendezvous::Crossing>,
+}
+
+/// What a rank keeps for each world rank, made at the first contact.
+struct Peers(Vec<Option<Box<Peer>>>);
+
+#[derive(Default)]
+struct Peer {
+    outbox: VecDeque<outbound::Queued>,
+    /// Which of this rank's sites the peer has been told of.
+    told: Vec<bool>,
+    /// The peer's sites, by its numbers.
+    sites: Vec<Option<Description>>,
+    /// The peer has asked for a rendezvous in place of each eager message.
+    throttled: bool,
+    /// It has left its ring full for a while, so short sends to it are copied until the outbox is empty.
+    is_away: bool,
+    channels: channels::SpareChannels,
+}
+
+impl Peers {
+    #[inline(always)]
+    fn get(&self, peer: usize) -> Option<&Peer> {
+        self.0[peer].as_deref()
+    }
+
+    #[inline(always)]
+    fn get_mut(&mut self, peer: usize) -> &mut Peer {
+        self.0[peer].get_or_insert_default()
+    }
+}
+
+impl Device {
+    pub(crate) fn new(endpoint: Endpoint, settings: Settings) -> Self {
+        let peers = Peers((0..endpoint.placement().size()).map(|_| None).collect());
+        let seed = |seed: u64| seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ endpoint.rank() as u64;
+        Self {
+            sites: Sites::default(),
+            meter: meter::Meter::new(&settings),
+            plain: settings.shuffle.is_none() && !settings.stats,
+            state: RefCell::new(State {
+                records: slab::Slab::new(),
+                serial: 0,
+                woken_tasks: VecDeque::new(),
+                watched: Vec::new(),
+                probers: Vec::new(),
+                matching: matching::Matching::default(),
+                orders: Orders::default(),
+                peers,
+                backlogged: Vec::new(),
+                buffered_bytes: 0,
+                crossings: Vec::new(),
+            }),
+            shuffler: settings.shuffle.map(|given| fastrand::Rng::with_seed(seed(given)).into()),
+            current: Cell::new(Waiter::Holder),
+            is_blocking: Cell::new(false),
+            has_woken: Cell::new(false),
+            outstanding: Cell::new(0),
+            expected: Cell::new(None),
+            probed: Cell::new(None),
+            skipped_network: Cell::new(false),
+            pieces: cooperative::OwnPieces::default(),
+            settings,
+            endpoint,
+        }
+    }
+
+    /// Says whose transfers start from now on: those of the future with this record, or of a request.
+    #[inline(always)]
+    pub(crate) fn act_for(&self, future: Option<usize>, is_blocking: bool) {
+        self.current.set(future.map_or(Waiter::Holder, Waiter::Future));
+        self.is_blocking.set(is_blocking);
+    }
+
+    #[inline(always)]
+    fn current(&self) -> Waiter {
+        self.current.get()
+    }
+
+    /// How many transfers and tasks have not finished.
+    #[inline(always)]
+    pub(crate) fn outstanding(&self) -> usize {
+        self.outstanding.get()
+    }
+
+    /// Whether frames wait for room.
+    #[inline(always)]
+    pub(crate) fn has_backlog(&self) -> bool {
+        !self.state.borrow().backlogged.is_empty()
+    }
+
+    /// Whether a future has been woken, or a watched record is done, since the last call of this.
+    #[inline(always)]
+    pub(crate) fn take_news(&self) -> bool {
+        self.has_woken.take()
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_news(&self) -> bool {
+        self.has_woken.get()
+    }
+
+    #[inline(always)]
+    pub(crate) fn check_health(&self) -> Result<()> {
+        if self.endpoint.host().abort_flag().has_failed() { Err(self.failure()) } else { Ok(()) }
+    }
+
+    /// The error of a job that has failed. Afterwards no rank touches this one's buffers.
+    #[cold]
+    pub(crate) fn failure(&self) -> Error {
+        self.endpoint.failure().expect("the job has failed").into()
+    }
+
+    /// Ends the job, and gives the error of its first failure.
+    #[cold]
+    pub(crate) fn fail(&self, cause: Cause, message: String) -> Error {
+        self.endpoint.host().fail(&Failure { cause, rank: self.endpoint.rank(), message });
+        self.failure()
+    }
+
+    #[cold]
+    pub(crate) fn garbled(&self, peer: usize, what: &str) -> Error {
+        let rank = self.endpoint.rank();
+        self.fail(Cause::Transport, format!("rank {rank} got {what} from rank {peer}"))
+    }
+}

@@ -1,8 +1,8 @@
 //! Long messages between hosts, which the wire carries straight from one buffer to the other.
 //!
-//! The sender ships the first pieces right behind its offer, on one of its [`channels`]. The receiver
-//! collects them once the offer matches, and sends no answer, so a message takes no more round trips
-//! than it would in MPI. If all pieces are short, the first travels as the *head* of the offer itself.
+//! The sender ships the first pieces right behind its RTS, on one of its [`channels`]. The receiver
+//! collects them once the RTS matches, and sends no answer, so a message takes no more round trips
+//! than it would in MPI. If all pieces are short, the first travels as the *head* of the RTS itself.
 //!
 //! What was shipped can't be taken back: a receiver that refuses a message, or is asked to forget it,
 //! collects the pieces and drops them.
@@ -15,13 +15,12 @@ use std::ptr::slice_from_raw_parts_mut;
 
 use super::channels::FIRST_SPARE;
 use super::outbound::fits_frames;
-use super::rts::{OFFER_BYTES, Offer, Shipping};
-use super::transfer::{Phase, Record};
-use super::{Envelope, SendMode};
+use super::record::{Phase, Running, Waiter};
+use super::rts::{RTS_BYTES, Rts, Shipping};
+use super::{Device, Envelope, Link, SendMode, State};
 use crate::Result;
 use crate::buffer::{Payload, Scratch, Sink};
 use crate::element::ElementType;
-use crate::progress::{Engine, Link, State};
 use crate::transport::{
     CHANNELS, Cause, Frame, FrameKind, Handover, Header, Network, Shipment, Wire,
 };
@@ -43,7 +42,7 @@ fn eager_piece_len(wire: &dyn Wire, count: usize, element_size: usize) -> Option
 }
 
 /// A message that is being shipped or collected.
-pub(crate) struct Cargo {
+pub(super) struct Crossing {
     transfer: usize,
     peer: usize,
     channel: usize,
@@ -80,10 +79,10 @@ struct Piece {
 impl Sink<'_> {
     /// The place of some elements, if a message may be written there before it is looked at.
     fn landing_place(&self, first: usize) -> Option<*mut u8> {
-        let (element, output) = (self.element(), self.buffer.output.start());
-        let holds_an_operand = self.reduce.is_some() && self.buffer.input == output.cast_const();
-        (self.selection.is_none() && element.shape.any_bits && !holds_an_operand)
-            .then(|| output.wrapping_add(first * element.size))
+        let (element, (buffer, reduce)) = (self.element(), self.as_run()?);
+        let (input, output) = buffer.starts();
+        let holds_an_operand = reduce.is_some() && input == output.cast_const();
+        (element.is_plain() && !holds_an_operand).then(|| output.wrapping_add(first * element.size))
     }
 }
 
@@ -96,16 +95,16 @@ impl Link<'_> {
     }
 }
 
-impl Cargo {
-    /// The rest of an offer whose head has `head_bytes`, unless the offer makes no sense.
+impl Crossing {
+    /// The rest of an RTS whose head has `head_bytes`, unless the RTS makes no sense.
     fn new(
         wire: &dyn Wire,
         transfer: usize,
         (peer, head_bytes): (usize, usize),
-        offer: Offer,
+        rts: Rts,
         role: Role,
     ) -> Option<Self> {
-        let (Shipping { element_size, channel }, count) = (offer.shipping?, offer.count as usize);
+        let (Shipping { element_size, channel }, count) = (rts.shipping?, rts.count as usize);
         let (element_size, channel) = (element_size as usize, channel as usize);
         let is_sound = channel < CHANNELS
             && element_size <= PIECE_BYTES
@@ -144,7 +143,7 @@ impl Cargo {
             Phase::Sending(outbound) => {
                 let data = outbound.data;
                 match data.as_slice().filter(|_| !data.element().shape.padded) {
-                    Some(run) => run.part(first..first + count).start.cast_mut(),
+                    Some(run) => run.part(first..first + count).start().cast_mut(),
                     None => {
                         let start = stage(data.element(), count)?;
                         // SAFETY: the staging has room for these elements.
@@ -157,7 +156,7 @@ impl Cargo {
                 Some(start) => start,
                 None => stage(inbound.sink.element(), count)?,
             },
-            Phase::Done(_) => stage(ElementType::of::<u8>(), bytes)?,
+            Phase::Done(_) | Phase::Running(_) => stage(ElementType::of::<u8>(), bytes)?,
         };
         let bytes = slice_from_raw_parts_mut(start, bytes);
         // Once the last has matched, all have, and the channel is free.
@@ -192,15 +191,18 @@ impl Cargo {
 fn unload(piece: &Piece, sink: &mut Sink<'_>) -> bool {
     let from = match &piece.staging {
         Some(staging) => Some(staging.start()),
-        None => sink.reduce.and(sink.landing_place(piece.elements.start)),
+        None => sink
+            .as_run()
+            .and_then(|(_, reduce)| reduce)
+            .and(sink.landing_place(piece.elements.start)),
     };
     // SAFETY: the wire has filled this run of the sink's type. If it is the output's own, the sink
     // reduces, and a kernel may write over an operand.
     from.is_none_or(|from| unsafe { sink.absorb(piece.elements.clone(), from) })
 }
 
-impl Engine {
-    /// Whether the data of an offer follows it at once.
+impl Device {
+    /// Whether the data of an RTS follows it at once.
     pub(crate) fn is_shipped(&self, transfer: usize, peer: usize, data: Payload<'_>) -> bool {
         self.endpoint.index_of(peer).is_none()
             && data.bytes() > self.endpoint.max_payload(peer)
@@ -208,8 +210,8 @@ impl Engine {
             && data.element().size <= PIECE_BYTES
     }
 
-    /// Offers `data` and starts to ship it, unless there is no room for the offer.
-    pub(crate) fn ship(
+    /// Announces `data` and starts to ship it, unless there is no room for the RTS.
+    pub(super) fn ship(
         &self,
         state: &mut State,
         number: usize,
@@ -221,7 +223,7 @@ impl Engine {
         let (element, count, known) = (data.element(), data.len(), state.peers.get_mut(peer));
         let eager_len = eager_piece_len(network.wire(), count, element.size);
         if eager_len.is_none() {
-            // In an exchange, the peer's offer must be answered before its answer to this one is read.
+            // In an exchange, the peer's RTS must be answered before its answer to this one is read.
             // Otherwise our answer would queue behind our data, and the two would cross in turn.
             network.look_ahead();
         }
@@ -234,7 +236,7 @@ impl Engine {
         let channel = spare.unwrap_or(number);
         let shipping =
             Some(Shipping { element_size: element.size as u32, channel: channel as u32 });
-        let offer = Offer {
+        let rts = Rts {
             transfer: number as u64,
             count: count as u64,
             address: None,
@@ -242,120 +244,121 @@ impl Engine {
             shipping,
         };
         let head_bytes = head * element.size;
-        // SAFETY: `to` has room for the head and the offer. A head's elements fit frames, so it is aligned.
+        // SAFETY: `to` has room for the head and the RTS. A head's elements fit frames, so it is aligned.
         let fill = |to: *mut u8| unsafe {
             if head > 0 {
                 data.pack(0..head, to);
             }
-            to.add(head_bytes).cast::<[u8; OFFER_BYTES]>().write(offer.encode());
+            to.add(head_bytes).cast::<[u8; RTS_BYTES]>().write(rts.encode());
         };
-        if !self.endpoint.try_push(peer, FrameKind::Offer, header, head_bytes + OFFER_BYTES, fill) {
+        // SAFETY: the head and the RTS fill the payload.
+        if !unsafe {
+            self.endpoint.try_push(peer, FrameKind::Rts, header, head_bytes + RTS_BYTES, fill)
+        } {
             return false;
         }
         known.channels.lend(channel);
-        self.add_cargo(
+        self.add_crossing(
             state,
             number,
             (peer, head_bytes),
-            offer,
+            rts,
             Role::Shipping(Retraction::NotAsked),
         );
         true
     }
 
-    /// Starts to collect a shipped offer for the receive that has admitted it.
-    pub(crate) fn collect_offer(
+    /// Starts to collect a shipped RTS for the receive that has admitted it.
+    pub(super) fn collect_rts(
         &self,
         state: &mut State,
         number: usize,
         (peer, frame): (usize, Frame<'_>),
-        offer: Offer,
+        rts: Rts,
         envelope: Envelope,
     ) {
-        let Phase::Receiving(inbound) = &mut state.transfers[number].phase else {
-            unreachable!("a receive admitted the offer")
+        let Phase::Receiving(inbound) = &mut state.records[number].phase else {
+            unreachable!("a receive admitted the rts")
         };
         inbound.is_collecting = true;
-        let (element, head) = (inbound.sink.element(), Offer::head(frame.payload));
+        let (element, head) = (inbound.sink.element(), Rts::head(frame.payload));
         let count = head.len() / element.size;
-        let is_sound = offer.shipping.is_some_and(|it| it.element_size as usize == element.size)
+        let is_sound = rts.shipping.is_some_and(|it| it.element_size as usize == element.size)
             && count < envelope.count
             && (count == 0 || fits_frames(element, self.endpoint.max_payload(peer)));
         // SAFETY: the head has `count` aligned elements, for which the sink has room.
         if !is_sound || count > 0 && !unsafe { inbound.sink.absorb(0..count, head.as_ptr()) } {
-            return drop(self.garbled(peer, "a bad offer"));
+            return drop(self.garbled(peer, "a bad RTS"));
         }
-        self.add_cargo(state, number, (peer, head.len()), offer, Role::Collecting(envelope));
+        self.add_crossing(state, number, (peer, head.len()), rts, Role::Collecting(envelope));
     }
 
-    /// Starts to drop the pieces of a shipped offer.
-    pub(crate) fn discard(
-        &self,
-        state: &mut State,
-        (peer, frame): (usize, Frame<'_>),
-        offer: Offer,
-    ) {
+    /// Starts to drop the pieces of a shipped RTS.
+    pub(super) fn discard(&self, state: &mut State, (peer, frame): (usize, Frame<'_>), rts: Rts) {
         // The record keeps the job from ending meanwhile.
-        let number = state
-            .transfers
-            .insert(Record { waiter: None, phase: Phase::Done(Ok(Envelope::default())) });
-        self.add_cargo(
+        let number = self.open(state, Waiter::Holder, Phase::Running(Running::default()));
+        self.add_crossing(
             state,
             number,
-            (peer, Offer::head(frame.payload).len()),
-            offer,
+            (peer, Rts::head(frame.payload).len()),
+            rts,
             Role::Discarding,
         );
     }
 
     /// An error fails the job, which the transfer's waiter then sees.
-    fn add_cargo(
+    fn add_crossing(
         &self,
         state: &mut State,
         number: usize,
         route @ (peer, _): (usize, usize),
-        offer: Offer,
+        rts: Rts,
         role: Role,
     ) {
         let network = self.endpoint.network().filter(|_| self.endpoint.index_of(peer).is_none());
-        let cargo =
-            network.and_then(|network| Cargo::new(network.wire(), number, route, offer, role));
-        let Some((cargo, network)) = cargo.zip(network) else {
-            return drop(self.garbled(peer, "a bad offer"));
+        let crossing =
+            network.and_then(|network| Crossing::new(network.wire(), number, route, rts, role));
+        let Some((crossing, network)) = crossing.zip(network) else {
+            return drop(self.garbled(peer, "a bad RTS"));
         };
-        state.cargoes.push(cargo);
-        if let Err(error) = self.move_cargo(state, network, state.cargoes.len() - 1) {
+        state.crossings.push(crossing);
+        if let Err(error) = self.move_crossing(state, network, state.crossings.len() - 1) {
             self.fail(Cause::Transport, error.to_string());
         }
     }
 
     /// Takes in the pieces that have finished, and starts the next.
-    pub(crate) fn move_cargoes(&self, state: &mut State, network: &Network) -> Result<()> {
-        (0..state.cargoes.len()).rev().try_for_each(|index| self.move_cargo(state, network, index))
+    pub(super) fn move_crossings(&self, state: &mut State, network: &Network) -> Result<()> {
+        (0..state.crossings.len())
+            .rev()
+            .try_for_each(|index| self.move_crossing(state, network, index))
     }
 
-    fn move_cargo(&self, state: &mut State, network: &Network, index: usize) -> Result<()> {
+    fn move_crossing(&self, state: &mut State, network: &Network, index: usize) -> Result<()> {
         // A failure has given the buffers back.
         self.check_health()?;
-        let (cargo, wire) = (&mut state.cargoes[index], network.wire());
-        let phase = &mut state.transfers[cargo.transfer].phase;
+        let (crossing, wire) = (&mut state.crossings[index], network.wire());
+        let phase = &mut state.records[crossing.transfer].phase;
         while let Some(piece) =
-            cargo.pieces.pop_front_if(|piece| wire.has_finished(&piece.shipment))
+            crossing.pieces.pop_front_if(|piece| wire.has_finished(&piece.shipment))
         {
             self.meter.moved();
             if let Phase::Receiving(inbound) = phase
                 && !unload(&piece, &mut inbound.sink)
             {
-                return Err(self.garbled(cargo.peer, "bytes that are no value of their type"));
+                return Err(self.garbled(crossing.peer, "bytes that are no value of their type"));
             }
         }
-        while cargo.has_room() && !cargo.left.is_empty() {
-            cargo.start_piece(wire, phase)?;
+        while crossing.has_room() && !crossing.left.is_empty() {
+            crossing.start_piece(wire, phase)?;
         }
-        let Some(envelope) = cargo.outcome() else { return Ok(()) };
-        let Cargo { transfer, peer, channel, role, .. } = state.cargoes.swap_remove(index);
+        let Some(envelope) = crossing.outcome() else { return Ok(()) };
+        let Crossing { transfer, peer, channel, role, .. } = state.crossings.swap_remove(index);
         match role {
-            Role::Discarding => drop(state.transfers.remove(transfer)),
+            Role::Discarding => {
+                self.finish(state, transfer, Ok(envelope));
+                state.records.remove(transfer);
+            }
             _ => self.finish(state, transfer, Ok(envelope)),
         }
         if !matches!(role, Role::Shipping(_))
@@ -367,30 +370,30 @@ impl Engine {
     }
 
     /// Notes that a shipped send is to be taken back. Gives its channel, if the receiver must be asked.
-    pub(crate) fn ask_for_cargo(&self, state: &mut State, number: usize) -> Option<usize> {
-        let cargo = state.cargoes.iter_mut().find(|cargo| cargo.transfer == number)?;
-        let Role::Shipping(retraction @ Retraction::NotAsked) = &mut cargo.role else {
+    pub(super) fn ask_for_crossing(&self, state: &mut State, number: usize) -> Option<usize> {
+        let crossing = state.crossings.iter_mut().find(|crossing| crossing.transfer == number)?;
+        let Role::Shipping(retraction @ Retraction::NotAsked) = &mut crossing.role else {
             return None;
         };
         *retraction = Retraction::Asked;
-        Some(cargo.channel)
+        Some(crossing.channel)
     }
 
     /// Handles the receiver's answer to that. Gives `None` if it was not asked.
-    pub(crate) fn on_cargo_answer(
+    pub(super) fn on_crossing_answer(
         &self,
         state: &mut State,
         peer: usize,
         number: usize,
         kind: FrameKind,
     ) -> Option<Result<()>> {
-        let index = state.cargoes.iter().position(|cargo| {
-            let is_asked = matches!(cargo.role, Role::Shipping(Retraction::Asked));
-            is_asked && cargo.transfer == number && cargo.peer == peer
+        let index = state.crossings.iter().position(|crossing| {
+            let is_asked = matches!(crossing.role, Role::Shipping(Retraction::Asked));
+            is_asked && crossing.transfer == number && crossing.peer == peer
         })?;
         let answer =
             if kind == FrameKind::Retracted { Retraction::Granted } else { Retraction::TooLate };
-        state.cargoes[index].role = Role::Shipping(answer);
-        Some(self.move_cargo(state, self.endpoint.network()?, index))
+        state.crossings[index].role = Role::Shipping(answer);
+        Some(self.move_crossing(state, self.endpoint.network()?, index))
     }
 }

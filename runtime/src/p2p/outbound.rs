@@ -1,27 +1,28 @@
-//! Sending. A short message goes whole in one frame. A long one is offered; once a receive matches,
+//! Sending. A short message goes whole in one frame. A long one is announced; once a receive matches,
 //! the receiver reads it where it lies, or has it streamed in fragments. Between hosts it is shipped.
 
-use super::rts::Offer;
-use super::transfer::{Phase, Record};
-use super::{Envelope, Transfer};
+use super::record::{Phase, Record, Waiter};
+use super::rts::Rts;
+use super::{Device, Envelope, State, Transfer};
 use crate::Result;
-use crate::buffer::{Payload, Scratch, Slice};
-use crate::check::agreement::is_collective;
+use crate::buffer::{Payload, SHORT_BYTES, Scratch, Slice};
+use crate::check::is_collective;
 use crate::element::ElementType;
 use crate::error::error;
-use crate::progress::{Engine, State};
 use crate::transport::{Address, Frame, FrameKind, Header, PAYLOAD_ALIGN};
 
-/// Above this, one copy and a handshake beat two copies through the ring.
-pub(crate) const EAGER_IF_ADDRESSABLE: usize = 16 << 10;
 /// A stream's first fragments are short, so that the receiver starts early.
 const FRAGMENT_BYTES: std::ops::RangeInclusive<usize> = 4 << 10..=64 << 10;
 /// The most that a rank's buffered sends may hold.
 const BUFFERED_BYTES: usize = 1 << 30;
+/// Standard sends up to this size never wait for a rank that is away. They are copied, while the copies hold
+/// less than the second size.
+const LONGEST_SET_ASIDE: usize = 256;
+const SET_ASIDE_BYTES: usize = 64 << 20;
 /// What a buffered send costs besides its data.
 const BUFFERED_OVERHEAD: usize = 256;
 
-/// Stands for the site in a request to take back a shipped offer, which is always answered.
+/// Stands for the site in a request to take back a shipped RTS, which is always answered.
 pub(crate) const SHIPPED: u32 = u32::MAX;
 
 /// When a send finishes.
@@ -33,39 +34,59 @@ pub enum SendMode {
     Synchronous,
 }
 
-pub(crate) struct Outbound {
+pub(super) struct Outbound {
     pub peer: usize,
     pub header: Header,
     /// Borrowed from the [`Transfer`], or from `copy`.
     pub data: Payload<'static>,
-    copy: Option<Scratch>,
+    pub copy: Option<Copied>,
     mode: SendMode,
     stage: Stage,
 }
 
 enum Stage {
     Queued,
-    /// Queued, and to be taken back as soon as it is offered.
+    /// Queued, and to be taken back as soon as it is announced.
     Unwanted,
-    Offered,
-    /// Offered, with its data on the way.
+    Announced,
+    /// Announced, with its data on the way.
     Shipped,
     /// `sent` bytes have gone to the receiver's transfer `target`.
-    Streaming {
+    Fragmenting {
         target: u64,
         sent: usize,
         element: Option<Scratch>,
     },
 }
 
+/// The data of a send that has ended for its caller.
+pub(super) struct Copied {
+    _memory: Scratch,
+    /// What it counts towards the limit on buffered sends.
+    pub charge: usize,
+}
+
 impl Outbound {
-    pub fn buffered_bytes(&self) -> Option<usize> {
-        self.copy.as_ref().map(|_| self.data.bytes() + BUFFERED_OVERHEAD)
+    fn copy_of(peer: usize, header: Header, data: Payload<'_>) -> Result<Self> {
+        let memory = Scratch::holding(data)?;
+        // SAFETY: the scratch holds these values, and lives in the record beside the slice.
+        let data = unsafe { Slice::from_raw(memory.start(), data.len(), data.element()) };
+        let charge =
+            if is_collective(header.context) { 0 } else { data.bytes() + BUFFERED_OVERHEAD };
+        let copy = Some(Copied { _memory: memory, charge });
+        Ok(Self {
+            peer,
+            header,
+            data: data.into(),
+            copy,
+            mode: SendMode::Standard,
+            stage: Stage::Queued,
+        })
     }
 }
 
 /// What waits for room in a peer's ring, in order.
-pub(crate) enum Queued {
+pub(super) enum Queued {
     /// A frame with no payload.
     Signal(FrameKind, Header),
     Site(u32),
@@ -77,7 +98,7 @@ pub(crate) fn fits_frames(element: &ElementType, max_payload: usize) -> bool {
     element.size <= max_payload && element.align <= PAYLOAD_ALIGN
 }
 
-impl Engine {
+impl Device {
     /// Starts a send to a world rank.
     #[inline(always)]
     pub(crate) fn send<'a>(
@@ -91,12 +112,83 @@ impl Engine {
         if mode == SendMode::Standard && self.send_at_once(peer, header, data) {
             return Transfer::finished(self, Envelope::default());
         }
-        Transfer::in_flight(self, self.enqueue(peer, header, data, None, mode))
+        self.send_later(peer, header, data, mode)
+    }
+
+    #[inline(never)]
+    fn send_later<'a>(
+        &'a self,
+        peer: usize,
+        header: Header,
+        data: Payload<'a>,
+        mode: SendMode,
+    ) -> Transfer<'a> {
+        if self.may_set_aside(&self.state.borrow(), peer, &header, data, mode)
+            && self.state.borrow().peers.get(peer).is_some_and(|known| known.is_away)
+            && self.send_copy(peer, header, data).is_ok()
+        {
+            return Transfer::finished(self, Envelope::default());
+        }
+        // SAFETY: the `Transfer` keeps the borrow until the record is done, or the job has failed and no
+        // record is used again.
+        let data = unsafe { std::mem::transmute::<Payload<'a>, Payload<'static>>(data) };
+        let outbound = Outbound { peer, header, data, copy: None, mode, stage: Stage::Queued };
+        Transfer::in_flight(self, self.enqueue(outbound))
+    }
+
+    /// Whether a send that finds its ring full may end by leaving a copy behind.
+    fn may_set_aside(
+        &self,
+        state: &State,
+        peer: usize,
+        header: &Header,
+        data: Payload<'_>,
+        mode: SendMode,
+    ) -> bool {
+        mode == SendMode::Standard
+            && !is_collective(header.context)
+            && data.bytes() <= LONGEST_SET_ASIDE
+            && self.allows_eager(peer, data)
+            && state.buffered_bytes < SET_ASIDE_BYTES
+            && state.peers.get(peer).is_some_and(|known| !known.throttled)
+    }
+
+    /// Ends the short sends that wait for room, by copying their data. The rank has been idle for a while,
+    /// so their receivers are away. Returns whether there were any.
+    pub(crate) fn set_sends_aside(&self) -> bool {
+        let (state, mut any) = (&mut *self.state.borrow_mut(), false);
+        for index in 0..state.backlogged.len() {
+            let peer = state.backlogged[index];
+            // Later sends to such a peer have been copied as they started.
+            if std::mem::replace(&mut state.peers.get_mut(peer).is_away, true) {
+                continue;
+            }
+            for place in 0..state.peers.get_mut(peer).outbox.len() {
+                if let Queued::Transfer(number) = state.peers.get_mut(peer).outbox[place]
+                    && let Phase::Sending(Outbound {
+                        header,
+                        data,
+                        mode,
+                        copy: None,
+                        stage: Stage::Queued,
+                        ..
+                    }) = state.records[number].phase
+                    && self.may_set_aside(state, peer, &header, data, mode)
+                    && let Ok(outbound) = Outbound::copy_of(peer, header, data)
+                {
+                    let successor = self.open_send(state, outbound);
+                    state.peers.get_mut(peer).outbox[place] = Queued::Transfer(successor);
+                    self.finish(state, number, Ok(Envelope::default()));
+                    any = true;
+                }
+            }
+        }
+        any
     }
 
     /// Does all of a standard send, if it is short and can leave now.
     #[inline(always)]
-    pub(crate) fn send_at_once(&self, peer: usize, header: Header, data: Payload<'_>) -> bool {
+    fn send_at_once(&self, peer: usize, header: Header, data: Payload<'_>) -> bool {
         self.prefers_eager(peer, data) && self.try_send_now(peer, header, data)
     }
 
@@ -127,15 +219,7 @@ impl Engine {
                 "{call}: buffered sends hold {held} bytes, and {bytes} more would pass the limit of {BUFFERED_BYTES}"
             ));
         }
-        let copy = data.to_scratch()?;
-        // SAFETY: the scratch holds these values, and lives in the record beside the slice.
-        let data = unsafe { Slice::from_raw(copy.start(), data.len(), data.element()) };
-        if is_collective(header.context) {
-            self.tasks.with_copies(self.tasks.current(), |copies| *copies += 1);
-        } else {
-            self.state.borrow_mut().buffered_bytes += data.bytes() + BUFFERED_OVERHEAD;
-        }
-        self.enqueue(peer, header, data.into(), Some(copy), SendMode::Standard);
+        self.enqueue(Outbound::copy_of(peer, header, data)?);
         Ok(())
     }
 
@@ -150,15 +234,14 @@ impl Engine {
         let host = self.endpoint.host();
         let shows_padding = data.element().shape.padded && !host.is_one_process();
         self.endpoint.index_of(peer).filter(|_| !shows_padding)?;
-        host.address_of(data.start, data.bytes())
+        host.address_of(data.start(), data.bytes())
     }
 
     #[inline(always)]
     fn prefers_eager(&self, peer: usize, data: Payload<'_>) -> bool {
         // In a stream, one end scatters a view's fragment while the other gathers the next.
         let is_streamed = || data.as_slice().is_none() && self.endpoint.index_of(peer).is_some();
-        data.bytes() <= EAGER_IF_ADDRESSABLE
-            || self.address_for(peer, data).is_none() && !is_streamed()
+        data.bytes() <= SHORT_BYTES || self.address_for(peer, data).is_none() && !is_streamed()
     }
 
     #[inline(always)]
@@ -185,18 +268,18 @@ impl Engine {
 
     #[inline(always)]
     fn push_eager(&self, peer: usize, header: Header, data: Payload<'_>) -> bool {
-        self.endpoint.try_push(
-            peer,
-            FrameKind::Eager,
-            header,
-            data.bytes(),
-            #[inline(always)]
-            |to| {
-                // SAFETY: `to` has room for all the bytes. `allows_eager` checked the element's alignment,
-                // and a payload that is only half aligned is too short for an element that needs more.
-                unsafe { data.pack(0..data.len(), to) }
-            },
-        )
+        // SAFETY: `pack` initialises all the bytes, for which `to` has room. `allows_eager` checked the
+        // element's alignment, and a payload that is only half aligned is too short for one that needs more.
+        unsafe {
+            self.endpoint.try_push(
+                peer,
+                FrameKind::Eager,
+                header,
+                data.bytes(),
+                #[inline(always)]
+                |to| data.pack(0..data.len(), to),
+            )
+        }
     }
 
     pub(crate) fn push_bytes(
@@ -206,32 +289,28 @@ impl Engine {
         header: Header,
         bytes: &[u8],
     ) -> bool {
-        // SAFETY: `to` has room for `bytes.len()` bytes.
-        let fill =
-            |to: *mut u8| unsafe { to.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
-        self.endpoint.try_push(peer, kind, header, bytes.len(), fill)
+        let (from, len) = (bytes.as_ptr(), bytes.len());
+        // SAFETY: `to` has room for `len` bytes, which the copy fills.
+        unsafe {
+            self.endpoint
+                .try_push(peer, kind, header, len, |to| to.copy_from_nonoverlapping(from, len))
+        }
     }
 
-    #[inline(never)]
-    fn enqueue(
-        &self,
-        peer: usize,
-        header: Header,
-        data: Payload<'_>,
-        copy: Option<Scratch>,
-        mode: SendMode,
-    ) -> usize {
-        let state = &mut *self.state.borrow_mut();
+    fn open_send(&self, state: &mut State, outbound: Outbound) -> usize {
+        let is_awaited = outbound.copy.is_none() || is_collective(outbound.header.context);
+        state.buffered_bytes += outbound.copy.as_ref().map_or(0, |copy| copy.charge);
+        let waiter = if is_awaited { self.current() } else { Waiter::Holder };
+        self.open(state, waiter, Phase::Sending(outbound))
+    }
+
+    fn enqueue(&self, outbound: Outbound) -> usize {
+        let (state, Outbound { peer, header, data, .. }) =
+            (&mut *self.state.borrow_mut(), &outbound);
+        let peer = *peer;
         self.meter.sent(header.site, data.bytes());
         self.introduce(state, peer, header.site);
-        // SAFETY: the record holds the copy; otherwise the `Transfer` keeps the borrow until the
-        // record is done, or the job has failed and no record is used again.
-        let data = unsafe { std::mem::transmute::<Payload<'_>, Payload<'static>>(data) };
-        let is_awaited = copy.is_none() || is_collective(header.context);
-        let waiter = is_awaited.then(|| self.tasks.current());
-        let phase =
-            Phase::Sending(Outbound { peer, header, data, copy, mode, stage: Stage::Queued });
-        let number = state.transfers.insert(Record { waiter, phase });
+        let number = self.open_send(state, outbound);
         self.queue(state, peer, Queued::Transfer(number));
         // The caller may have long work of its own before it waits.
         self.endpoint.flush();
@@ -248,13 +327,13 @@ impl Engine {
     }
 
     /// Shows `peer` the header of a collective, for it to compare with its own call.
-    pub(crate) fn query(&self, state: &mut State, peer: usize, header: Header) {
+    pub(super) fn query(&self, state: &mut State, peer: usize, header: Header) {
         self.introduce(state, peer, header.site);
         self.queue(state, peer, Queued::Signal(FrameKind::Query, header));
     }
 
     /// Sends a frame that names a transfer of the peer's and one of this rank's.
-    pub(crate) fn signal(
+    pub(super) fn signal(
         &self,
         state: &mut State,
         peer: usize,
@@ -281,12 +360,13 @@ impl Engine {
     }
 
     /// Sends what has been waiting for room.
-    pub(crate) fn drain_outboxes(&self, state: &mut State) {
+    pub(super) fn drain_outboxes(&self, state: &mut State) {
         for index in (0..state.backlogged.len()).rev() {
             let peer = state.backlogged[index];
             loop {
                 let Some(item) = state.peers.get_mut(peer).outbox.pop_front() else {
                     state.backlogged.swap_remove(index);
+                    state.peers.get_mut(peer).is_away = false;
                     break;
                 };
                 if !self.push(state, peer, &item) {
@@ -316,12 +396,12 @@ impl Engine {
     }
 
     fn push_transfer(&self, state: &mut State, number: usize) -> bool {
-        let Phase::Sending(outbound) = &mut state.transfers[number].phase else {
+        let Phase::Sending(outbound) = &mut state.records[number].phase else {
             unreachable!("a send leaves the outbox before it finishes")
         };
         let &mut Outbound { peer, header, data, mode, .. } = outbound;
-        let all_gone = if let Stage::Streaming { target, sent, element } = &mut outbound.stage {
-            self.stream(peer, *target, data, sent, element.as_ref())
+        let all_gone = if let Stage::Fragmenting { target, sent, element } = &mut outbound.stage {
+            self.push_fragments(peer, *target, data, sent, element.as_ref())
         } else if mode == SendMode::Standard
             && !state.peers.get_mut(peer).throttled
             && (outbound.copy.is_some() || self.prefers_eager(peer, data))
@@ -335,20 +415,20 @@ impl Engine {
                 self.ship(state, number, (peer, header), data, mode)
             } else {
                 let (transfer, count) = (number as u64, data.len() as u64);
-                let offer = Offer {
+                let rts = Rts {
                     transfer,
                     count,
                     address: self.address_for(peer, data),
                     lent_bytes: count * data.element().size as u64,
                     shipping: None,
                 };
-                self.push_bytes(peer, FrameKind::Offer, header, &offer.encode())
+                self.push_bytes(peer, FrameKind::Rts, header, &rts.encode())
             };
             if pushed
                 && let Some(Record { phase: Phase::Sending(outbound), .. }) =
-                    state.transfers.get_mut(number)
+                    state.records.get_mut(number)
             {
-                outbound.stage = if is_shipped { Stage::Shipped } else { Stage::Offered };
+                outbound.stage = if is_shipped { Stage::Shipped } else { Stage::Announced };
             }
             return pushed;
         };
@@ -359,7 +439,7 @@ impl Engine {
     }
 
     /// Pushes fragments while there is room. `staging` is for an element that does not fit frames.
-    fn stream(
+    fn push_fragments(
         &self,
         peer: usize,
         target: u64,
@@ -391,9 +471,11 @@ impl Engine {
                 };
                 let count = (wanted.min(max_payload) / size).clamp(1, data.len() - first);
                 len = count * size;
-                // SAFETY: `to` has room for `count` elements, and is aligned since they fit frames.
-                let fill = |to| unsafe { data.pack(first..first + count, to) };
-                pushed = self.endpoint.try_push(peer, FrameKind::Fragment, header, len, fill);
+                // SAFETY: the `count` elements fill `to`, which is aligned since they fit frames.
+                pushed = unsafe {
+                    let fill = |to| data.pack(first..first + count, to);
+                    self.endpoint.try_push(peer, FrameKind::Fragment, header, len, fill)
+                };
             }
             if !pushed {
                 return false;
@@ -405,30 +487,30 @@ impl Engine {
         true
     }
 
-    /// Handles the receiver's answer to an offer.
-    pub(crate) fn on_answer(&self, state: &mut State, peer: usize, frame: Frame<'_>) -> Result<()> {
+    /// Handles the receiver's answer to an RTS.
+    pub(super) fn on_answer(&self, state: &mut State, peer: usize, frame: Frame<'_>) -> Result<()> {
         let Frame { kind, header, .. } = frame;
         let number = header.tag as usize;
-        let outbound = match state.transfers.get_mut(number) {
+        let outbound = match state.records.get_mut(number) {
             Some(Record { phase: Phase::Sending(outbound), .. })
-                if outbound.peer == peer && matches!(outbound.stage, Stage::Offered) =>
+                if outbound.peer == peer && matches!(outbound.stage, Stage::Announced) =>
             {
                 outbound
             }
             _ => {
-                let handled = self.on_cargo_answer(state, peer, number, kind);
-                return handled.unwrap_or_else(|| Err(self.garbled(peer, "an answer to no offer")));
+                let handled = self.on_crossing_answer(state, peer, number, kind);
+                return handled.unwrap_or_else(|| Err(self.garbled(peer, "an answer to no RTS")));
             }
         };
         match kind {
-            FrameKind::Accept => {
+            FrameKind::Cts => {
                 let element = outbound.data.element();
                 let staged = !fits_frames(element, self.endpoint.max_payload(peer));
                 let element = staged.then(|| Scratch::for_elements(element, 1)).transpose()?;
-                outbound.stage = Stage::Streaming { target: header.count, sent: 0, element };
+                outbound.stage = Stage::Fragmenting { target: header.count, sent: 0, element };
                 self.queue(state, peer, Queued::Transfer(number));
             }
-            FrameKind::Share => match outbound.data.as_slice() {
+            FrameKind::Cooperate => match outbound.data.as_slice() {
                 Some(data) => self.help(peer, data, frame)?,
                 None => return Err(self.garbled(peer, "an invitation to share a view")),
             },
@@ -439,18 +521,18 @@ impl Engine {
     }
 
     /// Takes a send back, if no receive has matched it.
-    pub(crate) fn retract(&self, state: &mut State, number: usize) {
-        let Phase::Sending(outbound) = &mut state.transfers[number].phase else { return };
+    pub(super) fn retract(&self, state: &mut State, number: usize) {
+        let Phase::Sending(outbound) = &mut state.records[number].phase else { return };
         let (peer, mut header) =
             (outbound.peer, Header { count: number as u64, ..outbound.header });
         match outbound.stage {
-            // It goes as an offer, ahead of the request to take it back.
+            // It goes as an RTS, ahead of the request to take it back.
             Stage::Queued => {
                 (outbound.stage, outbound.mode) = (Stage::Unwanted, SendMode::Synchronous)
             }
-            Stage::Offered => {}
+            Stage::Announced => {}
             Stage::Shipped => {
-                let Some(channel) = self.ask_for_cargo(state, number) else { return };
+                let Some(channel) = self.ask_for_crossing(state, number) else { return };
                 (header.site, header.rank) = (SHIPPED, channel as u32);
             }
             _ => return,

@@ -3,10 +3,10 @@
 use crate::transport::Address;
 
 const WORDS: usize = 4;
-pub(crate) const OFFER_BYTES: usize = 8 * WORDS;
+pub(crate) const RTS_BYTES: usize = 8 * WORDS;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Offer {
+pub(super) struct Rts {
     pub transfer: u64,
     pub count: u64,
     pub address: Option<Address>,
@@ -17,28 +17,28 @@ pub(crate) struct Offer {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Shipping {
+pub(super) struct Shipping {
     /// It is not zero.
     pub element_size: u32,
     pub channel: u32,
 }
 
-impl Offer {
-    pub fn encode(self) -> [u8; OFFER_BYTES] {
+impl Rts {
+    pub fn encode(self) -> [u8; RTS_BYTES] {
         let address = self.address.map_or(0, |address| address.0);
         let shipping =
             self.shipping.map_or(0, |it| u64::from(it.channel) << 32 | u64::from(it.element_size));
         let last = if self.address.is_some() { self.lent_bytes } else { shipping };
-        let mut bytes = [0; OFFER_BYTES];
+        let mut bytes = [0; RTS_BYTES];
         bytes.copy_from_slice(
             [self.transfer, self.count, address, last].map(u64::to_le_bytes).as_flattened(),
         );
         bytes
     }
 
-    /// The offer at the end of a payload. The head of a shipped message comes before it.
+    /// The RTS at the end of a payload. The head of a shipped message comes before it.
     pub fn decode(payload: &[u8]) -> Option<Self> {
-        let words = payload.last_chunk::<OFFER_BYTES>()?.as_chunks().0;
+        let words = payload.last_chunk::<RTS_BYTES>()?.as_chunks().0;
         let [transfer, count, address, last] =
             std::array::from_fn(|at| u64::from_le_bytes(words[at]));
         let (lent_bytes, shipping) = if address != 0 { (last, 0) } else { (0, last) };
@@ -54,6 +54,6 @@ impl Offer {
 
     /// The first elements of a shipped message, from a payload that has decoded.
     pub fn head(payload: &[u8]) -> &[u8] {
-        &payload[..payload.len() - OFFER_BYTES]
+        &payload[..payload.len() - RTS_BYTES]
     }
 }

@@ -4,11 +4,9 @@ use std::marker::PhantomData;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use super::inbound::Inbound;
-use super::outbound::Outbound;
+use super::Device;
 use crate::Result;
-use crate::progress::task::Waiter;
-use crate::progress::{Engine, State};
+use crate::buffer::Ticket;
 use crate::transport::{Cause, Header};
 
 /// What a finished receive learned of its message. A send gives the default.
@@ -31,25 +29,38 @@ impl Envelope {
     }
 }
 
-pub(crate) struct Record {
-    /// Who is woken at the end. The send of a copy has no [`Transfer`], and is freed then.
-    pub waiter: Option<Waiter>,
-    pub phase: Phase,
+/// What a receive or a probe learned of a message.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+#[doc(alias = "MPI_Status", alias = "MPI_Get_count")]
+pub struct Status {
+    /// The sender's rank. It is `usize::MAX` after a receive from the null rank.
+    pub source: usize,
+    /// The message's tag.
+    pub tag: u32,
+    /// The number of elements in the message.
+    pub count: usize,
 }
 
-pub(crate) enum Phase {
-    Sending(Outbound),
-    Receiving(Inbound),
-    Done(Result<Envelope>),
+impl Envelope {
+    /// What a receive from the null rank gives.
+    pub(crate) const NULL: Self = Self { source: u32::MAX, tag: 0, count: 0, cancelled: false };
+
+    #[inline(always)]
+    pub(crate) fn status(self) -> Status {
+        let source =
+            if self.source == Self::NULL.source { usize::MAX } else { self.source as usize };
+        Status { source, tag: self.tag as u32, count: self.count }
+    }
 }
 
 /// A transfer that has started, and borrows its buffer. It advances whether or not it is awaited.
 ///
-/// Nothing in the crate forgets one. Dropping one early ends the job, since only that stops a peer
-/// from touching the buffer.
+/// Dropping one early ends the job, since only that stops a peer from touching the buffer. If one is
+/// forgotten, the call that started it still does not end before it does.
 #[must_use]
 pub struct Transfer<'a> {
-    engine: &'a Engine,
+    device: &'a Device,
     progress: Progress,
     buffer: PhantomData<&'a mut [u8]>,
 }
@@ -62,32 +73,41 @@ enum Progress {
 
 impl<'a> Transfer<'a> {
     #[inline(always)]
-    pub(crate) fn finished(engine: &'a Engine, envelope: Envelope) -> Self {
-        Self { engine, progress: Progress::Finished(envelope), buffer: PhantomData }
+    pub(crate) fn finished(device: &'a Device, envelope: Envelope) -> Self {
+        Self { device, progress: Progress::Finished(envelope), buffer: PhantomData }
     }
 
     #[inline(always)]
-    pub(crate) fn in_flight(engine: &'a Engine, number: usize) -> Self {
-        Self { engine, progress: Progress::InFlight(number), buffer: PhantomData }
+    pub(crate) fn in_flight(device: &'a Device, number: usize) -> Self {
+        Self { device, progress: Progress::InFlight(number), buffer: PhantomData }
+    }
+
+    /// Stands for the record of a request, so that a blocking call can await it.
+    #[inline(always)]
+    pub(crate) fn of_request(device: &'a Device, ticket: Ticket) -> Self {
+        Self::in_flight(device, ticket.number)
     }
 
     /// Makes this the transfer that cancelling the running task cancels.
     #[inline(always)]
     pub(crate) fn cancellable(self) -> Self {
-        self.engine.tasks.set_cancellable(match self.progress {
+        self.device.set_cancellable(match self.progress {
             Progress::InFlight(number) => Some(number),
             Progress::Finished(_) => None,
         });
         self
     }
 
-    /// Whether awaiting it would end at once.
-    pub(crate) fn is_finished(&self) -> bool {
-        match self.progress {
-            Progress::Finished(_) => true,
-            Progress::InFlight(number) => {
-                matches!(self.engine.state.borrow().transfers[number].phase, Phase::Done(_))
-            }
+    /// Gives the outcome if it finished as it started. Otherwise it runs on, as the record of a request.
+    ///
+    /// # Safety
+    ///
+    /// The buffer stays where it is, and untouched, until that record is done or the job has failed.
+    #[inline(always)]
+    pub(crate) unsafe fn detach(mut self) -> std::result::Result<Envelope, Ticket> {
+        match std::mem::replace(&mut self.progress, Progress::Finished(Envelope::default())) {
+            Progress::Finished(envelope) => Ok(envelope),
+            Progress::InFlight(number) => Err(self.device.hand_over(number)),
         }
     }
 }
@@ -100,7 +120,7 @@ impl Future for Transfer<'_> {
         match self.progress {
             Progress::Finished(envelope) => Poll::Ready(Ok(envelope)),
             Progress::InFlight(number) => {
-                let outcome = std::task::ready!(self.engine.collect(number));
+                let outcome = std::task::ready!(self.device.collect(number));
                 self.progress = Progress::Finished(Envelope::default());
                 Poll::Ready(outcome)
             }
@@ -112,51 +132,12 @@ impl Drop for Transfer<'_> {
     #[inline(always)]
     fn drop(&mut self) {
         if let Progress::InFlight(number) = self.progress {
-            self.engine.abandon(number);
+            self.device.abandon(number);
         }
     }
 }
 
-impl Engine {
-    pub(crate) fn record(&self, state: &mut State, phase: Phase) -> usize {
-        state.transfers.insert(Record { waiter: Some(self.tasks.current()), phase })
-    }
-
-    /// A transfer that failed as it started.
-    #[cold]
-    pub(crate) fn refused(&self, state: &mut State, error: crate::Error) -> Transfer<'_> {
-        Transfer::in_flight(self, self.record(state, Phase::Done(Err(error))))
-    }
-
-    pub(crate) fn finish(&self, state: &mut State, number: usize, outcome: Result<Envelope>) {
-        let record = &mut state.transfers[number];
-        let waiter = record.waiter;
-        if let Phase::Sending(outbound) = std::mem::replace(&mut record.phase, Phase::Done(outcome))
-            && let Some(bytes) = outbound.buffered_bytes()
-        {
-            state.transfers.remove(number);
-            match waiter {
-                Some(waiter) => self.tasks.with_copies(waiter, |copies| *copies -= 1),
-                None => state.buffered_bytes -= bytes,
-            }
-        }
-        if let Some(waiter) = waiter {
-            self.tasks.wake(waiter);
-        }
-    }
-
-    fn collect(&self, number: usize) -> Poll<Result<Envelope>> {
-        let transfers = &mut self.state.borrow_mut().transfers;
-        let record = &mut transfers[number];
-        let Phase::Done(outcome) = &mut record.phase else {
-            record.waiter = Some(self.tasks.current());
-            return Poll::Pending;
-        };
-        let outcome = std::mem::replace(outcome, Ok(Envelope::default()));
-        transfers.remove(number);
-        Poll::Ready(outcome)
-    }
-
+impl Device {
     #[cold]
     fn abandon(&self, number: usize) {
         if self.collect(number).is_pending() {
@@ -164,16 +145,6 @@ impl Engine {
                 Cause::Rank,
                 format!("rank {} left a call in the middle", self.endpoint.rank()),
             );
-        }
-    }
-
-    /// Cancels a transfer if it has not matched. It finishes either way.
-    pub(crate) fn cancel_transfer(&self, number: usize) {
-        let state = &mut *self.state.borrow_mut();
-        match state.transfers[number].phase {
-            Phase::Receiving(_) => self.unpost(state, number),
-            Phase::Sending(_) => self.retract(state, number),
-            Phase::Done(_) => {}
         }
     }
 }

@@ -1,13 +1,19 @@
 //! Requests, persistent and partitioned calls, and scopes.
 
-pub(crate) mod partitioned;
-pub(crate) mod persistent;
-#[allow(clippy::module_inception)]
-pub(crate) mod request;
-pub(crate) mod scope;
+mod message;
+mod nonblocking;
+mod partitioned;
+mod persistent;
+mod run;
+mod scope;
+mod wait;
 
+pub use message::Message;
+pub use nonblocking::{Cancellation, Request, kind};
 pub(crate) use partitioned::{Channel, Pairings};
 pub use partitioned::{Partition, PartitionedReceive, PartitionedSend};
 pub use persistent::{Persistent, Started};
-pub use request::{Cancellation, Request, Status, Wait, kind};
-pub use scope::{Lent, Scope};
+pub(crate) use run::{OneTransfer, Operation, Task};
+pub use scope::Scope;
+pub(crate) use scope::scope;
+pub use wait::{Mapped, Wait};

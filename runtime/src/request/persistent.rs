@@ -1,33 +1,78 @@
-//! Persistent requests: a call that is set up once and started many times, with no allocation.
+//! Persistent requests: a call that is set up once and started many times.
 
-use std::future::poll_fn;
 use std::marker::PhantomData;
+use std::pin::Pin;
 use std::rc::Rc;
-use std::task::Poll;
+use std::task::{Context, Poll, ready};
 
-use super::request::Handle;
-use super::scope::Loans;
-use super::{Status, Wait, kind};
+use super::run::{Run, State};
+use super::{Operation, Wait, kind};
 use crate::Result;
-use crate::buffer::Owned;
+use crate::buffer::{Owned, Pooled};
 use crate::check::Site;
 use crate::error::error;
-use crate::p2p::Envelope;
-use crate::progress::Engine;
-use crate::progress::task::Cancel;
+use crate::p2p::{Cancel, Envelope, Standing, Status};
+use crate::progress::{Driver, Engine};
 
 /// A call that can be started many times. It owns its buffers, and reads them anew at each start.
+///
+/// [`start`](Self::start) gives a guard to wait on. A struct that begins a run in one method and ends it in
+/// another uses [`begin`](Self::begin) and [`end`](Self::end).
+///
+/// ```
+/// use reducible::{Persistent, Result, Sum};
+///
+/// struct Norm(Persistent<[f64; 1]>);
+///
+/// impl Norm {
+///     fn begin(&mut self, square: f64) -> Result<()> {
+///         *self.0.buffer()? = [square];
+///         self.0.begin()
+///     }
+///
+///     fn end(&mut self) -> Result<f64> {
+///         self.0.end()?;
+///         Ok(self.0.buffer()?[0].sqrt())
+///     }
+/// }
+///
+/// # reducible::threads(4, |world| {
+/// let mut norm = Norm(world.allreduce_init([0.0], Sum)?);
+/// norm.begin(9.0)?;
+/// assert_eq!(norm.end()?, 6.0);
+/// # Ok(()) }).unwrap();
+/// ```
 pub struct Persistent<B, Kind = kind::Collective> {
-    handle: Handle<B>,
-    /// Here between runs, and with the task during one.
-    buffers: Option<B>,
-    /// The program has had the buffers, and may have resized or replaced them.
-    was_exposed: bool,
-    /// The scopes that wait for the task.
-    lenders: Vec<*const Loans>,
+    run: Run,
+    /// Taken at the end.
+    parts: Option<Parts<B>>,
     /// The lengths that the ranks of a collective agreed on.
     fixed_lengths: Option<Vec<usize>>,
-    kind: PhantomData<Kind>,
+    kind: PhantomData<fn() -> Kind>,
+}
+
+/// What a run borrows.
+struct Parts<B> {
+    buffers: Pooled<B>,
+    operation: Pooled<dyn Start>,
+}
+
+/// An [`Operation`] without the type of its buffers, so that a request for a longer loan can stand for one
+/// for a shorter loan.
+trait Start {
+    /// # Safety
+    ///
+    /// As for [`Operation::start`], and `buffers` have the operation's type, lifetimes aside.
+    unsafe fn start(&mut self, driver: &Driver, buffers: *mut ()) -> Result<State>;
+}
+
+struct Typed<O, B>(O, PhantomData<fn(&mut B)>);
+
+impl<B, O: Operation<B>> Start for Typed<O, B> {
+    unsafe fn start(&mut self, driver: &Driver, buffers: *mut ()) -> Result<State> {
+        // SAFETY: the same contract. An operation is `'static`, so it can put no loan into the buffers.
+        unsafe { self.0.start(driver, &mut *buffers.cast()) }
+    }
 }
 
 /// One run of a [`Persistent`] call. Its buffers are out of reach until this has gone.
@@ -35,99 +80,85 @@ pub struct Persistent<B, Kind = kind::Collective> {
 pub struct Started<'a, B, Kind = kind::Collective>(&'a mut Persistent<B, Kind>);
 
 impl<B: Owned, Kind> Persistent<B, Kind> {
-    /// Sets up `call`, which owns everything that it uses.
-    pub(crate) fn new(
+    pub(crate) fn new<'a>(
         engine: &Rc<Engine>,
         site: Site,
         buffers: B,
-        mut call: impl AsyncFnMut(&mut B) -> Result<Envelope> + 'static,
-    ) -> Result<Self> {
+        operation: impl Operation<B>,
+    ) -> Result<Self>
+    where
+        B: 'a,
+    {
         if let Err(error) = engine.check_health() {
             return Err(error.returning(buffers));
         }
-        let mut lenders = Vec::new();
-        buffers.loans(&mut |loans| lenders.push(std::ptr::from_ref(loans)));
-        let handle = Handle::new(engine, site, buffers);
-        let buffers = handle.buffers.take();
-        let (engine, ticket, cell) =
-            (engine.clone(), handle.ticket.clone(), handle.buffers.clone());
-        handle.spawn(async move {
-            let next_start = || {
-                poll_fn(|_| match (ticket.is_active.get(), ticket.is_released.get()) {
-                    (true, _) => Poll::Ready(cell.take()),
-                    (false, true) => Poll::Ready(None),
-                    (false, false) => Poll::Pending,
-                })
-            };
-            while let Some(mut buffers) = next_start().await {
-                let outcome = call(&mut buffers).await;
-                engine.tasks.await_copies().await;
-                cell.set(Some(buffers));
-                ticket.complete(&engine, outcome);
-            }
-            ticket.end_task();
-        });
-        let (was_exposed, fixed_lengths) = (false, None);
-        Ok(Self { handle, buffers, was_exposed, lenders, fixed_lengths, kind: PhantomData })
+        let operation = Pooled::new(|| Typed::<_, B>(operation, PhantomData));
+        // SAFETY: the operation is `Send` and `'static`; only its marker has a lifetime.
+        let operation = unsafe {
+            std::mem::transmute::<Pooled<dyn Start + 'a>, Pooled<dyn Start>>(
+                operation.erase::<dyn Start + 'a>(|operation| operation),
+            )
+        };
+        let parts = Some(Parts { buffers: Pooled::new(|| buffers), operation });
+        Ok(Self { run: Run::new(engine, site), parts, fixed_lengths: None, kind: PhantomData })
     }
 
     /// Refuses to start with buffers of other lengths than the present ones.
     pub(crate) fn with_fixed_lengths(mut self) -> Self {
-        self.fixed_lengths = self.buffers.as_ref().map(lengths);
+        self.fixed_lengths = self.buffer().ok().map(|buffers| lengths(buffers));
         self
     }
 
-    /// Checks buffers that the program may have changed, and makes each of their scopes wait.
-    fn adopt_buffers(&mut self) -> Result<()> {
-        let Self { handle, buffers: Some(buffers), lenders, .. } = self else { return Ok(()) };
+    /// Waits for the last run, unless that has been done.
+    #[inline]
+    fn finish(&mut self) -> Result<Envelope> {
+        self.run.wait(&self.parts.as_ref().expect("only the end takes them").buffers)
+    }
+
+    /// Starts a run, which [`end`](Self::end) finishes. A run that is still going is waited for first.
+    ///
+    /// It fails if that run did, or if a collective's buffers have changed their lengths.
+    pub fn begin(&mut self) -> Result<()> {
+        self.finish()?;
+        let Parts { buffers, operation } = self.parts.as_ref().expect("only the end takes them");
         if let Some(fixed) = &self.fixed_lengths {
+            // SAFETY: no run is in flight.
+            let buffers = unsafe { &*buffers.as_ptr() };
             let (mut expected, mut same) = (fixed.iter(), true);
             buffers.lengths(&mut |len| same &= expected.next() == Some(&len));
             if !same || expected.next().is_some() {
                 return Err(error!(
                     InvalidArgument,
                     "{}: it was set up for buffers of {fixed:?} elements, but they now have {:?}",
-                    handle.engine.sites.description(handle.site.number).text,
+                    self.run.engine.describe(self.run.site),
                     lengths(buffers)
                 ));
             }
         }
-        // Each scope outlives the request, so no two have one address.
-        buffers.loans(&mut |loans| {
-            if !lenders.contains(&std::ptr::from_ref(loans)) {
-                loans.add(&handle.engine, &handle.ticket);
-                lenders.push(loans);
-            }
-        });
-        self.was_exposed = false;
-        Ok(())
+        // SAFETY: the parts stay in their blocks, and every way to them waits for the run first. The drop
+        // hands them to the driver. If the request is forgotten they leak, and their scopes wait for the run.
+        self.run.start(buffers, |driver, buffers| unsafe {
+            (*operation.as_ptr()).start(driver, buffers.cast())
+        })
     }
 
-    /// Ends the last run, if its [`Started`] was dropped without a wait.
-    fn settle(&mut self) -> Result<Envelope> {
-        let outcome = self.handle.wait();
-        if self.buffers.is_none() {
-            self.buffers = self.handle.buffers.take();
-        }
-        outcome
+    /// Blocks until the run has finished, and gives its outcome. The status is that of a receive. With no
+    /// run going it returns at once.
+    #[inline]
+    pub fn end(&mut self) -> Result<Status> {
+        self.finish().map(Envelope::status)
     }
 
-    /// Starts the call.
+    /// Advances all pending work, and says whether [`end`](Self::end) would return at once.
+    pub fn test(&self) -> Result<bool> {
+        self.run.test()
+    }
+
+    /// As [`begin`](Self::begin), with a guard to wait on.
     #[doc(alias = "MPI_Start")]
+    #[inline]
     pub fn start(&mut self) -> Result<Started<'_, B, Kind>> {
-        self.settle()?;
-        if self.was_exposed {
-            self.adopt_buffers()?;
-        }
-        let Handle { engine, site, ticket, buffers } = &self.handle;
-        engine.check_health()?;
-        let timer = engine.meter.begin_call(*site);
-        buffers.set(self.buffers.take());
-        ticket.activate(engine);
-        engine.tasks.poll(ticket.task.get());
-        engine.endpoint.flush();
-        engine.meter.end_call(*site, timer);
-        Ok(Started(self))
+        self.begin().map(|()| Started(self))
     }
 
     /// Starts the call and waits for it.
@@ -138,19 +169,26 @@ impl<B: Owned, Kind> Persistent<B, Kind> {
     /// The buffers, to read after a run or to fill before one. A run that is still going is waited for.
     ///
     /// A collective's buffers must keep their lengths; a message's may change between runs.
+    #[inline]
     pub fn buffer(&mut self) -> Result<&mut B> {
-        self.settle()?;
-        self.was_exposed = true;
-        self.buffers
-            .as_mut()
-            .ok_or_else(|| error!(InvalidArgument, "the buffers were lost when the job failed"))
+        self.finish()?;
+        // SAFETY: no run is in flight, and none can start while they are borrowed.
+        Ok(unsafe { &mut *self.parts.as_ref().expect("only the end takes them").buffers.as_ptr() })
     }
 
-    /// Ends the request, and hands back its buffers.
+    /// Ends the request, and hands back its buffers. A run that is still going is waited for.
     #[doc(alias = "MPI_Request_free")]
     pub fn into_buffer(mut self) -> Result<B> {
-        self.buffer()?;
-        Ok(self.buffers.take().expect("`buffer` found them"))
+        let outcome = self.finish();
+        let buffers = self.parts.take().expect("only the end takes them").buffers.into_inner();
+        match outcome {
+            Ok(_) => Ok(buffers),
+            Err(error) => Err(error.returning(buffers)),
+        }
+    }
+
+    pub(super) fn current_run(&self) -> &Run {
+        &self.run
     }
 }
 
@@ -160,26 +198,42 @@ fn lengths(buffers: &impl Owned) -> Vec<usize> {
     lengths
 }
 
+impl<B, Kind> Drop for Persistent<B, Kind> {
+    fn drop(&mut self) {
+        if let Some(parts) = self.parts.take() {
+            // SAFETY: they are all that a run borrows.
+            unsafe { self.run.abandon(|| Pooled::new(|| parts), false) }
+        }
+    }
+}
+
 impl<B: Owned, Kind> Started<'_, B, Kind> {
     /// Blocks until this run has finished. The status is that of a receive.
+    #[inline]
     pub fn wait(self) -> Result<Status> {
-        self.0.settle().map(Envelope::status)
+        self.0.end()
     }
 
     /// Advances all pending work, and says whether [`wait`](Self::wait) would return at once.
     pub fn test(&self) -> Result<bool> {
-        self.0.handle.engine.poll()?;
-        Ok(self.is_complete())
+        self.0.test()
     }
 }
 
 impl<B: Owned> Started<'_, B, kind::Message> {
     /// Cancels this run unless it has matched. Gives the status if it was too late.
     pub fn cancel(self) -> Result<Option<Status>> {
-        if !self.is_complete() {
-            self.0.handle.engine.cancel_task(self.0.handle.ticket.task.get(), Cancel::Either);
-        }
-        self.0.settle().map(|envelope| (!envelope.cancelled).then(|| envelope.status()))
+        self.0.run.cancel(Cancel::Either);
+        self.0.finish().map(|envelope| (!envelope.cancelled).then(|| envelope.status()))
+    }
+}
+
+impl<B: Owned, Kind> Future for Started<'_, B, Kind> {
+    type Output = Result<Status>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<Status>> {
+        ready!(self.0.run.poll(context));
+        Poll::Ready(self.0.end())
     }
 }
 
@@ -187,13 +241,18 @@ impl<B: Owned, Kind> Wait for Started<'_, B, Kind> {
     type Output = Status;
 
     fn is_complete(&self) -> bool {
-        !self.0.handle.ticket.is_active.get()
+        self.0.run.is_over()
     }
 
     fn has_failed(&self) -> bool {
-        self.0.handle.ticket.has_failed()
+        self.0.run.standing() == Standing::Failed
     }
 
+    fn is_driven_by(&self, rank: *const ()) -> bool {
+        self.0.run.engine.identity() == rank
+    }
+
+    #[inline]
     fn wait(self) -> Result<Status> {
         self.wait()
     }
@@ -201,10 +260,6 @@ impl<B: Owned, Kind> Wait for Started<'_, B, Kind> {
 
 impl<B, Kind> std::fmt::Debug for Persistent<B, Kind> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            f,
-            "Persistent({})",
-            self.handle.engine.sites.description(self.handle.site.number).text
-        )
+        write!(f, "Persistent({})", self.run.engine.describe(self.run.site))
     }
 }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::placement::LocalRank;
 use super::shm::doorbell::Doorbell;
 use super::shm::ring::Ring;
-use super::sync::{Ordering::*, fence, spin_loop};
+use super::sync::{Ordering::*, fence, spin_loop, yield_now};
 use super::{Failure, Frame, FrameKind, Header, Host, Network, Placement};
 use crate::Result;
 
@@ -37,7 +37,26 @@ enum Unnotified {
 
 /// A sleep that has begun. See [`Endpoint::park`].
 #[derive(Clone, Copy)]
-pub struct Sleep(u32);
+pub struct Sleep {
+    index: usize,
+    word: u32,
+}
+
+impl Sleep {
+    pub fn has_ended(self, host: &Host) -> bool {
+        host.doorbell(self.index).state.load(SeqCst) != self.word
+    }
+
+    /// Blocks for `time` at most. Returns whether the sleep has ended.
+    pub fn block(self, host: &Host, time: Duration) -> bool {
+        let start = Instant::now();
+        while !self.has_ended(host) {
+            let Some(left) = time.checked_sub(start.elapsed()) else { return false };
+            host.block(self.index, self.word, left);
+        }
+        true
+    }
+}
 
 /// Sends and receives one rank's frames. Peers are world ranks.
 pub struct Endpoint {
@@ -49,6 +68,7 @@ pub struct Endpoint {
     watched: RefCell<Vec<u32>>,
     unnotified: [Cell<Unnotified>; MAX_UNNOTIFIED],
     unnotified_len: Cell<usize>,
+    is_popping: Cell<bool>,
     /// Since the last pop.
     pushes: Cell<u32>,
     /// Since the last push.
@@ -56,7 +76,7 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    /// The end of world rank `rank`, for the calling thread.
+    /// The end of world rank `rank`. Its caller holds the rank's token.
     pub fn new(
         host: Arc<Host>,
         placement: Arc<Placement>,
@@ -66,6 +86,7 @@ impl Endpoint {
         let local_rank = placement.local_rank(rank);
         assert_eq!(placement.ranks_on(local_rank.host).len(), host.ranks());
         assert_eq!(network.is_some(), placement.host_count() > 1);
+        assert!(host.token(local_rank.index as usize).create(), "each rank has one endpoint");
         let unnotified = [const { Cell::new(Unnotified::PushedTo(0)) }; MAX_UNNOTIFIED];
         Self {
             host,
@@ -76,6 +97,7 @@ impl Endpoint {
             watched: RefCell::default(),
             unnotified,
             unnotified_len: Cell::new(0),
+            is_popping: Cell::new(false),
             pushes: Cell::new(0),
             pops: Cell::new(0),
         }
@@ -92,13 +114,25 @@ impl Endpoint {
     }
 
     #[inline(always)]
-    pub fn placement(&self) -> &Placement {
+    pub fn placement(&self) -> &Arc<Placement> {
         &self.placement
     }
 
     #[inline(always)]
     pub fn network(&self) -> Option<&Network> {
         self.network.as_ref()
+    }
+
+    /// This rank's index on its host.
+    #[inline(always)]
+    pub fn index(&self) -> u32 {
+        self.local_rank.index
+    }
+
+    /// The world rank at `index` on this host.
+    #[inline(always)]
+    pub fn rank_at(&self, index: u32) -> usize {
+        self.placement.ranks_on(self.local_rank.host)[index as usize] as usize
     }
 
     /// The index of `peer` on this host, if it runs here.
@@ -119,21 +153,26 @@ impl Endpoint {
 
     #[inline(always)]
     fn ring_to(&self, index: u32) -> Ring<'_> {
-        // SAFETY: indices come from the placement, which `new` checked. This endpoint is the only
+        assert!((index as usize) < self.host.ranks());
+        // SAFETY: `new` checked this rank's own index. This endpoint is the only
         // one of its local_rank, is not `Sync`, and only pushes to this ring.
         unsafe { self.host.ring(self.local_rank.index as usize, index as usize) }
     }
 
     #[inline(always)]
     fn ring_from(&self, index: u32) -> Ring<'_> {
+        assert!((index as usize) < self.host.ranks());
         // SAFETY: as in `ring_to`; this endpoint only pops this ring.
         unsafe { self.host.ring(index as usize, self.local_rank.index as usize) }
     }
 
-    /// Sends a frame, unless there is no room. `fill` initialises the `len` bytes that it is given.
-    /// The peer may not notice until [`flush`](Self::flush).
+    /// Sends a frame, unless there is no room. The peer may not notice until [`flush`](Self::flush).
+    ///
+    /// # Safety
+    ///
+    /// `fill` initialises the `len` bytes that it is given, and does not push.
     #[inline(always)]
-    pub fn try_push(
+    pub unsafe fn try_push(
         &self,
         peer: usize,
         kind: FrameKind,
@@ -142,11 +181,13 @@ impl Endpoint {
         mut fill: impl FnMut(*mut u8),
     ) -> bool {
         let Some(index) = self.index_of(peer) else {
-            return self
-                .network()
-                .is_some_and(|network| network.try_push(peer, kind, header, len, &mut fill));
+            // SAFETY: the same contract.
+            return self.network().is_some_and(|network| unsafe {
+                network.try_push(peer, kind, header, len, &mut fill)
+            });
         };
-        let pushed = self.ring_to(index).try_push(kind, header, len, fill);
+        // SAFETY: the same contract.
+        let pushed = unsafe { self.ring_to(index).try_push(kind, header, len, fill) };
         if pushed {
             self.pops.set(0);
             self.pushes.update(|pushes| pushes.wrapping_add(1));
@@ -175,22 +216,29 @@ impl Endpoint {
         self.ring_to(index).prepare(len);
     }
 
-    /// Gets ready to send `peer` a short frame soon.
-    #[inline(always)]
-    pub fn prepare(&self, peer: usize) {
-        if let Some(index) = self.index_of(peer) {
-            self.ring_to(index).prepare(0);
-        }
-    }
-
     /// Shows `take` the next frame from the rank at `index`, and removes it if that returns `Some`.
     #[inline(always)]
     pub fn try_pop<R>(&self, index: u32, take: impl FnOnce(Frame<'_>) -> Option<R>) -> Option<R> {
-        let taken = self.ring_from(index).try_pop(take)?;
+        assert!(!self.is_popping.replace(true), "a frame was popped while another was in use");
+        // SAFETY: the flag keeps `take` from popping.
+        let taken = unsafe { self.ring_from(index).try_pop(take) };
+        self.is_popping.set(false);
+        let taken = taken?;
         self.pushes.set(0);
         self.pops.update(|pops| pops.wrapping_add(1));
         self.notify_later(Unnotified::PoppedFrom(index));
         Some(taken)
+    }
+
+    /// Whether a frame from the rank at `index` waits to be popped.
+    #[inline]
+    pub fn has_frame(&self, index: u32) -> bool {
+        !self.ring_from(index).is_empty()
+    }
+
+    /// Whether the rank at `index` has yet to pop a frame of this one's.
+    pub fn has_unread(&self, index: u32) -> bool {
+        self.ring_to(index).unread() > 0
     }
 
     /// Visits the index and the world rank of each sender on this host whose ring holds a frame.
@@ -200,10 +248,7 @@ impl Endpoint {
         self.watch_callers(&mut watched);
         for &index in watched.iter() {
             if !self.ring_from(index).is_empty() {
-                visit(
-                    index,
-                    self.placement.ranks_on(self.local_rank.host)[index as usize] as usize,
-                )?;
+                visit(index, self.rank_at(index))?;
             }
         }
         if watched.len() > MAX_WATCHED {
@@ -275,10 +320,10 @@ impl Endpoint {
     }
 
     /// Begins a sleep that any new frame, or room in the ring to one of `full`, will end. The caller
-    /// looks for work once more, then calls [`sleep`](Self::sleep) or [`cancel_park`](Self::cancel_park).
+    /// looks for work once more, then calls [`Sleep::block`] or [`cancel_park`](Self::cancel_park).
     pub fn park(&self, full: impl Iterator<Item = usize>) -> Sleep {
         // The sleep begins first, so that whoever clears a flag set below also ends this sleep.
-        let sleep = Sleep(self.doorbell().park());
+        let sleep = Sleep { index: self.index() as usize, word: self.doorbell().park() };
         for index in full.filter_map(|peer| self.index_of(peer)) {
             self.ring_to(index).control.flags.wants_room.swap(1, SeqCst);
         }
@@ -293,20 +338,10 @@ impl Endpoint {
         self.doorbell().unpark();
     }
 
-    /// Blocks for `time` at most. Returns whether the sleep has ended.
-    pub fn sleep(&self, Sleep(word): Sleep, time: Duration) -> bool {
-        let start = Instant::now();
-        while self.doorbell().state.load(SeqCst) == word {
-            let Some(left) = time.checked_sub(start.elapsed()) else { return false };
-            self.host.block(self.local_rank.index as usize, word, left);
-        }
-        true
-    }
-
     /// Publishes what this rank waits for, unless its sleep has ended.
-    pub fn get_stuck(&self, Sleep(word): Sleep, note: impl Display) -> Option<Sleep> {
+    pub fn get_stuck(&self, sleep: Sleep, note: impl Display) -> Option<Sleep> {
         self.host.control_block(self.local_rank.index as usize).note.write(note);
-        self.doorbell().get_stuck(word).map(Sleep)
+        self.doorbell().get_stuck(sleep.word).map(|word| Sleep { word, ..sleep })
     }
 
     /// Each rank's note, if at one moment every rank of the host was stuck.
@@ -338,7 +373,7 @@ impl Endpoint {
         for index in (0..self.host.ranks()).filter(|&index| index != self.local_rank.index as usize)
         {
             while self.host.control_block(index).visiting.load(SeqCst) != 0 {
-                std::thread::yield_now();
+                yield_now();
             }
         }
         if let Some(network) = &self.network {

@@ -9,24 +9,24 @@ pub const PAYLOAD_ALIGN: usize = 64;
 pub enum FrameKind {
     /// A whole message.
     Eager,
-    /// A message whose data waits with the sender until a receive matches.
-    Offer,
-    /// Asks the sender of an offer for its data.
-    Accept,
+    /// Request to send: a message whose data waits with the sender until a receive matches.
+    Rts,
+    /// Clear to send: asks the sender of an RTS for its data.
+    Cts,
     /// A piece of an accepted offer's data.
     Fragment,
-    /// The receiver needs nothing more of an offer.
-    Done,
-    /// Asks to take back an offer.
+    /// The receiver needs nothing more of an RTS.
+    Fin,
+    /// Asks to take back an RTS.
     Retract,
-    /// The offer was taken back before it matched.
+    /// The RTS was taken back before it matched.
     Retracted,
     /// Says what a call site's number stands for.
     Site,
-    /// The receiver holds too many early messages, or no longer does.
+    /// The receiver holds too many unexpected messages, or no longer does.
     Throttle,
-    /// Asks the sender of an offer to move part of the data itself.
-    Share,
+    /// Asks the sender of an RTS to move part of the data itself.
+    Cooperate,
 
     /// The job failed on the sender's host.
     Abort,
@@ -41,7 +41,7 @@ impl FrameKind {
     pub fn from_code(code: u8) -> Option<Self> {
         use FrameKind::*;
         [
-            Eager, Offer, Accept, Fragment, Done, Retract, Retracted, Site, Throttle, Share, Abort,
+            Eager, Rts, Cts, Fragment, Fin, Retract, Retracted, Site, Throttle, Cooperate, Abort,
             Cleared, Query,
         ]
         .get(usize::from(code))
@@ -49,7 +49,7 @@ impl FrameKind {
     }
 }
 
-/// A message's envelope. Frames that answer an offer use `tag` and `count` for transfer numbers.
+/// A message's envelope. Frames that answer an RTS use `tag` and `count` for transfer numbers.
 ///
 /// It is packed so that it shares one cache line with a stamp and 32 bytes of payload.
 #[derive(Clone, Copy, Debug, Default)]

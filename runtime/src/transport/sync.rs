@@ -6,11 +6,13 @@ pub use loom::{
     cell::UnsafeCell,
     hint::spin_loop,
     sync::atomic::{AtomicU32, AtomicU64, Ordering, fence},
+    thread::yield_now,
 };
 #[cfg(not(loom))]
 pub use std::{
     hint::spin_loop,
     sync::atomic::{AtomicU32, AtomicU64, Ordering, fence},
+    thread::yield_now,
 };
 
 /// `std`'s cell with loom's interface.

@@ -189,7 +189,7 @@ impl Origin {
         (what, rank): (&'static str, usize),
         is_over: &mut dyn FnMut() -> bool,
     ) -> Result<()> {
-        let awaited = &self.comm.engine.holdings.awaited;
+        let awaited = &self.comm.engine.awaited;
         awaited.set(Some((what, self.world_rank(rank))));
         let outcome = self.wait(call, is_over);
         awaited.set(None);

@@ -158,6 +158,10 @@ impl<B> Wait for Pending<'_, B> {
         self.fetch.as_ref().is_none_or(|(fetch, _)| self.origin.remote().has_arrived(fetch))
     }
 
+    fn is_driven_by(&self, rank: *const ()) -> bool {
+        self.origin.comm.engine.identity() == rank
+    }
+
     fn wait(self) -> Result<B> {
         self.wait()
     }

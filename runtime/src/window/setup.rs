@@ -43,7 +43,7 @@ impl Comm {
     #[track_caller]
     pub fn window<T: Reducible>(&self, values: Vec<T>) -> Result<Window<T>> {
         let len = values.len();
-        let memory = Memory::adopt(self.engine.endpoint.host(), values);
+        let memory = Memory::adopt(self.engine.host(), values);
         // SAFETY: the memory is made from elements of type `T`.
         unsafe {
             let give_back = |error: Error, memory: Memory| error.returning(memory.into_vec::<T>());
@@ -56,7 +56,7 @@ impl Comm {
     #[doc(alias = "MPI_Win_allocate", alias = "MPI_Win_allocate_shared")]
     #[track_caller]
     pub fn allocate_window<T: Reducible>(&self, len: usize, fill: T) -> Result<Window<T>> {
-        let memory = Memory::filled(self.engine.endpoint.host(), len, fill);
+        let memory = Memory::filled(self.engine.host(), len, fill);
         // SAFETY: the memory is made from elements of type `T`.
         unsafe { make(self, Call::moving::<T>("allocate_window"), (len, memory), |error, _| error) }
     }
@@ -97,12 +97,11 @@ unsafe fn join(
     (len, mut memory): (usize, Result<Memory>),
     give_back: fn(Error, Memory) -> Error,
 ) -> Result<Origin> {
-    let (endpoint, rank, local_ranks) = (&comm.engine.endpoint, comm.rank(), local_ranks(comm));
-    let network = endpoint.network().filter(|_| local_ranks.len() < comm.size());
+    let (engine, rank, local_ranks) = (&comm.engine, comm.rank(), local_ranks(comm));
+    let port = engine.port().filter(|_| local_ranks.len() < comm.size());
     let number = local_ranks.find(rank).expect("a rank is on its own host");
-    let unjoined =
-        (number == 0).then(|| Unjoined::new(endpoint.host(), element, local_ranks.len()));
-    let served = network.map(|network| Served::of(&comm.engine, network.port()));
+    let unjoined = (number == 0).then(|| Unjoined::new(engine.host(), element, local_ranks.len()));
+    let served = port.map(|port| Served::of(&comm.engine, port));
     let (unjoined, served) = (unjoined.transpose(), served.transpose());
 
     let cause = memory.as_ref().err().or(unjoined.as_ref().err()).or(served.as_ref().err());
@@ -124,21 +123,21 @@ unsafe fn join(
     let address = share_address(comm, call, (&local_ranks, number), unjoined)?;
     // SAFETY: the host's first rank made it for the same ranks, in this same collective call. The
     // others look at this rank's memory only after the tally below.
-    let state = unsafe { HostState::join(endpoint.host().clone(), element, local_ranks, address) };
+    let state = unsafe { HostState::join(engine.host().clone(), element, local_ranks, address) };
     let state = Arc::new(state.ok_or_else(|| {
         let detail = format_args!("rank {rank} gives the type another size or alignment");
         comm.engine.disagreement(comm.engine.site(&call), detail)
     })?);
     let own = state.numbered(number);
-    own.register_owner(endpoint.index_of(endpoint.rank()).expect("a rank is on its own host"));
+    own.register_owner(engine.index_of(engine.rank()).expect("a rank is on its own host"));
     // SAFETY: this is the owner, and the others look only after the tally below.
     unsafe { own.install(memory) };
-    let mut client = served.zip(network).map(|(served, network)| {
+    let mut client = served.zip(port).map(|(served, port)| {
         let inbox = served.open(comm, identity.key, &state);
-        Client::new(network.port().clone(), served, inbox)
+        Client::new(port.clone(), served, inbox)
     });
 
-    let lacks_progress_thread = network.is_some_and(|it| !it.port().has_progress_thread()).into();
+    let lacks_progress_thread = port.is_some_and(|it| !it.allows_threads()).into();
     let parts = comm.tally(call, Parts { shortest: len, longest: len, lacks_progress_thread })?;
     if let Some(client) = &mut client {
         client.all_have_progress_threads = parts.lacks_progress_thread == 0;
@@ -153,11 +152,11 @@ unsafe fn join(
 }
 
 fn local_ranks(comm: &Comm) -> LocalRanks {
-    let (endpoint, all) = (&comm.engine.endpoint, 0..comm.size());
-    if endpoint.network().is_none() {
+    let (engine, all) = (&comm.engine, 0..comm.size());
+    if engine.port().is_none() {
         return LocalRanks::Run(all);
     }
-    let is_local = |&rank: &usize| endpoint.index_of(comm.peers[rank] as usize).is_some();
+    let is_local = |&rank: &usize| engine.index_of(comm.peers[rank] as usize).is_some();
     LocalRanks::new(all.filter(is_local).collect())
 }
 

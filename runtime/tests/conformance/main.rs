@@ -13,6 +13,7 @@ mod model;
 
 suite! {
     alltoall,
+    background,
     broadcast,
     built_in,
     communicators,

@@ -12,7 +12,8 @@ cases!(a_failed_request_loses_no_other_result,
     an_unmatched_call_is_cancelled,
     a_cancel_or_the_transfer_succeeds_never_both,
     cancelling_a_sendrecv_keeps_its_send,
-    a_freed_send_runs_on_and_a_freed_receive_takes_nothing,
+    a_freed_call_runs_on_and_a_dropped_receive_takes_nothing,
+    an_index_keeps_its_meaning,
     a_persistent_message_is_read_at_each_start,
     a_scope_ends_the_calls_that_were_forgotten,
     a_scope_waits_for_a_loan_that_was_swapped_in,
@@ -20,8 +21,7 @@ cases!(a_failed_request_loses_no_other_result,
 
 fn waits_and_tests_take_only_what_is_complete(world: &Comm) -> Result<()> {
     let (before, after) = neighbours(world);
-    let mut pending = (0..7).map(|tag| world.irecv([0u32], before, tag)).collect::<Result<Vec<_>>>()?;
-    assert!(!world.test_all(&pending)?);
+    let mut pending = (0..7).map(|tag| world.irecv([0u32], before, tag).map(Some)).collect::<Result<Vec<_>>>()?;
     assert!(world.test_any(&mut pending)?.is_none() && world.test_some(&mut pending)?.is_empty());
     let release = |tags: &[u32]| {
         world.barrier()?;
@@ -30,17 +30,19 @@ fn waits_and_tests_take_only_what_is_complete(world: &Comm) -> Result<()> {
     release(&[4])?;
     assert_eq!(world.wait_any(&mut pending)?, Some((4, [4])));
     release(&[5, 1])?;
-    while !pending[1].test()? {}
-    assert_eq!(world.wait_some(&mut pending)?, [(1, [1]), (4, [5])]);
+    while !pending[1].as_ref().unwrap().test()? {}
+    assert_eq!(world.wait_some(&mut pending)?, [(1, [1]), (5, [5])]);
     release(&[3])?;
     let mut polled = std::iter::repeat_with(|| world.test_any(&mut pending));
-    assert_eq!(polled.find_map(Result::transpose).unwrap()?, (2, [3]));
+    assert_eq!(polled.find_map(Result::transpose).unwrap()?, (3, [3]));
     release(&[0])?;
-    while !pending[0].test()? {}
+    while !pending[0].as_ref().unwrap().test()? {}
     assert_eq!(world.test_some(&mut pending)?, [(0, [0])]);
+    let rest = Vec::from_iter(pending.iter_mut().filter_map(Option::take));
+    assert!(!world.test_all(&rest)?);
     release(&[6, 2])?;
-    while !world.test_all(&pending)? {}
-    assert_eq!(world.wait_all(pending.drain(..))?, [[2], [6]]);
+    while !world.test_all(&rest)? {}
+    assert_eq!(world.wait_all(rest)?, [[2], [6]]);
     assert!(world.wait_any(&mut pending)?.is_none() && world.wait_some(&mut pending)?.is_empty());
     Ok(())
 }
@@ -138,11 +140,13 @@ fn cancelling_a_sendrecv_keeps_its_send(world: &Comm) -> Result<()> {
     Ok(())
 }
 
-fn a_freed_send_runs_on_and_a_freed_receive_takes_nothing(world: &Comm) -> Result<()> {
+fn a_freed_call_runs_on_and_a_dropped_receive_takes_nothing(world: &Comm) -> Result<()> {
     let (before, after) = neighbours(world);
-    world.irecv([0u64], Any, 0)?.free();
+    drop(world.irecv([0u64], Any, 0)?);
+    world.irecv([0u8], before, 1)?.free();
     drop(world.recv_init([0u64], Any, 0)?.start()?);
     world.barrier()?;
+    world.ssend(&[1u8], after, 1)?;
     world.issend(tokens(0, 20_000), after, 0)?.free();
     forget(world.isend(tokens(1, 20_000), after, 0)?);
     let mut persistent = world.send_init(tokens(2, 20_000), after, 0)?;
@@ -203,13 +207,24 @@ fn a_scope_waits_for_a_loan_that_was_swapped_in(world: &Comm) -> Result<()> {
 
 fn a_failed_request_loses_no_other_result(world: &Comm) -> Result<()> {
     let me = world.rank();
-    let mut pending = vec![world.irecv(vec![0u8], me, 0)?, world.irecv(vec![0u8], me, 1)?];
+    let pending = [world.irecv(vec![0u8], me, 0)?, world.irecv(vec![0u8], me, 1)?];
     world.send(&[7u8], me, 0)?;
     world.send(&[1u8, 2], me, 1)?;
     while !world.test_all(&pending)? {}
+    let mut pending = pending.map(Some);
     let mut error = world.wait_some(&mut pending).unwrap_err();
     assert!(matches!(error, reducible::Error::WrongMessage(_)), "{error}");
     assert_eq!(error.take_buffer(), Some(vec![0u8]));
     assert_eq!(world.wait_some(&mut pending)?, [(0, vec![7])]);
+    Ok(())
+}
+
+fn an_index_keeps_its_meaning(world: &Comm) -> Result<()> {
+    let (before, after) = neighbours(world);
+    let mut pending = [0, 1, 2].map(|tag| world.irecv([9], before, tag).ok());
+    (0..3).try_for_each(|tag| world.send(&[tag], after, tag))?;
+    for index in 0..3 {
+        assert_eq!(world.wait_any(&mut pending)?, Some((index, [index as u32])));
+    }
     Ok(())
 }

@@ -379,12 +379,11 @@ fn forgotten_guards_and_requests_are_harmless(world: &Comm) -> Result<()> {
 fn requests_overlap(world: &Comm) -> Result<()> {
     let mut window = world.window(tokens(world.rank(), 3))?;
     window.lock_all(|epoch| {
-        let get = |rank| epoch.rget(vec![0; 3], rank, 0);
+        let get = |rank| epoch.rget(vec![0; 3], rank, 0).map(Some);
         let mut pending = (0..world.size()).map(get).collect::<Result<Vec<_>>>()?;
-        while !pending[0].test()? {}
-        let mut ranks = Vec::from_iter(0..world.size());
+        while !pending[0].as_ref().unwrap().test()? {}
         while let Some((index, values)) = world.wait_any(&mut pending)? {
-            assert_eq!(values, tokens(ranks.remove(index), 3));
+            assert_eq!(values, tokens(index, 3));
         }
         Ok(())
     })

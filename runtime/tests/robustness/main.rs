@@ -9,6 +9,7 @@ mod moves;
 mod program;
 mod random;
 mod reports;
+mod requests;
 mod resources;
 mod scale;
 mod windows;

@@ -9,8 +9,8 @@ use loom::sync::Notify;
 
 use super::shm::doorbell::Doorbell;
 use super::shm::ring::{Control, Ring, Slot};
-use super::sync::{AtomicU32, AtomicU64, Ordering::*};
-use super::{Endpoint, FrameKind, Header, Placement};
+use super::sync::{AtomicU32, AtomicU64, Ordering::*, fence};
+use super::{Endpoint, FrameKind, Header, Placement, Token};
 
 pub const DATA_BYTES: usize = 512;
 
@@ -22,6 +22,7 @@ pub struct ControlBlock {
     sleep: AtomicU32,
     callers: [AtomicU64; 1],
     parker: Notify,
+    token: Token,
     pub visiting: AtomicU32,
     pub note: Note,
 }
@@ -42,7 +43,8 @@ impl Note {
 }
 
 pub struct Host {
-    desks: Vec<ControlBlock>,
+    abort_flag: AbortFlag,
+    blocks: Vec<ControlBlock>,
     rings: Vec<(Control, Vec<Slot>, Data)>,
 }
 
@@ -56,9 +58,13 @@ pub fn job<R: 'static>(
         let slots = (0..slots).map(|_| Slot::default()).collect();
         (Control::default(), slots, Data([0; DATA_BYTES].into()))
     };
-    let desks = (0..ranks).map(|_| ControlBlock::default()).collect();
+    let blocks = (0..ranks).map(|_| ControlBlock::default()).collect();
     #[allow(clippy::arc_with_non_send_sync, reason = "loom's threads take turns on one real one")]
-    let host = Arc::new(Host { desks, rings: (0..ranks * ranks).map(ring).collect() });
+    let host = Arc::new(Host {
+        abort_flag: AbortFlag::default(),
+        blocks,
+        rings: (0..ranks * ranks).map(ring).collect(),
+    });
     let placement = Arc::new(Placement::new(std::iter::repeat_n((), ranks)));
     let rank =
         Rc::new(move |rank| program(&Endpoint::new(host.clone(), placement.clone(), rank, None)));
@@ -76,7 +82,7 @@ impl Host {
     }
 
     pub fn ranks(&self) -> usize {
-        self.desks.len()
+        self.blocks.len()
     }
 
     pub fn max_payload(&self) -> usize {
@@ -84,11 +90,11 @@ impl Host {
     }
 
     pub fn control_block(&self, index: usize) -> &ControlBlock {
-        &self.desks[index]
+        &self.blocks[index]
     }
 
     pub fn doorbell(&self, index: usize) -> Doorbell<'_> {
-        Doorbell { state: &self.desks[index].sleep, callers: &self.desks[index].callers }
+        Doorbell { state: &self.blocks[index].sleep, callers: &self.blocks[index].callers }
     }
 
     /// # Safety
@@ -102,13 +108,13 @@ impl Host {
 
     /// No timeout rescues a sleeper here.
     pub fn block(&self, index: usize, word: u32, _timeout: Duration) {
-        if self.desks[index].sleep.load(SeqCst) == word {
-            self.desks[index].parker.wait();
+        if self.blocks[index].sleep.load(SeqCst) == word {
+            self.blocks[index].parker.wait();
         }
     }
 
     pub fn unblock(&self, index: usize) {
-        self.desks[index].parker.notify();
+        self.blocks[index].parker.notify();
     }
 
     pub fn wake(&self, index: usize) {
@@ -117,35 +123,51 @@ impl Host {
         }
     }
 
-    pub fn abort_flag(&self) -> Board {
-        Board
+    pub fn token(&self, index: usize) -> &Token {
+        &self.blocks[index].token
+    }
+
+    pub fn abort_flag(&self) -> &AbortFlag {
+        &self.abort_flag
+    }
+
+    pub fn fail(&self) {
+        self.abort_flag.0.store(1, SeqCst);
+        (0..self.ranks()).for_each(|index| self.wake(index));
     }
 }
 
-/// No job fails here.
-pub struct Board;
+/// The real flag without its text. Loom takes a `SeqCst` access for a weaker one, so fences stand beside them.
+#[derive(Default)]
+pub struct AbortFlag(AtomicU32);
 
-pub enum Failure {}
+pub struct Failure;
 
-impl Board {
+impl AbortFlag {
     pub fn has_failed(&self) -> bool {
-        false
+        fence(SeqCst);
+        let has_failed = self.0.load(SeqCst) != 0;
+        fence(SeqCst);
+        has_failed
     }
 
     pub fn read(&self) -> Option<Failure> {
-        None
+        self.has_failed().then_some(Failure)
     }
 }
 
-/// Nor has any a second host.
-pub struct Network(Failure);
+/// No job here has a second host.
+pub struct Network(std::convert::Infallible);
 
 impl Network {
     pub fn max_payload(&self) -> usize {
         match self.0 {}
     }
 
-    pub fn try_push(
+    /// # Safety
+    ///
+    /// It can't be called.
+    pub unsafe fn try_push(
         &self,
         _: usize,
         _: FrameKind,

@@ -17,3 +17,4 @@ pub use endpoint::Endpoint;
 pub use frame::{Frame, FrameKind, Header};
 pub use host::{DATA_BYTES, Failure, Host, Network, job};
 pub use placement::Placement;
+pub use shm::token::{Outstanding, Token};

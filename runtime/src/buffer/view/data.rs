@@ -7,9 +7,8 @@ use std::sync::Arc;
 
 use super::Selection;
 use crate::buffer::{Buffer, BufferMut, Owned};
+use crate::buffer::{Lent, Loans, Sealed};
 use crate::element::Reducible;
-use crate::request::Lent;
-use crate::request::scope::Loans;
 
 /// Elements that a call reads: a slice, an array, a `Vec` or a [`View`], or a pointer to one.
 #[diagnostic::on_unimplemented(
@@ -127,9 +126,11 @@ impl<T, B: DerefMut<Target: AsRef<[T]> + AsMut<[T]>>> DataMut<T> for View<B> {
     }
 }
 
+impl<B> Sealed for View<B> {}
+
 // SAFETY: it borrows what its buffer does.
 unsafe impl<B: Owned> Owned for View<B> {
-    fn loans(&self, visit: &mut dyn FnMut(&Loans)) {
+    fn loans(&self, visit: &mut impl FnMut(&Loans)) {
         self.buffer.loans(visit);
     }
 

@@ -1,19 +1,15 @@
 //! Selected elements, copied into one run.
 
 use std::alloc::Layout;
-use std::cell::RefCell;
-use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use crate::Result;
-use crate::buffer::{Payload, Scratch, Sink, Slice, SliceMut};
+use crate::buffer::{Scratch, Sink, Slice, SliceMut};
 use crate::element::{ElementType, Reducible};
-use crate::p2p::outbound::EAGER_IF_ADDRESSABLE;
-use crate::progress::{Engine, Link};
-use crate::transport::{Address, Host};
+use crate::transport::{Address, Host, lock};
 
-/// Up to this many bytes go through a ring, wherever they lie.
-pub(crate) const SHORT_BYTES: usize = EAGER_IF_ADDRESSABLE;
+/// Up to this many bytes go through a ring, wherever they lie. Above it, one copy and a handshake beat two.
+pub(crate) const SHORT_BYTES: usize = 16 << 10;
 const PAGE: usize = 4096;
 /// The most idle blocks that a pool keeps.
 const IDLE_BLOCKS: usize = 4;
@@ -22,7 +18,7 @@ const IDLE_BLOCKS: usize = 4;
 pub(crate) struct Pool {
     host: Arc<Host>,
     /// Shortest first.
-    idle: RefCell<Vec<Block>>,
+    idle: Mutex<Vec<Block>>,
 }
 
 struct Block {
@@ -30,7 +26,12 @@ struct Block {
     address: Address,
     layout: Layout,
     start: *mut u8,
+    /// How many values of which type it is known to hold. With none, all its bytes are initialised.
+    values: Option<(&'static ElementType, usize)>,
 }
+
+// SAFETY: it owns its memory.
+unsafe impl Send for Block {}
 
 impl Drop for Block {
     fn drop(&mut self) {
@@ -44,10 +45,10 @@ enum Memory {
         _scratch: Scratch,
     },
     /// The block is there until the drop.
-    Shared(Option<Block>, Rc<Pool>),
+    Shared(Option<Block>, Arc<Pool>),
 }
 
-/// A run of elements. Each must be written before it is read.
+/// A run of elements. Each is a value, if an arbitrary one.
 pub(crate) struct Packed {
     memory: Memory,
     start: *mut u8,
@@ -55,12 +56,17 @@ pub(crate) struct Packed {
     len: usize,
 }
 
+// SAFETY: it owns its elements, which are `Send` and `Sync`, and changes them only when borrowed exclusively.
+unsafe impl Send for Packed {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Packed {}
+
 impl Pool {
-    pub fn new(engine: &Engine) -> Rc<Self> {
-        Rc::new(Self { host: engine.endpoint.host().clone(), idle: RefCell::default() })
+    pub fn new(host: &Arc<Host>) -> Arc<Self> {
+        Arc::new(Self { host: host.clone(), idle: Mutex::default() })
     }
 
-    pub fn packed(self: &Rc<Self>, element: &'static ElementType, len: usize) -> Result<Packed> {
+    pub fn packed(self: &Arc<Self>, element: &'static ElementType, len: usize) -> Result<Packed> {
         let bytes = len.saturating_mul(element.size);
         let layout = Layout::from_size_align(bytes, PAGE).ok();
         let Some(layout) = layout.filter(|_| bytes > SHORT_BYTES && element.align <= PAGE) else {
@@ -72,15 +78,24 @@ impl Pool {
                 len,
             });
         };
-        let mut idle = self.idle.borrow_mut();
-        let block = match idle.iter().position(|block| block.layout.size() >= bytes) {
+        let mut idle = lock(&self.idle);
+        let mut block = match idle.iter().position(|block| block.layout.size() >= bytes) {
             Some(found) => idle.remove(found),
             None => {
                 let address = self.host.allocate(layout)?;
                 let start = self.host.resolve(address, bytes).expect("an allocation resolves");
-                Block { host: self.host.clone(), address, layout, start }
+                Block { host: self.host.clone(), address, layout, start, values: None }
             }
         };
+        let holds = |(held, count): (&ElementType, usize)| held.is(element) && count >= len;
+        if !element.is_plain() && !block.values.is_some_and(holds) {
+            // SAFETY: the block has room for the run.
+            unsafe { (element.fill)(block.start, len) };
+            block.values = Some((element, len));
+        } else if element.is_plain() && block.values.take().is_some() {
+            // SAFETY: the block is this long.
+            unsafe { block.start.write_bytes(0, block.layout.size()) };
+        }
         Ok(Packed {
             start: block.start,
             memory: Memory::Shared(Some(block), self.clone()),
@@ -92,12 +107,12 @@ impl Pool {
 
 impl Packed {
     pub fn slice(&self) -> Slice<'_> {
-        // SAFETY: the memory has room for the run, and only an exclusive borrow changes it.
+        // SAFETY: the memory holds the values of the run, and only an exclusive borrow changes it.
         unsafe { Slice::from_raw(self.start, self.len, self.element) }
     }
 
     pub fn slice_mut(&mut self) -> SliceMut<'_> {
-        // SAFETY: the memory has room for the run, and is borrowed exclusively.
+        // SAFETY: the memory holds the values of the run, and is borrowed exclusively.
         unsafe { SliceMut::from_raw(self.start, self.len, self.element) }
     }
 }
@@ -105,19 +120,12 @@ impl Packed {
 impl Drop for Packed {
     fn drop(&mut self) {
         let Memory::Shared(block, pool) = &mut self.memory else { return };
-        let mut idle = pool.idle.borrow_mut();
+        let mut idle = lock(&pool.idle);
         idle.extend(block.take());
         idle.sort_unstable_by_key(|block| block.layout.size());
         if idle.len() > IDLE_BLOCKS {
             idle.remove(0);
         }
-    }
-}
-
-impl Link<'_> {
-    /// Whether `peer` can read `data` where it lies.
-    pub(crate) fn can_read(&self, peer: usize, data: Payload<'_>) -> bool {
-        self.engine.address_for(self.world_rank(peer), data).is_some()
     }
 }
 

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use super::View;
 use super::rounds::Indices;
 use crate::Result;
-use crate::check::Call;
 use crate::error::error;
 
 /// A list of places in a buffer, counted in elements. It stands in for MPI's derived datatypes.
@@ -248,7 +247,13 @@ impl Selection {
     /// Checks that every place lies in `what`, which has `len` elements of `size` bytes, and that
     /// the selected bytes can be counted.
     #[inline]
-    pub(crate) fn check(&self, call: &Call, what: &str, len: usize, size: usize) -> Result<()> {
+    pub(crate) fn check(
+        &self,
+        call: &impl std::fmt::Display,
+        what: &str,
+        len: usize,
+        size: usize,
+    ) -> Result<()> {
         if self.span.end > len {
             let last = self.span.end - 1;
             return Err(error!(

@@ -4,13 +4,14 @@ mod moves;
 mod reduce;
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::construct::{Colouring, check_subgroup};
 use super::{Comm, Duplicating, Group, Likeness, Messenger, Tag};
 use crate::check::{Call, Signature};
 use crate::collective::{Bridge, Tiers};
 use crate::error::error;
-use crate::progress::Link;
+use crate::p2p::Link;
 use crate::{Result, Root};
 
 /// Two disjoint groups of ranks that communicate with each other.
@@ -31,16 +32,25 @@ use crate::{Result, Root};
 /// # Ok(()) }).unwrap();
 /// ```
 #[derive(Clone)]
-pub struct Intercomm(Rc<Sides>);
+pub struct Intercomm(Rc<Handle>);
 
-struct Sides {
+struct Handle {
     /// Its peers are the remote group. It uses the context for messages that `both` leaves unused.
     messenger: Messenger,
-    local: Rc<[u32]>,
-    /// Of the local group.
-    tiers: Tiers,
+    sides: Arc<Sides>,
     /// Orders the collectives. The group whose first rank is lower in the world comes first.
     both: Comm,
+}
+
+/// What a collective needs of the two groups, on whichever thread it runs.
+struct Sides {
+    local: Arc<[u32]>,
+    remote: Arc<[u32]>,
+    rank: usize,
+    /// Where the local group starts among both.
+    start: usize,
+    /// Of the local group.
+    tiers: Tiers,
 }
 
 impl Comm {
@@ -58,7 +68,7 @@ impl Comm {
         tag: Tag,
     ) -> Result<Intercomm> {
         let call = Call::bare("intercomm");
-        self.check_root(&call, local_leader)?;
+        self.members().check_root(&call, local_leader)?;
         let ours = self.agree_on_context(call, Signature::NONE.root(local_leader));
         // A group that has run out of contexts must still tell the other.
         let ours = match ours {
@@ -78,8 +88,7 @@ impl Comm {
                 "{call}: the leader could not meet the other group"
             ));
         };
-        let (world, remote) =
-            (self.engine.endpoint.placement().size(), self.group_of(&remote.into()));
+        let (world, remote) = (self.engine.placement().size(), self.group_of(&remote.into()));
         let is_a_group = remote.members.iter().all(|&member| (member as usize) < world)
             && (1..=remote.ranks_by_member().len()).contains(&remote.size());
         if !is_a_group {
@@ -114,7 +123,7 @@ impl Comm {
 
 impl Intercomm {
     /// `parent` is any communicator of this rank's.
-    fn new(parent: &Messenger, local: Group, remote: Rc<[u32]>, context: u32) -> Self {
+    fn new(parent: &Messenger, local: Group, remote: Arc<[u32]>, context: u32) -> Self {
         let engine = parent.engine.clone();
         let rank = local.rank().expect("a rank is in its own group");
         let local = local.members;
@@ -123,8 +132,9 @@ impl Intercomm {
         } else {
             ([&*remote, &*local].concat(), remote.len())
         };
-        Self(Rc::new(Sides {
-            tiers: Tiers::new(engine.endpoint.placement(), &local, rank),
+        let tiers = Tiers::new(engine.placement(), &local, rank);
+        Self(Rc::new(Handle {
+            sides: Arc::new(Sides { local, remote: remote.clone(), rank, start, tiers }),
             both: Comm::new(engine.clone(), both.into(), start + rank, context),
             messenger: Messenger {
                 engine,
@@ -133,7 +143,6 @@ impl Intercomm {
                 context,
                 pairings: Default::default(),
             },
-            local,
         }))
     }
 
@@ -144,7 +153,7 @@ impl Intercomm {
 
     /// The number of ranks in this rank's group.
     pub fn size(&self) -> usize {
-        self.0.local.len()
+        self.shared().local.len()
     }
 
     /// The number of ranks in the other group.
@@ -155,7 +164,7 @@ impl Intercomm {
 
     /// This rank's group.
     pub fn group(&self) -> Group {
-        self.group_of(&self.0.local)
+        self.group_of(&self.shared().local)
     }
 
     /// The other group.
@@ -214,7 +223,7 @@ impl Intercomm {
     }
 
     fn part(&self, Colouring { context, ranks }: Colouring) -> Option<Intercomm> {
-        let ours = self.start()..self.start() + self.size();
+        let ours = self.shared().start..self.shared().start + self.size();
         let (local, remote): (Vec<_>, Vec<_>) = ranks.iter().partition(|rank| ours.contains(rank));
         let members =
             |ranks: Vec<&usize>| ranks.iter().map(|&&rank| self.0.both.peers[rank]).collect();
@@ -226,16 +235,29 @@ impl Intercomm {
         Self::new(self, self.group(), self.peers.clone(), context)
     }
 
-    /// Where the local group starts among both.
-    fn start(&self) -> usize {
-        self.0.both.rank() - self.rank
+    fn carrier(&self) -> &Comm {
+        &self.0.both
+    }
+
+    fn shared(&self) -> &Arc<Sides> {
+        &self.0.sides
+    }
+}
+
+impl Sides {
+    fn size(&self) -> usize {
+        self.local.len()
+    }
+
+    fn remote_size(&self) -> usize {
+        self.remote.len()
     }
 
     fn bridge<'a>(&'a self, link: &Link<'a>) -> Bridge<'a> {
         Bridge {
-            local: link.among(&self.0.local, self.rank),
-            tiers: &self.0.tiers,
-            remote: link.among(&self.peers, self.rank),
+            local: link.among(&self.local, self.rank),
+            tiers: &self.tiers,
+            remote: link.among(&self.remote, self.rank),
         }
     }
 
@@ -246,19 +268,15 @@ impl Intercomm {
     /// Checks a root, and adds it to the signature.
     fn rooted(&self, call: &Call, signature: Signature, root: Root) -> Result<Signature> {
         let (rank, size, start) = match root {
-            Root::Local(rank) => (rank, self.size(), self.start()),
+            Root::Local(rank) => (rank, self.size(), self.start),
             Root::Remote(rank) => {
-                (rank, self.remote_size(), if self.start() == 0 { self.size() } else { 0 })
+                (rank, self.remote_size(), if self.start == 0 { self.size() } else { 0 })
             }
         };
         if rank < size {
             return Ok(signature.root(start + rank));
         }
         Err(error!(InvalidArgument, "{call}: root {root:?} is not among its group's {size} ranks"))
-    }
-
-    fn carrier(&self) -> &Comm {
-        &self.0.both
     }
 }
 

@@ -1,6 +1,6 @@
 //! The collectives of an intercommunicator that only move data.
 
-use super::Intercomm;
+use super::{Intercomm, Sides};
 use crate::buffer::{Slice, SliceMut};
 use crate::check::{Call, Signature};
 use crate::collective::Blocks::Uneven;
@@ -107,9 +107,9 @@ impl Intercomm {
     #[track_caller]
     pub fn broadcast<T: Reducible>(&self, buffer: &mut [T], root: Root) -> Result<()> {
         let call = Call::moving::<T>("broadcast");
-        let signature = self.rooted(&call, Signature::count(buffer.len()), root)?;
+        let signature = self.shared().rooted(&call, Signature::count(buffer.len()), root)?;
         self.carrier().run(call, signature, async |link| {
-            self.bridge(link).broadcast(SliceMut::new(buffer), root).await
+            self.shared().bridge(link).broadcast(SliceMut::new(buffer), root).await
         })
     }
 
@@ -131,13 +131,15 @@ impl Intercomm {
         buffer: B,
         root: Root,
     ) -> Result<R> {
-        let checked = self.rooted(&call, Signature::count(buffer.elements().len()), root);
-        let this = self.clone();
+        let checked = self.shared().rooted(&call, Signature::count(buffer.elements().len()), root);
+        let this = self.shared().clone();
         self.carrier().defer(call, checked, buffer, async move |_, link, buffer| {
             this.bridge(link).broadcast(SliceMut::new(buffer.elements_mut()), root).await
         })
     }
+}
 
+impl Sides {
     /// A block for each remote rank.
     fn equal(&self, len: usize) -> Parts<'static> {
         Parts::equal(len, self.remote_size())

@@ -4,14 +4,14 @@ use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
-use super::Intercomm;
+use super::{Intercomm, Sides};
 use crate::buffer::{Slice, SliceMut};
 use crate::check::{Call, Signature};
 use crate::comm::check_len;
 use crate::comm::declare::{block_len, erase_pair};
 use crate::comm::forms::Deferred;
 use crate::op::Reduction;
-use crate::progress::Link;
+use crate::p2p::Link;
 use crate::{Buffer, BufferMut, Op, Persistent, Reducible, Request, Result, Root};
 
 /// Who gets a group's result, as the caller says it.
@@ -91,6 +91,40 @@ impl Intercomm {
             => Receivers::EqualBlocks;
     }
 
+    fn reduce_now(
+        &self,
+        call: Call,
+        send: Slice<'_>,
+        recv: SliceMut<'_>,
+        op: &'static Reduction,
+        receivers: Receivers<'_>,
+    ) -> Result<()> {
+        let (signature, goal) = self.shared().plan(&call, send.len(), recv.len(), receivers)?;
+        self.carrier().run(call, signature, async |link| {
+            self.shared().reach(link, (send, recv), op, goal).await
+        })
+    }
+
+    fn defer_reduce<S: Buffer, R: BufferMut, D: Deferred<(S, R)>>(
+        &self,
+        call: Call,
+        buffers: (S, R),
+        op: &'static Reduction,
+        receivers: Receivers<'_>,
+    ) -> Result<D> {
+        let (send, recv) = (buffers.0.elements().len(), buffers.1.elements().len());
+        let (signature, goal) = match self.shared().plan(&call, send, recv, receivers) {
+            Ok(plan) => plan,
+            Err(error) => return Err(error.returning(buffers)),
+        };
+        let this = self.shared().clone();
+        self.carrier().defer(call, Ok(signature), buffers, async move |_, link, buffers| {
+            this.reach(link, erase_pair(buffers), op, goal).await
+        })
+    }
+}
+
+impl Sides {
     fn plan(
         &self,
         call: &Call,
@@ -138,36 +172,5 @@ impl Intercomm {
                 bridge.allreduce(send, recv, start, op).await
             }
         }
-    }
-
-    fn reduce_now(
-        &self,
-        call: Call,
-        send: Slice<'_>,
-        recv: SliceMut<'_>,
-        op: &'static Reduction,
-        receivers: Receivers<'_>,
-    ) -> Result<()> {
-        let (signature, goal) = self.plan(&call, send.len(), recv.len(), receivers)?;
-        self.carrier()
-            .run(call, signature, async |link| self.reach(link, (send, recv), op, goal).await)
-    }
-
-    fn defer_reduce<S: Buffer, R: BufferMut, D: Deferred<(S, R)>>(
-        &self,
-        call: Call,
-        buffers: (S, R),
-        op: &'static Reduction,
-        receivers: Receivers<'_>,
-    ) -> Result<D> {
-        let (send, recv) = (buffers.0.elements().len(), buffers.1.elements().len());
-        let (signature, goal) = match self.plan(&call, send, recv, receivers) {
-            Ok(plan) => plan,
-            Err(error) => return Err(error.returning(buffers)),
-        };
-        let this = self.clone();
-        self.carrier().defer(call, Ok(signature), buffers, async move |_, link, buffers| {
-            this.reach(link, erase_pair(buffers), op, goal).await
-        })
     }
 }

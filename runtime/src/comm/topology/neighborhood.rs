@@ -1,6 +1,6 @@
 //! The neighbourhood collectives.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use crate::buffer::{Slice, SliceMut};
 use crate::check::{Call, Signature};
@@ -8,7 +8,7 @@ use crate::collective::Blocks::{Even, Uneven};
 use crate::collective::Parts::{self, Blocks, Places, Whole};
 use crate::collective::exchange;
 use crate::comm::declare::{check_exchange, collectives};
-use crate::progress::Link;
+use crate::p2p::Link;
 use crate::{Comm, Counts, Result, Selection};
 
 /// What a [`Cartesian`](crate::Cartesian) and a [`Graph`](crate::Graph) deref to: a communicator whose
@@ -19,6 +19,11 @@ use crate::{Comm, Counts, Result, Selection};
 #[derive(Clone, Debug)]
 pub struct Neighborhood {
     comm: Comm,
+    sides: Arc<Sides>,
+}
+
+#[derive(Debug)]
+pub(in crate::comm) struct Sides {
     sources: Side,
     destinations: Side,
 }
@@ -28,18 +33,24 @@ pub struct Neighborhood {
 pub(super) struct Side {
     pub blocks: usize,
     /// Each block with its peer, in the order of their messages.
-    pub routes: Rc<[(usize, usize)]>,
+    pub routes: Arc<[(usize, usize)]>,
 }
 
 impl Neighborhood {
     pub(super) fn new(comm: Comm, sources: Side, destinations: Side) -> Self {
-        Self { comm, sources, destinations }
+        Self { comm, sides: Arc::new(Sides { sources, destinations }) }
     }
 
     pub(super) fn in_context(&self, context: u32) -> Self {
         Self { comm: self.comm.in_context(context), ..self.clone() }
     }
 
+    fn shared(&self) -> &Arc<Sides> {
+        &self.sides
+    }
+}
+
+impl Sides {
     fn to_each(&self, send: Slice<'_>) -> Parts<'static> {
         Parts::equal(send.len(), self.destinations.blocks)
     }

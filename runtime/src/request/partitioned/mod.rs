@@ -1,30 +1,29 @@
 //! Partitioned sends and receives.
 //!
-//! A pair of them has a stream of messages to itself. For each run of partitions that becomes ready,
+//! A pair of them has a channel of messages to itself. For each run of partitions that becomes ready,
 //! the sender puts a [`Label`] on it and then the data, so neither side needs to know how the other
 //! divides its buffer.
 
 mod receive;
 mod send;
 
-use std::cell::{RefCell, UnsafeCell};
 use std::ops::Range;
 use std::rc::Rc;
+use std::sync::Mutex;
 
 use rustc_hash::FxHashMap;
 
 pub use receive::PartitionedReceive;
 pub use send::{Partition, PartitionedSend};
 
-use super::Persistent;
-use super::scope::Loans;
+use super::{Operation, Persistent};
 use crate::Result;
-use crate::buffer::{BufferMut, Owned, SliceMut};
+use crate::buffer::{BufferMut, SliceMut};
 use crate::check::{Call, Site};
 use crate::element::ElementType;
 use crate::error::error;
-use crate::p2p::Envelope;
 use crate::progress::Engine;
+use crate::transport::lock;
 
 /// Set in a context, it keeps partitioned traffic from every other receive, wildcards included.
 const APART: u32 = 1 << 31;
@@ -52,11 +51,10 @@ pub(crate) struct Channel {
 
 /// How many calls this rank has set up at each address of a communicator. Equal numbers match.
 #[derive(Default)]
-pub(crate) struct Pairings(RefCell<FxHashMap<(Channel, End), u32>>);
+pub(crate) struct Pairings(Mutex<FxHashMap<(Channel, End), u32>>);
 
-/// One end of the stream that a pair shares.
-struct Stream {
-    engine: Rc<Engine>,
+/// One end of a pair.
+struct Pairing {
     call: Call,
     site: Site,
     label_site: Site,
@@ -66,7 +64,7 @@ struct Stream {
     partitions: usize,
 }
 
-impl Stream {
+impl Pairing {
     #[track_caller]
     fn open(
         engine: &Rc<Engine>,
@@ -82,12 +80,12 @@ impl Stream {
                 "{call}: {partitions} partitions, but there must be 1 to {MAX_PARTITIONS}"
             ));
         }
-        let mut pairings = pairings.0.borrow_mut();
+        let mut pairings = lock(&pairings.0);
         let next = pairings.entry((channel, end)).or_default();
         // The tag of all ones is the wildcard, so the numbers wrap before it.
         let number = std::mem::replace(next, (*next + 1) % u32::MAX);
+        drop(pairings);
         Ok(Self {
-            engine: engine.clone(),
             site: engine.site(&call),
             label_site: engine.site(&Call::moving::<u64>(call.name)),
             call,
@@ -123,7 +121,16 @@ struct Memory {
     element: &'static ElementType,
 }
 
+// SAFETY: it is only the address of elements, which are `Send` and `Sync`. Using it takes a promise.
+unsafe impl Send for Memory {}
+
 impl Memory {
+    fn of<B: BufferMut>(buffer: &mut B) -> Self {
+        let elements = buffer.elements_mut();
+        let (start, len) = (elements.as_mut_ptr().cast(), elements.len());
+        Self { start, len, element: ElementType::of::<B::Element>() }
+    }
+
     /// # Safety
     ///
     /// The run goes on, and nothing else touches these elements, for `'a`.
@@ -135,73 +142,41 @@ impl Memory {
     }
 }
 
-/// A buffer that stays where it is until both the request and its task have let go.
-struct Held<B>(Rc<UnsafeCell<Option<B>>>);
-
-// SAFETY: it borrows what its buffer does.
-unsafe impl<B: Owned> Owned for Held<B> {
-    fn loans(&self, visit: &mut dyn FnMut(&Loans)) {
-        // SAFETY: this is called only between runs, when nothing else uses the buffer.
-        if let Some(buffer) = unsafe { &*self.0.get() } {
-            buffer.loans(visit);
-        }
-    }
-}
-
 /// What the two ends have in common: a persistent task, and a buffer that is out of reach as a whole
 /// while the task runs.
 struct Runner<B> {
-    task: Persistent<Held<B>>,
-    buffer: Held<B>,
+    task: Persistent<B>,
     /// Set from a start until its wait.
     memory: Option<Memory>,
 }
 
 impl<B: BufferMut> Runner<B> {
     fn new(
-        stream: &Stream,
+        engine: &Rc<Engine>,
+        pairing: &Pairing,
         buffer: B,
-        mut run: impl AsyncFnMut() -> Result<()> + 'static,
+        run: impl Operation<B>,
     ) -> Result<Self> {
-        let buffer = Held(Rc::new(UnsafeCell::new(Some(buffer))));
-        let held = Held(buffer.0.clone());
-        let task = Persistent::new(&stream.engine, stream.site, held, async move |_| {
-            run().await.map(|()| Envelope::default())
-        })?;
-        Ok(Self { task, buffer, memory: None })
+        Ok(Self { task: Persistent::new(engine, pairing.site, buffer, run)?, memory: None })
     }
 
-    /// Waits for the run, if there is one.
-    fn wait(&mut self) -> Result<()> {
-        self.memory = None;
-        self.task.buffer().map(drop)
+    fn engine(&self) -> &Engine {
+        &self.task.current_run().engine
     }
 
-    fn slot(&mut self) -> Result<&mut Option<B>> {
-        self.wait()?;
-        // SAFETY: the task is idle, and every partition that was handed out borrowed `self`.
-        Ok(unsafe { &mut *self.buffer.0.get() })
-    }
-
+    /// The buffer, once the run has been waited for.
     fn buffer(&mut self) -> Result<&mut B> {
-        Ok(self.slot()?.as_mut().expect("only the end of the request takes its buffer"))
+        self.memory = None;
+        self.task.buffer()
     }
 
-    fn take_buffer(&mut self) -> Result<B> {
-        Ok(self.slot()?.take().expect("only the end of the request takes its buffer"))
-    }
-
-    /// Starts a run, of which `prepare` learns first.
-    fn start(&mut self, call: &Call, prepare: impl FnOnce(Memory)) -> Result<()> {
+    /// Starts a run, whose task first leaves the place of the buffer in `memory`.
+    fn start(&mut self, call: &Call, memory: &Mutex<Option<Memory>>) -> Result<()> {
         if self.memory.is_some() {
             return Err(error!(InvalidArgument, "{call}: the last run has not been waited for"));
         }
-        let elements = self.buffer()?.elements_mut();
-        let (start, len) = (elements.as_mut_ptr().cast(), elements.len());
-        let memory = Memory { start, len, element: ElementType::of::<B::Element>() };
-        prepare(memory);
-        drop(self.task.start()?);
-        self.memory = Some(memory);
+        self.task.begin()?;
+        self.memory = lock(memory).take();
         Ok(())
     }
 

@@ -1,33 +1,35 @@
 //! The receiving end of a partitioned pair.
 
-use std::cell::Cell;
 use std::ops::Range;
 use std::rc::Rc;
+use std::sync::atomic::{AtomicUsize, Ordering::*};
+use std::sync::{Arc, Mutex};
 
-use super::{Channel, End, Label, Memory, Pairings, Runner, Stream};
+use super::{Channel, End, Label, Memory, Pairing, Pairings, Runner};
 use crate::Result;
 use crate::buffer::{BufferMut, Sink, SliceMut};
 use crate::check::Call;
 use crate::error::error;
-use crate::p2p::Pattern;
+use crate::p2p::{Device, Envelope, Pattern};
 use crate::progress::Engine;
+use crate::request::Task;
+use crate::transport::lock;
 
 /// A persistent receive whose partitions can be read as they arrive. See
 /// [`Messenger::precv_init`](crate::Messenger::precv_init).
 pub struct PartitionedReceive<B> {
-    shared: Rc<Shared>,
+    shared: Arc<Shared>,
     runner: Runner<B>,
 }
 
 /// What the request and its task share.
 struct Shared {
-    stream: Stream,
+    pairing: Pairing,
     /// The elements that each partition lacks. One that lacks none is not written again in this run.
-    missing: Box<[Cell<usize>]>,
-    memory: Cell<Option<Memory>>,
-    is_over: Cell<bool>,
+    missing: Box<[AtomicUsize]>,
+    memory: Mutex<Option<Memory>>,
     /// Why the run's messages are being dropped.
-    fault: Cell<Option<String>>,
+    fault: Mutex<Option<String>>,
 }
 
 impl Shared {
@@ -36,39 +38,38 @@ impl Shared {
         &self,
         elements: Range<usize>,
         len: usize,
-    ) -> impl Iterator<Item = (&Cell<usize>, usize)> {
-        let count = self.stream.partitions;
+    ) -> impl Iterator<Item = (&AtomicUsize, usize)> {
+        let count = self.pairing.partitions;
         let first = (elements.start as u128 * count as u128 / len.max(1) as u128) as usize;
         (first..count).map_while(move |index| {
-            let own = self.stream.elements_of(index..index + 1, len);
+            let own = self.pairing.elements_of(index..index + 1, len);
             let share = own.end.min(elements.end).saturating_sub(own.start.max(elements.start));
             (own.start < elements.end).then_some((&self.missing[index], share))
         })
     }
 
-    async fn run(&self) -> Result<()> {
-        let outcome = match self.stream.channel.peer {
-            Some(peer) => self.receive_from(peer).await,
-            None => {
-                self.missing.iter().for_each(|missing| missing.set(0));
-                Ok(())
-            }
-        };
-        self.is_over.set(true);
-        self.fault.set(outcome.as_ref().err().map(ToString::to_string));
-        outcome
+    async fn run(&self, device: &Device, memory: Memory) -> Result<Envelope> {
+        let peer = self.pairing.channel.peer;
+        for (index, missing) in self.missing.iter().enumerate() {
+            let len = self.pairing.elements_of(index..index + 1, memory.len).len();
+            missing.store(if peer.is_some() { len } else { 0 }, Relaxed);
+        }
+        (*lock(&self.memory), *lock(&self.fault)) = (Some(memory), None);
+        let Some(peer) = peer else { return Ok(Envelope::default()) };
+        let outcome = self.receive_from(device, peer, memory).await;
+        *lock(&self.fault) = outcome.as_ref().err().map(ToString::to_string);
+        outcome.map(|()| Envelope::default())
     }
 
     /// Messages that don't suit the buffer are still received, so that the sender can go on.
-    async fn receive_from(&self, peer: usize) -> Result<()> {
-        let Stream { engine, call, site, label_site, context, tag, .. } = &self.stream;
-        let memory = self.memory.get().expect("a run has its buffer");
+    async fn receive_from(&self, device: &Device, peer: usize, memory: Memory) -> Result<()> {
+        let Pairing { call, site, label_site, context, tag, .. } = &self.pairing;
         let pattern = Pattern::new(*context, Some(peer), Some(*tag));
         let (mut seen, mut has_matched, mut outcome) = (0usize, false, Ok(()));
         loop {
             let mut label = Label::default();
             let sink = Sink::copy(SliceMut::new(&mut label));
-            let mut labelled = engine.receive_message(pattern, *label_site, sink);
+            let mut labelled = device.receive_message(pattern, *label_site, sink);
             // Once a part of the run has matched, the rest is received too.
             if !std::mem::replace(&mut has_matched, true) {
                 labelled = labelled.cancellable();
@@ -76,7 +77,7 @@ impl Shared {
             if labelled.await?.cancelled {
                 return outcome;
             }
-            engine.tasks.set_cancellable(None);
+            device.set_cancellable(None);
             let [start, count, total] = label.map(|word| word as usize);
             let mut elements = start..start.saturating_add(count);
             if total != memory.len {
@@ -87,16 +88,16 @@ impl Shared {
                 )));
                 elements = 0..0;
             }
-            let is_new = |(missing, share): (&Cell<usize>, usize)| share <= missing.get();
+            let is_new = |(missing, share): (&AtomicUsize, usize)| share <= missing.load(Relaxed);
             if elements.end > total || !self.shares(elements.clone(), memory.len).all(is_new) {
-                return Err(engine.garbled(peer, "a partition that does not fit its buffer"));
+                return Err(device.garbled(peer, "a partition that does not fit its buffer"));
             }
             // SAFETY: each partition that it touches lacks elements, so none has been handed out.
             let sink = Sink::copy(unsafe { memory.part(elements.clone()) });
-            match engine.receive_message(pattern, *site, sink).await {
-                Ok(_) => self
-                    .shares(elements, memory.len)
-                    .for_each(|(missing, share)| missing.set(missing.get() - share)),
+            match device.receive_message(pattern, *site, sink).await {
+                Ok(_) => self.shares(elements, memory.len).for_each(|(missing, share)| {
+                    missing.store(missing.load(Relaxed) - share, Release)
+                }),
                 Err(error) => outcome = outcome.and(Err(error)),
             }
             seen = seen.saturating_add(count);
@@ -116,19 +117,22 @@ impl<B: BufferMut> PartitionedReceive<B> {
         buffer: B,
         partitions: usize,
     ) -> Result<Self> {
-        let stream = match Stream::open(engine, call, channel, End::Receiving, partitions) {
-            Ok(stream) => stream,
+        let pairing = match Pairing::open(engine, call, channel, End::Receiving, partitions) {
+            Ok(pairing) => pairing,
             Err(error) => return Err(error.returning(buffer)),
         };
-        let shared = Rc::new(Shared {
-            stream,
-            missing: vec![Cell::new(0); partitions].into(),
-            memory: Cell::new(None),
-            is_over: Cell::new(true),
-            fault: Cell::new(None),
+        let missing = (0..partitions).map(|_| AtomicUsize::new(0)).collect();
+        let shared = Arc::new(Shared {
+            pairing,
+            missing,
+            memory: Mutex::default(),
+            fault: Mutex::default(),
         });
         let task = shared.clone();
-        let runner = Runner::new(&shared.stream, buffer, async move || task.run().await)?;
+        let run = Task(async move |device: &Device, buffer: &mut B| {
+            task.run(device, Memory::of(buffer)).await
+        });
+        let runner = Runner::new(engine, &shared.pairing, buffer, run)?;
         Ok(Self { shared, runner })
     }
 
@@ -136,15 +140,7 @@ impl<B: BufferMut> PartitionedReceive<B> {
     #[doc(alias = "MPI_Start")]
     #[track_caller]
     pub fn start(&mut self) -> Result<()> {
-        let shared = &self.shared;
-        self.runner.start(&Call::bare("start"), |memory| {
-            for (index, missing) in shared.missing.iter().enumerate() {
-                missing.set(shared.stream.elements_of(index..index + 1, memory.len).len());
-            }
-            shared.memory.set(Some(memory));
-            shared.is_over.set(false);
-            shared.fault.take();
-        })
+        self.runner.start(&Call::bare("start"), &self.shared.memory)
     }
 
     /// Advances all pending work, and gives a partition if it has arrived.
@@ -155,7 +151,7 @@ impl<B: BufferMut> PartitionedReceive<B> {
         if let arrived @ Some(_) = self.arrived(call, index)? {
             return Ok(arrived);
         }
-        self.shared.stream.engine.poll()?;
+        self.runner.engine().poll()?;
         self.arrived(call, index)
     }
 
@@ -167,25 +163,26 @@ impl<B: BufferMut> PartitionedReceive<B> {
             if let Some(elements) = self.arrived(call, index)? {
                 return Ok(elements);
             }
-            let engine = &shared.stream.engine;
-            let is_settled = || shared.missing[index].get() == 0 || shared.is_over.get();
+            let (engine, run) = (self.runner.engine(), self.runner.task.current_run());
+            let is_settled = || shared.missing[index].load(Relaxed) == 0 || run.is_over();
             engine.wait_until(engine.site(call), is_settled)?;
         }
     }
 
     fn arrived(&self, call: &Call, index: usize) -> Result<Option<&[B::Element]>> {
         let (memory, shared) = (self.runner.memory(call)?, &*self.shared);
-        shared.stream.check_index(call, index)?;
-        if shared.missing[index].get() > 0 {
-            if !shared.is_over.get() {
+        shared.pairing.check_index(call, index)?;
+        let is_over = self.runner.task.current_run().is_over();
+        if shared.missing[index].load(Acquire) > 0 {
+            if !is_over {
                 return Ok(None);
             }
-            let fault = shared.fault.take().unwrap_or_else(|| "the run was cancelled".into());
-            let error = error!(WrongMessage, "{call}: partition {index} will not arrive: {fault}");
-            shared.fault.set(Some(fault));
-            return Err(error);
+            self.runner.engine().check_health()?;
+            let fault =
+                lock(&shared.fault).clone().unwrap_or_else(|| "the run was cancelled".into());
+            return Err(error!(WrongMessage, "{call}: partition {index} will not arrive: {fault}"));
         }
-        let range = shared.stream.elements_of(index..index + 1, memory.len);
+        let range = shared.pairing.elements_of(index..index + 1, memory.len);
         // SAFETY: the task has finished with the partition. The slice borrows `self`, which holds the
         // buffer and can't start another run meanwhile.
         Ok(Some(unsafe {
@@ -196,13 +193,12 @@ impl<B: BufferMut> PartitionedReceive<B> {
 
     /// Advances all pending work, and says whether [`wait`](Self::wait) would return at once.
     pub fn test(&self) -> Result<bool> {
-        self.shared.stream.engine.poll()?;
-        Ok(self.shared.is_over.get())
+        self.runner.task.test()
     }
 
     /// Blocks until the run has finished.
     pub fn wait(&mut self) -> Result<()> {
-        self.runner.wait()
+        self.runner.buffer().map(drop)
     }
 
     /// The whole buffer, between runs. A run that is still going is waited for.
@@ -211,13 +207,13 @@ impl<B: BufferMut> PartitionedReceive<B> {
     }
 
     /// Ends the request, and hands back its buffer.
-    pub fn into_buffer(mut self) -> Result<B> {
-        self.runner.take_buffer()
+    pub fn into_buffer(self) -> Result<B> {
+        self.runner.task.into_buffer()
     }
 }
 
 impl<B> std::fmt::Debug for PartitionedReceive<B> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "PartitionedReceive({})", self.shared.stream.call)
+        write!(f, "PartitionedReceive({})", self.shared.pairing.call)
     }
 }

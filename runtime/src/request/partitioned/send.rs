@@ -1,23 +1,28 @@
 //! The sending end of a partitioned pair.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, Range};
-use std::pin::Pin;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU8, Ordering};
-use std::task::{Context, Poll, ready};
+use std::sync::{Arc, Mutex};
+use std::task::Poll;
 
-use super::{Channel, End, Label, Memory, Pairings, Runner, Stream};
+use super::{Channel, End, Label, Memory, Pairing, Pairings, Runner};
 use crate::Result;
 use crate::buffer::{BufferMut, Slice};
 use crate::check::Call;
 use crate::error::error;
-use crate::p2p::{SendMode, Transfer};
+use crate::p2p::{Device, Envelope, SendMode, Transfers};
 use crate::progress::Engine;
-use crate::progress::task::Waiter;
+use crate::request::Task;
+use crate::transport::{Cause, lock};
+
+/// After this many messages the sender waits for the receiver, and meanwhile ready partitions merge. Each
+/// unexpected message takes far more memory than a short partition does.
+const UNCONFIRMED_MESSAGES: usize = 1024;
 
 // What has become of a partition in this run.
 const OPEN: u8 = 0;
@@ -27,8 +32,10 @@ const READY: u8 = 2;
 /// A persistent send whose buffer leaves in partitions, each as soon as it is marked ready. See
 /// [`Messenger::psend_init`](crate::Messenger::psend_init).
 pub struct PartitionedSend<B> {
-    shared: Rc<Shared>,
+    shared: Arc<Shared>,
     runner: Runner<B>,
+    /// How many partitions of this run are not yet marked ready.
+    unmarked: Cell<usize>,
 }
 
 /// The elements of one partition, to fill. It may go to another thread, and must be dropped before
@@ -49,65 +56,57 @@ unsafe impl<T: Sync> Sync for Partition<'_, T> {}
 
 /// What the request and its task share.
 struct Shared {
-    /// They borrow the buffer and the engine, so they come first, and are dropped first.
-    in_flight: RefCell<VecDeque<Transfer<'static>>>,
-    stream: Stream,
+    pairing: Pairing,
     states: Box<[AtomicU8]>,
-    memory: Cell<Option<Memory>>,
-    task: Cell<Waiter>,
+    memory: Mutex<Option<Memory>>,
     /// Runs of partitions that are ready, for the task to send.
-    queue: RefCell<VecDeque<Range<usize>>>,
-    /// How many partitions the task must still wait for.
-    awaited: Cell<usize>,
-    is_sent: Cell<bool>,
+    queue: Mutex<VecDeque<Range<usize>>>,
 }
 
 impl Shared {
-    fn send(&self, memory: Memory, elements: Range<usize>) -> Result<()> {
-        let Stream { engine, site, label_site, channel, context, tag, .. } = &self.stream;
-        let Some(peer) = channel.peer else { return Ok(()) };
-        let label: Label = [elements.start, elements.len(), memory.len].map(|word| word as u64);
-        let header = label_site.message_header(*context, channel.rank, *tag, label.len());
-        engine.send_buffered(peer, header, Slice::new(&label))?;
-        let header = site.message_header(*context, channel.rank, *tag, elements.len());
-        // SAFETY: nothing touches a ready partition until the run is over, and the run waits for the
-        // transfer. The engine outlives `in_flight`.
-        let transfer = unsafe {
-            let engine = &*Rc::as_ptr(engine);
-            engine.send(peer, header, memory.part(elements).into_shared(), SendMode::Standard)
+    async fn run(&self, device: &Device, memory: Memory) -> Result<()> {
+        let Pairing { site, label_site, channel, context, tag, partitions, .. } = &self.pairing;
+        self.states.iter().for_each(|state| state.store(OPEN, Ordering::Relaxed));
+        *lock(&self.memory) = Some(memory);
+        let (mut sends, mut messages, mut left) = (Transfers::default(), 0, *partitions);
+        let next = || {
+            poll_fn(|_| match lock(&self.queue).pop_front() {
+                // No more partitions can become ready once the request has been given up.
+                None if !device.is_released() => Poll::Pending,
+                next => Poll::Ready(next),
+            })
         };
-        self.in_flight.borrow_mut().push_back(transfer);
-        Ok(())
-    }
-
-    fn advance(&self, context: &mut Context<'_>) -> Poll<Result<()>> {
-        let memory = self.memory.get().expect("a run has its buffer");
-        self.task.set(self.stream.engine.tasks.current());
-        while let Some(partitions) = { self.queue.borrow_mut().pop_front() } {
-            let elements = self.stream.elements_of(partitions.clone(), memory.len);
+        while left > 0
+            && let Some(ready) = next().await
+        {
+            left -= ready.len();
+            let elements = self.pairing.elements_of(ready.clone(), memory.len);
             // The last partition is empty only if all are. It is still sent, for the receiver to check.
-            if !elements.is_empty() || partitions.end == self.stream.partitions {
-                self.send(memory, elements).map_err(|error| self.give_up(error))?;
+            let Some(peer) =
+                channel.peer.filter(|_| !elements.is_empty() || ready.end == *partitions)
+            else {
+                continue;
+            };
+            let label: Label = [elements.start, elements.len(), memory.len].map(|word| word as u64);
+            let header = label_site.message_header(*context, channel.rank, *tag, label.len());
+            device.send_buffered(peer, header, Slice::new(&label))?;
+            messages += 1;
+            let is_confirmed = messages % UNCONFIRMED_MESSAGES == 0;
+            let mode = if is_confirmed { SendMode::Synchronous } else { SendMode::Standard };
+            let header = site.message_header(*context, channel.rank, *tag, elements.len());
+            // SAFETY: nothing touches a ready partition until the run is over, and it waits for the transfer.
+            let data = unsafe { memory.part(elements) }.into_shared();
+            sends.push(device.send(peer, header, data, mode))?;
+            if is_confirmed {
+                std::mem::take(&mut sends).finish().await?;
             }
         }
-        let mut in_flight = self.in_flight.borrow_mut();
-        while let Some(transfer) = in_flight.front_mut() {
-            let outcome = ready!(Pin::new(transfer).poll(context));
-            in_flight.pop_front();
-            outcome.map_err(|error| self.give_up(error))?;
-        }
-        self.is_sent.set(self.awaited.get() == 0);
-        if self.is_sent.get() { Poll::Ready(Ok(())) } else { Poll::Pending }
-    }
-
-    /// A run can't end with partitions in flight, unless the job ends too.
-    fn give_up(&self, error: crate::Error) -> crate::Error {
-        self.stream.engine.fail(crate::transport::Cause::Rank, error.to_string())
+        sends.finish().await
     }
 
     /// Moves an open partition to `state`.
     fn close(&self, call: &Call, index: usize, state: u8) -> Result<()> {
-        self.stream.check_index(call, index)?;
+        self.pairing.check_index(call, index)?;
         let problem = match self.states[index].load(Ordering::Acquire) {
             OPEN => {
                 self.states[index].store(state, Ordering::Relaxed);
@@ -119,35 +118,23 @@ impl Shared {
         Err(error!(InvalidArgument, "{call}: partition {index} {problem}"))
     }
 
-    /// Marks all of them ready, or none.
-    fn mark(&self, call: &Call, indices: impl Iterator<Item = usize> + Clone) -> Result<()> {
-        let engine = &self.stream.engine;
-        engine.check_health()?;
+    /// Marks all of them ready, or none. Gives how many they are.
+    fn mark(&self, call: &Call, indices: impl Iterator<Item = usize> + Clone) -> Result<usize> {
         for (done, index) in indices.clone().enumerate() {
             self.close(call, index, READY).inspect_err(|_| {
                 let marked = indices.clone().take(done);
                 marked.for_each(|index| self.states[index].store(OPEN, Ordering::Relaxed));
             })?;
         }
+        let (mut queue, mut count) = (lock(&self.queue), 0);
         for index in indices {
-            self.awaited.set(self.awaited.get() - 1);
-            let mut queue = self.queue.borrow_mut();
+            count += 1;
             match queue.back_mut() {
                 Some(last) if last.end == index => last.end += 1,
                 _ => queue.push_back(index..index + 1),
             }
         }
-        engine.tasks.wake(self.task.get());
-        engine.advance()
-    }
-}
-
-impl Engine {
-    /// Advances everything once, for a call that has work of its own to go back to.
-    fn advance(&self) -> Result<()> {
-        let outcome = self.progress();
-        self.endpoint.flush();
-        outcome.map(drop)
+        Ok(count)
     }
 }
 
@@ -160,35 +147,33 @@ impl<B: BufferMut> PartitionedSend<B> {
         buffer: B,
         partitions: usize,
     ) -> Result<Self> {
-        let stream = match Stream::open(engine, call, channel, End::Sending, partitions) {
-            Ok(stream) => stream,
+        let pairing = match Pairing::open(engine, call, channel, End::Sending, partitions) {
+            Ok(pairing) => pairing,
             Err(error) => return Err(error.returning(buffer)),
         };
-        let shared = Rc::new(Shared {
-            in_flight: RefCell::default(),
-            stream,
-            states: (0..partitions).map(|_| AtomicU8::new(OPEN)).collect(),
-            memory: Cell::new(None),
-            task: Cell::default(),
-            queue: RefCell::default(),
-            awaited: Cell::new(0),
-            is_sent: Cell::new(true),
-        });
+        let states = (0..partitions).map(|_| AtomicU8::new(OPEN)).collect();
+        let shared =
+            Arc::new(Shared { pairing, states, memory: Mutex::default(), queue: Mutex::default() });
         let task = shared.clone();
-        let run = async move || poll_fn(|context| task.advance(context)).await;
-        Ok(Self { runner: Runner::new(&shared.stream, buffer, run)?, shared })
+        let run = Task(async move |device: &Device, buffer: &mut B| {
+            let outcome = task.run(device, Memory::of(buffer)).await.map(|()| Envelope::default());
+            // The receiver would wait for the rest for ever.
+            outcome.map_err(|error| device.fail(Cause::Rank, error.to_string()))
+        });
+        Ok(Self {
+            runner: Runner::new(engine, &shared.pairing, buffer, run)?,
+            shared,
+            unmarked: Cell::new(0),
+        })
     }
 
     /// Starts a run, in which no partition is ready yet.
     #[doc(alias = "MPI_Start")]
     #[track_caller]
     pub fn start(&mut self) -> Result<()> {
-        let shared = &self.shared;
-        self.runner.start(&Call::bare("start"), |memory| {
-            shared.states.iter().for_each(|state| state.store(OPEN, Ordering::Relaxed));
-            shared.memory.set(Some(memory));
-            shared.awaited.set(shared.states.len());
-        })
+        self.runner.start(&Call::bare("start"), &self.shared.memory)?;
+        self.unmarked.set(self.shared.states.len());
+        Ok(())
     }
 
     /// Borrows a partition that is not yet marked ready. Several can be out at once.
@@ -197,7 +182,7 @@ impl<B: BufferMut> PartitionedSend<B> {
         let call = &Call::bare("partition");
         let memory = self.runner.memory(call)?;
         self.shared.close(call, index, BORROWED)?;
-        let range = self.shared.stream.elements_of(index..index + 1, memory.len);
+        let range = self.shared.pairing.elements_of(index..index + 1, memory.len);
         let start = memory.start.cast::<B::Element>().wrapping_add(range.start);
         let elements = std::ptr::slice_from_raw_parts_mut(start, range.len());
         Ok(Partition {
@@ -235,13 +220,15 @@ impl<B: BufferMut> PartitionedSend<B> {
 
     fn mark(&self, call: &Call, indices: impl Iterator<Item = usize> + Clone) -> Result<()> {
         self.runner.memory(call)?;
-        self.shared.mark(call, indices)
+        self.runner.engine().check_health()?;
+        self.unmarked.set(self.unmarked.get() - self.shared.mark(call, indices)?);
+        self.runner.task.current_run().wake();
+        Ok(())
     }
 
     /// Advances all pending work, and says whether every partition has been sent.
     pub fn test(&self) -> Result<bool> {
-        self.shared.stream.engine.poll()?;
-        Ok(self.shared.is_sent.get())
+        self.runner.task.test()
     }
 
     /// Blocks until the run has finished. It is an error if a partition is not marked ready; the run
@@ -249,7 +236,7 @@ impl<B: BufferMut> PartitionedSend<B> {
     #[track_caller]
     pub fn wait(&mut self) -> Result<()> {
         self.check_all_are_ready(&Call::bare("wait"))?;
-        self.runner.wait()
+        self.runner.buffer().map(drop)
     }
 
     /// The whole buffer, between runs. A run that is still going is waited for.
@@ -261,34 +248,27 @@ impl<B: BufferMut> PartitionedSend<B> {
 
     /// Ends the request, and hands back its buffer.
     #[track_caller]
-    pub fn into_buffer(mut self) -> Result<B> {
+    pub fn into_buffer(self) -> Result<B> {
         self.check_all_are_ready(&Call::bare("into_buffer"))?;
-        self.runner.take_buffer()
+        self.runner.task.into_buffer()
     }
 
     fn check_all_are_ready(&self, call: &Call) -> Result<()> {
-        let Shared { awaited, states, stream, .. } = &*self.shared;
+        let Shared { states, pairing, .. } = &*self.shared;
         let is_late = |state: &AtomicU8| state.load(Ordering::Relaxed) != READY;
-        match (awaited.get() > 0).then(|| states.iter().position(is_late)).flatten() {
+        match (self.unmarked.get() > 0).then(|| states.iter().position(is_late)).flatten() {
             None => Ok(()),
             Some(index) => Err(error!(
                 InvalidArgument,
-                "{call}: partition {index} of {} is not marked ready", stream.call
+                "{call}: partition {index} of {} is not marked ready", pairing.call
             )),
         }
     }
 }
 
-impl<B> Drop for PartitionedSend<B> {
-    fn drop(&mut self) {
-        // No more partitions can become ready, so the task ends with those in flight.
-        self.shared.awaited.set(0);
-    }
-}
-
 impl<B> std::fmt::Debug for PartitionedSend<B> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "PartitionedSend({})", self.shared.stream.call)
+        write!(f, "PartitionedSend({})", self.shared.pairing.call)
     }
 }
 

@@ -73,7 +73,7 @@ pub struct Polled {
     pub shipments: bool,
 }
 
-/// One rank's link to the ranks of other hosts, for its own thread. Peers are world ranks.
+/// One rank's link to the ranks of other hosts, for the holder of its token. Peers are world ranks.
 pub struct Network {
     port: Arc<OneSidedPort>,
     max_payload: usize,
@@ -81,11 +81,11 @@ pub struct Network {
     foreseen: Cell<Option<Arrivals>>,
     has_left: Cell<bool>,
     /// Ends the process, if a failed job's buffers can't be taken back from the wire.
-    last_resort: Box<dyn Fn(&Failure)>,
+    last_resort: Box<dyn Fn(&Failure) + Send>,
 }
 
 impl Network {
-    pub fn new(port: Arc<OneSidedPort>, last_resort: impl Fn(&Failure) + 'static) -> Self {
+    pub fn new(port: Arc<OneSidedPort>, last_resort: impl Fn(&Failure) + Send + 'static) -> Self {
         let last_resort = Box::new(last_resort);
         // A longer frame would need a handshake, which a shipment in short pieces does not.
         let max_payload = match port.wire.eager_bytes() {
@@ -117,9 +117,13 @@ impl Network {
         self.max_payload
     }
 
-    /// Sends a frame, unless too many are in flight. `fill` gets `len` writable bytes, aligned to
+    /// Sends a frame, unless too many are in flight.
+    ///
+    /// # Safety
+    ///
+    /// `fill` gets `len` writable bytes, aligned to
     /// [`PAYLOAD_ALIGN`](crate::transport::PAYLOAD_ALIGN), and initialises them all.
-    pub(in crate::transport) fn try_push(
+    pub(in crate::transport) unsafe fn try_push(
         &self,
         peer: usize,
         kind: FrameKind,
@@ -137,7 +141,7 @@ impl Network {
         };
         // SAFETY: the payload and the trailer fill the message.
         let sent = unsafe { self.wire().send(peer, Lane::Frames, len + TRAILER_BYTES, &mut fill) };
-        let sent = sent.and_then(|departure| self.port.see_off(departure));
+        let sent = sent.map(|departure| self.port.see_off(departure));
         sent.map_err(|error| self.port.fail(error.to_string())).is_ok()
     }
 

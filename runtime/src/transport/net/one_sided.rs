@@ -1,23 +1,11 @@
-//! One-sided traffic between hosts, and the thread that moves it while its rank computes.
+//! One-sided traffic between hosts.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::*};
-use std::sync::{Arc, Mutex, Weak};
-use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
+use std::sync::atomic::{AtomicBool, Ordering::*};
+use std::sync::{Arc, Mutex};
 
+use super::wire::{Arrivals, Departure, Lane, MAX_MESSAGE, Wire};
 use crate::Result;
-use crate::error::error;
-use crate::transport::net::wire::{Arrivals, Departure, Lane, MAX_MESSAGE, Wire};
 use crate::transport::{Cause, Failure, Host, lock};
-
-/// The thread polls without a pause this long after traffic: several round trips over TCP.
-const SPIN_TIME: Duration = Duration::from_micros(200);
-/// Its naps grow with the silence. A look costs some microseconds, so the longest nap leaves it
-/// under 1% of a core.
-const NAPS: std::ops::RangeInclusive<Duration> =
-    Duration::from_micros(50)..=Duration::from_millis(2);
-/// A rank that polls this often is waiting in a call, and answers sooner than the thread could.
-const RANK_POLL_GAP: Duration = Duration::from_micros(20);
 
 /// Answers the one-sided requests that come to a rank.
 ///
@@ -32,6 +20,9 @@ pub trait Service: Send {
 
     /// Whether it has put off any request.
     fn has_backlog(&self) -> bool;
+
+    /// Whether a request may yet come.
+    fn is_needed(&self) -> bool;
 }
 
 /// The part of a rank's network that any of its threads may use. Peers are world ranks.
@@ -40,18 +31,17 @@ pub struct OneSidedPort {
     pub(in crate::transport) host: Arc<Host>,
     pub(in crate::transport) rank: usize,
     request_bytes: usize,
-    this: Weak<Self>,
     service: Mutex<Option<Box<dyn Service>>>,
     has_backlog: AtomicBool,
-    thread: Mutex<Option<JoinHandle<()>>>,
-    started: AtomicBool,
-    stopped: AtomicBool,
-    rank_polls: AtomicU64,
+    /// A message may not arrive unless the wire is polled.
+    is_sending: AtomicBool,
+    /// A window spans hosts.
+    is_serving: AtomicBool,
 }
 
 impl OneSidedPort {
     pub fn new(wire: Arc<dyn Wire>, host: Arc<Host>, rank: usize) -> Arc<Self> {
-        Arc::new_cyclic(|this| Self {
+        Arc::new(Self {
             request_bytes: match wire.eager_bytes() {
                 0 => MAX_MESSAGE,
                 bytes => bytes,
@@ -59,13 +49,10 @@ impl OneSidedPort {
             wire,
             host,
             rank,
-            this: this.clone(),
             service: Mutex::default(),
             has_backlog: AtomicBool::default(),
-            thread: Mutex::default(),
-            started: AtomicBool::default(),
-            stopped: AtomicBool::default(),
-            rank_polls: AtomicU64::default(),
+            is_sending: AtomicBool::default(),
+            is_serving: AtomicBool::default(),
         })
     }
 
@@ -73,18 +60,18 @@ impl OneSidedPort {
     pub fn install(&self, service: Box<dyn Service>) -> Result<()> {
         lock(&self.service).get_or_insert(service);
         self.wire.expect_requests();
-
-        self.start_thread()
+        Ok(())
     }
 
     /// Sends `parts`, as one message of at most [`MAX_MESSAGE`] bytes, to the
     /// service of `peer`.
     pub fn request(&self, peer: usize, parts: &[&[u8]]) -> Result<()> {
-        self.see_off(self.wire.send_parts(peer, Lane::Requests, parts)?)
+        self.see_off(self.wire.send_parts(peer, Lane::Requests, parts)?);
+        Ok(())
     }
 
-    /// Whether a request arrives even if its sender makes no further call.
-    pub fn has_progress_thread(&self) -> bool {
+    /// Whether any thread may use the wire, so that a request arrives even if its sender makes no further call.
+    pub fn allows_threads(&self) -> bool {
         self.wire.allows_threads()
     }
 
@@ -100,47 +87,47 @@ impl OneSidedPort {
 
     /// Makes sure that a message arrives even if the rank now leaves its call to compute.
     #[inline]
-    pub(in crate::transport) fn see_off(&self, departure: Departure) -> Result<()> {
-        if departure == Departure::Pending { self.start_thread() } else { Ok(()) }
+    pub(super) fn see_off(&self, departure: Departure) {
+        if departure == Departure::Pending {
+            self.is_sending.store(true, SeqCst);
+        }
     }
 
-    fn start_thread(&self) -> Result<()> {
-        if self.started.load(Relaxed) || !self.wire.allows_threads() {
-            return Ok(());
-        }
-        let mut thread = lock(&self.thread);
-        if !self.started.swap(true, Relaxed) {
-            let port = self.this.upgrade().expect("a port is shared");
-            let spawned = std::thread::Builder::new()
-                .name(format!("progress {}", self.rank))
-                .spawn(move || port.run())
-                .map_err(|cause| error!(Limit, "can't start the progress thread: {cause}"))?;
-            *thread = Some(spawned);
-        }
-        Ok(())
+    /// Whether the wire must be polled even though the rank has no call outstanding.
+    #[inline(always)]
+    pub fn wants_progress(&self) -> bool {
+        self.is_sending.load(Relaxed) | self.is_serving.load(Relaxed)
     }
 
-    /// Ends the thread and drops the service.
+    /// Wants progress for as long as the service [is needed](Service::is_needed).
+    pub fn start_serving(&self) {
+        self.is_serving.store(true, Relaxed);
+    }
+
+    /// Finds out whether progress is still wanted.
+    pub fn review(&self) {
+        if self.is_serving.load(Relaxed) {
+            let service = lock(&self.service);
+            self.is_serving
+                .store(service.as_ref().is_some_and(|service| service.is_needed()), Relaxed);
+        }
+        if self.is_sending.swap(false, SeqCst) && self.wire.is_sending() {
+            self.is_sending.store(true, SeqCst);
+        }
+    }
+
+    /// Drops the service.
     pub fn stop(&self) {
-        self.started.store(true, Relaxed);
-        self.stopped.store(true, Release);
-        let thread = lock(&self.thread).take();
-        if let Some(thread) = thread {
-            thread.thread().unpark();
-            // Its panic has already failed the job.
-            let _ = thread.join();
-        }
         lock(&self.service).take();
+        self.is_serving.store(false, Relaxed);
     }
 
-    /// Advances the wire, for the rank's own thread.
     #[inline]
-    pub(in crate::transport) fn advance(&self) -> Result<Arrivals> {
-        self.rank_polls.store(self.rank_polls.load(Relaxed) + 1, Relaxed);
+    pub(super) fn advance(&self) -> Result<Arrivals> {
         self.wire.advance()
     }
 
-    /// Runs the service, if it has work and the other thread is not doing so. Returns whether anything
+    /// Runs the service, if it has work. Returns whether anything
     /// moved.
     #[inline]
     pub(in crate::transport) fn serve(&self, arrivals: Arrivals) -> Result<bool> {
@@ -164,33 +151,5 @@ impl OneSidedPort {
 
     pub(in crate::transport) fn fail(&self, message: String) {
         self.host.fail(&Failure { cause: Cause::Transport, rank: self.rank, message });
-    }
-
-    fn run(&self) {
-        match std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.poll_until_stopped())) {
-            Ok(Ok(())) => {}
-            Ok(Err(error)) => self.fail(error.to_string()),
-            Err(_) => self.fail(format!("the progress thread of rank {} panicked", self.rank)),
-        }
-    }
-
-    fn poll_until_stopped(&self) -> Result<()> {
-        let nap = |quiet: Duration| {
-            std::thread::park_timeout((quiet / 4).clamp(*NAPS.start(), *NAPS.end()));
-        };
-        let mut last_traffic = Instant::now();
-        let mut last_look = (last_traffic, self.rank_polls.load(Relaxed));
-        while !self.stopped.load(Acquire) && !self.host.abort_flag().has_failed() {
-            let (now, polls) = (Instant::now(), self.rank_polls.load(Relaxed));
-            let (then, polls_then) = std::mem::replace(&mut last_look, (now, polls));
-            let rank_is_polling =
-                u128::from(polls - polls_then) * RANK_POLL_GAP.as_nanos() > (now - then).as_nanos();
-            if !rank_is_polling && self.serve(self.wire.advance()?)? {
-                last_traffic = Instant::now();
-            } else if rank_is_polling || now - last_traffic > SPIN_TIME {
-                nap(now - last_traffic);
-            }
-        }
-        Ok(())
     }
 }

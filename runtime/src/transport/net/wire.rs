@@ -85,6 +85,11 @@ pub trait Wire: Send + Sync {
     /// Starts to receive requests. Until then a wire need not spend time looking for them.
     fn expect_requests(&self) {}
 
+    /// Whether a message whose departure was pending still is.
+    fn is_sending(&self) -> bool {
+        false
+    }
+
     /// Moves everything along.
     fn advance(&self) -> Result<Arrivals>;
 

@@ -304,6 +304,13 @@ impl Host {
         &self.control_block(index).token
     }
 
+    /// Asks the progress thread of the rank at `index` to drive it now.
+    pub fn summon(&self, index: usize) {
+        if self.token(index).summon() {
+            os::wake(&self.token(index).alarm);
+        }
+    }
+
     /// The CPU on which the rank at `index` last waited, plus one.
     #[inline]
     pub fn cpu(&self, index: usize) -> &AtomicU32 {

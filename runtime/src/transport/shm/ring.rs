@@ -1,4 +1,6 @@
-//! A queue of frames from one rank to another, in memory that both can see.
+//! A queue of frames from one rank to another, in memory that both can see: a single-producer,
+//! single-consumer ring (Lamport, 1983) whose slots show that they are full, as in FastForward (Giacomoni and
+//! others, 2008).
 
 use crate::transport::frame::{Frame, FrameKind, Header, PAYLOAD_ALIGN};
 use crate::transport::prefetch;
@@ -96,8 +98,12 @@ impl<'a> Ring<'a> {
     }
 
     /// Adds a frame whose payload `fill` writes, unless the ring is full.
+    ///
+    /// # Safety
+    ///
+    /// `fill` leaves the `len` bytes that it is given initialised, and does not push to this ring.
     #[inline(always)]
-    pub fn try_push(
+    pub unsafe fn try_push(
         self,
         kind: FrameKind,
         header: Header,
@@ -170,10 +176,15 @@ impl<'a> Ring<'a> {
     /// For the sender: whether the receiver has yet to take most of a ring of frames.
     #[inline]
     pub fn is_far_ahead(self) -> bool {
+        self.unread() > self.slots.len() as u32 / 8 * 7
+    }
+
+    /// For the sender: how many frames the receiver has yet to take.
+    #[inline]
+    pub fn unread(self) -> u32 {
         self.see_read();
         let [next, seen] = &self.control.sender.0;
         next.slots.load(Relaxed).wrapping_sub(seen.slots.load(Relaxed))
-            > self.slots.len() as u32 / 8 * 7
     }
 
     #[inline(always)]
@@ -222,10 +233,13 @@ impl<'a> Ring<'a> {
         slot.stamp.load(Relaxed) & 15 != lap
     }
 
-    /// Shows the oldest frame to `take`, and removes it if that returns `Some`. `take` must not pop
-    /// this ring.
+    /// Shows the oldest frame to `take`, and removes it if that returns `Some`.
+    ///
+    /// # Safety
+    ///
+    /// `take` does not pop this ring.
     #[inline(always)]
-    pub fn try_pop<R>(self, take: impl FnOnce(Frame<'_>) -> Option<R>) -> Option<R> {
+    pub unsafe fn try_pop<R>(self, take: impl FnOnce(Frame<'_>) -> Option<R>) -> Option<R> {
         let read = &self.control.read;
         let index = read.slots.load(Relaxed);
         let (slot, lap) = self.slot(index);

@@ -16,8 +16,9 @@ const PARKED: u32 = 2;
 const ON_DUTY: u32 = 4;
 const HAS_TASKS: u32 = 8;
 const HAS_BACKLOG: u32 = 16;
+const CREATED: u32 = 32;
 /// The bits above the flags count the times that the token was freed with work.
-const ONE_RELEASE: u32 = 32;
+const ONE_RELEASE: u32 = 64;
 
 const RESUMED: u32 = 1;
 const SUMMONED: u32 = 2;
@@ -54,9 +55,10 @@ pub struct Token {
 }
 
 impl Token {
-    /// Gives a new token to the rank, whose progress thread counts as parked until it starts.
-    pub fn create(&self) {
-        self.state.store(HELD | PARKED, Relaxed);
+    /// Gives a new token to the rank, whose progress thread counts as parked until it starts. Returns false if
+    /// that has been done before.
+    pub fn create(&self) -> bool {
+        self.state.compare_exchange(0, HELD | PARKED | CREATED, Relaxed, Relaxed).is_ok()
     }
 
     /// Takes the token if it is free. Gives whether the progress thread was on duty: the caller then rings
@@ -103,7 +105,11 @@ impl Token {
     #[inline(always)]
     pub fn free_with(&self, work: Outstanding) -> bool {
         let count = (self.state.load(Relaxed) & !(ONE_RELEASE - 1)).wrapping_add(ONE_RELEASE);
-        self.state.swap(count | work.bits(), Release) & PARKED != 0 && self.ring(RESUMED)
+        let was_parked = self.state.swap(count | CREATED | work.bits(), Release) & PARKED != 0;
+        if was_parked {
+            self.ring(RESUMED);
+        }
+        was_parked
     }
 
     /// For the progress thread: frees the token, to sleep on the doorbell.
@@ -124,7 +130,7 @@ impl Token {
     /// What the rank has left outstanding, if it is away and its progress thread only naps.
     pub fn unattended(&self) -> Option<Outstanding> {
         let state = self.state.load(Relaxed);
-        (state & (HELD | PARKED | ON_DUTY) == 0).then_some(Outstanding {
+        (state & (CREATED | HELD | PARKED | ON_DUTY) == CREATED).then_some(Outstanding {
             tasks: state & HAS_TASKS != 0,
             backlog: state & HAS_BACKLOG != 0,
         })

@@ -174,7 +174,7 @@ impl Remote<'_> {
     pub fn unlock(self, call: &Call, rank: usize) -> Result<()> {
         let (command, is_flushed) =
             (Command::of(Opcode::Unlock, 0), !self.client.outboxes.borrow().contains_key(&rank));
-        if !is_flushed || !self.client.port.has_progress_thread() {
+        if !is_flushed || !self.client.port.allows_threads() {
             return self.push(call, rank, command);
         }
         self.send_now(call, rank, command)?;

@@ -53,7 +53,7 @@ struct Handler {
 impl Served {
     /// The windows of this rank, whose handler is running from now on.
     pub fn of(engine: &Engine, port: &OneSidedPort) -> Result<Arc<Self>> {
-        let served = engine.windows.get_or_init(|| Arc::new(Self::default()));
+        let served = engine.windows().get_or_init(|| Arc::new(Self::default()));
         let served: Arc<Self> = served.clone().downcast().expect("only windows use the slot");
         let (held_up, answers) = Default::default();
         port.install(Box::new(Handler { served: served.clone(), held_up, answers }))?;
@@ -79,6 +79,7 @@ impl Served {
             children,
         };
         lock(&self.0).insert(key, window);
+        comm.engine.keep_serving();
         inbox
     }
 
@@ -232,5 +233,9 @@ impl Service for Handler {
 
     fn has_backlog(&self) -> bool {
         !self.held_up.is_empty()
+    }
+
+    fn is_needed(&self) -> bool {
+        !lock(&self.served.0).is_empty()
     }
 }

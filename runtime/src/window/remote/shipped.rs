@@ -68,7 +68,7 @@ impl Remote<'_> {
             && (operands.is_none() || results.is_none())
             && operands.selection.or(results.selection).is_none()
             && self.client.all_have_progress_threads
-            && self.client.port.has_progress_thread()
+            && self.client.port.allows_threads()
     }
 
     /// Carries out an access with commands like `model`.

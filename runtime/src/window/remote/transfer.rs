@@ -77,7 +77,11 @@ pub struct Arrived<'a> {
 impl<'a> Arrived<'a> {
     /// Gives `None` unless `bytes` are exactly `count` values.
     #[inline]
-    pub fn check(element: &ElementType, count: usize, bytes: &'a [u8]) -> Result<Option<Self>> {
+    pub fn check(
+        element: &'static ElementType,
+        count: usize,
+        bytes: &'a [u8],
+    ) -> Result<Option<Self>> {
         if count.checked_mul(element.size) != Some(bytes.len()) {
             return Ok(None);
         }

@@ -434,6 +434,10 @@ impl Wire for MpiWire {
         lock(&self.state).expects_requests = true;
     }
 
+    fn is_sending(&self) -> bool {
+        lock(&self.state).operations.iter().any(|it| matches!(it.purpose, Purpose::Send { .. }))
+    }
+
     fn advance(&self) -> Result<Arrivals> {
         let state = &mut *lock(&self.state);
         if !state.closed {

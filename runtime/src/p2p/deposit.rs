@@ -15,18 +15,18 @@ impl Link<'_> {
         own: Option<Slice<'_>>,
         mut buffer: SliceMut<'_>,
     ) -> Result<()> {
-        let (engine, count) = (self.engine, buffer.len() / self.size());
+        let (device, count) = (self.device, buffer.len() / self.size());
         let block = |rank: usize| rank * count..(rank + 1) * count;
         let peers = || (0..self.size()).filter(|&peer| peer != self.rank());
         let address = |peer, buffer: &SliceMut<'_>| {
-            engine.address_for(self.world_rank(peer), buffer.shared().part(block(peer)))
+            device.address_for(self.world_rank(peer), buffer.shared().part(block(peer)))
         };
-        let loan = Loan(engine);
+        let loan = Loan(device);
         for peer in peers().filter(|&peer| self.is_on_host(peer)) {
             let address = address(peer, &buffer).map_or(0, |address| address.0);
             self.send_copy(peer, Slice::new(&[address, (count * buffer.element().size) as u64]))?;
         }
-        engine.endpoint.flush();
+        device.endpoint.flush();
         if let Some(own) = own {
             buffer.part(block(self.rank())).copy_from(own);
         }
@@ -39,13 +39,13 @@ impl Link<'_> {
                 None => self.recv(peer, buffer.part(block(peer))).await?,
             };
         }
-        std::mem::forget(loan);
+        loan.end();
         Ok(())
     }
 
     /// Gives `data` to the root's [`take_deposits`](Self::take_deposits).
     pub(crate) async fn deposit(&self, root: usize, data: Slice<'_>) -> Result<()> {
-        let (engine, world_root) = (self.engine, self.world_rank(root));
+        let (device, world_root) = (self.device, self.world_rank(root));
         let mut lent = [0, data.bytes() as u64];
         if self.is_on_host(root) {
             // A root whose blocks are shorter lends nothing, and learns of the mistake from this.
@@ -54,15 +54,15 @@ impl Link<'_> {
         }
         let [address, bytes] = lent;
         if bytes != data.bytes() as u64 {
-            return Err(engine.garbled(world_root, "a loan of the wrong length"));
+            return Err(device.garbled(world_root, "a loan of the wrong length"));
         }
         if address == 0 {
             return self.send(root, data).await.map(drop);
         }
-        let to = engine.resolve(world_root, Address(address), data.element(), data.len())?;
+        let to = device.resolve(world_root, Address(address), data.element(), data.len())?;
         // SAFETY: the root made this call with the same type and count. It lends this block to this rank
         // alone, until the notice below.
-        engine.visit(|| unsafe { copy_to_peer(data.start, to, data.bytes()) })?;
+        device.visit(|| unsafe { copy_to_peer(data.start(), to, data.bytes()) })?;
         self.notify(root)
     }
 }

@@ -1,21 +1,20 @@
 //! Starting a receive. If its message is short and comes next, it is taken straight from the transport,
 //! and the receive is never posted.
 
-use super::{Envelope, Pattern, Transfer};
-use crate::Result;
+use super::inbound::Inbound;
+use super::{Device, Envelope, Pattern, Transfer};
 use crate::buffer::Sink;
-use crate::check::Site;
-use crate::check::agreement::Expectation;
-use crate::check::site::Description;
-use crate::progress::Engine;
+use crate::check::{Description, Expectation};
 use crate::transport::{Cause, Frame, FrameKind};
 
 /// How often a blocking receive polls only its sender's ring, or only the network, before the whole
 /// engine runs.
 const DIRECT_SPINS: u32 = 64;
+/// Enough for a sender on another core to get its turn there.
+const YIELDS_FOR_SENDER: usize = 8;
 
-impl Engine {
-    /// Starts a receive. A blocking caller that will wait for it at once says so with `awaited`.
+impl Device {
+    /// Starts a receive. A caller that will wait for it at once says so with `awaited`.
     #[inline(always)]
     pub(crate) fn receive<'a>(
         &'a self,
@@ -24,47 +23,52 @@ impl Engine {
         mut sink: Sink<'a>,
         awaited: bool,
     ) -> Transfer<'a> {
-        let spins = if awaited && self.may_spin() { DIRECT_SPINS } else { 0 };
+        if !awaited {
+            return self.post(pattern, expected, sink);
+        }
+        let spins = if self.may_spin() { DIRECT_SPINS } else { 0 };
         match self.receive_directly(pattern, &expected, &mut sink, spins) {
             Some(envelope) => Transfer::finished(self, envelope),
             None => self.post(pattern, expected, sink),
         }
     }
 
-    /// Does all of a blocking receive, if its message is short and comes soon.
     #[inline(always)]
-    pub(crate) fn receive_at_once(
-        &self,
-        pattern: Pattern,
-        expected: &Expectation,
-        sink: &mut Sink<'_>,
-    ) -> Option<Envelope> {
-        let spins = if self.may_spin() { DIRECT_SPINS } else { 0 };
-        self.receive_directly(pattern, expected, sink, spins)
+    fn may_spin(&self) -> bool {
+        self.is_blocking.get() && !self.endpoint.host().is_oversubscribed()
     }
 
-    /// A blocking receive of a point-to-point message.
+    /// Notes the sender of a posted receive that is being waited for.
     #[inline(always)]
-    pub(crate) fn run_receive(
-        &self,
-        pattern: Pattern,
-        site: Site,
-        mut sink: Sink<'_>,
-    ) -> Result<Envelope> {
-        if self.allows_shortcuts()
-            && let Some(envelope) =
-                self.receive_at_once(pattern, &Expectation::message(site), &mut sink)
-        {
-            return self.end_call(site).map(|()| envelope);
+    pub(super) fn expect(&self, Inbound { pattern, sink, .. }: &Inbound) {
+        let index = pattern.peer().and_then(|peer| self.endpoint.index_of(peer));
+        self.expected.set(index.map(|index| (index, sink.len() * sink.element().size)));
+    }
+
+    /// Spins a moment on the ring of the sender that was last waited for, and handles its next frame. The
+    /// payload is then fetched along with the stamp.
+    #[inline(always)]
+    pub(crate) fn poll_expected(&self) -> crate::Result<()> {
+        let may_spin = self.plain && !self.endpoint.host().is_oversubscribed();
+        let Some((index, bytes)) = self.expected.take().filter(|_| may_spin) else { return Ok(()) };
+        self.endpoint.spin(index, DIRECT_SPINS, bytes);
+        self.check_health()?;
+        let (state, peer) = (&mut *self.state.borrow_mut(), self.endpoint.rank_at(index));
+        let handled = self.endpoint.try_pop(index, |frame| Some(self.on_frame(state, peer, frame)));
+        handled.unwrap_or(Ok(())).map_err(|error| self.fail(Cause::Transport, error.to_string()))
+    }
+
+    /// Gives `peer` some turns on the core, while it has sent nothing and this rank has nothing else to
+    /// do. A full wait would copy other senders' messages out of their rings.
+    pub(super) fn yield_to(&self, peer: usize) {
+        let is_idle = self.is_blocking.get()
+            && self.outstanding() == 0
+            && self.state.borrow().matching.unexpected.is_empty();
+        let Some(index) = self.endpoint.index_of(peer).filter(|_| is_idle) else { return };
+        for _ in (0..YIELDS_FOR_SENDER).take_while(|_| !self.endpoint.has_frame(index)) {
+            self.endpoint.flush();
+            std::thread::yield_now();
         }
-        self.block_on_receive(pattern, site, sink)
-    }
-
-    #[inline(never)]
-    fn block_on_receive(&self, pattern: Pattern, site: Site, sink: Sink<'_>) -> Result<Envelope> {
-        self.block_on(site, async {
-            self.receive(pattern, Expectation::message(site), sink, false).await
-        })
     }
 
     #[inline(always)]
@@ -80,7 +84,7 @@ impl Engine {
             return self.receive_from_network(peer, pattern, expected, sink, spins);
         };
         let state = &mut *self.state.borrow_mut();
-        if !state.mailbox.is_clear_for(pattern) {
+        if !state.matching.is_clear_for(pattern) {
             return None;
         }
         let sites = &state.peers.get(peer)?.sites;
@@ -92,7 +96,7 @@ impl Engine {
         )
     }
 
-    /// Gives up at the first frame that is not the message, and leaves that one to the mailbox.
+    /// Gives up at the first frame that is not the message, and leaves that one to matching.
     #[inline(never)]
     fn receive_from_network(
         &self,
@@ -103,9 +107,9 @@ impl Engine {
         spins: u32,
     ) -> Option<Envelope> {
         let (network, state) = (self.endpoint.network()?, &mut *self.state.borrow_mut());
-        let is_idle = state.transfers.is_empty() && state.backlogged.is_empty();
+        let is_idle = self.outstanding() == 0 && state.backlogged.is_empty();
         let is_short = sink.len() * sink.element().size <= network.max_payload();
-        if spins == 0 || !is_idle || !is_short || !state.mailbox.is_clear_for(pattern) {
+        if spins == 0 || !is_idle || !is_short || !state.matching.is_clear_for(pattern) {
             return None;
         }
         self.endpoint.flush();
@@ -148,6 +152,7 @@ impl Engine {
         let theirs = sites.get(header.site as usize)?.as_ref()?;
         // SAFETY: the payload is `count` aligned elements of the sink's type, as `admits` found.
         let absorbed = expected.admits(theirs, &header, count, sink)
+            && sink.make_room(count).is_ok()
             && unsafe { sink.absorb(0..count, payload.as_ptr()) };
         if !absorbed {
             return None;

@@ -1,19 +1,17 @@
 //! What a collective algorithm sees: the ranks that take part, and safe transfers between them.
 
-use super::Engine;
+use super::{Device, Pattern, SendMode, Transfer};
 use crate::Result;
 use crate::buffer::{InOut, Payload, Side, Sink, Slice, SliceMut};
-use crate::check::agreement::Expectation;
-use crate::check::{Call, CallOrder, Signature, Site};
+use crate::check::{Expectation, Order, Signature, Site};
 use crate::op::Reduction;
-use crate::p2p::{Pattern, SendMode, Transfer};
 use crate::transport::Header;
 
 /// One collective call's traffic among a team of ranks, who go by their index in the team. Messages
 /// between two ranks match in the order in which they were started.
 #[derive(Clone, Copy)]
 pub struct Link<'a> {
-    pub(crate) engine: &'a Engine,
+    pub(crate) device: &'a Device,
     /// World ranks.
     team: &'a [u32],
     rank: usize,
@@ -32,32 +30,24 @@ pub struct Sequenced {
     sequence: u64,
 }
 
-impl Engine {
+impl Sequenced {
+    /// The place of a collective that only some of a communicator's ranks call. It is outside `order`.
+    pub(crate) fn aside(order: &Order, site: Site, signature: Signature) -> Self {
+        Self { site, signature, context: order.context, sequence: 1 << 62 }
+    }
+}
+
+impl Device {
     /// Gives a collective call the next place in `order`.
     #[inline(always)]
     pub(crate) fn sequence(
         &self,
-        order: &CallOrder,
-        call: &Call,
+        order: &Order,
+        site: Site,
         signature: Signature,
     ) -> Result<Sequenced> {
-        let site = self.site(call);
-        Ok(Sequenced {
-            site,
-            signature,
-            context: order.context,
-            sequence: self.take_turn(order, site, signature)?,
-        })
-    }
-
-    /// The place of a collective that only some of a communicator's ranks call. It is outside `order`.
-    pub(crate) fn sequence_aside(
-        &self,
-        order: &CallOrder,
-        call: &Call,
-        signature: Signature,
-    ) -> Sequenced {
-        Sequenced { site: self.site(call), signature, context: order.context, sequence: 1 << 62 }
+        let sequence = self.next_in(order, site, signature)?;
+        Ok(Sequenced { site, signature, context: order.context, sequence })
     }
 
     /// The link of a call among the world ranks `team`, in which this one has index `rank`.
@@ -69,7 +59,7 @@ impl Engine {
         rank: usize,
     ) -> Link<'a> {
         let Sequenced { site, signature, context, sequence } = sequenced;
-        Link { engine: self, team, rank, site, signature, context, sequence }
+        Link { device: self, team, rank, site, signature, context, sequence }
     }
 }
 
@@ -82,6 +72,17 @@ impl<'a> Link<'a> {
     #[inline(always)]
     pub(crate) fn size(&self) -> usize {
         self.team.len()
+    }
+
+    /// The same call, for a phase whose messages must not match those of the others.
+    pub(crate) fn apart(&self) -> Self {
+        Self { sequence: self.sequence ^ 1 << 61, ..*self }
+    }
+
+    /// The same call among the first `size` ranks, of which this is one.
+    #[inline(always)]
+    pub(crate) fn first(&self, size: usize) -> Self {
+        Self { team: &self.team[..size], ..*self }
     }
 
     /// The same call among other world ranks.
@@ -102,12 +103,12 @@ impl<'a> Link<'a> {
     /// every rank of the job.
     #[inline(always)]
     pub(crate) fn is_oversubscribed(&self) -> bool {
-        let Engine { endpoint, settings, .. } = self.engine;
+        let Device { endpoint, settings, .. } = self.device;
         endpoint.host().is_oversubscribed() && !settings.assume_own_cores
     }
 
     /// Whether a local copy should come before an exchange, and not while it travels. Between hosts, the
-    /// rank that ended its copy first would then be sent to at once, and the answer to its own offer
+    /// rank that ended its copy first would then be sent to at once, and the answer to its own RTS
     /// would queue behind that data.
     #[inline(always)]
     pub(crate) fn copies_first(&self) -> bool {
@@ -117,23 +118,28 @@ impl<'a> Link<'a> {
     /// Whether the job does. It is the same on every rank.
     #[inline(always)]
     pub(crate) fn spans_hosts(&self) -> bool {
-        self.engine.endpoint.network().is_some()
+        self.device.endpoint.network().is_some()
     }
 
     #[inline(always)]
     pub(crate) fn is_on_host(&self, peer: usize) -> bool {
-        self.engine.endpoint.index_of(self.world_rank(peer)).is_some()
+        self.device.endpoint.index_of(self.world_rank(peer)).is_some()
+    }
+
+    /// Whether `peer` can read `data` where it lies.
+    pub(crate) fn can_read(&self, peer: usize, data: Payload<'_>) -> bool {
+        self.device.address_for(self.world_rank(peer), data).is_some()
     }
 
     /// The most bytes that [`send_copy`](Self::send_copy) can put in one frame to `peer`.
     #[inline(always)]
     pub(crate) fn frame_bytes(&self, peer: usize) -> usize {
-        self.engine.endpoint.max_payload(self.world_rank(peer))
+        self.device.endpoint.max_payload(self.world_rank(peer))
     }
 
     /// The longest message that needs no stream, whatever its buffer. It is the same on every rank.
     pub(crate) fn unstreamed_bytes(&self) -> usize {
-        let endpoint = &self.engine.endpoint;
+        let endpoint = &self.device.endpoint;
         let is_streamed = !endpoint.host().is_one_process() && endpoint.network().is_none();
         if is_streamed { endpoint.host().max_payload() } else { usize::MAX }
     }
@@ -149,13 +155,13 @@ impl<'a> Link<'a> {
     where
         'a: 'b,
     {
-        self.engine.send(self.world_rank(peer), self.header(), data, SendMode::Standard)
+        self.device.send(self.world_rank(peer), self.header(), data, SendMode::Standard)
     }
 
     /// Sends a copy of a small buffer, and never waits.
     #[inline(always)]
     pub(crate) fn send_copy(&self, peer: usize, data: Slice<'_>) -> Result<()> {
-        self.engine.send_buffered(self.world_rank(peer), self.header(), data)
+        self.device.send_buffered(self.world_rank(peer), self.header(), data)
     }
 
     #[inline(always)]
@@ -171,9 +177,9 @@ impl<'a> Link<'a> {
     {
         let (pattern, expected) = self.expectation(peer);
         if awaited && self.is_oversubscribed() {
-            self.engine.yield_to(self.world_rank(peer));
+            self.device.yield_to(self.world_rank(peer));
         }
-        self.engine.receive(pattern, expected, sink, awaited)
+        self.device.receive(pattern, expected, sink, awaited)
     }
 
     /// Starts a receive that the caller awaits at once. It may spin a moment for the message.

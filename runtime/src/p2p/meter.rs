@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
-use super::{Engine, Settings};
+use super::{Device, Settings};
 use crate::check::Site;
 
 /// What one rank has sent and received since the job began, in all calls but one-sided ones.
@@ -77,6 +77,11 @@ impl Meter {
         self.update(site, |stats| stats.bytes += bytes as u64);
     }
 
+    /// Counts bytes that a call has moved without a message.
+    pub fn touched(&self, site: Site, bytes: usize) {
+        self.update(site.number, |stats| stats.bytes += bytes as u64);
+    }
+
     #[inline(always)]
     pub fn moved(&self) {
         add(&self.movements, 1);
@@ -112,7 +117,7 @@ impl Meter {
     }
 }
 
-impl Engine {
+impl Device {
     pub(crate) fn traffic(&self) -> Traffic {
         let Meter { sent, received, .. } = &self.meter;
         Traffic {
@@ -121,28 +126,6 @@ impl Engine {
             bytes_sent: sent.1.get(),
             bytes_received: received.1.get(),
         }
-    }
-
-    pub(crate) fn keeps_stats(&self) -> bool {
-        self.meter.sites.is_some()
-    }
-
-    /// Runs `work` as one call of `site` that moves `bytes`, for the statistics.
-    #[inline(always)]
-    pub(crate) fn metered<R>(
-        &self,
-        call: &crate::check::Call,
-        bytes: usize,
-        work: impl FnOnce() -> R,
-    ) -> R {
-        let site = self.meter.sites.as_ref().map(|_| self.site(call));
-        let timer = site.and_then(|site| self.meter.begin_call(site));
-        let outcome = work();
-        if let Some(site) = site {
-            self.meter.update(site.number, |stats| stats.bytes += bytes as u64);
-            self.meter.end_call(site, timer);
-        }
-        outcome
     }
 
     /// This rank's table of call sites, the slowest first, if statistics are on.

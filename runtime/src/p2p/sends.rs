@@ -4,13 +4,11 @@ use std::cell::RefCell;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
-use super::{Engine, Link};
+use super::{Device, Link, Pattern, SendMode, Transfer};
 use crate::buffer::{Payload, Slice};
 use crate::check::Site;
-use crate::p2p::rts::Offer;
-use crate::p2p::{Pattern, SendMode, Transfer};
 use crate::transport::Cause;
-use crate::{Error, Result};
+use crate::{Error, Reducible, Result};
 
 /// The most empty lists that a rank keeps.
 const POOLED_LISTS: usize = 64;
@@ -42,7 +40,8 @@ impl<'a> Transfers<'a> {
     #[inline(never)]
     fn keep(&mut self, transfer: Transfer<'a>) {
         if self.0.capacity() == 0 {
-            self.0 = LISTS.with_borrow_mut(Vec::pop).unwrap_or_default();
+            self.0 =
+                LISTS.try_with(|lists| lists.borrow_mut().pop()).ok().flatten().unwrap_or_default();
         }
         self.0.push(transfer);
     }
@@ -54,8 +53,11 @@ impl<'a> Transfers<'a> {
             for transfer in &mut self.0 {
                 transfer.await?;
             }
-            LISTS.with_borrow_mut(|lists| {
-                lists.extend((lists.len() < POOLED_LISTS).then(|| emptied(self.0)));
+            let _ = LISTS.try_with(|lists| {
+                let mut lists = lists.borrow_mut();
+                if lists.len() < POOLED_LISTS {
+                    lists.push(emptied(self.0));
+                }
             });
         }
         Ok(())
@@ -84,33 +86,44 @@ impl<'a> Link<'a> {
     #[inline(always)]
     pub(crate) fn announce(&self, sends: &Transfers<'_>) {
         if !sends.0.is_empty() {
-            self.engine.endpoint.flush();
+            self.device.endpoint.flush();
         }
     }
 
-    /// Starts a send that [`first_offer`](Self::first_offer) shows to the peer, and that finishes only
-    /// when the peer has received it.
-    pub(crate) fn offer(&self, peer: usize, data: Slice<'a>) -> Transfer<'a> {
-        self.engine.send(self.world_rank(peer), self.header(), data, SendMode::Synchronous)
+    /// Starts a send that finishes only when the peer has received it.
+    pub(crate) fn send_synchronous<'b>(&self, peer: usize, data: Slice<'b>) -> Transfer<'b>
+    where
+        'a: 'b,
+    {
+        self.device.send(self.world_rank(peer), self.header(), data, SendMode::Synchronous)
     }
 
-    /// The world rank and the length of the oldest offer that waits for a receive.
-    pub(crate) fn first_offer(&self) -> Option<(usize, usize)> {
-        let header = self.header();
-        let mailbox = &mut self.engine.state.borrow_mut().mailbox;
-        let number = mailbox.first_early(Pattern::new(header.context, None, Some(header.tag)))?;
-        let early = &mailbox.early[number];
-        Some((early.peer, Offer::decode(early.frame().payload)?.count as usize))
+    /// The world rank of a peer whose message of this call waits for a receive, or `None` once `until` has ended.
+    pub(crate) fn next_sender(
+        &self,
+        mut until: Pin<&mut impl Future<Output = Result<()>>>,
+    ) -> impl Future<Output = Result<Option<usize>>> {
+        let pattern = Pattern::new(self.header().context, None, Some(self.header().tag));
+        std::future::poll_fn(move |context| match self.device.first_sender(pattern) {
+            Some(peer) => Poll::Ready(Ok(Some(peer))),
+            None => until.as_mut().poll(context).map_ok(|()| None),
+        })
     }
 
-    /// As [`Engine::disagreement`], for this call.
+    /// Receives a message of any length.
+    pub(crate) async fn recv_vec<T: Reducible>(&self, peer: usize) -> Result<Vec<T>> {
+        let ((pattern, expected), mut values) = (self.expectation(peer), Vec::new());
+        self.device.receive_any_length(pattern, expected, &mut values).await.map(|_| values)
+    }
+
+    /// As [`Device::disagreement`], for this call.
     #[cold]
     pub(crate) fn disagreement(&self, detail: std::fmt::Arguments<'_>) -> Error {
-        self.engine.disagreement(self.site, detail)
+        self.device.disagreement(self.site, detail)
     }
 }
 
-impl Engine {
+impl Device {
     /// Ends the job, since the ranks' arguments to a call do not fit each other.
     #[cold]
     pub(crate) fn disagreement(&self, site: Site, detail: std::fmt::Arguments<'_>) -> Error {

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::{Engine, Link};
+use super::{Device, Link};
 use crate::Result;
 use crate::buffer::{InOut, Scratch, Side, Slice, SliceMut, nontemporal};
 use crate::element::ElementType;
@@ -17,7 +17,15 @@ const BLOCK_BYTES: usize = 4 << 10;
 type Proposal = [u64; 3];
 
 /// Ends the job if the buffer is dropped while the peer may still write to it.
-pub(crate) struct Loan<'a>(pub &'a Engine);
+pub(super) struct Loan<'a>(pub &'a Device);
+
+impl Loan<'_> {
+    /// The peer has finished with the buffer.
+    #[expect(clippy::mem_forget, reason = "only the drop is skipped")]
+    pub fn end(self) {
+        std::mem::forget(self);
+    }
+}
 
 impl Drop for Loan<'_> {
     fn drop(&mut self) {
@@ -25,30 +33,6 @@ impl Drop for Loan<'_> {
             Cause::Rank,
             format!("rank {} left a call in the middle", self.0.endpoint.rank()),
         );
-    }
-}
-
-impl<'a> InOut<'a> {
-    #[inline(always)]
-    pub(crate) fn into_output(self) -> SliceMut<'a> {
-        self.output
-    }
-
-    /// The input if it is a separate buffer, and the output.
-    #[inline(always)]
-    pub(crate) fn into_apart(self) -> (Option<Slice<'a>>, SliceMut<'a>) {
-        // SAFETY: the input is borrowed for `'a`, and is given out only if it is disjoint.
-        let input = unsafe { Slice::from_raw(self.input, self.len(), self.output.element()) };
-        ((self.input != self.output.start()).then_some(input), self.output)
-    }
-
-    /// The input, and the output if it is a separate buffer.
-    #[inline(always)]
-    pub(crate) fn into_parts(self) -> (Slice<'a>, Option<SliceMut<'a>>) {
-        match self.into_apart() {
-            (Some(input), output) => (input, Some(output)),
-            (None, both) => (both.into_shared(), None),
-        }
     }
 }
 
@@ -72,10 +56,10 @@ impl<'a> Link<'a> {
 
     fn proposal(&self, peer: usize, buffer: &InOut<'_>) -> Proposal {
         let address = |data| {
-            self.engine.address_for(self.world_rank(peer), data).map_or(0, |address| address.0)
+            self.device.address_for(self.world_rank(peer), data).map_or(0, |address| address.0)
         };
-        let bytes = buffer.len() * buffer.output.element().size;
-        [address(buffer.input()), address(buffer.output.shared()), bytes as u64]
+        let bytes = buffer.len() * buffer.written().element().size;
+        [address(buffer.input()), address(buffer.written()), bytes as u64]
     }
 
     /// Gives both ranks `op(lower rank's input, higher rank's input)`, if each can address the other's
@@ -86,31 +70,31 @@ impl<'a> Link<'a> {
         buffer: InOut<'_>,
         op: &'static Reduction,
     ) -> Result<bool> {
-        let (engine, world_peer) = (self.engine, self.world_rank(peer));
-        let (element, count) = (buffer.output.element(), buffer.len());
+        let (device, world_peer) = (self.device, self.world_rank(peer));
+        let (element, count) = (buffer.written().element(), buffer.len());
         assert!(op.element.is(element));
         let (ours, mut theirs) = (self.proposal(peer, &buffer), Proposal::default());
-        let loan = Loan(engine);
+        let loan = Loan(device);
         self.send_copy(peer, Slice::new(&ours))?;
         self.recv(peer, SliceMut::new(&mut theirs)).await?;
         let possible = !ours.contains(&0) && !theirs.contains(&0) && theirs[2] == ours[2];
         if possible {
-            let their_input = engine.resolve(world_peer, Address(theirs[0]), element, count)?;
-            let their_output = engine.resolve(world_peer, Address(theirs[1]), element, count)?;
+            let their_input = device.resolve(world_peer, Address(theirs[0]), element, count)?;
+            let their_output = device.resolve(world_peer, Address(theirs[1]), element, count)?;
             let side = Side::of(peer, self.rank());
             // The halves meet at a multiple of 64 elements, so that they share one cache line at most.
             let middle = if count >= 256 { (count / 2).next_multiple_of(64) } else { count / 2 };
             let half = if side == Side::Later { 0..middle } else { middle..count };
-            engine.meter.sent(self.site.number, half.len() * element.size * 2);
-            engine.endpoint.flush();
+            device.meter.sent(self.site.number, half.len() * element.size * 2);
+            device.endpoint.flush();
             let theirs = Lent { input: their_input, output: their_output };
             // SAFETY: both ranks made this call with the same op, type and count, and lend their buffers
             // until the notices below. The halves are disjoint.
-            engine.visit(|| unsafe { reduce_into_both(&buffer, theirs, half, op, side) })??;
+            device.visit(|| unsafe { reduce_into_both(&buffer, theirs, half, op, side) })??;
             self.notify(peer)?;
             self.notified(peer).await?;
         }
-        std::mem::forget(loan);
+        loan.end();
         Ok(possible)
     }
 }
@@ -134,7 +118,7 @@ unsafe fn reduce_into_both(
     let (size, block) = (op.element.size, (BLOCK_BYTES / op.element.size).max(1));
     // In place, the output's lines have just been read anyway.
     let is_streamed = ours.bytes() >= nontemporal::STREAMED_BYTES
-        && ours.input != ours.output.start()
+        && ours.starts().0 != ours.starts().1
         && !op.element.shape.padded;
     let staging = is_streamed.then(|| Scratch::for_elements(op.element, 2 * block)).transpose()?;
     // Blocks meet where the peer's lines do. A copy that fills part of a line must first fetch it.
@@ -146,8 +130,9 @@ unsafe fn reduce_into_both(
         let (offset, count) = (first * size, end - first);
         // SAFETY: the caller's promise. The staging holds a block with the head, and has no padding.
         unsafe {
-            let outputs = [ours.output.start().add(offset), theirs.output.add(offset)];
-            let (earlier, later) = side.operands(ours.input.add(offset), theirs.input.add(offset));
+            let outputs = [ours.starts().1.add(offset), theirs.output.add(offset)];
+            let (earlier, later) =
+                side.operands(ours.starts().0.add(offset), theirs.input.add(offset));
             if let Some(staging) = &staging {
                 op.run(staging.start(), earlier, later, count);
                 outputs
@@ -165,7 +150,7 @@ unsafe fn reduce_into_both(
     Ok(())
 }
 
-impl Engine {
+impl Device {
     /// This rank's pointer to `count` elements that `peer` has lent.
     pub(crate) fn resolve(
         &self,
