@@ -1,4 +1,4 @@
-//! Binding ranks to cores, alike on every side.
+//! Binding ranks to cores.
 
 use anyhow::Result;
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
@@ -9,16 +9,24 @@ pub enum Cores {
     Shared,
 }
 
+/// Those of the parent, since a launcher may have bound this process already.
+fn allowed() -> Result<Vec<usize>> {
+    let allowed = sched_getaffinity(rustix::process::getppid())?;
+    Ok((0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core)).collect())
+}
+
+/// Whether there is a core for each rank.
+pub fn available(ranks: usize) -> Result<Cores> {
+    Ok(if allowed()?.len() < ranks { Cores::Shared } else { Cores::Own })
+}
+
 /// Binds this rank to a core of its own, if there are enough.
 pub fn bind(rank: usize, ranks: usize) -> Result<Cores> {
-    // The parent's set, since the library may have bound this thread already.
-    let allowed = sched_getaffinity(rustix::process::getppid())?;
-    let cores: Vec<usize> = (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core)).collect();
-    if cores.len() < ranks {
+    if available(ranks)? == Cores::Shared {
         return Ok(Cores::Shared);
     }
     let mut own = CpuSet::new();
-    own.set(cores[rank]);
+    own.set(allowed()?[rank]);
     sched_setaffinity(None, &own)?;
     Ok(Cores::Own)
 }

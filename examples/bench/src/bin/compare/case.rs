@@ -1,11 +1,18 @@
 //! What is timed, and the right answer of each call.
 
 use std::fmt;
+use std::time::Duration;
 
 use crate::values::{Table, Value};
 
 /// The accumulates in one call of [`Operation::Stream`].
 pub const STREAM: usize = 256;
+
+/// The sends in one call of [`Operation::MessageRate`].
+pub const IN_FLIGHT: usize = 64;
+
+/// How long a rank computes after it has started a call that another waits for.
+pub const COMPUTING: Duration = Duration::from_millis(20);
 
 /// One-sided calls in a passive epoch go from rank 0 to this rank, which waits in a barrier.
 pub const TARGET: usize = 1;
@@ -31,6 +38,28 @@ pub enum Operation {
     RoundTrip,
     /// A round trip from and into every second element.
     StridedTrip,
+    /// A round trip in which neither receive knows the length.
+    RecvVec,
+    /// Two receives and two sends around a ring, and a wait for all, with lent buffers.
+    HaloLent,
+    HaloOwned,
+    HaloPersistent,
+    /// [`IN_FLIGHT`] sends to as many receives, and an answer.
+    MessageRate,
+    Gatherv,
+    Scatterv,
+    Allgatherv,
+    Alltoallv,
+    /// Around a ring.
+    NeighborAllgather,
+    NeighborAlltoall,
+    /// Rank 0's wait for a call whose other ranks have started it, and then compute.
+    OverlapSend,
+    /// Its receive reduces.
+    OverlapReceive,
+    OverlapAllreduce,
+    /// Making and dropping a window.
+    NewWindow,
     /// An accumulate and a flush.
     Accumulate,
     /// Into every second element of the target.
@@ -59,6 +88,8 @@ pub enum Element {
     Struct,
     /// A struct with a rule for each field.
     Derived,
+    /// Affine maps of quads, with a user op.
+    Maps,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -70,7 +101,7 @@ pub struct Case {
 pub fn all() -> impl Iterator<Item = Case> {
     use {Element::*, Operation::*};
     const CASES: &[(Operation, &[Element])] = &[
-        (Allreduce, &[F64, Quad, Struct, Derived]),
+        (Allreduce, &[F64, Quad, Struct, Derived, Maps]),
         (Iallreduce, &[F64]),
         (Persistent, &[F64]),
         (Reduce, &[F64]),
@@ -85,7 +116,22 @@ pub fn all() -> impl Iterator<Item = Case> {
         (Alltoall, &[F64]),
         (RoundTrip, &[F64]),
         (StridedTrip, &[F64]),
-        (Accumulate, &[F64, Quad]),
+(RecvVec, &[F64]),
+(HaloLent, &[F64]),
+(HaloOwned, &[F64]),
+(HaloPersistent, &[F64]),
+(MessageRate, &[F64]),
+(Gatherv, &[F64]),
+(Scatterv, &[F64]),
+(Allgatherv, &[F64]),
+(Alltoallv, &[F64]),
+(NeighborAllgather, &[F64]),
+(NeighborAlltoall, &[F64]),
+(OverlapSend, &[F64]),
+(OverlapReceive, &[F64]),
+(OverlapAllreduce, &[F64]),
+(NewWindow, &[F64]),
+(Accumulate, &[F64, Quad]),
         (Strided, &[F64, Quad]),
         (Indexed, &[F64, Quad]),
         (Stream, &[F64, Quad]),
@@ -119,6 +165,7 @@ impl Element {
             Self::Quad => "quad",
             Self::Struct => "struct",
             Self::Derived => "derived",
+Self::Maps => "maps",
         }
     }
 
@@ -149,6 +196,11 @@ pub struct Part {
 }
 
 impl Operation {
+    /// Whether only rank 0's time counts.
+    pub fn is_overlap(self) -> bool {
+        matches!(self, Self::OverlapSend | Self::OverlapReceive | Self::OverlapAllreduce)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Allreduce => "allreduce",
@@ -166,7 +218,22 @@ impl Operation {
             Self::Alltoall => "alltoall",
             Self::RoundTrip => "round_trip",
             Self::StridedTrip => "round_trip_strided",
-            Self::Accumulate => "accumulate",
+Self::RecvVec => "recv_vec",
+Self::HaloLent => "halo_lent",
+Self::HaloOwned => "halo_owned",
+Self::HaloPersistent => "halo_persistent",
+Self::MessageRate => "message_rate",
+Self::Gatherv => "v_gather",
+Self::Scatterv => "v_scatter",
+Self::Allgatherv => "v_allgather",
+Self::Alltoallv => "v_alltoall",
+Self::NeighborAllgather => "neighbor_allgather",
+Self::NeighborAlltoall => "neighbor_alltoall",
+Self::OverlapSend => "overlap_send",
+Self::OverlapReceive => "overlap_receive",
+Self::OverlapAllreduce => "overlap_allreduce",
+Self::NewWindow => "new_window",
+Self::Accumulate => "accumulate",
             Self::Strided => "strided",
             Self::Indexed => "indexed",
             Self::Stream => "stream",
@@ -185,11 +252,11 @@ impl Part {
     pub fn input_len(&self) -> usize {
         use Operation::*;
         match self.operation {
-            Iallreduce | Persistent | Barrier | Broadcast | Get => 0,
-            ReduceScatter | Alltoall => self.count * self.ranks,
-            Scatter if self.rank == 0 => self.count * self.ranks,
-            Scatter => 0,
-            StridedTrip => 2 * self.count,
+            Iallreduce | Persistent | Barrier | Broadcast | Get | NewWindow => 0,
+            ReduceScatter | Alltoall | Alltoallv => self.count * self.ranks,
+            Scatter | Scatterv if self.rank == 0 => self.count * self.ranks,
+            Scatter | Scatterv => 0,
+            StridedTrip | HaloLent | HaloOwned | HaloPersistent | NeighborAlltoall => 2 * self.count,
             Accumulate | Strided | Indexed | Stream | Put | LockedPut if self.rank != 0 => 0,
             _ => self.count,
         }
@@ -199,11 +266,13 @@ impl Part {
     pub fn output_len(&self) -> usize {
         use Operation::*;
         match self.operation {
-            Barrier => 0,
-            Reduce | Gather if self.rank != 0 => 0,
+            Barrier | NewWindow => 0,
+            Reduce | Gather | Gatherv if self.rank != 0 => 0,
             Accumulate | Strided | Indexed | Stream | Put | LockedPut if self.rank != TARGET => 0,
-            Gather | Allgather | Alltoall => self.count * self.ranks,
+            Gather | Allgather | Alltoall | Gatherv | Allgatherv | Alltoallv => self.count * self.ranks,
             StridedTrip | Strided | Indexed => 2 * self.count,
+            HaloLent | HaloOwned | HaloPersistent | NeighborAllgather | NeighborAlltoall => 2 * self.count,
+            MessageRate => IN_FLIGHT * self.count,
             Stream => STREAM * self.count,
             _ => self.count,
         }
@@ -214,7 +283,7 @@ impl Part {
         use Operation::*;
         match self.operation {
             Iallreduce | Persistent | RecvReduce | Accumulate | Strided | Indexed | Stream
-            | Fence | FenceCopy | FencePassive => true,
+            | Fence | FenceCopy | FencePassive | OverlapReceive => true,
             Broadcast => self.rank == 0,
             Get => self.rank == TARGET,
             _ => false,
@@ -241,28 +310,34 @@ impl Part {
             let before = table.output(rank, at);
             let fold =
                 |ranks, value: &dyn Fn(usize) -> T| (1..ranks).map(value).fold(value(0), T::model);
+            let beside = |at| (rank + if at < count { ranks - 1 } else { 1 }) % ranks;
             let added = |from, at| T::model(before, table.input(from, at));
             match operation {
-                Allreduce | Reduce => fold(ranks, &|from| table.input(from, at)),
+                Allreduce | Reduce | OverlapAllreduce => fold(ranks, &|from| table.input(from, at)),
                 Iallreduce | Persistent => fold(ranks, &|from| table.output(from, at)),
                 ReduceScatter => fold(ranks, &|from| table.input(from, rank * count + at)),
                 Scan => fold(rank + 1, &|from| table.input(from, at)),
                 RecvReduce => self.partner().map_or(before, |from| added(from, at)),
                 StridedTrip if at % 2 == 1 => before,
-                RoundTrip | StridedTrip => {
+                RoundTrip | StridedTrip | RecvVec => {
                     self.partner().map_or(before, |from| table.input(from, at))
                 }
                 Broadcast => table.output(0, at),
-                Gather | Allgather => table.input(at / count, at % count),
-                Scatter => table.input(0, rank * count + at),
-                Alltoall => table.input(at / count, rank * count + at % count),
+                Gather | Allgather | Gatherv | Allgatherv => table.input(at / count, at % count),
+                Scatter | Scatterv => table.input(0, rank * count + at),
+                Alltoall | Alltoallv => table.input(at / count, rank * count + at % count),
+                HaloLent | HaloOwned | HaloPersistent | NeighborAlltoall => table.input(beside(at), (at + count) % (2 * count)),
+                NeighborAllgather => table.input(beside(at), at % count),
+                MessageRate if rank % 2 == 1 => table.input(rank - 1, at % count),
+                OverlapSend if rank == 1 => table.input(0, at),
+                OverlapReceive if rank == 0 => added(1, at),
                 Accumulate | Stream => added(0, at % count),
                 Strided if at % 2 == 0 => added(0, at / 2),
                 Indexed => source_of[at].map_or(before, |source| added(0, source)),
                 Put | LockedPut => table.input(0, at),
                 Get if rank == 0 => table.output(TARGET, at),
                 Fence | FenceCopy | FencePassive => added((rank + ranks - 1) % ranks, at),
-                Barrier | Strided | Get => before,
+                Barrier | Strided | Get | MessageRate | OverlapSend | OverlapReceive | NewWindow => before,
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use std::io::ErrorKind;
 use std::os::unix::net::UnixListener;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -27,9 +27,9 @@ pub struct Crew {
 }
 
 impl Crew {
-    /// Starts this program as a worker, under the launcher if there is one.
+    /// Starts a build of this program as a worker, under the launcher if there is one.
     pub fn start(
-        role: Role,
+        (program, role): (&Path, Role),
         ranks: usize,
         launcher: Option<Command>,
         library: Option<PathBuf>,
@@ -37,7 +37,6 @@ impl Crew {
         let folder = tempfile::tempdir()?;
         let listener = UnixListener::bind(folder.path().join(SOCKET))?;
         listener.set_nonblocking(true)?;
-        let program = std::env::current_exe()?;
         let mut command = match launcher {
             Some(mut launcher) => {
                 launcher.arg(program);

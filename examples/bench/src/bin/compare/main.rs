@@ -38,6 +38,9 @@ fn main() -> Result<()> {
             format!("Four threads start and stop in {} µs.", print::micros(start_and_stop()?));
         report.note(note);
     }
+    if options.busy {
+        std::thread::spawn(|| loop { std::hint::black_box(()) });
+    }
     for stage in &stages {
         stage::run(stage, &options, &mpis, &mut report)?;
     }

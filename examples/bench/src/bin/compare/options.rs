@@ -63,6 +63,14 @@ pub struct Options {
     #[arg(long)]
     pub rsmpi: bool,
 
+    /// Also times the threads and the processes of this benchmark as built from another commit
+    #[arg(long)]
+    pub baseline: Option<PathBuf>,
+
+    /// Keeps one other thread computing meanwhile, and times turns that span many time slices
+    #[arg(long)]
+    pub busy: bool,
+
     /// Writes the tables and the plots into this folder
     #[arg(long)]
     pub write: Option<PathBuf>,

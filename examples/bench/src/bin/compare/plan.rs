@@ -5,7 +5,11 @@ use crate::options::Options;
 
 const SIZES: [usize; 10] =
     [8, 56, 200, 1 << 10, 5000, 16 << 10, 64 << 10, 300_008, 1 << 20, 16 << 20];
-const CROWDED_SIZES: [usize; 4] = [8, 1 << 10, 64 << 10, 1 << 20];
+const OVERSUBSCRIBED_SIZES: [usize; 4] = [8, 1 << 10, 64 << 10, 1 << 20];
+
+/// Halos and the other calls that programs make on many small pieces.
+const PIECE_SIZES: [usize; 9] = [8, 40, 200, 1000, 4 << 10, 16 << 10, 100_000, 512 << 10, 2 << 20];
+const MAP_SIZES: [usize; 9] = [32, 96, 256, 1 << 10, 4 << 10, 16 << 10, 100_000, 512 << 10, 2 << 20];
 
 /// A default size is left out if one side's outputs would take more, since all sides hold theirs at once.
 const MOST_BYTES: usize = 256 << 20;
@@ -53,9 +57,14 @@ impl Stage {
     /// The sizes of a case, in whole elements.
     pub fn counts(&self, options: &Options, case: Case) -> Vec<usize> {
         let Case { operation, element } = case;
+        use Operation::*;
         let sizes: &[usize] = match &options.sizes[..] {
-            _ if operation == Operation::Barrier => &[0],
-            [] if self.ranks > 2 => &CROWDED_SIZES,
+            _ if operation == Barrier => &[0],
+            [] if operation.is_overlap() => &[1 << 20],
+            [] if matches!(operation, MessageRate | NewWindow) => &PIECE_SIZES[..5],
+            [] if self.ranks > 2 => &OVERSUBSCRIBED_SIZES,
+            [] if element == Element::Maps => &MAP_SIZES,
+            [] if matches!(operation, RecvVec | HaloLent | HaloOwned | HaloPersistent | Gatherv | Scatterv | Allgatherv | Alltoallv | NeighborAllgather | NeighborAlltoall) => &PIECE_SIZES,
             [] => &SIZES,
             sizes => sizes,
         };
@@ -67,7 +76,7 @@ impl Stage {
         };
         let sizes = sizes
             .iter()
-            .filter(|&&bytes| operation != Operation::Stream || bytes <= STREAMED_BYTES);
+            .filter(|&&bytes| operation != Stream || bytes <= STREAMED_BYTES);
         let mut counts: Vec<usize> =
             sizes.map(|bytes| bytes.div_ceil(element.bytes())).filter(fits).collect();
         counts.dedup();

@@ -17,6 +17,9 @@ const TURN: f64 = 600e-6;
 /// Ranks that share cores need turns that span several of the scheduler's time slices.
 const UNBOUND_TURN: f64 = 8e-3;
 
+/// Beside a thread that computes, a turn of short calls spans dozens of time slices.
+const BUSY_CALLS: usize = 300_000;
+
 /// A side that has had this much time in a cell takes no more turns after its third.
 const ALLOWANCE: Duration = Duration::from_millis(250);
 
@@ -107,7 +110,7 @@ impl Runner<'_> {
     }
 
     /// Takes the slowest rank's time, and sizes the next turn by it.
-    fn turn(&mut self, far: f64) -> Result<Turn> {
+    fn turn(&mut self, options: &Options) -> Result<Turn> {
         let (mut slowest, mut longest, start) = (0.0_f64, [0.0_f64; 2], Instant::now());
         for reply in self.ask(&Order::Time { calls: self.calls })? {
             if let Reply::Timed { seconds, hops } = reply {
@@ -117,13 +120,16 @@ impl Runner<'_> {
         }
         self.spent += start.elapsed();
 
-        let [before, after] = longest.map(|hop| match hop {
+        let [before, after] = longest.map(|hop| match if options.busy { 0.0 } else { hop } {
             0.0 => Placement::Unbound,
-            hop if hop > far => Placement::Far,
+            hop if hop > options.far => Placement::Far,
             _ => Placement::Near,
         });
-        let length = if before == Placement::Unbound { UNBOUND_TURN } else { TURN };
-        self.calls = ((length / slowest) as usize).clamp(1, 50_000);
+        self.calls = match before {
+            _ if options.busy => BUSY_CALLS,
+            Placement::Unbound => ((UNBOUND_TURN / slowest) as usize).clamp(1, 50_000),
+            _ => ((TURN / slowest) as usize).clamp(1, 50_000),
+        };
         Ok(Turn {
             seconds: slowest,
             hop: longest[1],
@@ -150,11 +156,13 @@ pub fn race(
         let mut runner = Runner { side, calls: 1, spent: Duration::ZERO, turns: Vec::new() };
         let replies = runner.ask(&Order::Open { case, count, form })?;
         if replies.contains(&Reply::Wrong) {
-            ensure!(runner.side.form == REAL16, "{} gives a wrong result", runner.side.name);
+            // Some MPIs swap the two blocks of a ring of two ranks.
+            let is_known = runner.side.form == REAL16 || runner.side.kind == Kind::Mpi && case.operation == Operation::NeighborAlltoall;
+            ensure!(is_known, "{} gives a wrong result", runner.side.name);
             runner.ask(&Order::Close)?;
         } else if !replies.contains(&Reply::Absent) {
             // Only sizes the turns.
-            runner.turn(options.far)?;
+            runner.turn(options)?;
             runners.push(runner);
         }
     }
@@ -163,7 +171,7 @@ pub fn race(
     for round in 1..=4 * options.rounds {
         for runner in &mut runners {
             if runner.spent < ALLOWANCE || runner.turns.len() < 3 || round > options.rounds {
-                let turn = runner.turn(options.far)?;
+                let turn = runner.turn(options)?;
                 runner.turns.push(turn);
             }
         }

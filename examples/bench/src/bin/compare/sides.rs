@@ -28,6 +28,8 @@ pub enum Kind {
     Bare,
     #[value(skip)]
     Rsmpi,
+    #[value(skip)]
+    Baseline,
 }
 
 impl Kind {
@@ -62,7 +64,9 @@ pub fn start(options: &Options, mpis: &[Mpi], stage: &Stage) -> Result<Vec<Side>
     let mut sides = Vec::new();
     let mut add = |kind, name: &str, form, role, mpi: Option<&Mpi>, library| {
         let launcher = mpi.map(|mpi| mpi.launch(ranks, &options.launch_with));
-        let mut crew = Crew::start(role, ranks, launcher, library)?;
+        let baseline = options.baseline.clone().filter(|_| kind == Kind::Baseline);
+        let program = baseline.map_or_else(std::env::current_exe, Ok)?;
+        let mut crew = Crew::start((&program, role), ranks, launcher, library)?;
         // Ranks that spin as they start would hold up those of the next side.
         if ranks_per_core > 1 {
             crew.muster().with_context(|| format!("starting {name}"))?;
@@ -126,6 +130,12 @@ pub fn start(options: &Options, mpis: &[Mpi], stage: &Stage) -> Result<Vec<Side>
                 }
             }
             _ => {}
+        }
+    }
+    if options.baseline.is_some() {
+        add(Kind::Baseline, "baseline threads", PLAIN, Role::Threads, None, None)?;
+        if let mpi @ Some(_) = mpis.first() {
+            add(Kind::Baseline, "baseline processes", PLAIN, Role::Processes, mpi, None)?;
         }
     }
     if options.rsmpi && has(Element::Struct) {

@@ -1,7 +1,7 @@
 //! The element types, their ops, and the values that fill every side's buffers.
 
 use fastrand::Rng;
-use reducible::{Fieldwise, Op, Quad, Reducible, Sum, reduce_op};
+use reducible::{Fieldwise, Op, Quad, Real, Reducible, Sum, reduce_op};
 
 use crate::case::Element;
 
@@ -19,7 +19,11 @@ macro_rules! with_element {
                 $body
             }
             $crate::case::Element::Struct => {
-                type $T = $crate::values::Affine;
+                type $T = $crate::values::Affine<f64>;
+                $body
+            }
+            $crate::case::Element::Maps => {
+                type $T = $crate::values::Affine<reducible::Quad>;
                 $body
             }
             $crate::case::Element::Derived => {
@@ -94,20 +98,42 @@ impl Value for Quad {
 /// The map `x -> scale * x + shift`.
 #[derive(Clone, Copy, Debug, PartialEq, Reducible)]
 #[repr(C)]
-pub struct Affine {
-    scale: f64,
-    shift: f64,
+pub struct Affine<T> {
+    scale: T,
+    shift: T,
 }
 
 reduce_op! {
     /// Applies `a`, then `b`. It is associative on finite values.
     #[laws(assume(associative))]
-    pub op Then(a: Affine, b: Affine) {
+    pub op Then<T: Real>(a: Affine<T>, b: Affine<T>) {
         Affine { scale: b.scale * a.scale, shift: b.scale * a.shift + b.shift }
     }
 }
 
-impl Value for Affine {
+impl Value for Affine<Quad> {
+    const ELEMENT: Element = Element::Maps;
+    type Op = Then;
+    const OP: Then = Then;
+
+    fn random(rng: &mut Rng) -> Self {
+        Self { scale: Quad::random(rng), shift: Quad::random(rng) }
+    }
+
+    fn model(a: Self, b: Self) -> Self {
+        Self { scale: b.scale * a.scale, shift: b.scale * a.shift + b.shift }
+    }
+
+    fn word(self) -> u64 {
+        self.shift.word()
+    }
+
+    fn agrees(self, other: Self) -> bool {
+        self.scale.agrees(other.scale) && self.shift.agrees(other.shift)
+    }
+}
+
+impl Value for Affine<f64> {
     const ELEMENT: Element = Element::Struct;
     type Op = Then;
     const OP: Then = Then;

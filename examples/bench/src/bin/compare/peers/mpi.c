@@ -2,11 +2,14 @@
 
 #include <mpi.h>
 #include <stdint.h>
+#include <time.h>
 
 #define WORLD MPI_COMM_WORLD
-enum { TARGET = 1 };
+/* As in `case.rs`. */
+enum { TARGET = 1, IN_FLIGHT = 64, COMPUTING_NS = 20000000 };
 
 struct affine { double scale, shift; };
+struct map { __float128 scale, shift; };
 struct summary { double total; int64_t latest; };
 
 /* MPI's order: b = op(a, b). */
@@ -22,6 +25,7 @@ struct summary { double total; int64_t latest; };
 USER_OP(add_f64, double, a + b)
 USER_OP(add_quad, __float128, a + b)
 USER_OP(then, struct affine, (struct affine){b.scale * a.scale, b.scale * a.shift + b.shift})
+USER_OP(then_map, struct map, (struct map){b.scale * a.scale, b.scale * a.shift + b.shift})
 USER_OP(merge, struct summary,
         (struct summary){a.total + b.total, a.latest > b.latest ? a.latest : b.latest})
 
@@ -31,11 +35,13 @@ struct state {
     MPI_User_function *kernel;
     MPI_Datatype type, layout;
     MPI_Op op;
-    MPI_Request request;
+    MPI_Request request, halo[4];
+    MPI_Comm ring;
+    int *counts, *displacements;
     MPI_Win window;
     MPI_Aint *starts, element_bytes;
     int has_user_op, is_locked, layouts, accumulates;
-    void *scratch;
+    void *scratch, *last;
     uint64_t *signatures;
 };
 
@@ -94,6 +100,71 @@ LOOP(recv_reduce,
      ROUND_TRIP(MPI_Recv(s->scratch, n, type, rank ^ 1, 0, WORLD, MPI_STATUS_IGNORE);
                 s->kernel(s->scratch, out, &n, &type)))
 
+/* The last message is kept, for the check. */
+LOOP(recv_vec,
+     ROUND_TRIP(MPI_Status status; int count;
+                MPI_Probe(rank ^ 1, 0, WORLD, &status);
+                MPI_Get_count(&status, type, &count);
+                void *values = malloc(count * sizeof(double));
+                MPI_Recv(values, count, type, rank ^ 1, 0, WORLD, MPI_STATUS_IGNORE);
+                free(s->last), s->last = values))
+
+#define HALO(receive, send, requests) do { \
+    int left = (rank + ranks - 1) % ranks, right = (rank + 1) % ranks; \
+    receive((double *)out + n, n, type, right, 0, WORLD, requests); \
+    receive(out, n, type, left, 1, WORLD, requests + 1); \
+    send(in, n, type, left, 0, WORLD, requests + 2); \
+    send((double *)in + n, n, type, right, 1, WORLD, requests + 3); \
+} while (0)
+LOOP(halo, MPI_Request requests[4]; HALO(MPI_Irecv, MPI_Isend, requests); MPI_Waitall(4, requests, MPI_STATUSES_IGNORE))
+LOOP(halo_init, HALO(MPI_Recv_init, MPI_Send_init, s->halo))
+LOOP(halo_persistent, MPI_Startall(4, s->halo); MPI_Waitall(4, s->halo, MPI_STATUSES_IGNORE))
+LOOP(message_rate,
+     MPI_Request requests[IN_FLIGHT];
+     if ((rank ^ 1) >= ranks) break;
+     for (int i = 0; i < IN_FLIGHT; i++)
+         if (rank % 2) MPI_Irecv((double *)out + i * n, n, type, rank ^ 1, 0, WORLD, requests + i);
+         else MPI_Isend(in, n, type, rank ^ 1, 0, WORLD, requests + i);
+     MPI_Waitall(IN_FLIGHT, requests, MPI_STATUSES_IGNORE);
+     if (rank % 2) MPI_Send(NULL, 0, MPI_BYTE, rank ^ 1, 1, WORLD);
+     else MPI_Recv(NULL, 0, MPI_BYTE, rank ^ 1, 1, WORLD, MPI_STATUS_IGNORE))
+
+#define BLOCKS s->counts, s->displacements, type
+LOOP(v_gather, MPI_Gatherv(in, n, type, rank ? NULL : out, BLOCKS, 0, WORLD))
+LOOP(v_scatter, MPI_Scatterv(rank ? NULL : in, BLOCKS, out, n, type, 0, WORLD))
+LOOP(v_allgather, MPI_Allgatherv(in, n, type, out, BLOCKS, WORLD))
+LOOP(v_alltoall, MPI_Alltoallv(in, BLOCKS, out, BLOCKS, WORLD))
+LOOP(neighbor_allgather, MPI_Neighbor_allgather(in, n, type, out, n, type, s->ring))
+LOOP(neighbor_alltoall, MPI_Neighbor_alltoall(in, n, type, out, n, type, s->ring))
+LOOP(new_window,
+     double *base; MPI_Win window;
+     MPI_Win_allocate(n * sizeof *base, sizeof *base, MPI_INFO_NULL, WORLD, &base, &window);
+     memset(base, 1, n * sizeof *base);
+     MPI_Win_free(&window))
+
+static long long nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+/* The other ranks start the call, tell rank 0, and compute. */
+#define OVERLAP(...) \
+    MPI_Request request = MPI_REQUEST_NULL; \
+    for (int peer = 1; !rank && peer < ranks; peer++) MPI_Recv(NULL, 0, MPI_BYTE, peer, 1, WORLD, MPI_STATUS_IGNORE); \
+    __VA_ARGS__; \
+    if (rank) MPI_Send(NULL, 0, MPI_BYTE, 0, 1, WORLD); \
+    for (long long start = nanoseconds(); rank && nanoseconds() - start < COMPUTING_NS;) {} \
+    MPI_Wait(&request, MPI_STATUS_IGNORE)
+LOOP(overlap_send,
+     OVERLAP(if (rank == 0) MPI_Isend(in, n, type, 1, 0, WORLD, &request);
+             if (rank == 1) MPI_Irecv(out, n, type, 0, 0, WORLD, &request)))
+LOOP(overlap_receive,
+     OVERLAP(if (rank == 0) MPI_Irecv(s->scratch, n, type, 1, 0, WORLD, &request);
+             if (rank == 1) MPI_Isend(in, n, type, 0, 0, WORLD, &request));
+     if (rank == 0) s->kernel(s->scratch, out, &n, &type))
+LOOP(overlap_allreduce, OVERLAP(MPI_Iallreduce(in, out, n, type, s->op, WORLD, &request)))
+
 /* The displacement of an element of a rank's window. */
 #define AT(rank, element) (s->starts[rank] + (MPI_Aint)(element) * s->element_bytes)
 LOOP(accumulate,
@@ -141,7 +212,12 @@ static const struct { const char *name; loop *repeat, *handed; } LOOPS[] = {
     {"round_trip", round_trip}, {"round_trip_strided", round_trip}, {"accumulate", accumulate},
     {"strided", accumulate}, {"indexed", accumulate}, {"stream", accumulate}, {"put", put},
     {"locked_put", locked_put}, {"get", get}, {"fence", fence}, {"fence_copy", fence},
-    {"fence_passive", fence},
+    {"fence_passive", fence}, {"recv_vec", recv_vec}, {"halo_lent", halo}, {"halo_owned", halo},
+    {"halo_persistent", halo_persistent}, {"message_rate", message_rate}, {"v_gather", v_gather},
+    {"v_scatter", v_scatter}, {"v_allgather", v_allgather}, {"v_alltoall", v_alltoall},
+    {"neighbor_allgather", neighbor_allgather}, {"neighbor_alltoall", neighbor_alltoall},
+    {"new_window", new_window}, {"overlap_send", overlap_send}, {"overlap_receive", overlap_receive},
+    {"overlap_allreduce", overlap_allreduce},
 };
 
 #if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
@@ -168,13 +244,12 @@ static int choose_op(struct state *s) {
     const char *element = s->task.element;
     s->type = MPI_DOUBLE, s->op = MPI_SUM;
     s->kernel = is(element, "f64") ? add_f64 : is(element, "quad") ? add_quad
-              : is(element, "struct") ? then : merge;
+              : is(element, "struct") ? then : is(element, "maps") ? then_map : merge;
     if (is(s->task.form, "REAL16")) return sums_real16(&s->type);
     if (s->kernel != add_f64) {
-        /* Each of the other elements is two words. */
-        MPI_Type_contiguous(2, MPI_UINT64_T, &s->type);
+        MPI_Type_contiguous(s->kernel == then_map ? 4 : 2, MPI_UINT64_T, &s->type);
         MPI_Type_commit(&s->type);
-        MPI_Op_create(s->kernel, s->kernel != then, &s->op);
+        MPI_Op_create(s->kernel, s->kernel != then && s->kernel != then_map, &s->op);
         s->has_user_op = 1;
     }
     return 1;
@@ -220,6 +295,11 @@ static void *open_case(struct task *task) {
     choose_layout(s);
     s->scratch = malloc((size_t)task->count * bytes);
     s->signatures = calloc(2 + 2 * task->ranks, sizeof *s->signatures);
+    s->counts = malloc(task->ranks * sizeof(int)), s->displacements = malloc(task->ranks * sizeof(int));
+    for (int i = 0; i < task->ranks; i++) s->counts[i] = task->count, s->displacements[i] = i * task->count;
+    s->ring = MPI_COMM_NULL;
+    if (strstr(task->operation, "neighbor")) MPI_Cart_create(WORLD, 1, &task->ranks, (int[]){1}, 0, &s->ring);
+    if (s->repeat == halo_persistent) halo_init(s, 1);
     if (s->repeat == persistent)
         ALLREDUCE_INIT(MPI_IN_PLACE, task->output, task->count, s->type, s->op, WORLD,
                        MPI_INFO_NULL, &s->request);
@@ -238,6 +318,7 @@ static void repeat_case(void *state, size_t calls) {
 static void settle(void *state) {
     struct state *s = state;
     if (s->is_locked) MPI_Win_sync(s->window);
+    if (s->last) memcpy(s->task.output, s->last, s->task.output_bytes), free(s->last), s->last = NULL;
     if (s->repeat == fence) MPI_Win_fence(0, s->window);
     MPI_Barrier(WORLD);
     if (s->is_locked) MPI_Win_sync(s->window);
@@ -250,6 +331,9 @@ static void close_case(void *state) {
     if (s->request != MPI_REQUEST_NULL) MPI_Request_free(&s->request);
     if (s->layout != s->type) MPI_Type_free(&s->layout);
     if (s->has_user_op) MPI_Op_free(&s->op), MPI_Type_free(&s->type);
+    for (int i = 0; s->repeat == halo_persistent && i < 4; i++) MPI_Request_free(s->halo + i);
+    if (s->ring != MPI_COMM_NULL) MPI_Comm_free(&s->ring);
+    free(s->counts), free(s->displacements), free(s->last);
     free(s->scratch), free(s->signatures), free(s->starts);
     free(s);
 }

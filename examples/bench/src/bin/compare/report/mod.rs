@@ -2,7 +2,7 @@
 
 mod plots;
 mod tables;
-mod targets;
+mod rows;
 
 use std::fs;
 use std::path::Path;

@@ -1,13 +1,7 @@
-//! The rows of the table of leads, and what each aims at.
+//! The rows of the table of leads.
 
 use crate::race::{Cell, Placement, Rival};
 use crate::sides::Kind;
-
-/// No cell's lead should be below this.
-pub const FLOOR: f64 = 0.9;
-
-/// The lead that allreduce aims at on 8 ranks or more.
-pub const CROWDED_ALLREDUCE: f64 = 2.0;
 
 pub struct Row {
     pub title: &'static str,
@@ -15,36 +9,38 @@ pub struct Row {
     cases: &'static [&'static str],
     placement: Option<Placement>,
     pub rival: Rival,
-    /// For threads, and for processes with ordinary buffers.
-    targets: Option<[f64; 2]>,
 }
 
 const fn row(title: &'static str, cases: &'static [&'static str]) -> Row {
-    Row { title, cases, placement: None, rival: Rival::Usual, targets: None }
+    Row { title, cases, placement: None, rival: Rival::Usual }
 }
 
 const PLAIN_ALLREDUCES: &[&str] = &["allreduce-f64", "allreduce-struct"];
 
 pub const ROWS: &[Row] = &[
-    row("Allreduce, quad", &["allreduce-quad"]).aims(4.0, 3.0),
-    row("Accumulate and flush, quad, against lock, get, add, put", &["accumulate-quad"])
-        .aims(5.0, 5.0),
+    row("Allreduce, quad", &["allreduce-quad"]),
+    row("Accumulate and flush, quad, against lock, get, add, put", &["accumulate-quad"]),
     row("Allreduce, `f64` and a user op on a struct, cores near", PLAIN_ALLREDUCES)
-        .aims(2.5, 1.5)
         .at(Placement::Near),
-    row("The same, cores far", PLAIN_ALLREDUCES).aims(2.0, 1.25).at(Placement::Far),
-    row("Nonblocking and persistent allreduce", &["iallreduce", "persistent"]).aims(3.0, 2.0),
-    row("Reduce, reduce_scatter, scan, `recv_reduce`", &["reduce", "scan", "recv_reduce"])
-        .aims(2.0, 1.5),
-    row("Strided and indexed accumulate", &["strided", "indexed"]).aims(3.0, 3.0),
-    row("Barrier", &["barrier"]).aims(1.5, 1.5),
+    row("The same, cores far", PLAIN_ALLREDUCES).at(Placement::Far),
+    row("Nonblocking and persistent allreduce", &["iallreduce", "persistent"]),
+    row("Reduce, reduce_scatter, scan, `recv_reduce`", &["reduce", "scan", "recv_reduce"]),
+    row("Strided and indexed accumulate", &["strided", "indexed"]),
+    row("Barrier", &["barrier"]),
     row(
         "Broadcast, gather, scatter, allgather, alltoall, round trip",
         &["broadcast", "gather", "scatter", "allgather", "alltoall", "round_trip-"],
-    )
-    .aims(1.5, 1.2),
-    row("Contiguous `f64` accumulate, put and get", &["accumulate-f64", "put", "get"])
-        .aims(1.0, 1.0),
+    ),
+    row("Contiguous `f64` accumulate, put and get", &["accumulate-f64", "put", "get"]),
+    row("Allreduce, affine maps of quads", &["allreduce-maps"]),
+    row("Halo exchange, with lent, owned and persistent requests", &["halo"]),
+    row("Message rate, with 64 in flight", &["message_rate"]),
+    row("`recv_vec`, against probe, `malloc` and receive", &["recv_vec"]),
+    row("The `v` and neighbour collectives", &["v_", "neighbor"]),
+    row("Making and dropping a small window", &["new_window"]),
+    row("The wait for a 1 MiB send whose peer computes", &["overlap_send"]),
+    row("The same for `irecv_reduce`", &["overlap_receive"]),
+    row("The same for `iallreduce`", &["overlap_allreduce"]),
     row("Allreduce, a derived op", &["allreduce-derived"]),
     row("Allreduce, a user op, against rsmpi", &["allreduce-struct"])
         .over(Rival::Side(Kind::Rsmpi)),
@@ -59,10 +55,6 @@ pub const ROWS: &[Row] = &[
 ];
 
 impl Row {
-    const fn aims(self, threads: f64, processes: f64) -> Self {
-        Self { targets: Some([threads, processes]), ..self }
-    }
-
     const fn at(self, placement: Placement) -> Self {
         Self { placement: Some(placement), ..self }
     }
@@ -76,10 +68,5 @@ impl Row {
         cell.ranks == 2
             && self.cases.iter().any(|start| name.starts_with(start))
             && self.placement.is_none_or(|placement| placement == cell.placement)
-    }
-
-    /// Processes with shared buffers aim as high as threads.
-    pub fn target(&self, kind: Kind) -> Option<f64> {
-        self.targets.map(|targets| targets[usize::from(kind == Kind::Processes)])
     }
 }

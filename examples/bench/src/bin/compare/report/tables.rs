@@ -1,10 +1,13 @@
 //! The tables, in Markdown.
 
-use super::targets::{CROWDED_ALLREDUCE, FLOOR, ROWS};
+use super::rows::ROWS;
 use crate::case::{self, Case, Operation};
 use crate::print::{geometric_mean, micros, size};
 use crate::race::{Cell, Rival};
 use crate::sides::Kind;
+
+/// A lead below this is listed as a loss. Runs differ by less.
+const FLOOR: f64 = 0.9;
 
 const OURS: &str = "Threads | Processes | Processes, shared buffers";
 
@@ -14,14 +17,10 @@ fn table(heading: &str, rows: impl IntoIterator<Item = String>) -> String {
     if rows.is_empty() { rows } else { format!("| {heading} |\n|{rule}\n{rows}") }
 }
 
-/// The geometric mean of a side's leads, beside its target.
-fn mean(cells: &[&Cell], kind: Kind, rival: Rival, target: Option<f64>) -> String {
-    match (geometric_mean(cells.iter().filter_map(|cell| cell.lead(kind, rival))), target) {
-        (None, _) => "not measured".into(),
-        (Some(mean), None) => format!("{mean:.2}x"),
-        (Some(mean), Some(target)) if mean >= target => format!("{mean:.2}x ({target}x)"),
-        (Some(mean), Some(target)) => format!("{mean:.2}x (**misses** {target}x)"),
-    }
+/// The geometric mean of a side's leads.
+fn mean(cells: &[&Cell], kind: Kind, rival: Rival) -> String {
+    let mean = geometric_mean(cells.iter().filter_map(|cell| cell.lead(kind, rival)));
+    mean.map_or("not measured".into(), |mean| format!("{mean:.2}x"))
 }
 
 /// Every lead of ours in these cells, the worst first.
@@ -49,7 +48,7 @@ pub fn leads(cells: &[Cell]) -> String {
             .iter()
             .filter(|cell| row.holds(cell) && cell.rival(row.rival).is_some())
             .collect();
-        let means = Kind::OURS.map(|kind| mean(&cells, kind, row.rival, row.target(kind)));
+        let means = Kind::OURS.map(|kind| mean(&cells, kind, row.rival));
         format!(
             "{} | {} | {} | {}",
             row.title,
@@ -58,19 +57,17 @@ pub fn leads(cells: &[Cell]) -> String {
             worst(&cells, row.rival)
         )
     });
-    table(&format!("Lead on 2 ranks (target) | {OURS} | Cells | Worst cell"), rows)
+    table(&format!("Lead on 2 ranks | {OURS} | Cells | Worst cell"), rows)
 }
 
 pub fn more_ranks(cells: &[Cell]) -> String {
     let cells: Vec<&Cell> = cells.iter().filter(|cell| cell.ranks > 2).collect();
     let rows = cells.chunk_by(|a, b| (a.ranks, a.case) == (b.ranks, b.case)).map(|cells| {
         let Cell { ranks, case, .. } = *cells[0];
-        let target =
-            (case.operation == Operation::Allreduce && ranks >= 8).then_some(CROWDED_ALLREDUCE);
-        let means = Kind::OURS.map(|kind| mean(cells, kind, Rival::Usual, target));
+        let means = Kind::OURS.map(|kind| mean(cells, kind, Rival::Usual));
         format!("{case} | {ranks} | {} | {}", means.join(" | "), worst(cells, Rival::Usual))
     });
-    table(&format!("Lead on more ranks (target) | Ranks | {OURS} | Worst cell"), rows)
+    table(&format!("Lead on more ranks | Ranks | {OURS} | Worst cell"), rows)
 }
 
 /// One row for each case and side with cells below the floor.

@@ -6,6 +6,7 @@ mod interface;
 mod meeting;
 mod ours;
 mod peer;
+mod requests;
 mod timing;
 
 use std::os::unix::net::UnixStream;
@@ -13,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use reducible_bench::cores::{Cores, bind};
+use reducible_bench::cores::{Cores, available, bind};
 use rustix::process::{Signal, set_parent_process_death_signal};
 
 use crate::case::Part;
@@ -72,7 +73,7 @@ pub fn main(Options { role, ranks, folder, library }: Options) -> Result<()> {
     set_parent_process_death_signal(Some(Signal::KILL))?;
     keep_freed_memory();
     let ours = |world: &reducible::Comm| {
-        let served = serve(&ours::Ours { world, role }, world.rank(), world.size(), ranks, &folder);
+        let served = serve(&ours::Ours { world, role }, world.rank(), world.size(), (ranks, role), &folder);
         served.map_err(reducible::Error::user)
     };
     match role {
@@ -81,14 +82,14 @@ pub fn main(Options { role, ranks, folder, library }: Options) -> Result<()> {
         Role::Peer => {
             let peer = interface::Peer::load(library)?;
             let (rank, size) = peer.start();
-            serve(&peer, rank, size, ranks, &folder)?;
+            serve(&peer, rank, size, (ranks, role), &folder)?;
             peer.stop();
         }
         Role::Bare => {
             let peer = interface::Peer::load(library)?;
             std::thread::scope(|scope| {
-                let other = scope.spawn(|| serve(&peer, 1, 2, ranks, &folder));
-                serve(&peer, 0, 2, ranks, &folder).and(other.join().expect("the rank panicked"))
+                let other = scope.spawn(|| serve(&peer, 1, 2, (ranks, role), &folder));
+                serve(&peer, 0, 2, (ranks, role), &folder).and(other.join().expect("the rank panicked"))
             })?;
         }
     }
@@ -106,9 +107,11 @@ fn keep_freed_memory() {
     }
 }
 
-fn serve(side: &impl Side, rank: usize, size: usize, ranks: usize, folder: &Path) -> Result<()> {
+fn serve(side: &impl Side, rank: usize, size: usize, (ranks, role): (usize, Role), folder: &Path) -> Result<()> {
     ensure!(size == ranks, "the job has {size} ranks, not {ranks}");
-    let meeting = Meeting::join(folder, rank, ranks, bind(rank, ranks)?)?;
+    // A launcher binds processes for its users, and nothing binds their threads.
+    let cores = if role == Role::Threads { available(ranks)? } else { bind(rank, ranks)? };
+    let meeting = Meeting::join(folder, rank, ranks, cores)?;
     let mut line = Line::new(UnixStream::connect(folder.join(SOCKET))?);
     line.reply(Reply::Done)?;
     while let Some(Order::Open { case, count, form }) = line.next_order()? {

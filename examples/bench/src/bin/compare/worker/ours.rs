@@ -3,11 +3,11 @@
 use std::ops::DerefMut;
 use std::time::Duration;
 
-use anyhow::Result;
-use reducible::{BufferMut, Comm, Lock, Persistent, Selection, Status, Window};
+use anyhow::{Context, Result};
+use reducible::{BufferMut, Comm, Counts, Lock, Persistent, Selection, Status, Window};
 
 use super::{Calls, Role, Side, Turn, buffer};
-use crate::case::{Operation, Part, STREAM, TARGET, scattered};
+use crate::case::{Element, Operation, Part, STREAM, TARGET, scattered};
 use crate::values::Value;
 
 pub struct Ours<'a> {
@@ -15,12 +15,12 @@ pub struct Ours<'a> {
     pub role: Role,
 }
 
-type Boxed<'a, T> = Box<dyn Calls<T> + 'a>;
+pub(super) type Boxed<'a, T> = Box<dyn Calls<T> + 'a>;
 type Done = reducible::Result<()>;
 type Timed = reducible::Result<Duration>;
 
 /// Whatever owns a case's output.
-trait Output<T> {
+pub(super) trait Output<T> {
     fn show(&mut self, visit: impl FnOnce(&mut [T])) -> Done;
 }
 
@@ -32,7 +32,7 @@ impl<T, B: DerefMut<Target = [T]>> Output<T> for Option<B> {
     }
 }
 
-const LOST: &str = "a call has kept its buffer";
+pub(super) const LOST: &str = "a call has kept its buffer";
 
 impl<T, B: BufferMut + DerefMut<Target = [T]>> Output<T> for Persistent<B> {
     fn show(&mut self, visit: impl FnOnce(&mut [T])) -> Done {
@@ -78,7 +78,7 @@ where
     }
 }
 
-fn looping<'a, T, O: Output<T> + 'a>(
+pub(super) fn looping<'a, T, O: Output<T> + 'a>(
     world: &'a Comm,
     input: impl DerefMut<Target = [T]> + 'a,
     output: O,
@@ -87,7 +87,7 @@ fn looping<'a, T, O: Output<T> + 'a>(
     Box::new(Loop { world, input, output, repeat })
 }
 
-fn times(turn: Turn<'_>, mut call: impl FnMut() -> Done) -> Timed {
+pub(super) fn times(turn: Turn<'_>, mut call: impl FnMut() -> Done) -> Timed {
     turn.time(|calls| (0..calls).try_for_each(|_| call()))
 }
 
@@ -97,9 +97,9 @@ impl Side for Ours<'_> {
         let world = self.world;
         Ok(Some(match self.role {
             Role::Shared => {
-                open(world, part, world.shared_copy(&input)?, world.shared_copy(&output)?)?
+                open(world, part, (&input, &output), |values| world.shared_copy(values))?
             }
-            _ => open(world, part, input, output)?,
+            _ => open(world, part, (&input, &output), |values| Ok(values.to_vec()))?,
         }))
     }
 }
@@ -107,12 +107,13 @@ impl Side for Ours<'_> {
 fn open<'a, T: Value, B>(
     world: &'a Comm,
     part: &'a Part,
-    input: B,
-    output: B,
+    (input, output): (&[T], &[T]),
+    copy: impl Fn(&[T]) -> reducible::Result<B> + 'a,
 ) -> Result<Boxed<'a, T>>
 where
     B: BufferMut<Element = T> + DerefMut<Target = [T]> + 'a,
 {
+    let (input, output) = (copy(input)?, copy(output)?);
     macro_rules! each {
         (|$send:pat_param, $recv:pat_param| $call:expr) => {
             looping(world, input, Some(output), move |$send, output, turn| {
@@ -128,6 +129,10 @@ where
     if const { !T::ELEMENT.is_number() } {
         anyhow::bail!("only allreduce is timed on structs");
     }
+    if const { !matches!(T::ELEMENT, Element::F64) } {
+        return one_sided(world, part, input, output);
+    }
+    let counts = Counts::new(vec![part.count; part.ranks]);
     Ok(match part.operation {
         Operation::Iallreduce => looping(world, input, Some(output), |_, buffer, turn| {
             times(turn, || {
@@ -168,6 +173,39 @@ where
                 |to| world.send(&places.of(send), to, 0),
                 |from| world.recv(&mut places.of(&mut *recv), from, 0)
             ))
+        }
+        Operation::RecvVec => looping(world, input, Some(output), |send, output, turn| {
+            let mut last = Vec::new();
+            let time = times(turn, || {
+                let receive = |from| {
+                    let status;
+                    (last, status) = world.recv_vec(from, 0)?;
+                    Ok(status)
+                };
+                round_trip(part, |to| world.send(send, to, 0), receive)
+            })?;
+            output.as_mut().ok_or(LOST)?[..last.len()].copy_from_slice(&last);
+            Ok(time)
+        }),
+        Operation::Gatherv => each!(|send, recv| world.gatherv(send, recv, &counts, 0)),
+        Operation::Scatterv => each!(|send, recv| world.scatterv(send, &counts, recv, 0)),
+        Operation::Allgatherv => each!(|send, recv| world.allgatherv(send, recv, &counts)),
+        Operation::Alltoallv => each!(|send, recv| world.alltoallv(send, &counts, recv, &counts)),
+        Operation::NeighborAllgather => {
+            let ring = world.cartesian(&[part.ranks], &[true])?.context("every rank is in the ring")?;
+            each!(|send, recv| ring.neighbor_allgather(send, recv))
+        }
+        Operation::NeighborAlltoall => {
+            let ring = world.cartesian(&[part.ranks], &[true])?.context("every rank is in the ring")?;
+            each!(|send, recv| ring.neighbor_alltoall(send, recv))
+        }
+        Operation::NewWindow => {
+            let fill = buffer::<T>(1)[0];
+            each!(|_, _| world.allocate_window(part.count, fill).map(drop))
+        }
+        Operation::HaloLent | Operation::HaloOwned | Operation::HaloPersistent | Operation::MessageRate
+        | Operation::OverlapSend | Operation::OverlapReceive | Operation::OverlapAllreduce => {
+            super::requests::open(world, part, (input, output), copy)?
         }
         _ => one_sided(world, part, input, output)?,
     })

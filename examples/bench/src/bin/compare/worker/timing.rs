@@ -72,6 +72,8 @@ impl<T: Value> Open<'_, T> {
     }
 
     fn time(&mut self, calls: usize) -> Result<Reply> {
+        // Threads that are not bound may have woken on one core, which they find out in their first calls.
+        (0..4).try_for_each(|_| self.calls.barrier())?;
         self.meeting.line_up();
         let before = self.meeting.hop();
         // The other sides have had the caches since the last turn.
@@ -107,6 +109,6 @@ impl<T: Value> Open<'_, T> {
         self.calls.buffers(&mut |_, output| {
             black_box(output.iter().fold(0, |all, value| all ^ value.word()));
         })?;
-        Ok(elapsed)
+        Ok(if part.operation.is_overlap() && part.rank > 0 { Duration::ZERO } else { elapsed })
     }
 }
