@@ -116,22 +116,22 @@ pub fn all() -> impl Iterator<Item = Case> {
         (Alltoall, &[F64]),
         (RoundTrip, &[F64]),
         (StridedTrip, &[F64]),
-(RecvVec, &[F64]),
-(HaloLent, &[F64]),
-(HaloOwned, &[F64]),
-(HaloPersistent, &[F64]),
-(MessageRate, &[F64]),
-(Gatherv, &[F64]),
-(Scatterv, &[F64]),
-(Allgatherv, &[F64]),
-(Alltoallv, &[F64]),
-(NeighborAllgather, &[F64]),
-(NeighborAlltoall, &[F64]),
-(OverlapSend, &[F64]),
-(OverlapReceive, &[F64]),
-(OverlapAllreduce, &[F64]),
-(NewWindow, &[F64]),
-(Accumulate, &[F64, Quad]),
+        (RecvVec, &[F64]),
+        (HaloLent, &[F64]),
+        (HaloOwned, &[F64]),
+        (HaloPersistent, &[F64]),
+        (MessageRate, &[F64]),
+        (Gatherv, &[F64]),
+        (Scatterv, &[F64]),
+        (Allgatherv, &[F64]),
+        (Alltoallv, &[F64]),
+        (NeighborAllgather, &[F64]),
+        (NeighborAlltoall, &[F64]),
+        (OverlapSend, &[F64]),
+        (OverlapReceive, &[F64]),
+        (OverlapAllreduce, &[F64]),
+        (NewWindow, &[F64]),
+        (Accumulate, &[F64, Quad]),
         (Strided, &[F64, Quad]),
         (Indexed, &[F64, Quad]),
         (Stream, &[F64, Quad]),
@@ -165,7 +165,7 @@ impl Element {
             Self::Quad => "quad",
             Self::Struct => "struct",
             Self::Derived => "derived",
-Self::Maps => "maps",
+            Self::Maps => "maps",
         }
     }
 
@@ -218,22 +218,22 @@ impl Operation {
             Self::Alltoall => "alltoall",
             Self::RoundTrip => "round_trip",
             Self::StridedTrip => "round_trip_strided",
-Self::RecvVec => "recv_vec",
-Self::HaloLent => "halo_lent",
-Self::HaloOwned => "halo_owned",
-Self::HaloPersistent => "halo_persistent",
-Self::MessageRate => "message_rate",
-Self::Gatherv => "v_gather",
-Self::Scatterv => "v_scatter",
-Self::Allgatherv => "v_allgather",
-Self::Alltoallv => "v_alltoall",
-Self::NeighborAllgather => "neighbor_allgather",
-Self::NeighborAlltoall => "neighbor_alltoall",
-Self::OverlapSend => "overlap_send",
-Self::OverlapReceive => "overlap_receive",
-Self::OverlapAllreduce => "overlap_allreduce",
-Self::NewWindow => "new_window",
-Self::Accumulate => "accumulate",
+            Self::RecvVec => "recv_vec",
+            Self::HaloLent => "halo_lent",
+            Self::HaloOwned => "halo_owned",
+            Self::HaloPersistent => "halo_persistent",
+            Self::MessageRate => "message_rate",
+            Self::Gatherv => "v_gather",
+            Self::Scatterv => "v_scatter",
+            Self::Allgatherv => "v_allgather",
+            Self::Alltoallv => "v_alltoall",
+            Self::NeighborAllgather => "neighbor_allgather",
+            Self::NeighborAlltoall => "neighbor_alltoall",
+            Self::OverlapSend => "overlap_send",
+            Self::OverlapReceive => "overlap_receive",
+            Self::OverlapAllreduce => "overlap_allreduce",
+            Self::NewWindow => "new_window",
+            Self::Accumulate => "accumulate",
             Self::Strided => "strided",
             Self::Indexed => "indexed",
             Self::Stream => "stream",
@@ -256,7 +256,9 @@ impl Part {
             ReduceScatter | Alltoall | Alltoallv => self.count * self.ranks,
             Scatter | Scatterv if self.rank == 0 => self.count * self.ranks,
             Scatter | Scatterv => 0,
-            StridedTrip | HaloLent | HaloOwned | HaloPersistent | NeighborAlltoall => 2 * self.count,
+            StridedTrip | HaloLent | HaloOwned | HaloPersistent | NeighborAlltoall => {
+                2 * self.count
+            }
             Accumulate | Strided | Indexed | Stream | Put | LockedPut if self.rank != 0 => 0,
             _ => self.count,
         }
@@ -269,9 +271,13 @@ impl Part {
             Barrier | NewWindow => 0,
             Reduce | Gather | Gatherv if self.rank != 0 => 0,
             Accumulate | Strided | Indexed | Stream | Put | LockedPut if self.rank != TARGET => 0,
-            Gather | Allgather | Alltoall | Gatherv | Allgatherv | Alltoallv => self.count * self.ranks,
+            Gather | Allgather | Alltoall | Gatherv | Allgatherv | Alltoallv => {
+                self.count * self.ranks
+            }
             StridedTrip | Strided | Indexed => 2 * self.count,
-            HaloLent | HaloOwned | HaloPersistent | NeighborAllgather | NeighborAlltoall => 2 * self.count,
+            HaloLent | HaloOwned | HaloPersistent | NeighborAllgather | NeighborAlltoall => {
+                2 * self.count
+            }
             MessageRate => IN_FLIGHT * self.count,
             Stream => STREAM * self.count,
             _ => self.count,
@@ -326,7 +332,9 @@ impl Part {
                 Gather | Allgather | Gatherv | Allgatherv => table.input(at / count, at % count),
                 Scatter | Scatterv => table.input(0, rank * count + at),
                 Alltoall | Alltoallv => table.input(at / count, rank * count + at % count),
-                HaloLent | HaloOwned | HaloPersistent | NeighborAlltoall => table.input(beside(at), (at + count) % (2 * count)),
+                HaloLent | HaloOwned | HaloPersistent | NeighborAlltoall => {
+                    table.input(beside(at), (at + count) % (2 * count))
+                }
                 NeighborAllgather => table.input(beside(at), at % count),
                 MessageRate if rank % 2 == 1 => table.input(rank - 1, at % count),
                 OverlapSend if rank == 1 => table.input(0, at),
@@ -337,7 +345,8 @@ impl Part {
                 Put | LockedPut => table.input(0, at),
                 Get if rank == 0 => table.output(TARGET, at),
                 Fence | FenceCopy | FencePassive => added((rank + ranks - 1) % ranks, at),
-                Barrier | Strided | Get | MessageRate | OverlapSend | OverlapReceive | NewWindow => before,
+                Barrier | Strided | Get | MessageRate | OverlapSend | OverlapReceive
+                | NewWindow => before,
             }
         }
     }

@@ -39,7 +39,11 @@ fn main() -> Result<()> {
         report.note(note);
     }
     if options.busy {
-        std::thread::spawn(|| loop { std::hint::black_box(()) });
+        std::thread::spawn(|| {
+            loop {
+                std::hint::black_box(())
+            }
+        });
     }
     for stage in &stages {
         stage::run(stage, &options, &mpis, &mut report)?;

@@ -9,7 +9,8 @@ const OVERSUBSCRIBED_SIZES: [usize; 4] = [8, 1 << 10, 64 << 10, 1 << 20];
 
 /// Halos and the other calls that programs make on many small pieces.
 const PIECE_SIZES: [usize; 9] = [8, 40, 200, 1000, 4 << 10, 16 << 10, 100_000, 512 << 10, 2 << 20];
-const MAP_SIZES: [usize; 9] = [32, 96, 256, 1 << 10, 4 << 10, 16 << 10, 100_000, 512 << 10, 2 << 20];
+const MAP_SIZES: [usize; 9] =
+    [32, 96, 256, 1 << 10, 4 << 10, 16 << 10, 100_000, 512 << 10, 2 << 20];
 
 /// A default size is left out if one side's outputs would take more, since all sides hold theirs at once.
 const MOST_BYTES: usize = 256 << 20;
@@ -64,7 +65,22 @@ impl Stage {
             [] if matches!(operation, MessageRate | NewWindow) => &PIECE_SIZES[..5],
             [] if self.ranks > 2 => &OVERSUBSCRIBED_SIZES,
             [] if element == Element::Maps => &MAP_SIZES,
-            [] if matches!(operation, RecvVec | HaloLent | HaloOwned | HaloPersistent | Gatherv | Scatterv | Allgatherv | Alltoallv | NeighborAllgather | NeighborAlltoall) => &PIECE_SIZES,
+            [] if matches!(
+                operation,
+                RecvVec
+                    | HaloLent
+                    | HaloOwned
+                    | HaloPersistent
+                    | Gatherv
+                    | Scatterv
+                    | Allgatherv
+                    | Alltoallv
+                    | NeighborAllgather
+                    | NeighborAlltoall
+            ) =>
+            {
+                &PIECE_SIZES
+            }
             [] => &SIZES,
             sizes => sizes,
         };
@@ -74,9 +90,7 @@ impl Stage {
                 || part.output_len().max(part.input_len()) * element.bytes() * self.ranks
                     <= MOST_BYTES
         };
-        let sizes = sizes
-            .iter()
-            .filter(|&&bytes| operation != Stream || bytes <= STREAMED_BYTES);
+        let sizes = sizes.iter().filter(|&&bytes| operation != Stream || bytes <= STREAMED_BYTES);
         let mut counts: Vec<usize> =
             sizes.map(|bytes| bytes.div_ceil(element.bytes())).filter(fits).collect();
         counts.dedup();

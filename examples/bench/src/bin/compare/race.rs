@@ -157,7 +157,8 @@ pub fn race(
         let replies = runner.ask(&Order::Open { case, count, form })?;
         if replies.contains(&Reply::Wrong) {
             // Some MPIs swap the two blocks of a ring of two ranks.
-            let is_known = runner.side.form == REAL16 || runner.side.kind == Kind::Mpi && case.operation == Operation::NeighborAlltoall;
+            let is_known = runner.side.form == REAL16
+                || runner.side.kind == Kind::Mpi && case.operation == Operation::NeighborAlltoall;
             ensure!(is_known, "{} gives a wrong result", runner.side.name);
             runner.ask(&Order::Close)?;
         } else if !replies.contains(&Reply::Absent) {

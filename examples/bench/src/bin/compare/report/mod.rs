@@ -1,8 +1,8 @@
 //! What a run has found, as tables and plots.
 
 mod plots;
-mod tables;
 mod rows;
+mod tables;
 
 use std::fs;
 use std::path::Path;

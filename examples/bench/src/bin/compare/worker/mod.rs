@@ -73,7 +73,8 @@ pub fn main(Options { role, ranks, folder, library }: Options) -> Result<()> {
     set_parent_process_death_signal(Some(Signal::KILL))?;
     keep_freed_memory();
     let ours = |world: &reducible::Comm| {
-        let served = serve(&ours::Ours { world, role }, world.rank(), world.size(), (ranks, role), &folder);
+        let served =
+            serve(&ours::Ours { world, role }, world.rank(), world.size(), (ranks, role), &folder);
         served.map_err(reducible::Error::user)
     };
     match role {
@@ -89,7 +90,8 @@ pub fn main(Options { role, ranks, folder, library }: Options) -> Result<()> {
             let peer = interface::Peer::load(library)?;
             std::thread::scope(|scope| {
                 let other = scope.spawn(|| serve(&peer, 1, 2, (ranks, role), &folder));
-                serve(&peer, 0, 2, (ranks, role), &folder).and(other.join().expect("the rank panicked"))
+                serve(&peer, 0, 2, (ranks, role), &folder)
+                    .and(other.join().expect("the rank panicked"))
             })?;
         }
     }
@@ -107,7 +109,13 @@ fn keep_freed_memory() {
     }
 }
 
-fn serve(side: &impl Side, rank: usize, size: usize, (ranks, role): (usize, Role), folder: &Path) -> Result<()> {
+fn serve(
+    side: &impl Side,
+    rank: usize,
+    size: usize,
+    (ranks, role): (usize, Role),
+    folder: &Path,
+) -> Result<()> {
     ensure!(size == ranks, "the job has {size} ranks, not {ranks}");
     // A launcher binds processes for its users, and nothing binds their threads.
     let cores = if role == Role::Threads { available(ranks)? } else { bind(rank, ranks)? };

@@ -192,21 +192,26 @@ where
         Operation::Allgatherv => each!(|send, recv| world.allgatherv(send, recv, &counts)),
         Operation::Alltoallv => each!(|send, recv| world.alltoallv(send, &counts, recv, &counts)),
         Operation::NeighborAllgather => {
-            let ring = world.cartesian(&[part.ranks], &[true])?.context("every rank is in the ring")?;
+            let ring =
+                world.cartesian(&[part.ranks], &[true])?.context("every rank is in the ring")?;
             each!(|send, recv| ring.neighbor_allgather(send, recv))
         }
         Operation::NeighborAlltoall => {
-            let ring = world.cartesian(&[part.ranks], &[true])?.context("every rank is in the ring")?;
+            let ring =
+                world.cartesian(&[part.ranks], &[true])?.context("every rank is in the ring")?;
             each!(|send, recv| ring.neighbor_alltoall(send, recv))
         }
         Operation::NewWindow => {
             let fill = buffer::<T>(1)[0];
             each!(|_, _| world.allocate_window(part.count, fill).map(drop))
         }
-        Operation::HaloLent | Operation::HaloOwned | Operation::HaloPersistent | Operation::MessageRate
-        | Operation::OverlapSend | Operation::OverlapReceive | Operation::OverlapAllreduce => {
-            super::requests::open(world, part, (input, output), copy)?
-        }
+        Operation::HaloLent
+        | Operation::HaloOwned
+        | Operation::HaloPersistent
+        | Operation::MessageRate
+        | Operation::OverlapSend
+        | Operation::OverlapReceive
+        | Operation::OverlapAllreduce => super::requests::open(world, part, (input, output), copy)?,
         _ => one_sided(world, part, input, output)?,
     })
 }
