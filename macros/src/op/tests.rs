@@ -21,7 +21,7 @@ fn expansion(items: String) -> String {
 }
 
 fn op_with(body: &str) -> String {
-    format!("op Subject(mut a: [i32; 4], b: [i32; 4]) {{ {body} }}")
+    format!("op Subject(mut a: [i32; 4], b: [i32; 4]) {{ let x = a[0]; {body} }}")
 }
 
 #[rustfmt::skip]
@@ -131,6 +131,6 @@ fn an_item_may_be_long_up_to_the_limit() {
 
 #[test]
 fn a_long_list_is_not_deep() {
-    let fields = "x: a.x | b.x << 1, y: a[0] < b[0] || c, ".repeat(300);
+    let fields = "x: a.x | b.x << 1, y: a[0] < b[0] || x, ".repeat(300);
     assert!(!expansion(op_with(&format!("S {{ {fields} }}"))).contains("compile_error"));
 }

@@ -6,3 +6,4 @@ mod library;
 mod oracle;
 mod proved;
 mod ranks;
+mod true_laws;

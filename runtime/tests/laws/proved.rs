@@ -4,7 +4,7 @@ use reducible::Law::{Assumed, Exact, Unclaimed, UpToRounding};
 use reducible::*;
 
 #[track_caller]
-fn check<T: Reducible + std::fmt::Debug, O: Op<T>>(op: O, associative: Law, commutative: Law) {
+pub fn check<T: Reducible + std::fmt::Debug, O: Op<T>>(op: O, associative: Law, commutative: Law) {
     assert_eq!(O::LAWS, Laws { associative, commutative });
     assert_laws(op);
 }

@@ -1,12 +1,14 @@
 //! The type facts that a proof relied on, as constant expressions for rustc to evaluate.
 
+use std::collections::BTreeSet;
+
 use proc_macro2::{Literal, Span, TokenStream};
-use quote::{ToTokens, quote};
+use quote::{ToTokens, format_ident, quote};
 
 use super::decide::InnerLaw;
-use super::execute::Machine;
+use super::execute::{Machine, Name};
 use super::law::Proved;
-use super::term::{Key, Symbol};
+use super::term::{Key, Number, Symbol};
 
 /// A part of the element is named by the keys that lead to it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,11 +17,40 @@ pub enum Fact {
     Unsigned(Vec<Key>),
     /// It is a real float, or holds no floats.
     Ordered(Vec<Key>),
+    /// It is not a 16-bit float.
+    NotHalf(Vec<Key>),
     /// It has no more fields or items than this.
     AtMostParts(Vec<Key>, Amount),
     Distinct(Amount, Amount),
     /// The op claims the law on this part.
     Claims(Symbol, Vec<Key>, InnerLaw),
+    /// The constant is from 0 to 2 to this power.
+    Small(Symbol, u32),
+    /// This part of a constant has this value. [`Key::Each`] means every item.
+    Is(Symbol, Vec<Key>, Known),
+    /// All the facts of some set hold.
+    AnyOf(BTreeSet<BTreeSet<Fact>>),
+}
+
+/// A value that a part of a constant may have.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Known {
+    Bool(bool),
+    Number(Number),
+    Constant(Symbol),
+}
+
+impl Known {
+    pub fn describe(&self, names: &[Name]) -> String {
+        match self {
+            Self::Bool(value) => format!("`{value}`"),
+            Self::Constant(symbol) => format!("`{}`", names[symbol.0].text),
+            Self::Number(Number::Whole(whole)) => whole.to_string(),
+            Self::Number(Number::Least) => "its type's `MIN`".to_owned(),
+            Self::Number(Number::Greatest) => "its type's `MAX`".to_owned(),
+            Self::Number(float) => format!("{:?}", float.to_f64().unwrap_or(f64::NAN)),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,6 +74,7 @@ impl Writer<'_> {
             Fact::NoFloats(path) => self.ask("has_no_floats", path),
             Fact::Unsigned(path) => self.ask("is_unsigned", path),
             Fact::Ordered(path) => self.ask("is_ordered", path),
+            Fact::NotHalf(path) => self.ask("is_not_half", path),
             Fact::AtMostParts(path, amount) => {
                 let (parts, amount) = (self.ask("parts", path), self.amount(amount));
                 quote!(#parts <= #amount)
@@ -55,7 +87,38 @@ impl Writer<'_> {
                 let law = self.inner_law(*op, path, *law);
                 quote!(#law.is_claimed())
             }
+            Fact::Small(constant, bits) => {
+                let value = self.amount(&Amount::Constant(*constant));
+                quote!((#value >= 0 && #value.unsigned_abs() <= 1 << #bits))
+            }
+            Fact::Is(constant, keys, known) => {
+                let (krate, keys, known) = (self.krate, route(keys), self.known(known));
+                let constant = &self.machine.names[constant.0].path;
+                quote!(#krate::__private::proof::has_value(&const { #constant }, #keys, #known))
+            }
+            Fact::AnyOf(alternatives) => {
+                let all = alternatives.iter().map(|facts| {
+                    let facts = facts.iter().map(|fact| self.holds(fact));
+                    quote!(#(#facts)&&*)
+                });
+                quote!((#(#all)||*))
+            }
         }
+    }
+
+    /// A `Known` of the runtime.
+    fn known(&self, known: &Known) -> TokenStream {
+        let krate = self.krate;
+        let variant = match known {
+            Known::Bool(value) => quote!(Bool(#value)),
+            Known::Number(Number::Whole(whole)) => quote!(Whole(#whole)),
+            Known::Number(number) => format_ident!("{}", format!("{number:?}")).into_token_stream(),
+            Known::Constant(other) => {
+                let other = &self.machine.names[other.0].path;
+                quote!(like(&const { #other }))
+            }
+        };
+        quote!(#krate::__private::proof::Known::#variant)
     }
 
     /// A `Law`: exact, unless floats were regrouped or a called op claims less.
@@ -94,7 +157,20 @@ impl Writer<'_> {
             let name = &path.segments.last()?.ident;
             Some(quote!(#krate::__private::proof::is_the_built_in_op::<_, #krate::#name>(#path);))
         });
-        types.chain(ops).collect()
+        let bounds = self.machine.bounded.iter().map(|(generics, parameter, bound)| {
+            let (params, bound) = (&generics.params, format_ident!("{bound}"));
+            let elements = generics.type_params().map(|param| &param.ident);
+            let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+            quote!({
+                #[allow(dead_code)]
+                fn __as_the_proof_took_it<__T: #krate::#bound>() {}
+                #[allow(dead_code)]
+                fn __bounds<#params>() where #(#elements: #krate::Reducible,)* #(#predicates,)* {
+                    __as_the_proof_took_it::<#parameter>();
+                }
+            })
+        });
+        types.chain(ops).chain(bounds).collect()
     }
 
     fn ask(&self, question: &str, path: &[Key]) -> TokenStream {
@@ -124,6 +200,16 @@ impl Writer<'_> {
             }
         }
     }
+}
+
+/// The way to a part, as the runtime follows it. Each step is a field's name, an index, or `*`.
+pub fn route(path: &[Key]) -> TokenStream {
+    let steps = path.iter().map(|key| match key {
+        Key::Field(name) => name.trim_start_matches("r#").to_owned(),
+        Key::Index(index) => index.to_string(),
+        _ => "*".to_owned(),
+    });
+    quote!(&[#(#steps),*])
 }
 
 /// A closure from the element to a part of it. It names the part's type, and never runs.

@@ -1,26 +1,31 @@
 //! The law prover.
 //!
 //! `execute` runs the op on symbolic operands, which gives each side of a law as a term. `law`
-//! splits the two sides into the element's parts, and `decide` proves each pair equal; failing that,
-//! `refute` looks for a counterexample. A macro sees no types, so a proof may rest on facts about
-//! them, which `facts` writes out for rustc to check.
+//! splits the two sides into the element's parts, and `decide` proves each pair equal. A macro sees
+//! no types, so a proof may rest on facts about them, which `facts` writes out for rustc to check.
+//!
+//! `trial` runs the op on concrete values, and shares none of that reasoning. A proof is accepted
+//! only if it passes those trials, and they also give the counterexamples.
 
 mod decide;
 mod execute;
 mod facts;
 mod law;
+mod limit;
 mod polynomial;
-mod refute;
+mod refusal;
 mod term;
 #[cfg(test)]
 mod tests;
+mod trial;
 mod types;
-mod value;
 
-use execute::{InnerOps, Machine};
-use law::{Failure, Law, Proved};
+use execute::{InnerOps, Machine, Obstacle};
+use law::{Law, Proved};
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
+use quote::{ToTokens, quote};
+use refusal::Refusal;
+use trial::Trials;
 
 use super::ir;
 
@@ -36,15 +41,10 @@ pub struct Proof {
 /// Proves the claims of `op`, an item of `block`. `krate` is the path of the runtime crate.
 pub fn laws(op: &ir::Op, block: &ir::Block, krate: &TokenStream) -> syn::Result<Proof> {
     let ir::Claims { associative, commutative, identity } = &op.claims;
-    let ir::Function { name, output: element, generics, .. } = &op.function;
-    let mut claimed = associative.iter().chain(commutative).chain(identity.iter().map(|it| &it.0));
-    if let Some(claim) = claimed.find(|claim| !claim.assumed)
-        && (!op.parameters.is_empty() || ir::row_item(element).is_some())
-    {
-        let message =
-            "can't prove a law of an op with parameters or rows: write it in `assume(..)`";
-        return Err(syn::Error::new(claim.span, message));
-    }
+    let ir::Function { output, generics, .. } = &op.function;
+    // No fact is about the width of a row, so any array stands for it.
+    let row = ir::row_item(output).map(|item| syn::parse_quote!([#item; 1]));
+    let (name, element) = (op.ty(), row.as_ref().unwrap_or(output));
     let claims = [
         associative.map(|claim| (claim, Law::Associative)),
         commutative.map(|claim| (claim, Law::Commutative)),
@@ -53,20 +53,30 @@ pub fn laws(op: &ir::Op, block: &ir::Block, krate: &TokenStream) -> syn::Result<
     let (mut checks, mut asserts, mut errors) = (TokenStream::new(), Vec::new(), Vec::new());
     let [associative, commutative, _] = claims.map(|claim| {
         let Some((claim, law)) = claim else { return quote!(#krate::Law::Unclaimed) };
-        match (!claim.assumed).then(|| attempt(law, &op.function, block)) {
-            Some(Ok((machine, proved))) => {
+        if claim.assumed {
+            return quote!(#krate::Law::Assumed);
+        }
+        let trials = Trials::new(law, op, block);
+        let refusal = |examples| Refusal { op: &op.function, element, law, examples, krate };
+        match verdict(law, op, block, &trials) {
+            Ok((machine, proved)) => {
                 let writer = facts::Writer { machine: &machine, element, krate };
                 checks.extend(writer.meanings());
-                asserts.extend(proved.facts.iter().map(|(fact, failure)| {
-                    let (holds, message) = (writer.holds(fact), message(name, law, failure));
-                    quote_spanned!(claim.span=> ::core::assert!(#holds, "{}", #message);)
-                }));
+                if !proved.facts.is_empty() {
+                    let facts =
+                        proved.facts.iter().map(|(fact, reason)| (writer.holds(fact), &**reason));
+                    let refusal = refusal(trials.counterexamples_outside(&proved, &machine));
+                    asserts.push(refusal.unless(facts, claim.span));
+                }
                 return writer.strength(&proved);
             }
-            Some(Err(failure)) => {
-                errors.push(syn::Error::new(claim.span, message(name, law, &failure)))
+            Err(reason) => {
+                let refusal = refusal(trials.counterexamples());
+                match refusal.at_once(&reason) {
+                    Some(message) => errors.push(syn::Error::new(claim.span, message)),
+                    None => asserts.push(refusal.unless([(quote!(false), &*reason)], claim.span)),
+                }
             }
-            None => {}
         }
         quote!(#krate::Law::Assumed)
     });
@@ -86,12 +96,28 @@ pub fn laws(op: &ir::Op, block: &ir::Block, krate: &TokenStream) -> syn::Result<
     Ok(Proof { laws, checks })
 }
 
+/// A proof that has passed its trials.
+fn verdict<'a>(
+    law: Law<'a>,
+    op: &'a ir::Op,
+    block: &'a ir::Block,
+    trials: &Trials<'_>,
+) -> Result<(Machine<'a>, Proved), Obstacle> {
+    let (machine, proved) = attempt(law, &op.function, block)?;
+    match trials.contradiction(&proved, &machine) {
+        None => Ok((machine, proved)),
+        Some(example) => Err(format!(
+            "its proof failed a trial, which is a fault in `reducible` that we ask you to report:{example}"
+        )),
+    }
+}
+
 /// Looks inside the other ops of the block first, and else relies on their laws.
 fn attempt<'a>(
     law: Law<'a>,
     op: &'a ir::Function,
     block: &'a ir::Block,
-) -> Result<(Machine<'a>, Proved), Failure> {
+) -> Result<(Machine<'a>, Proved), Obstacle> {
     let mut machine = Machine::new(op, block, InnerOps::Inlined);
     let inlined = law::prove(law, &mut machine);
     if machine.inlined_an_op && !inlined.as_ref().is_ok_and(|proved| proved.facts.is_empty()) {
@@ -114,22 +140,9 @@ fn is_claimed_in(fact: &facts::Fact, machine: &Machine<'_>, block: &ir::Block) -
     })
 }
 
-fn message(op: &syn::Ident, law: Law<'_>, failure: &Failure) -> String {
-    let (holds, fails, claim) = match law {
-        Law::Associative => ("is associative", "is not associative", "associative"),
-        Law::Commutative => ("is commutative", "is not commutative", "commutative"),
-        Law::Identity(_) => ("has this identity", "does not have this identity", "identity = ..."),
-    };
-    match failure {
-        Failure::Refuted(example) => format!(
-            "`{op}` {fails}:{example}\n\
-             correct the op or drop the claim; if such values never occur, write `assume({claim})`"
-        ),
-        Failure::Undecided(reason) => format!(
-            "can't prove that `{op}` {holds}: {reason}\n\
-             if you are sure of it, write `assume({claim})` and test it with `assert_laws`"
-        ),
-    }
+/// A path as text, by which two uses of a name are matched.
+fn spelt(path: &syn::Path) -> String {
+    path.to_token_stream().to_string().replace(' ', "")
 }
 
 /// A part of the element, as messages write it.

@@ -12,6 +12,8 @@ const MAX_DEGREE: usize = 64;
 pub enum Ring {
     /// Integers modulo `2^128`. What holds there holds at every narrower width.
     Wrapping,
+    /// All the integers.
+    Unbounded,
     /// 128 bits side by side: `^` adds and `&` multiplies.
     Bits,
     /// Real numbers with infinities and NaN. Sums and products regroup, but `x - x` and `0 * x` are
@@ -38,7 +40,7 @@ impl Ring {
         match self {
             Self::Wrapping => Some(x.wrapping_add(y)),
             Self::Bits => Some(x ^ y),
-            Self::Extended => x.checked_add(y),
+            Self::Extended | Self::Unbounded => x.checked_add(y),
         }
     }
 
@@ -46,7 +48,7 @@ impl Ring {
         match self {
             Self::Wrapping => Some(x.wrapping_mul(y)),
             Self::Bits => Some(x & y),
-            Self::Extended => x.checked_mul(y),
+            Self::Extended | Self::Unbounded => x.checked_mul(y),
         }
     }
 }
@@ -63,6 +65,11 @@ impl Polynomial {
 
     pub fn len(&self) -> usize {
         self.monomials.len()
+    }
+
+    /// The factors and the coefficient of each monomial.
+    pub fn monomials(&self) -> impl Iterator<Item = (&[Term], i128)> {
+        self.monomials.iter().map(|((factors, _), &coefficient)| (&factors[..], coefficient))
     }
 
     pub fn as_constant(&self) -> Option<i128> {

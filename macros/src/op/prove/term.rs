@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 
 use super::polynomial::Polynomial;
-use super::types::{Kind, Ty, Types};
+use super::types::{Access, Kind, Ty, Types};
 use crate::op::ir::{BinaryOp, Conversion, Method, UnaryOp};
 
 /// An index into [`Terms`]. A term's children are always older than it is.
@@ -42,7 +42,7 @@ impl fmt::Display for Key {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Number {
     Whole(i128),
     NegativeZero,
@@ -89,11 +89,16 @@ pub enum Function {
     Item,
     /// The array, with the item at an index replaced.
     Store,
+    /// The normal form of a [`Node::Filled`] of this depth. Its argument binds that counter.
+    ForAll(usize),
+    /// A polynomial over all the integers, modulo a value: the remainder that is not negative.
+    Residue,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Node {
     Operand(usize),
+    Parameter(usize),
     Bool(bool),
     Number(Number),
     Constant(Symbol),
@@ -107,6 +112,9 @@ pub enum Node {
     /// A struct, tuple or array. Parts not listed are the base's.
     Record(Option<Term>, BTreeMap<Key, Term>),
     Repeat(Term),
+    /// A value before the element-wise loop at this depth, and after one round of it. The round's
+    /// result is right only at the counter, so this node is all that can be said of the whole.
+    Filled(usize, Term, Term),
     If(Term, Term, Term),
     Apply(Function, Vec<Term>),
     /// Only in normal forms.
@@ -118,6 +126,7 @@ impl Node {
         match self {
             Self::Part(term, _) | Self::Repeat(term) => vec![*term],
             Self::Record(base, parts) => base.iter().chain(parts.values()).copied().collect(),
+            Self::Filled(_, before, after) => vec![*before, *after],
             Self::If(condition, yes, no) => vec![*condition, *yes, *no],
             Self::Apply(_, arguments) => arguments.clone(),
             _ => Vec::new(),
@@ -243,6 +252,14 @@ impl Terms {
             Node::Record(_, ref parts) if parts.contains_key(key) => parts[key],
             Node::Record(Some(base), _) => self.part(base, key),
             Node::Repeat(item) => item,
+            Node::Filled(depth, before, after) => {
+                let (before, after) = (self.part(before, key), self.part(after, key));
+                if before == after || *key == Key::Each && self.is_indexed_by(whole, depth) {
+                    after
+                } else {
+                    self.make(Node::Filled(depth, before, after), ty)
+                }
+            }
             Node::If(condition, yes, no) => {
                 let (yes, no) = (self.part(yes, key), self.part(no, key));
                 self.choose(condition, yes, no)
@@ -251,6 +268,24 @@ impl Terms {
         };
         self.parts.insert((whole, key.clone()), part);
         part
+    }
+
+    /// Whether the counter of the element-wise loop at `depth` picks the items of this array.
+    pub fn is_indexed_by(&self, array: Term, depth: usize) -> bool {
+        self.types.info(self.ty(array)).accesses.contains(&Access::Counter(depth))
+    }
+
+    /// The named constant that `term` is a part of, and the way to that part.
+    pub fn part_of_constant(&self, term: Term) -> Option<(Symbol, Vec<Key>)> {
+        match self.node(term) {
+            Node::Constant(symbol) => Some((*symbol, Vec::new())),
+            Node::Part(whole, key @ (Key::Field(_) | Key::Index(_) | Key::Each)) => {
+                let (symbol, mut keys) = self.part_of_constant(*whole)?;
+                keys.push(key.clone());
+                Some((symbol, keys))
+            }
+            _ => None,
+        }
     }
 
     /// The value of type `ty` with these parts, and the base's others.

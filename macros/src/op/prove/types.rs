@@ -52,17 +52,6 @@ impl Primitive {
         };
         Some(Self { name, kind, bits: name[1..].parse().unwrap_or(64) })
     }
-
-    /// The type to try for one of which only the kind is known.
-    pub fn typical(kind: Kind) -> Self {
-        let (name, kind) = match kind {
-            Kind::Unknown | Kind::Scalar | Kind::Integer => ("i64", Kind::Integer),
-            Kind::Unsigned => ("u64", kind),
-            Kind::Float => ("f64", kind),
-            Kind::Bool => ("bool", kind),
-        };
-        Self { name, kind, bits: 64 }
-    }
 }
 
 /// How the items of an array are reached.
@@ -135,6 +124,14 @@ impl Types {
             let known = *self.primitives.entry(primitive.name).or_insert(ty);
             self.unify(known, ty);
         }
+    }
+
+    pub fn primitive(&mut self, name: &str) -> Ty {
+        self.primitives.get(name).copied().unwrap_or_else(|| {
+            let ty = self.fresh();
+            self.learn_primitive(ty, name);
+            ty
+        })
     }
 
     /// The type of a field or an item.

@@ -1,5 +1,7 @@
 //! The run-time crate's share of laws: the facts that proofs rest on, and tests of assumed laws.
 
+mod constants;
+mod explain;
 pub mod facts;
 mod test;
 

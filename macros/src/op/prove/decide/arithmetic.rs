@@ -60,7 +60,7 @@ impl Attempt<'_> {
         x.times(&y).ok_or(Halt::TooLarge)
     }
 
-    fn polynomial(&self, ring: Ring, term: Term) -> Polynomial {
+    pub(super) fn polynomial(&self, ring: Ring, term: Term) -> Polynomial {
         match self.terms.node(term) {
             Node::Polynomial(polynomial) if polynomial.ring == ring => polynomial.clone(),
             Node::Number(Number::Whole(whole)) => Polynomial::constant(ring, *whole),

@@ -210,6 +210,17 @@ impl Attempt<'_> {
         } else if self.case.is_less(y, x, given) {
             return Ok(Greater);
         }
+        // An unsigned sum that saturates is zero only if all its operands are.
+        if let Node::Apply(Function::Method(Method::SaturatingAdd), operands) = self.terms.node(y)
+            && self.kind(y) == Kind::Unsigned
+            && self.terms.whole(x) == Some(0)
+        {
+            for operand in operands.clone() {
+                if self.order(x, operand)? == Less {
+                    return Ok(Less);
+                }
+            }
+        }
         let mut possible = vec![Less, Equal, Greater];
         for (term, other, towards_other) in [(x, y, Less), (y, x, Greater)] {
             match self.end(term) {
@@ -267,9 +278,11 @@ impl Attempt<'_> {
         }
     }
 
-    /// A constant as the coarsest float type has it.
+    /// A constant as an `f32` has it, unless its type may be too coarse for that to tell.
     fn float(&self, term: Term) -> Option<f32> {
+        let ty = self.terms.ty(term);
         match self.terms.node(term) {
+            _ if self.survey.delicate.contains(&ty) && !self.checkable.contains(&ty) => None,
             Node::Number(number) => {
                 number.to_f64().map(|value| value as f32).filter(|v| !v.is_nan())
             }

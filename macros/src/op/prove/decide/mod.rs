@@ -7,9 +7,11 @@
 mod arithmetic;
 mod case;
 mod conditions;
+mod modular;
 mod normal;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem::replace;
 
 use case::{Case, Split};
 
@@ -46,6 +48,10 @@ pub struct Premises {
     pub kinds: BTreeMap<Ty, Kind>,
     /// Named constants differ from each other.
     pub distinct_constants: bool,
+    /// Named constants in a remainder are from 0 to 2 to this power.
+    pub constant_bits: Option<u32>,
+    /// The values of some parts of named constants.
+    pub values: BTreeMap<Term, Term>,
     pub inner_law: Option<InnerLaw>,
 }
 
@@ -56,7 +62,11 @@ pub struct Reliance {
     pub rounded: BTreeSet<Ty>,
     /// Types compared as real numbers are.
     pub ordered: BTreeSet<Ty>,
+    /// Types whose constants were ordered as an `f32` has them.
+    pub precise: BTreeSet<Ty>,
     pub distinct: BTreeSet<(Term, Term)>,
+    /// Constants taken to be from 0 to 2 to this power.
+    pub small: BTreeSet<(Symbol, u32)>,
     pub inner_ops: BTreeSet<(Symbol, Ty)>,
 }
 
@@ -90,6 +100,7 @@ struct Attempt<'a> {
     /// For each term and precision, its normal form and the number of the case in which it holds.
     normal_forms: Vec<[(Term, usize); 3]>,
     case_number: usize,
+    cases_begun: usize,
     reliance: Reliance,
     steps_left: usize,
 }
@@ -97,10 +108,11 @@ struct Attempt<'a> {
 impl Decider<'_> {
     /// What a proof that the sides are equal relies on, if one is found.
     pub fn prove(&mut self, sides: [Term; 2], premises: &Premises) -> Option<Reliance> {
-        let reachable = self.terms.reachable(&sides);
+        let roots: Vec<_> = sides.iter().chain(premises.values.values()).copied().collect();
+        let reachable = self.terms.reachable(&roots);
         self.steps_left = self.steps_left.saturating_sub(reachable.len());
-        let survey = Survey::of(self.terms, reachable);
-        let (none, mixed) = (BTreeSet::new(), &survey.extremes & &survey.other_uses);
+        let survey = Survey::of(self.terms, self.names, reachable);
+        let (none, mixed) = (BTreeSet::new(), survey.mixed_extremes());
         let strategies: &[_] = if mixed.is_empty() { &[&none] } else { &[&none, &mixed] };
         strategies.iter().find_map(|&compared_extremes| {
             let steps = self.steps_left.min(STEPS_PER_ATTEMPT);
@@ -112,15 +124,19 @@ impl Decider<'_> {
                 compared_extremes,
                 survey: &survey,
                 case: Case::default(),
-                normal_forms: vec![[(sides[0], 0); 3]; sides[0].max(sides[1]).0 + 1],
+                normal_forms: Vec::new(),
                 case_number: 0,
+                cases_begun: 0,
                 reliance: Reliance::default(),
                 steps_left: steps,
             };
             let equal = attempt.equal_in_all_cases(sides);
             self.steps_left -= steps - attempt.steps_left;
             self.gave_up |= equal.is_none();
-            equal?.then_some(attempt.reliance)
+            let is_float =
+                |ty: &&Ty| !attempt.kind_of(**ty).is_discrete() && self.checkable.contains(ty);
+            let precise = survey.delicate.iter().filter(is_float).copied().collect();
+            equal?.then_some(Reliance { precise, ..attempt.reliance })
         })
     }
 }
@@ -130,29 +146,40 @@ impl Decider<'_> {
 struct Survey {
     /// Types that meet IEEE comparisons, for which NaN and the zeros are cases of their own.
     ieee: BTreeSet<Ty>,
-    /// Types that meet `min` or `max`.
-    extremes: BTreeSet<Ty>,
+    /// Types that meet `min`, and those that meet `max`.
+    minima: BTreeSet<Ty>,
+    maxima: BTreeSet<Ty>,
     /// Types that meet any other function, or a literal.
     other_uses: BTreeSet<Ty>,
+    /// Types of unknown precision, with constants that a 16-bit float may round together or to zero.
+    delicate: BTreeSet<Ty>,
     /// Whole numbers written in the op, which therefore fit their types.
     literals: BTreeSet<(Ty, i128)>,
 }
 
 impl Survey {
-    fn of(terms: &Terms, reachable: BTreeSet<Term>) -> Self {
+    fn of(terms: &Terms, names: &[Name], reachable: BTreeSet<Term>) -> Self {
         use Method::*;
-        let mut survey = Self::default();
+        let (mut survey, mut constants) = (Self::default(), BTreeMap::<_, Vec<_>>::new());
         for term in reachable {
             let (function, ty) = match terms.node(term) {
+                Node::Apply(Function::Op(op), arguments) => (
+                    Some(names[op.0].on_numbers.unwrap_or(Function::Op(*op))),
+                    terms.ty(arguments[0]),
+                ),
                 Node::Apply(function, arguments) if !arguments.is_empty() => {
                     (Some(*function), terms.ty(arguments[0]))
                 }
-                Node::Number(_) => (None, terms.ty(term)),
+                Node::Number(number) => {
+                    constants.entry(terms.ty(term)).or_default().extend(number.to_f64());
+                    (None, terms.ty(term))
+                }
                 _ => continue,
             };
             survey.literals.extend(terms.whole(term).map(|whole| (ty, whole)));
             match function {
-                Some(Function::Method(Min | Max)) => survey.extremes.insert(ty),
+                Some(Function::Method(Min)) => survey.minima.insert(ty),
+                Some(Function::Method(Max)) => survey.maxima.insert(ty),
                 _ => survey.other_uses.insert(ty),
             };
             if let Some(
@@ -165,8 +192,27 @@ impl Survey {
                 survey.ieee.insert(ty);
             }
         }
+        constants
+            .retain(|ty, values| terms.types.info(*ty).primitive.is_none() && are_close(values));
+        survey.delicate = constants.into_keys().collect();
         survey
     }
+
+    /// The types whose `min` or `max` meets something else.
+    fn mixed_extremes(&self) -> BTreeSet<Ty> {
+        &(&(&self.minima | &self.maxima) & &self.other_uses) | &(&self.minima & &self.maxima)
+    }
+}
+
+/// Whether `f16` or `bf16` may round two of these numbers, or one and zero, to the same value.
+fn are_close(values: &mut Vec<f64>) -> bool {
+    values.retain(|value| value.is_finite());
+    values.push(0.0);
+    values.sort_by(f64::total_cmp);
+    let is_exact = |value: f64| value.fract() == 0.0 && value.abs() <= 256.0;
+    values.array_windows().any(|&[x, y]| {
+        x != y && !(is_exact(x) && is_exact(y)) && y - x <= x.abs().max(y.abs()) / 64.0 + 1e-6
+    })
 }
 
 impl Attempt<'_> {
@@ -174,8 +220,7 @@ impl Attempt<'_> {
     fn equal_in_all_cases(&mut self, [left, right]: [Term; 2]) -> Option<bool> {
         let mut cases = vec![Case::default()];
         while let Some(case) = cases.pop() {
-            self.case = case;
-            self.case_number += 1;
+            self.begin(case);
             let precision = self.premises.precision;
             let equal = self
                 .normal(left, precision)
@@ -190,6 +235,12 @@ impl Attempt<'_> {
         Some(true)
     }
 
+    /// Makes `case` the current one, and returns the last with its number.
+    fn begin(&mut self, case: Case) -> (Case, usize) {
+        self.cases_begun += 1;
+        (replace(&mut self.case, case), replace(&mut self.case_number, self.cases_begun))
+    }
+
     fn spend(&mut self, steps: usize) -> Step<()> {
         let left = self.steps_left.checked_sub(steps);
         self.steps_left = left.unwrap_or(0);
@@ -197,7 +248,10 @@ impl Attempt<'_> {
     }
 
     fn kind(&self, term: Term) -> Kind {
-        let ty = self.terms.ty(term);
+        self.kind_of(self.terms.ty(term))
+    }
+
+    fn kind_of(&self, ty: Ty) -> Kind {
         self.premises.kinds.get(&ty).copied().unwrap_or(self.terms.types.info(ty).kind)
     }
 }

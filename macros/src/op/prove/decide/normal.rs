@@ -1,13 +1,16 @@
 //! Normal forms: two terms with the same one are equal in the current case.
 
-use super::case::Question;
-use super::{Attempt, InnerLaw, Precision, Step};
+use super::case::{Case, Question};
+use super::{Attempt, Halt, InnerLaw, Precision, Step};
 use crate::op::ir::{BinaryOp, Conversion, Method, UnaryOp};
-use crate::op::prove::term::{Function, Node, Number, Symbol, Term};
+use crate::op::prove::term::{Function, Key, Node, Number, Symbol, Term};
 use crate::op::prove::types::Kind;
 
 impl Attempt<'_> {
     pub(super) fn normal(&mut self, term: Term, precision: Precision) -> Step {
+        if self.normal_forms.len() <= term.0 {
+            self.normal_forms.resize(term.0 + 1, [(term, 0); 3]);
+        }
         let (known, case_number) = self.normal_forms[term.0][precision as usize];
         if case_number == self.case_number {
             return Ok(known);
@@ -30,6 +33,9 @@ impl Attempt<'_> {
     }
 
     fn rewrite(&mut self, term: Term, precision: Precision) -> Step {
+        if let Some(&value) = self.premises.values.get(&term) {
+            return self.normal(value, precision);
+        }
         if let Node::Part(whole, _) = *self.terms.node(term)
             && self.normal(whole, precision)? == whole
         {
@@ -45,6 +51,7 @@ impl Attempt<'_> {
             }
             Node::Part(whole, key) => Node::Part(self.normal(whole, precision)?, key),
             Node::Repeat(item) => Node::Repeat(self.normal(item, precision)?),
+            Node::Filled(depth, _, after) => self.for_all(term, depth, after, precision)?,
             Node::Record(base, mut parts) => {
                 self.spend(parts.len())?;
                 for part in parts.values_mut() {
@@ -61,6 +68,26 @@ impl Attempt<'_> {
         Ok(self.terms.make(node, self.terms.ty(term)))
     }
 
+    /// What the case says of the item at the counter holds for that item alone. So the whole result of
+    /// a loop gets a form that is right in every case.
+    fn for_all(
+        &mut self,
+        filled: Term,
+        depth: usize,
+        after: Term,
+        precision: Precision,
+    ) -> Step<Node> {
+        let is_the_array = self.terms.is_indexed_by(filled, depth);
+        let round = if is_the_array { self.terms.part(after, &Key::Each) } else { after };
+        let current = self.begin(Case::default());
+        let form = self.normal(round, precision);
+        (self.case, self.case_number) = current;
+        match form {
+            Err(Halt::TooLarge) => Err(Halt::TooLarge),
+            form => Ok(Node::Apply(Function::ForAll(depth), vec![form.unwrap_or(round)])),
+        }
+    }
+
     fn apply(
         &mut self,
         term: Term,
@@ -69,7 +96,13 @@ impl Attempt<'_> {
         precision: Precision,
     ) -> Step {
         if let Function::Op(op) = function {
-            return self.inner_op(term, op, arguments, precision);
+            let is_number = |&value: &Term| matches!(self.terms.node(value), Node::Number(_));
+            let meets_a_number =
+                arguments.iter().filter_map(|x| self.premises.values.get(x)).any(is_number);
+            return match self.names[op.0].on_numbers.filter(|_| meets_a_number) {
+                Some(function) => self.apply(term, function, arguments, precision),
+                None => self.inner_op(term, op, arguments, precision),
+            };
         }
         let inner = precision.min(tolerated(function));
         let arguments = arguments.iter().map(|&argument| self.normal(argument, inner));
@@ -81,6 +114,9 @@ impl Attempt<'_> {
             return Ok(self.terms.boolean(answer));
         }
         if let Some(value) = self.arithmetic(function, &arguments, precision)? {
+            return Ok(value);
+        }
+        if let Some(value) = self.modular(function, &arguments, self.terms.ty(term))? {
             return Ok(value);
         }
         if function == Function::Method(Method::Copysign) {
@@ -188,12 +224,15 @@ fn tolerated(function: Function) -> Precision {
     use Method::*;
     match function {
         Function::Binary(BinaryOp::Div | BinaryOp::Rem)
-        | Function::Method(DivOr | RemOr | Recip | Signum | WinsMax | WinsMin | Ties) => {
-            Precision::Exact
-        }
+        | Function::Method(
+            Recip | Signum | WinsMax | WinsMin | Ties | RemEuclid | DivEuclid | Floor | Ceil
+            | Trunc | Fract | Round | RoundTiesEven | Powi | Powf | Cbrt | Sin | Cos | Tan | Asin
+            | Acos | Atan | Atan2 | Sinh | Cosh | Tanh | Asinh | Acosh | Atanh | Frexp | Ldexp
+            | Conj | NormSqr | Scale,
+        ) => Precision::Exact,
         Function::Unary(UnaryOp::Neg | UnaryOp::Not)
         | Function::Binary(_)
-        | Function::Convert(Conversion::As | Conversion::From)
+        | Function::Convert(Conversion::As)
         | Function::Method(
             Min | Max | Abs | MulAdd | Sqrt | Hypot | Exp | Exp2 | ExpM1 | Ln | Ln1p | Log2 | Log10
             | IsNan | IsFinite | IsInfinite,

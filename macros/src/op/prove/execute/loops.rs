@@ -2,10 +2,12 @@
 //!
 //! One item can stand for all if the rounds cannot see each other. So a round may touch what the
 //! loop assigns only at its counter, and an array type is indexed by one counter and in no other way.
+//! What the round leaves is right for that one item alone, so the loop wraps it in a `Filled`: only
+//! taking the item unwraps it, and a comparison or a call of the whole array can't see inside.
 
 use std::collections::BTreeSet;
 
-use super::{Exit, Flow, Machine, stuck};
+use super::{Exit, Flow, Machine, address, stuck};
 use crate::op::ir::{Expr, ExprKind, LocalId, Loop, PatKind, Source};
 use crate::op::prove::term::{Key, Node, Number, Term};
 use crate::op::prove::types::{Access, Kind};
@@ -33,11 +35,15 @@ impl<'a> Machine<'a> {
                 self.terms.unify(start, end);
                 self.terms.learn(start, Kind::Integer);
                 let (first, last) = (self.terms.whole(start), self.terms.whole(end));
+                // A length may become known only later, and the loop must then keep its form.
+                let site = (self.frame.call, address(each));
                 if first == Some(0)
                     && !inclusive
-                    && last.is_none_or(|last| last > PREFER_WRITTEN_OUT)
+                    && (last.is_none_or(|last| last > PREFER_WRITTEN_OUT)
+                        || self.run_for_all.contains(&site))
                     && self.is_elementwise(each)
                 {
+                    self.run_for_all.insert(site);
                     return self.once_for_all(each, end);
                 }
                 let short =
@@ -76,12 +82,22 @@ impl<'a> Machine<'a> {
     }
 
     fn once_for_all(&mut self, each: &'a Loop, end: Term) -> Flow {
-        let counter = self.terms.make(Node::Counter(self.loop_ends.len()), self.terms.ty(end));
-        let exits = self.frame.exits.len();
+        let depth = self.loop_ends.len();
+        let counter = self.terms.make(Node::Counter(depth), self.terms.ty(end));
+        let (exits, before) = (self.frame.exits.len(), self.frame.state.locals.clone());
         self.loop_ends.push(end);
         let value = self.round(each, counter);
         self.loop_ends.pop();
-        if self.frame.exits.len() > exits { stuck(NOT_ELEMENTWISE) } else { value }
+        if self.frame.exits.len() > exits {
+            return stuck(NOT_ELEMENTWISE);
+        }
+        for (local, before) in self.frame.state.locals.iter_mut().zip(before) {
+            if let Some((before, after)) = before.zip(*local).filter(|(x, y)| x != y) {
+                *local =
+                    Some(self.terms.make(Node::Filled(depth, before, after), self.terms.ty(after)));
+            }
+        }
+        value
     }
 
     /// Whether the body reaches the outer locals that it assigns only through the counter.

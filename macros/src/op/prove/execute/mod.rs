@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use syn::{Ident, Member, Path};
 
-use super::term::{Function, Key, Node, Term, Terms};
+use super::term::{Function, Key, Node, Symbol, Term, Terms};
 use super::types::Ty;
 use crate::op::ir::{self, Expr, ExprKind, LoopId, Stmt};
 
@@ -21,9 +21,7 @@ const MAX_HEIGHT: usize = 400;
 const MAX_NESTING: usize = 300;
 
 /// Why an op could not be followed to its end.
-pub struct Obstacle {
-    pub reason: String,
-}
+pub type Obstacle = String;
 
 /// Why an expression gave no value.
 enum Stop {
@@ -35,7 +33,7 @@ enum Stop {
 type Flow<T = Term> = Result<T, Stop>;
 
 fn stuck<T>(reason: &str) -> Flow<T> {
-    Err(Stop::Stuck(Obstacle { reason: reason.to_owned() }))
+    Err(Stop::Stuck(reason.to_owned()))
 }
 
 /// How a call of an op of the same block is treated.
@@ -51,6 +49,8 @@ pub struct Name {
     pub text: String,
     /// Zero if it means the same in the op itself, so that a check can name it.
     pub call: usize,
+    /// For a built-in op that meets a named constant, what it is on numbers.
+    pub on_numbers: Option<Function>,
 }
 
 /// The values of the locals on the paths that are still running.
@@ -85,6 +85,8 @@ pub struct Machine<'a> {
     pub names: Vec<Name>,
     /// Type names taken to mean the primitives that they usually do.
     pub primitives: BTreeSet<Ident>,
+    /// Type parameters whose constants were taken to be those of our trait of this name.
+    pub bounded: Vec<(&'a syn::Generics, Ident, &'static str)>,
     /// Paths taken to mean the built-in op of their name.
     pub built_in_ops: Vec<Path>,
     /// Array types that an element-wise loop fills, with the loop's end.
@@ -97,9 +99,13 @@ pub struct Machine<'a> {
     frame: Frame<'a>,
     /// The type of the value made at an address in the IR, in each call.
     sites: HashMap<(usize, usize), Ty>,
+    named_types: BTreeMap<(Symbol, names::Namespace), Ty>,
     calls: HashMap<(usize, usize), usize>,
     /// The ends of the element-wise loops that are running, outermost first.
     loop_ends: Vec<Term>,
+    run_for_all: BTreeSet<(usize, usize)>,
+    /// The law is an identity, so a named constant may be given a value.
+    has_identity: bool,
     nesting: usize,
     steps: usize,
 }
@@ -114,6 +120,7 @@ impl<'a> Machine<'a> {
             element,
             names: Vec::new(),
             primitives: BTreeSet::new(),
+            bounded: Vec::new(),
             built_in_ops: Vec::new(),
             filled: Vec::new(),
             inlined_an_op: false,
@@ -122,8 +129,11 @@ impl<'a> Machine<'a> {
             inner_ops,
             frame,
             sites: HashMap::new(),
+            named_types: BTreeMap::new(),
             calls: HashMap::new(),
             loop_ends: Vec::new(),
+            run_for_all: BTreeSet::new(),
+            has_identity: false,
             nesting: 0,
             steps: 0,
         }
@@ -133,14 +143,25 @@ impl<'a> Machine<'a> {
         self.terms.make(Node::Operand(index), self.element)
     }
 
+    pub fn works_on_rows(&self) -> bool {
+        ir::row_item(&self.op.output).is_some()
+    }
+
     /// `op(earlier, later)`
     pub fn apply(&mut self, earlier: Term, later: Term) -> Result<Term, Obstacle> {
-        let value = self.run(self.op, &self.op.body, 0, &[earlier, later]);
+        // The op's parameters are any values, and the same in every call.
+        let mut arguments = vec![earlier, later];
+        for (index, param) in self.op.params.iter().enumerate().skip(arguments.len()) {
+            let ty = self.site(&param.ty);
+            arguments.push(self.terms.make(Node::Parameter(index), ty));
+        }
+        let value = self.run(self.op, &self.op.body, 0, &arguments);
         self.finish(value)
     }
 
     /// The value of a claimed identity.
     pub fn identity(&mut self, body: &'a ir::Body) -> Result<Term, Obstacle> {
+        self.has_identity = true;
         let value = self.run(self.op, body, 0, &[]);
         self.finish(value)
     }
@@ -152,7 +173,7 @@ impl<'a> Machine<'a> {
         });
         checked.map_err(|stop| match stop {
             Stop::Stuck(obstacle) => obstacle,
-            Stop::Left => Obstacle { reason: "it gives no value".to_owned() },
+            Stop::Left => "it gives no value".to_owned(),
         })
     }
 
@@ -226,6 +247,10 @@ impl<'a> Machine<'a> {
             ExprKind::Field(..) | ExprKind::Index(..) => self.read(expr),
             ExprKind::Tuple(_) | ExprKind::Array(_) | ExprKind::Repeat(..) => self.sequence(expr),
             ExprKind::Option(value) => self.option(expr, value.as_deref()),
+            ExprKind::Struct { path, fields, rest: None } if fields.is_empty() => {
+                let (constant, ty) = (Node::Constant(self.braced_symbol(path)), self.site(expr));
+                Ok(self.terms.make(constant, ty))
+            }
             ExprKind::Struct { fields, rest, .. } => self.structure(expr, fields, rest.as_deref()),
             ExprKind::Call(path, arguments) => self.call(expr, path, arguments),
             ExprKind::Combine(path, x, y) => self.combine(expr, path, x, y),
@@ -348,8 +373,8 @@ impl<'a> Machine<'a> {
             self.inlined_an_op = true;
             return self.inline(site, &op.function, &[x, y]);
         }
-        if let Some(value) = self.built_in_on_a_constant(site, path, x, y) {
-            return value;
+        if let Some(value) = self.built_in_on_a_constant(path, x, y) {
+            return Ok(value);
         }
         let op = Function::Op(self.symbol(path));
         Ok(self.terms.make(Node::Apply(op, vec![x, y]), self.terms.ty(x)))

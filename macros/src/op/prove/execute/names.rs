@@ -2,12 +2,24 @@
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
-use syn::{GenericParam, Ident, Path, Type};
+use syn::{Generics, Ident, Path, Type};
 
 use super::{Machine, Name};
 use crate::op::ir::Literal;
+use crate::op::prove::limit::{self, Limit};
+use crate::op::prove::spelt;
 use crate::op::prove::term::{Key, Node, Number, Symbol, Term};
 use crate::op::prove::types::{Kind, Primitive, Ty};
+
+/// Stands for the call of a name that means something else in the op itself.
+const UNNAMEABLE: usize = usize::MAX;
+
+/// A type and a constant may share a name.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Namespace {
+    Types,
+    Values,
+}
 
 impl Machine<'_> {
     pub(super) fn literal<T>(&mut self, site: &T, literal: &Literal) -> Term {
@@ -44,32 +56,56 @@ impl Machine<'_> {
 
     /// The meaning of `T::ZERO`, `f64::INFINITY` and the like.
     fn limit(&mut self, path: &Path, ty: Ty) -> Option<Number> {
-        let [owner, name] = path.segments.iter().collect::<Vec<_>>()[..] else { return None };
-        let number = match name.ident.to_string().as_str() {
-            "ZERO" => Number::Whole(0),
-            "ONE" => Number::Whole(1),
-            "MIN" => Number::Least,
-            "MAX" => Number::Greatest,
-            "NEG_INFINITY" => Number::NegativeInfinity,
-            "INFINITY" => Number::Infinity,
-            "NAN" => Number::Nan,
-            _ => return None,
-        };
-        // Only a user's trait could give a primitive these.
-        let foreign = matches!(number, Number::Whole(_)) && owner.ident != "Quad";
-        let known = self.is_generic(&owner.ident) || !foreign && self.primitive(ty, &owner.ident);
-        (known && path.leading_colon.is_none()).then_some(number)
+        let generics = self.frame.generics;
+        let Limit { number, owner, bound } = limit::named_by(path, generics)?;
+        match bound.map(|bound| (generics, owner.clone(), bound)) {
+            Some(bounded) if !self.bounded.contains(&bounded) => self.bounded.push(bounded),
+            Some(_) => {}
+            None => drop(self.primitive(ty, owner)),
+        }
+        Some(number)
     }
 
     pub(super) fn symbol(&mut self, path: &Path) -> Symbol {
         let tokens = path.to_token_stream();
-        let text = tokens.to_string().replace(' ', "");
-        let call = if self.mentions_a_generic(tokens) { self.frame.call } else { 0 };
+        let call = if mentions(self.frame.generics, tokens.clone()) {
+            self.frame.call
+        } else if mentions(&self.op.generics, tokens) {
+            // A helper means the outer item, which the op's parameter of that name hides.
+            UNNAMEABLE
+        } else {
+            0
+        };
+        self.symbol_in(path, call)
+    }
+
+    /// `Path {}`, which is a struct with no fields or a variant of an enum. No check can tell which.
+    pub(super) fn braced_symbol(&mut self, path: &Path) -> Symbol {
+        self.symbol_in(path, UNNAMEABLE - 1 - self.frame.call)
+    }
+
+    fn symbol_in(&mut self, path: &Path, call: usize) -> Symbol {
+        let text = spelt(path);
         let known = self.names.iter().position(|name| name.text == text && name.call == call);
         Symbol(known.unwrap_or_else(|| {
-            self.names.push(Name { path: path.clone(), text, call });
+            self.names.push(Name { path: path.clone(), text, call, on_numbers: None });
             self.names.len() - 1
         }))
+    }
+
+    /// Learns that `term` is a number or an array. If it is a constant outside any type, it then has
+    /// no generic arguments to infer, and is one value wherever it is named.
+    pub(super) fn learn_plain(&mut self, term: Term) {
+        if let Node::Constant(symbol) = *self.terms.node(term)
+            && crate::op::owner(&self.names[symbol.0].path).is_none()
+        {
+            self.learn_named(self.terms.ty(term), symbol, Namespace::Values);
+        }
+    }
+
+    pub(super) fn learn_named(&mut self, ty: Ty, symbol: Symbol, namespace: Namespace) {
+        let known = *self.named_types.entry((symbol, namespace)).or_insert(ty);
+        self.terms.types.unify(known, ty);
     }
 
     /// Learns from `value: annotation`.
@@ -88,6 +124,10 @@ impl Machine<'_> {
                     self.annotate(part, annotation);
                 }
                 self.terms.types.info_mut(ty).complete = true;
+            }
+            Type::Slice(row) => {
+                let item = self.terms.types.part(ty, &Key::Each);
+                self.annotate(item, &row.elem);
             }
             Type::Array(array) => {
                 let item = self.terms.types.part(ty, &Key::Each);
@@ -128,9 +168,7 @@ impl Machine<'_> {
     }
 
     pub(super) fn index_type(&mut self) -> Ty {
-        let ty = *self.sites.entry((0, 0)).or_insert_with(|| self.terms.types.fresh());
-        self.terms.types.learn_primitive(ty, "usize");
-        ty
+        self.terms.types.primitive("usize")
     }
 
     fn primitive(&mut self, ty: Ty, name: &Ident) -> bool {
@@ -148,20 +186,21 @@ impl Machine<'_> {
     }
 
     fn is_generic(&self, name: &Ident) -> bool {
-        self.frame.generics.params.iter().any(|param| match param {
-            GenericParam::Type(param) => param.ident == *name,
-            GenericParam::Const(param) => param.ident == *name,
-            GenericParam::Lifetime(_) => false,
-        })
+        declares(self.frame.generics, name)
     }
+}
 
-    fn mentions_a_generic(&self, tokens: TokenStream) -> bool {
-        tokens.into_iter().any(|token| match token {
-            TokenTree::Ident(name) => self.is_generic(&name),
-            TokenTree::Group(group) => self.mentions_a_generic(group.stream()),
-            _ => false,
-        })
-    }
+fn declares(generics: &Generics, name: &Ident) -> bool {
+    generics.type_params().any(|param| param.ident == *name)
+        || generics.const_params().any(|param| param.ident == *name)
+}
+
+fn mentions(generics: &Generics, tokens: TokenStream) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Ident(name) => declares(generics, &name),
+        TokenTree::Group(group) => mentions(generics, group.stream()),
+        _ => false,
+    })
 }
 
 /// `2.0` is the whole number 2, if every float type holds it.

@@ -2,6 +2,7 @@
 
 use syn::{Path, Type};
 
+use super::names::Namespace;
 use super::{Flow, Machine, stuck};
 use crate::op::ir::{BinaryOp, Conversion, Expr, Method, UnaryOp};
 use crate::op::method::Slot;
@@ -28,9 +29,17 @@ impl Machine<'_> {
             self.terms.learn(x, Kind::Integer);
             self.terms.learn(y, Kind::Integer);
         }
-        if !matches!(op, Shl | Shr) {
-            self.terms.unify(x, y);
+        if !matches!(op, Eq | Ne) {
+            [x, y].into_iter().for_each(|operand| self.learn_plain(operand));
         }
+        if let Shl | Shr = op {
+            // The type of an amount makes no difference, and each literal may have its own.
+            let small = self.terms.whole(y).filter(|amount| Number::UNIVERSAL.contains(amount));
+            let ty = self.terms.types.primitive("u32");
+            let amount = small.map_or(y, |amount| self.terms.number(Number::Whole(amount), ty));
+            return self.same_type(Function::Binary(op), vec![x, amount]);
+        }
+        self.terms.unify(x, y);
         if let Some(folded) = self.fold(op, x, y) {
             return folded;
         }
@@ -147,6 +156,7 @@ impl Machine<'_> {
             self.terms.unify(x, argument);
         }
         self.terms.learn(x, receiver_kind(method));
+        arguments.iter().for_each(|&argument| self.learn_plain(argument));
         let count = match method {
             Powi | Ldexp => Some("i32"),
             Pow | RotateLeft | RotateRight | UnboundedShl | UnboundedShr => Some("u32"),
@@ -160,6 +170,12 @@ impl Machine<'_> {
             Clamp => {
                 let raised = self.same_type(Function::Method(Max), vec![x, y]);
                 self.same_type(Function::Method(Min), vec![raised, arguments[2]])
+            }
+            DivOr | RemOr => {
+                let zero = self.terms.number(Number::Whole(0), self.terms.ty(y));
+                let op = if method == DivOr { BinaryOp::Div } else { BinaryOp::Rem };
+                let (is_zero, result) = (self.binary(BinaryOp::Eq, y, zero), self.binary(op, x, y));
+                self.terms.choose(is_zero, arguments[2], result)
             }
             TotalGt => return self.method(site, TotalLt, vec![y, x]),
             TotalLe => self.method(site, TotalLt, vec![y, x]).map(|t| self.terms.not(t))?,
@@ -192,7 +208,12 @@ impl Machine<'_> {
             }
             _ if output == Slot::Same => self.same_type(function, arguments),
             _ => {
-                let ty = self.site(site);
+                let ty = match method {
+                    CountOnes | CountZeros | LeadingZeros | TrailingZeros | Ilog2 => {
+                        self.terms.types.primitive("u32")
+                    }
+                    _ => self.site(site),
+                };
                 self.terms
                     .types
                     .learn(ty, if method == NormSqr { Kind::Scalar } else { Kind::Unsigned });
@@ -204,6 +225,14 @@ impl Machine<'_> {
     pub(super) fn convert(&mut self, site: &Expr, how: Conversion, x: Term, to: &Type) -> Term {
         let ty = self.site(site);
         self.annotate(ty, to);
+        self.learn_plain(x);
+        if let Type::Path(named) = to
+            && named.path.get_ident().is_some()
+        {
+            let name = self.symbol(&named.path);
+            self.learn_named(ty, name, Namespace::Types);
+        }
+        let how = if how == Conversion::From { Conversion::As } else { how };
         match self.terms.whole(x).filter(|whole| Number::UNIVERSAL.contains(whole)) {
             Some(whole) if how != Conversion::FromBits => {
                 self.terms.number(Number::Whole(whole), ty)
@@ -213,26 +242,29 @@ impl Machine<'_> {
     }
 
     /// An identity can only be proved through an op whose meaning is known.
-    pub(super) fn built_in_on_a_constant(
-        &mut self,
-        site: &Expr,
-        path: &Path,
-        x: Term,
-        y: Term,
-    ) -> Option<Flow> {
-        [x, y].into_iter().find(|&term| matches!(self.terms.node(term), Node::Number(_)))?;
-        let value = match path.segments.last()?.ident.to_string().as_str() {
-            _ if self.block.op(path).is_some() => return None,
-            "Sum" => Ok(self.binary(BinaryOp::Add, x, y)),
-            "Product" => Ok(self.binary(BinaryOp::Mul, x, y)),
-            "Min" => self.method(site, Method::Min, vec![x, y]),
-            "Max" => self.method(site, Method::Max, vec![x, y]),
+    pub(super) fn built_in_on_a_constant(&mut self, path: &Path, x: Term, y: Term) -> Option<Term> {
+        let has_number =
+            [x, y].iter().any(|&term| matches!(self.terms.node(term), Node::Number(_)));
+        let has_constant = [x, y].iter().any(|&term| self.terms.part_of_constant(term).is_some());
+        let function = match path.segments.last()?.ident.to_string().as_str() {
+            _ if self.block.op(path).is_some()
+                || !(has_number || has_constant && self.has_identity) =>
+            {
+                return None;
+            }
+            "Sum" => Function::Binary(BinaryOp::Add),
+            "Product" => Function::Binary(BinaryOp::Mul),
+            "Min" => Function::Method(Method::Min),
+            "Max" => Function::Method(Method::Max),
             _ => return None,
         };
         if !self.built_in_ops.contains(path) {
             self.built_in_ops.push(path.clone());
         }
-        Some(value)
+        // A named constant may be an array, which `min` does not take as one value.
+        let symbol = self.symbol(path);
+        self.names[symbol.0].on_numbers = Some(function);
+        has_number.then(|| self.same_type(function, vec![x, y]))
     }
 
     fn same_type(&mut self, function: Function, arguments: Vec<Term>) -> Term {

@@ -2,7 +2,7 @@
 
 use super::{Flow, Machine, field, stuck};
 use crate::op::ir::{BinaryOp, Pat, PatKind};
-use crate::op::prove::term::{Key, Term};
+use crate::op::prove::term::{Function, Key, Term};
 
 impl Machine<'_> {
     /// Binds the pattern's locals, and returns the condition on which it matches.
@@ -34,6 +34,10 @@ impl Machine<'_> {
                 Ok(self.terms.and(is_some, matches))
             }
             PatKind::Or(alternatives) => self.bind_any(alternatives, value),
+            PatKind::Struct { path, fields, .. } if fields.is_empty() => {
+                let test = Function::Helper(self.braced_symbol(path));
+                Ok(self.terms.test(test, vec![value]))
+            }
             PatKind::Struct { fields, rest, .. } => {
                 self.terms.types.info_mut(self.terms.ty(value)).complete |= !rest;
                 self.bind_parts(value, fields.iter().map(|(member, pat)| (field(member), pat)))

@@ -126,6 +126,7 @@ impl<'a> Machine<'a> {
             self.note(whole, Access::Counter(depth));
             return vec![(always, Key::Each)];
         }
+        self.learn_plain(whole);
         self.note(whole, Access::Computed);
         let length = self.constant_length(self.terms.ty(whole)).filter(|&n| n <= MAX_CHOICES);
         let choice = |at| {

@@ -1,12 +1,13 @@
-//! The prover against brute force, on generated ops.
+//! The prover against an oracle and against z3, on generated ops.
 
-mod brute_force;
 mod compiled;
 mod generate;
 mod limits;
-mod program;
+mod oracle;
+mod real_types;
 mod soundness;
 mod traps;
+mod z3;
 
 use crate::op::{ir, lower};
 
@@ -18,7 +19,9 @@ fn parse(items: &str) -> ir::Block {
     block
 }
 
-/// How many ops to generate: `default`, unless the environment variable says otherwise.
-fn count(variable: &str, default: u64) -> u64 {
-    std::env::var(variable).map_or(default, |count| count.parse().expect(variable))
+/// The seeds of the ops to generate. The environment variable may give a count, or `FIRST..END`.
+fn seeds(variable: &str, count: u64) -> std::ops::Range<u64> {
+    let Ok(text) = std::env::var(variable) else { return 0..count };
+    let (first, end) = text.split_once("..").unwrap_or(("0", &text));
+    first.parse().expect(variable)..end.parse().expect(variable)
 }

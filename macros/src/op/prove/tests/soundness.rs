@@ -1,112 +1,205 @@
-//! On generated ops, no proved law is refuted by brute force.
+//! On generated ops, the oracle refutes no proved law, and confirms every counterexample.
+//!
+//! The proofs here have not been through the prover's own trials, so those can't hide a fault.
 
 use fastrand::Rng;
 
-use super::brute_force::{self, Element};
-use super::program::{Program, Type};
-use super::{count, generate, parse};
-use crate::op::prove::attempt;
-use crate::op::prove::execute::Machine;
-use crate::op::prove::facts::{Amount, Fact};
-use crate::op::prove::law::Law;
-use crate::op::prove::term::Key;
+use super::generate::{Program, Type};
+use super::oracle::{Machine, Value};
+use super::real_types::{Instance, Strength, laws};
+use super::{parse, seeds};
+use crate::op::prove::law::Proved;
+use crate::op::prove::trial::{Counterexample, Trials};
+use crate::op::prove::{InnerOps, attempt, execute};
 
-const TRIALS: usize = 600;
+const TRIALS: usize = 200;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Strength {
-    Exact,
-    UpToRounding,
+/// Whether the sides of a law differ, by more than its strength allows.
+fn fails(
+    program: &Program,
+    law: usize,
+    length: usize,
+    inputs: &[Value; 4],
+    strength: Strength,
+) -> bool {
+    let mut machine = Machine::new(length);
+    let sides = program.sides(law, &mut machine, inputs);
+    let differ = |(x, y): (&Value, &Value)| match (x.number(), y.number(), strength) {
+        (x, y, _) if x.is_nan() => !y.is_nan(),
+        (x, y, Strength::Exact) => x.to_bits() != y.to_bits(),
+        (x, y, Strength::UpToRounding) => x != y && !machine.rounded,
+    };
+    sides.iter().any(|[(_, x), (_, y)]| x.leaves().into_iter().zip(y.leaves()).any(differ))
 }
 
-/// How far the prover, with the checks that it leaves to rustc, grants associativity,
-/// commutativity and the identity.
-pub fn granted(program: &Program) -> [Option<Strength>; 3] {
-    let block = parse(&program.source(&program.identity_claim()));
-    let op = &block.ops[0];
-    let (_, identity) = op.claims.identity.as_ref().expect("it is claimed");
-    [Law::Associative, Law::Commutative, Law::Identity(identity)].map(|law| {
-        let (machine, proved) = attempt(law, &op.function, &block).ok()?;
-        let rounded =
-            proved.always_rounded || proved.rounded.iter().any(|path| has_floats(program, path));
-        let holds = proved.facts.keys().all(|fact| is_true(fact, program, &machine));
-        holds.then_some(if rounded { Strength::UpToRounding } else { Strength::Exact })
-    })
+fn refutation(
+    program: &Program,
+    law: usize,
+    length: usize,
+    strength: Strength,
+) -> Option<[Value; 4]> {
+    let mut random = Rng::with_seed(0);
+    (0..TRIALS)
+        .map(|_| program.inputs(length, &mut random))
+        .find(|inputs| fails(program, law, length, inputs, strength))
 }
 
-fn types_at<'a>(program: &'a Program, path: &[Key]) -> &'a [Type] {
-    match path.first() {
-        None => &program.types,
-        Some(key) if key.to_string() == ".k" => &program.types[..1],
-        Some(_) => &program.types[1..],
+/// The numbers at a path such as `.w[1]`.
+fn at<'v>(value: &'v mut Value, ty: &Type, path: &str) -> Vec<&'v mut Value> {
+    let Value::Parts(parts) = value else { return vec![value] };
+    let end = path.get(1..).and_then(|rest| rest.find(['.', '['])).map_or(path.len(), |at| at + 1);
+    let (step, rest) = path.split_at(end);
+    let part = |(position, part)| match (ty, ty.fields().get(position)) {
+        (Type::Array(item, _), _) if step.is_empty() || step == format!("[{position}]") => {
+            at(part, item, rest)
+        }
+        (_, Some((name, field))) if step.is_empty() || step == format!(".{name}") => {
+            at(part, field, rest)
+        }
+        _ => Vec::new(),
+    };
+    parts.iter_mut().enumerate().flat_map(part).collect()
+}
+
+fn number(text: &str) -> f64 {
+    match text {
+        "false" | "Tag::Low" => 0.0,
+        "true" | "Tag::Mid" => 1.0,
+        "Tag::High" => 2.0,
+        _ => text.parse().expect(text),
     }
 }
 
-fn has_floats(program: &Program, path: &[Key]) -> bool {
-    types_at(program, path).contains(&Type::F64)
-}
+/// Runs a counterexample as a reader of its message would, with any values for what it leaves out.
+/// Gives `None` if it is not for these types.
+fn confirm(program: &Program, law: usize, example: &Counterexample) -> Option<Result<(), String>> {
+    let chosen = example.text.split_once("`N` = ").or(example.text.split_once("rows of "));
+    let length = chosen.map_or(2, |(_, rest)| number(&rest[..1]) as usize);
+    example
+        .needs
+        .iter()
+        .all(|(path, need)| Instance { program, length }.meets(path, need))
+        .then_some(())?;
 
-fn is_true(fact: &Fact, program: &Program, machine: &Machine<'_>) -> bool {
-    let parts = |path: &[Key]| match path {
-        [] => 3,
-        [key] if key.to_string() == ".w" => 2,
-        _ => 0,
-    };
-    let amount = |amount: &Amount| match amount {
-        Amount::Whole(whole) => *whole,
-        Amount::LengthOf(path) => parts(path),
-        Amount::Constant(symbol) => 1 + i128::from(machine.names[symbol.0].text == "TWO"),
-    };
-    match fact {
-        Fact::NoFloats(path) => !has_floats(program, path),
-        Fact::Unsigned(path) => parts(path) == 0 && types_at(program, path) == [Type::U8],
-        Fact::Ordered(path) => parts(path) == 0 || !has_floats(program, path),
-        Fact::AtMostParts(path, most) => parts(path) <= amount(most),
-        Fact::Distinct(x, y) => amount(x) != amount(y),
-        Fact::Claims(..) => unreachable!("no other op is called"),
+    let lines =
+        example.text.lines().filter(|line| line.starts_with("  ") && !line.starts_with("  ("));
+    let (results, given): (Vec<_>, Vec<_>) =
+        lines.map(str::trim).partition(|line| line.starts_with("op("));
+    let mut inputs = program.inputs(length, &mut Rng::with_seed(1));
+    for (name, value) in
+        given.iter().flat_map(|line| line.split(", ")).filter_map(|part| part.split_once(" = "))
+    {
+        for leaf in at(&mut inputs["pabc".find(&name[..1])?], &program.element, &name[1..]) {
+            *leaf = leaf.scalar().of(number(value));
+        }
     }
-}
-
-/// Operands on which the law with this number fails.
-fn refutation(program: &Program, law: usize, strength: Strength) -> Option<[Element; 3]> {
-    let (mut random, identity) = (Rng::with_seed(0), brute_force::identity(program));
-    let op = |a, b| brute_force::apply(program, a, b);
-    let same = |(x, y): (&f64, &f64)| match strength {
-        _ if x.is_nan() => y.is_nan(),
-        Strength::Exact => x.to_bits() == y.to_bits(),
-        Strength::UpToRounding => x == y,
-    };
-    let holds = |[a, b, c]: [Element; 3]| {
-        let (left, right) = match law {
-            0 => ([op(op(a, b)?, c)?; 2], [op(a, op(b, c)?)?; 2]),
-            1 => ([op(a, b)?; 2], [op(b, a)?; 2]),
-            _ => ([op(identity, a)?, op(b, identity)?], [a, b]),
-        };
-        Some(left.as_flattened().iter().zip(right.as_flattened()).all(same))
-    };
-    let mut trials = (0..TRIALS).map(|_| brute_force::operands(program, &mut random));
-    trials.find(|&operands| holds(operands) == Some(false))
+    if !fails(program, law, length, &inputs, Strength::Exact) {
+        return Some(Err(format!("the law holds on {inputs:?}")));
+    }
+    for (side, mut value) in
+        program.sides(law, &mut Machine::new(length), &inputs).into_iter().flatten()
+    {
+        let stated = results.iter().filter_map(|line| line.strip_prefix(side)?.split_once(" = "));
+        for (path, stated) in stated.map(|(path, stated)| (path, number(stated))) {
+            let found = at(&mut value, &program.element, path)[0].number();
+            if found != stated && !(found.is_nan() && stated.is_nan()) {
+                return Some(Err(format!("{side}{path} is {found}")));
+            }
+        }
+    }
+    Some(Ok(()))
 }
 
 #[test]
-fn no_proved_law_is_refuted() {
-    let ops = count("REDUCIBLE_PROVED_OPS", 300);
-    let (mut proved, mut missed) = ([0; 3], [0; 3]);
-    for seed in 0..ops {
-        let program = generate::program(seed);
-        for (law, strength) in granted(&program).into_iter().enumerate() {
-            let refuted = refutation(&program, law, strength.unwrap_or(Strength::Exact));
-            proved[law] += u64::from(strength.is_some());
-            missed[law] += u64::from(strength.is_none() && refuted.is_none());
-            if let (Some(strength), Some(operands)) = (strength, refuted) {
-                let ([k, v], source) = (program.types, program.source(&program.identity_claim()));
-                panic!(
-                    "seed {seed}: law {law} is proved {strength:?} on {k} and {v}, but fails on {operands:?}:\n{source}"
+fn no_proof_and_no_counterexample_is_false() {
+    let (mut ops, mut proved, mut refuted, mut missed) = (0, [0; 3], [0; 3], [0; 3]);
+    for seed in seeds("REDUCIBLE_PROVED_OPS", 150) {
+        ops += 1;
+        let program = Program::new(seed);
+        let source = program.source(&program.claims());
+        let (block, context) =
+            (parse(&source), || format!("seed {seed}, on {:?}:\n{source}", program.scalars));
+        for (number, law) in laws(&block).into_iter().enumerate() {
+            let (trials, proof) = (
+                Trials::new(law, &block.ops[0], &block),
+                attempt(law, &block.ops[0].function, &block),
+            );
+            let mut is_proved = false;
+            if let Ok((machine, proof)) = &proof {
+                for &length in program.lengths() {
+                    let Some(strength) =
+                        (Instance { program: &program, length }).strength(law, proof, machine)
+                    else {
+                        continue;
+                    };
+                    let inputs = refutation(&program, number, length, strength);
+                    assert!(
+                        inputs.is_none(),
+                        "law {number} is proved {strength:?}, but fails on {inputs:?}; {}",
+                        context()
+                    );
+                    is_proved = true;
+                }
+                let alarm = trials.contradiction(proof, machine);
+                assert!(
+                    alarm.is_none(),
+                    "the trials doubt law {number}: {}\n{}",
+                    alarm.unwrap_or_default(),
+                    context()
+                );
+            }
+            let examples = match &proof {
+                Ok((machine, proof)) => trials.counterexamples_outside(proof, machine),
+                Err(_) => trials.counterexamples(),
+            };
+            let mut is_refuted = false;
+            for example in &examples {
+                let Some(outcome) = confirm(&program, number, example) else { continue };
+                outcome.unwrap_or_else(|fault| {
+                    panic!("law {number}: {fault}, against{}\n{}", example.text, context())
+                });
+                is_refuted = true;
+            }
+            proved[number] += u64::from(is_proved);
+            refuted[number] += u64::from(is_refuted);
+            // Many generated loops are near misses on purpose, which the prover does not follow.
+            let is_out_of_reach = proof.as_ref().is_err_and(|reason| reason.contains("loop"));
+            let seems_true = || {
+                program
+                    .lengths()
+                    .iter()
+                    .all(|&length| refutation(&program, number, length, Strength::Exact).is_none())
+            };
+            missed[number] +=
+                u64::from(!is_proved && !is_refuted && !is_out_of_reach && seems_true());
+        }
+    }
+    println!(
+        "of {ops} ops, by law: proved {proved:?}, refuted {refuted:?}, seemingly true but not proved {missed:?}"
+    );
+    assert!(proved[0] > ops / 5 && proved[1] > ops / 8 && proved[2] > ops / 20);
+    assert!(refuted.iter().all(|refuted| *refuted > ops / 8));
+    assert!(proved.iter().zip(missed).all(|(proved, missed)| *proved > 3 * missed));
+}
+
+/// A proof with no facts stands for a prover that accepts everything.
+#[test]
+fn the_trials_alone_stop_most_false_laws() {
+    let (mut false_laws, mut stopped) = (0, 0);
+    for seed in seeds("REDUCIBLE_TRIED_OPS", 50) {
+        let program = Program::new(seed);
+        let block = parse(&program.source(&program.claims()));
+        let (op, anything) = (&block.ops[0], Proved::default());
+        for (number, law) in laws(&block).into_iter().enumerate() {
+            if refutation(&program, number, 2, Strength::UpToRounding).is_some() {
+                let machine = execute::Machine::new(&op.function, &block, InnerOps::Inlined);
+                false_laws += 1;
+                stopped += u32::from(
+                    Trials::new(law, op, &block).contradiction(&anything, &machine).is_some(),
                 );
             }
         }
     }
-    println!("of {ops} ops, proved {proved:?}; neither proved nor refuted {missed:?}");
-    assert!(proved[0] > ops / 5 && proved[1] > ops / 8 && proved[2] > ops / 20);
-    assert!(proved.iter().zip(missed).all(|(proved, missed)| *proved > 4 * missed));
+    println!("the trials stop {stopped} of {false_laws} false laws");
+    assert!(stopped * 100 > false_laws * 85);
 }

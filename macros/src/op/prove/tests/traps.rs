@@ -41,6 +41,76 @@ fn one_item_stands_for_all_only_where_it_may() {
 }
 
 #[test]
+fn a_whole_array_is_more_than_the_item_that_stands_for_all() {
+    let filled = |result| {
+        format!(
+            "<const N: usize>(a: [u32; N], b: [u32; N]) {{
+                let (mut high, mut x, mut y) = (a, a, a);
+                for i in 0..N {{ high[i] = if a[i] < b[i] {{ b[i] }} else {{ a[i] }}; x[i] = a[i]; y[i] = b[i]; }}
+                {result}
+            }}"
+        )
+    };
+    let ops = [
+        filled("if high == x || high == y { high } else { a }"),
+        filled("if (high, 1) == (x, 1) || (high, 1) == (y, 1) { high } else { a }"),
+        filled(
+            "if other::f(high) == other::f(x) || other::f(high) == other::f(y) { high } else { a }",
+        ),
+        filled(
+            "let [h, x, y] = [other::f(high), other::f(x), other::f(y)]; if h == x || h == y { high } else { a }",
+        ),
+    ];
+    assert_refused(Law::Commutative, &ops.each_ref().map(String::as_str));
+}
+
+#[test]
+fn names_are_not_confused() {
+    assert_refused(
+        Law::Commutative,
+        &[
+            "(a: S, b: S) { let mut u = S { x: 0 }; u.r#x = a.x; S { x: u.x } }",
+            "(a: u8, b: u8) { let x = a + b; let r#x = a; x }",
+            "(a: Tag, b: Tag) { match a { Tag::Low {} => Tag::Low, _ => b } }",
+            "(a: Tag, b: Tag) { match a { Tag::Low { .. } => Tag::Low, _ => b } }",
+            "(a: Tag, b: Tag) { if a == Tag::Low { Tag::Low {} } else { Tag::High {} } }",
+            "<const K: u8>(a: S<K>, b: S<K>) { S { x: a.x * K + b.x * outer() } } fn outer() -> u8 { K }",
+            "<T: Number + Mine>(a: T, b: T) { if (a ^ b) > T::MAX { a } else { a + b } }",
+            "<T: Mine>(a: S<T>, b: S<T>) { if T::ZERO == T::ONE { a } else { Sum.combine(a, b) } }",
+            "(a: u8, b: u8) { if u8::NEG_INFINITY < u8::INFINITY { a + b } else { a } }",
+        ],
+    );
+}
+
+#[test]
+fn a_law_must_hold_for_every_parameter_and_width() {
+    assert_refused(
+        Law::Commutative,
+        &[
+            " { scale: u8 } (a: u8, b: u8) { a + scale * b }",
+            " { x: u8, y: u8 } (a: u8, b: u8) { x * a + y * b }",
+            "(mut a: [u8], b: [u8]) { a[0] += b[0]; a }",
+            "(mut a: [u8], b: [u8]) { for i in 0..LIMIT { if i < a.len() { a[i] += b[i] } } a }",
+        ],
+    );
+}
+
+#[test]
+fn a_remainder_regroups_only_if_nothing_wraps() {
+    assert_refused(
+        Law::Associative,
+        &[
+            "(a: u8, b: u8) { (a + b) % 7 }",
+            "(a: u8, b: u8) { ((a as u16 + b as u16) % 257) as u8 }",
+            "(a: i8, b: i8) { ((a as i16 + b as i16) % 7) as i8 }",
+            "(a: u8, b: u8) { ((a as i16 * b as i16).rem_euclid(7)) as u8 }",
+            "(a: u8, b: u8) { (((a as u16 + b as u16) % 11) % 7) as u8 }",
+            "(a: u32, b: u32) { ((a as usize + b as usize) % 7) as u32 }",
+        ],
+    );
+}
+
+#[test]
 fn types_and_bits_are_not_confused() {
     assert_refused(
         Law::Commutative,

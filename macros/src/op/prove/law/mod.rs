@@ -1,22 +1,23 @@
 //! Proves one law, part by part of the element, and gathers the type facts that the proof needs.
 
+mod constants;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::decide::{Decider, InnerLaw, Precision, Premises, Reliance};
 use super::describe;
 use super::execute::{Machine, Obstacle};
 use super::facts::{Amount, Fact};
-use super::refute::Search;
-use super::term::{Key, Node, Number, Term};
-use super::types::{Access, Kind, Primitive, Ty};
-use crate::op::ir;
+use super::term::{Function, Key, Node, Number, Term};
+use super::types::{Access, Kind, Ty};
+use crate::op::ir::{self, BinaryOp, Method};
 
 /// The most steps for one law: a second or two in an unoptimised macro.
 const STEPS_PER_LAW: usize = 1_000_000;
 const MAX_PARTS: usize = 4096;
 const MAX_PART_DEPTH: usize = 32;
-/// Each search takes some milliseconds.
-const MAX_SEARCHES: usize = 8;
+/// The sizes to try for a modulus, the weakest premise first.
+const CONSTANT_BITS: [u32; 11] = [127, 64, 63, 62, 32, 31, 30, 16, 15, 8, 7];
 
 #[derive(Clone, Copy)]
 pub enum Law<'a> {
@@ -25,25 +26,11 @@ pub enum Law<'a> {
     Identity(&'a ir::Body),
 }
 
-/// Why a law, or a fact that it needs, does not hold.
-#[derive(Clone)]
-pub enum Failure {
-    /// A counterexample, as lines of text.
-    Refuted(String),
-    Undecided(String),
-}
-
-impl From<Obstacle> for Failure {
-    fn from(obstacle: Obstacle) -> Self {
-        Self::Undecided(obstacle.reason)
-    }
-}
-
 /// A proof that holds if its facts do.
 #[derive(Default)]
 pub struct Proved {
     /// Each with what to say if it is false.
-    pub facts: BTreeMap<Fact, Failure>,
+    pub facts: BTreeMap<Fact, String>,
     /// The law is exact unless one of these parts holds a float.
     pub rounded: BTreeSet<Vec<Key>>,
     /// Arithmetic that is not surely on integers was regrouped somewhere else.
@@ -56,41 +43,37 @@ struct Prover<'a> {
     inner_law: Option<InnerLaw>,
     proved: Proved,
     parts: usize,
-    searches: usize,
-    /// The first part that was neither proved nor refuted.
-    undecided: Option<Vec<Key>>,
 }
 
-/// Two terms that must be equal, and how a message writes them.
+/// Two terms that must be equal, as this part of the element.
 #[derive(Clone)]
 struct Goal {
     sides: [Term; 2],
-    names: [&'static str; 2],
     path: Vec<Key>,
 }
 
-pub fn prove<'a>(law: Law<'a>, machine: &mut Machine<'a>) -> Result<Proved, Failure> {
+pub fn prove<'a>(law: Law<'a>, machine: &mut Machine<'a>) -> Result<Proved, Obstacle> {
     let [a, b, c] = [0, 1, 2].map(|index| machine.operand(index));
-    let goal = |sides, names| Goal { sides, names, path: Vec::new() };
+    let goal = |sides| Goal { sides, path: Vec::new() };
     let (goals, inner_law) = match law {
         Law::Associative => {
             let (ab, bc) = (machine.apply(a, b)?, machine.apply(b, c)?);
             let sides = [machine.apply(ab, c)?, machine.apply(a, bc)?];
-            (vec![goal(sides, ["op(op(a, b), c)", "op(a, op(b, c))"])], Some(InnerLaw::Associative))
+            (vec![goal(sides)], Some(InnerLaw::Associative))
         }
         Law::Commutative => {
             let sides = [machine.apply(a, b)?, machine.apply(b, a)?];
-            (vec![goal(sides, ["op(a, b)", "op(b, a)"])], Some(InnerLaw::Commutative))
+            (vec![goal(sides)], Some(InnerLaw::Commutative))
         }
         Law::Identity(body) => {
             // The op's parameters say what the const generics are, so it runs first.
             machine.apply(a, b)?;
             let identity = machine.identity(body)?;
-            let left = goal([machine.apply(identity, a)?, a], ["op(identity, a)", "a"]);
-            (vec![left, goal([machine.apply(a, identity)?, a], ["op(a, identity)", "a"])], None)
+            let left = goal([machine.apply(identity, a)?, a]);
+            (vec![left, goal([machine.apply(a, identity)?, a])], None)
         }
     };
-    let paths = machine.terms.types.paths(machine.element);
+    let (paths, on_rows) = (machine.terms.types.paths(machine.element), machine.works_on_rows());
     let decider = Decider {
         terms: &mut machine.terms,
         names: &machine.names,
@@ -99,24 +82,22 @@ pub fn prove<'a>(law: Law<'a>, machine: &mut Machine<'a>) -> Result<Proved, Fail
         gave_up: false,
     };
     let proved = Proved::default();
-    let mut prover =
-        Prover { decider, paths, inner_law, proved, parts: 0, searches: 0, undecided: None };
+    let mut prover = Prover { decider, paths, inner_law, proved, parts: 0 };
     for &(array, end) in &machine.filled {
         prover.require_length(array, end)?;
     }
     goals.iter().try_for_each(|goal| prover.whole(goal))?;
-    let Some(path) = prover.undecided else { return Ok(prover.proved) };
-    let place = if path.is_empty() { String::new() } else { format!(" for `{}`", describe(&path)) };
-    Err(Failure::Undecided(if prover.decider.gave_up {
-        format!("it has too many cases to try{place}")
-    } else {
-        format!("neither a proof nor a counterexample was found{place}")
-    }))
+    let limits_the_width =
+        |fact: &Fact| matches!(fact, Fact::AtMostParts(path, _) if path.is_empty());
+    match prover.proved.facts.iter().find(|(fact, _)| on_rows && limits_the_width(fact)) {
+        Some((_, reason)) => Err(reason.clone()),
+        None => Ok(prover.proved),
+    }
 }
 
 impl Prover<'_> {
     /// An element-wise loop must fill its array to the end.
-    fn require_length(&mut self, array: Ty, end: Term) -> Result<(), Failure> {
+    fn require_length(&mut self, array: Ty, end: Term) -> Result<(), Obstacle> {
         let (terms, names) = (&*self.decider.terms, self.decider.names);
         let array = terms.types.find(array);
         let same = |length: Term| match (terms.node(length), terms.node(end)) {
@@ -133,7 +114,7 @@ impl Prover<'_> {
             Node::Number(Number::Whole(length)) => Some(Amount::Whole(*length)),
             _ => None,
         };
-        let failure = Failure::Undecided("a loop may not cover the whole of its array".to_owned());
+        let failure = "a loop may not cover the whole of its array".to_owned();
         let (Some(path), Some(length)) = (self.paths.get(&array), length) else {
             return Err(failure);
         };
@@ -142,15 +123,17 @@ impl Prover<'_> {
     }
 
     /// Proves the goal as a whole if it only chooses between values, and else part by part.
-    fn whole(&mut self, goal: &Goal) -> Result<(), Failure> {
+    fn whole(&mut self, goal: &Goal) -> Result<(), Obstacle> {
         self.parts += 1;
         if self.parts > MAX_PARTS || goal.path.len() > MAX_PART_DEPTH {
-            return Err(Failure::Undecided("its element has too many parts".to_owned()));
+            return Err("its element has too many parts".to_owned());
         }
         let terms = &*self.decider.terms;
         let info = terms.types.info(terms.ty(goal.sides[0])).clone();
         if info.parts.is_empty() {
-            return self.leaf(goal);
+            let proved = self.equation(goal)
+                || self.inner_law.is_none() && self.by_values_of_constants(goal);
+            return if proved { Ok(()) } else { Err(self.unproved(&goal.path)) };
         }
         let builds = |term: &Term| matches!(terms.node(*term), Node::Record(..) | Node::Repeat(_));
         let ty = terms.ty(goal.sides[0]);
@@ -183,53 +166,44 @@ impl Prover<'_> {
             self.whole(&part)?;
         }
         if !complete {
-            self.rest(goal, &keys);
+            self.rest(goal, &keys)?;
         }
         Ok(())
     }
 
     fn part(&mut self, goal: &Goal, key: &Key) -> Goal {
         let sides = goal.sides.map(|side| self.decider.terms.part(side, key));
-        Goal { sides, path: [&goal.path[..], std::slice::from_ref(key)].concat(), ..*goal }
+        Goal { sides, path: [&goal.path[..], std::slice::from_ref(key)].concat() }
     }
 
     /// The parts that the op never names must obey the law too, or not exist.
-    fn rest(&mut self, goal: &Goal, named: &[Key]) {
+    fn rest(&mut self, goal: &Goal, named: &[Key]) -> Result<(), Obstacle> {
         let rest = self.part(goal, &Key::Rest);
         if self.equation(&rest) {
-            return;
+            return Ok(());
         }
         if named.iter().any(|key| matches!(key, Key::Index(index) if *index >= named.len())) {
-            self.undecided.get_or_insert(rest.path);
-            return;
+            return Err(self.unproved(&rest.path));
         }
         let named: Vec<_> = named.iter().map(|key| format!("`{key}`")).collect();
-        let mut reason = format!(
+        let reason = format!(
             "it may differ in the parts of `{}` other than {}",
             describe(&goal.path),
             named.join(", ")
         );
-        if let Some(example) = self.search(&rest, BTreeMap::new()) {
-            reason += &format!(", as in{example}");
-        }
         let fact = Fact::AtMostParts(goal.path.clone(), Amount::Whole(named.len() as i128));
-        self.proved.facts.insert(fact, Failure::Undecided(reason));
+        self.proved.facts.insert(fact, reason);
+        Ok(())
     }
 
-    fn leaf(&mut self, goal: &Goal) -> Result<(), Failure> {
-        if !self.equation(goal) {
-            let floats =
-                self.open_types(goal).map(|ty| (ty, Primitive::typical(Kind::Float))).collect();
-            let has_fractions = |term: &Term| matches!(self.decider.terms.node(*term), Node::Number(number) if !matches!(number, Number::Whole(_) | Number::Least | Number::Greatest));
-            let fractional = self.decider.terms.reachable(&goal.sides).iter().any(has_fractions);
-            if let Some(example) =
-                self.search(goal, if fractional { floats } else { BTreeMap::new() })
-            {
-                return Err(Failure::Refuted(example));
-            }
-            self.undecided.get_or_insert_with(|| goal.path.clone());
+    fn unproved(&self, path: &[Key]) -> Obstacle {
+        let place =
+            if path.is_empty() { String::new() } else { format!(" for `{}`", describe(path)) };
+        if self.decider.gave_up {
+            format!("it has too many cases to try{place}")
+        } else {
+            format!("neither a proof nor a counterexample was found{place}")
         }
-        Ok(())
     }
 
     /// The types in the goal of which a check could tell more than the op's text does.
@@ -245,43 +219,46 @@ impl Prover<'_> {
         types.filter(is_open).collect::<BTreeSet<_>>().into_iter()
     }
 
-    /// Proves the goal from the weakest premises that serve, and records them.
+    /// Proves the goal, and records what that needs.
     fn equation(&mut self, goal: &Goal) -> bool {
         if goal.sides[0] == goal.sides[1] {
             return true;
         }
-        let Some((premises, reliance)) = self.weakest_premises(goal) else { return false };
-        for (&ty, &kind) in &premises.kinds {
-            let path = self.paths[&ty].clone();
-            let (fact, otherwise, noun) = match kind {
-                Kind::Unsigned => (Fact::Unsigned(path.clone()), Kind::Integer, "is unsigned"),
-                _ => (Fact::NoFloats(path.clone()), Kind::Float, "holds no floats"),
-            };
-            if !self.proved.facts.contains_key(&fact) {
-                let example =
-                    self.search(goal, BTreeMap::from([(ty, Primitive::typical(otherwise))]));
-                let reason = format!("the proof holds only if `{}` {noun}", describe(&path));
-                self.proved
-                    .facts
-                    .insert(fact, example.map_or(Failure::Undecided(reason), Failure::Refuted));
+        let Some((premises, reliance)) = self.weakest_premises(goal, &BTreeMap::new()) else {
+            return false;
+        };
+        let facts = self.facts(&premises, &reliance);
+        self.proved.facts.extend(facts);
+        for ty in reliance.rounded {
+            match self.paths.get(&ty) {
+                Some(path) => drop(self.proved.rounded.insert(path.clone())),
+                None => self.proved.always_rounded = true,
             }
         }
-        self.record(reliance);
         true
     }
 
-    fn weakest_premises(&mut self, goal: &Goal) -> Option<(Premises, Reliance)> {
-        let open: Vec<_> = self.open_types(goal).collect();
-        let known = |prover: &Self, ty| prover.decider.terms.types.info(ty).kind;
-        let inner_law = self.inner_law;
-        let plain = Premises {
-            precision: Precision::Exact,
+    /// The premises that need no fact.
+    fn plain_premises(&self, precision: Precision, values: &BTreeMap<Term, Term>) -> Premises {
+        Premises {
+            precision,
             kinds: BTreeMap::new(),
             distinct_constants: false,
-            inner_law,
-        };
-        let rounded = Premises { precision: Precision::Rounded, ..plain.clone() };
-        let mut candidates = vec![plain, rounded.clone()];
+            constant_bits: None,
+            values: values.clone(),
+            inner_law: self.inner_law,
+        }
+    }
+
+    fn weakest_premises(
+        &mut self,
+        goal: &Goal,
+        values: &BTreeMap<Term, Term>,
+    ) -> Option<(Premises, Reliance)> {
+        let open: Vec<_> = self.open_types(goal).collect();
+        let known = |prover: &Self, ty| prover.decider.terms.types.info(ty).kind;
+        let rounded = self.plain_premises(Precision::Rounded, values);
+        let mut candidates = vec![self.plain_premises(Precision::Exact, values), rounded.clone()];
         for distinct_constants in [false, true] {
             for kind in [Kind::Integer, Kind::Unsigned] {
                 let kinds = open.iter().filter(|&&ty| known(self, ty) < kind).map(|&ty| (ty, kind));
@@ -291,6 +268,12 @@ impl Prover<'_> {
                     ..rounded.clone()
                 });
             }
+        }
+        if self.has_remainder_by_constant(goal) {
+            let strongest = candidates[candidates.len() - 1].clone();
+            let strongest = Premises { distinct_constants: false, ..strongest };
+            let bounded = |bits| Premises { constant_bits: Some(bits), ..strongest.clone() };
+            candidates.extend(CONSTANT_BITS.map(bounded));
         }
         candidates.dedup();
         let mut attempts = candidates.into_iter();
@@ -312,20 +295,56 @@ impl Prover<'_> {
         Some(best)
     }
 
+    fn has_remainder_by_constant(&self, goal: &Goal) -> bool {
+        let terms = &*self.decider.terms;
+        let nodes: Vec<_> =
+            terms.reachable(&goal.sides).into_iter().map(|term| terms.node(term)).collect();
+        let is_remainder = |node: &&Node| {
+            matches!(
+                node,
+                Node::Apply(
+                    Function::Binary(BinaryOp::Rem) | Function::Method(Method::RemEuclid),
+                    _
+                )
+            )
+        };
+        nodes.iter().any(is_remainder) && nodes.iter().any(|node| matches!(node, Node::Constant(_)))
+    }
+
     fn attempt(&mut self, goal: &Goal, premises: Premises) -> Option<(Premises, Reliance)> {
         self.decider.prove(goal.sides, &premises).map(|reliance| (premises, reliance))
     }
 
-    fn record(&mut self, reliance: Reliance) {
+    /// The facts that a proof needs, each with what to say if it is false.
+    fn facts(&self, premises: &Premises, reliance: &Reliance) -> BTreeMap<Fact, String> {
         let (terms, names) = (&*self.decider.terms, self.decider.names);
-        let mut require =
-            |fact, reason| drop(self.proved.facts.insert(fact, Failure::Undecided(reason)));
+        let mut facts = BTreeMap::new();
+        let mut require = |fact, reason| drop(facts.insert(fact, reason));
+        for (path, kind) in premises.kinds.iter().map(|(ty, kind)| (&self.paths[ty], kind)) {
+            let (fact, noun) = match kind {
+                Kind::Unsigned => (Fact::Unsigned(path.clone()), "is unsigned"),
+                _ => (Fact::NoFloats(path.clone()), "holds no floats"),
+            };
+            require(fact, format!("the proof holds only if `{}` {noun}", describe(path)));
+        }
+        for path in reliance.precise.iter().map(|ty| &self.paths[ty]) {
+            let reason = format!(
+                "the proof tells constants apart that a 16-bit `{}` may not",
+                describe(path)
+            );
+            require(Fact::NotHalf(path.clone()), reason);
+        }
+        for &(constant, bits) in &reliance.small {
+            let reason =
+                format!("the proof needs `{}` to be from 0 to 2^{bits}", names[constant.0].text);
+            require(Fact::Small(constant, bits), reason);
+        }
         for path in reliance.ordered.iter().map(|ty| &self.paths[ty]) {
             let reason =
                 format!("the proof compares `{}` as an integer or a real float", describe(path));
             require(Fact::Ordered(path.clone()), reason);
         }
-        for (x, y) in reliance.distinct {
+        for &(x, y) in &reliance.distinct {
             let constant = |term| match terms.node(term) {
                 Node::Constant(symbol) => (Amount::Constant(*symbol), names[symbol.0].text.clone()),
                 _ => {
@@ -339,46 +358,10 @@ impl Prover<'_> {
                 format!("the proof needs `{x_name}` and `{y_name}` to differ"),
             );
         }
-        for ((op, ty), law) in
-            reliance.inner_ops.into_iter().zip(self.inner_law.into_iter().cycle())
-        {
+        for (&(op, ty), law) in reliance.inner_ops.iter().zip(self.inner_law.into_iter().cycle()) {
             let reason = format!("`{}`, which it calls, does not claim that law", names[op.0].text);
             require(Fact::Claims(op, self.paths[&ty].clone(), law), reason);
         }
-        for ty in reliance.rounded {
-            match self.paths.get(&ty) {
-                Some(path) => drop(self.proved.rounded.insert(path.clone())),
-                None => self.proved.always_rounded = true,
-            }
-        }
-    }
-
-    fn search(&mut self, goal: &Goal, guesses: BTreeMap<Ty, Primitive>) -> Option<String> {
-        if self.searches >= MAX_SEARCHES || goal.path.len() > MAX_PART_DEPTH {
-            return None;
-        }
-        let info = self.decider.terms.types.info(self.decider.terms.ty(goal.sides[0]));
-        if !info.parts.is_empty() {
-            let mut keys: BTreeSet<_> = info.parts.keys().cloned().collect();
-            keys.extend((!info.complete).then_some(Key::Rest));
-            if let Some(&Access::Constant(index)) = info.accesses.first() {
-                keys = BTreeSet::from([Key::Index(index)]);
-            }
-            self.searches += usize::from(goal.path.len() == MAX_PART_DEPTH);
-            return keys.iter().find_map(|key| {
-                let part = self.part(goal, key);
-                self.search(&part, guesses.clone())
-            });
-        }
-        self.searches += 1;
-        let path: String = goal.path.iter().map(Key::to_string).collect();
-        let labels = goal.names.map(|name| format!("{name}{path}"));
-        let search = Search {
-            terms: self.decider.terms,
-            names: self.decider.names,
-            paths: &self.paths,
-            guesses,
-        };
-        search.counterexample(goal.sides, &labels)
+        facts
     }
 }
