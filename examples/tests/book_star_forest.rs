@@ -41,3 +41,34 @@ fn a_ring_of_ghosts() -> Result<()> {
     })
     .map(drop)
 }
+
+// ANCHOR: persistent
+struct Solver {
+    owned: Vec<f64>,
+    ghosts: Vec<f64>,
+    exchange: reducible::PersistentUpdate<f64, Replace>, // from `forest.broadcast_init(Replace)?`
+}
+
+impl Solver {
+    fn begin(&mut self) -> Result<()> {
+        self.exchange.begin(&self.owned)
+    }
+
+    fn end(&mut self) -> Result<()> {
+        self.exchange.end(&mut self.ghosts)
+    }
+}
+// ANCHOR_END: persistent
+
+#[test]
+fn a_solver_holds_its_exchange() -> Result<()> {
+    let ghosts = reducible::threads(2, |world| {
+        let exchange =
+            StarForest::new(world, 1, [(1 - world.rank(), 0)])?.broadcast_init(Replace)?;
+        let mut solver = Solver { owned: vec![world.rank() as f64], ghosts: vec![9.0], exchange };
+        solver.begin()?;
+        solver.end().map(|()| solver.ghosts)
+    })?;
+    assert_eq!(ghosts, [[1.0], [0.0]]);
+    Ok(())
+}

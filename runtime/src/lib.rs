@@ -57,7 +57,9 @@ pub use comm::{Comm, Messenger, Operands, Threaded, reduce_local};
 pub use comm::{Duplicating, Folding, Group, Intercomm, Likeness};
 
 mod forest;
-pub use forest::{PendingFetch, PendingUpdate, Route, StarForest};
+pub use forest::{
+    PendingFetch, PendingUpdate, PersistentFetch, PersistentUpdate, Route, StarForest,
+};
 
 mod launch;
 pub use launch::embedding as mpi;

@@ -7,9 +7,8 @@
 use super::Route;
 use super::side::{Edges, Side, Source, Target};
 use crate::Result;
-use crate::buffer::{Packed, SHORT_BYTES, Scratch, Slice, SliceMut};
+use crate::buffer::{Packed, SHORT_BYTES, Scratch, Sink, Slice, SliceMut};
 use crate::collective::{Blocks, alltoall};
-use crate::element::ElementType;
 use crate::op::Reduction;
 use crate::p2p::{Link, Transfers};
 
@@ -66,29 +65,46 @@ impl<'a> Flow<'a> {
         link: &Link<'a>,
         source: Source<'a>,
     ) -> Result<(Transfers<'a>, Option<Packed>)> {
-        let (rank, size) = (link.rank(), link.size());
         let (Route::Dense, Source::Packed(leaving)) = (self.method.route, source) else {
-            let blocks = self.from.remote(rank).map(|edges| (edges.rank, source.along(edges)));
+            let blocks =
+                self.from.remote(link.rank()).map(|edges| (edges.rank, source.along(edges)));
             return Ok((link.send_each(blocks)?, None));
         };
         let mut landed = self.to.room(leaving.element())?;
-        if let Some(count) = self.method.even_block {
-            self.exchange_padded(link, leaving, landed.slice_mut(), count).await?;
-            return Ok((Transfers::default(), Some(landed)));
-        }
-        let sent = Blocks::Uneven(self.from.counts(rank, size)?);
-        let received = Blocks::Uneven(self.to.counts(rank, size)?);
-        alltoall(link, Some((leaving, sent)), landed.slice_mut(), received).await?;
+        self.exchange_packed(link, leaving, landed.slice_mut()).await?;
         Ok((Transfers::default(), Some(landed)))
     }
 
-    /// Receives every other rank's values, each to its packed place.
-    pub async fn land(self, link: &Link<'_>, element: &'static ElementType) -> Result<Packed> {
-        let mut landed = self.to.room(element)?;
-        for edges in self.to.remote(link.rank()) {
-            link.recv(edges.rank, landed.slice_mut().part(edges.range.clone())).await?;
+    /// Moves the values of the edges between different ranks, from their packed places to their packed places.
+    pub async fn exchange_packed(
+        self,
+        link: &Link<'_>,
+        leaving: Slice<'_>,
+        mut landed: SliceMut<'_>,
+    ) -> Result<()> {
+        let (rank, size) = (link.rank(), link.size());
+        match (self.method.route, self.method.even_block) {
+            (Route::Dense, Some(count)) => self.exchange_padded(link, leaving, landed, count).await,
+            (Route::Dense, None) => {
+                let sent = Blocks::Uneven(self.from.counts(rank, size)?);
+                let received = Blocks::Uneven(self.to.counts(rank, size)?);
+                alltoall(link, Some((leaving, sent)), landed, received).await
+            }
+            _ => {
+                let block = |edges: &Edges| (edges.rank, leaving.part(edges.range.clone()));
+                let mut transfers = link.send_each(self.from.remote(rank).map(block))?;
+                // All are posted at once, so that a late neighbour holds up no other's send.
+                let mut rest = landed.reborrow();
+                for edges in &self.to.peers {
+                    let block;
+                    (block, rest) = rest.split_at(edges.range.len());
+                    if edges.rank != rank {
+                        transfers.push(link.post(edges.rank, Sink::copy(block)))?;
+                    }
+                }
+                transfers.finish().await
+            }
         }
-        Ok(landed)
     }
 
     async fn exchange_padded(
@@ -121,18 +137,24 @@ impl<'a> Flow<'a> {
         (source, landed): (Source<'_>, Option<Packed>),
         goal: Goal<'_>,
     ) -> Result<()> {
-        let Fetch { mut roots, op, fetched } = match goal {
+        let fetch = match goal {
             Goal::Fetch(fetch) => fetch,
             Goal::Combine(array, op) => {
                 return self.arrive(link, source, landed, Target::Placed(array, Some(op))).await;
             }
         };
-        let mut operands = self.to.room(op.element)?;
-        let mut before = self.to.room(op.element)?;
+        let mut operands = self.to.room(fetch.op.element)?;
         self.arrive(link, source, landed, Target::Packed(operands.slice_mut())).await?;
+        self.fetch(link, operands.slice(), fetch).await
+    }
+
+    /// Reduces the value of each edge into its root, and sends back what each met.
+    pub async fn fetch(self, link: &Link<'_>, operands: Slice<'_>, fetch: Fetch<'_>) -> Result<()> {
+        let Fetch { mut roots, op, fetched } = fetch;
+        let mut before = self.to.room(op.element)?;
         for edges in &self.to.peers {
             Target::Placed(roots.reborrow(), Some(op)).along(edges).take_and_fetch(
-                operands.slice().part(edges.range.clone()),
+                operands.part(edges.range.clone()),
                 before.slice_mut().part(edges.range.clone()),
             );
         }

@@ -5,11 +5,13 @@
 mod exchange;
 mod one_sided;
 mod pattern;
+mod persistent;
 mod side;
 mod split;
 
 use std::sync::Arc;
 
+pub use persistent::{PersistentFetch, PersistentUpdate};
 pub use split::{PendingFetch, PendingUpdate};
 
 use crate::buffer::{Slice, SliceMut};
@@ -30,14 +32,16 @@ pub enum Route {
     Messages,
     /// An alltoall, then a local fold.
     Dense,
-    /// Accumulates and gets in a fence epoch, on a window that holds a copy of the roots.
+    /// Accumulates and gets in a fence epoch, on a window that holds a copy of the roots. A fence
+    /// blocks, so a call in two halves uses messages.
     OneSided,
 }
 
 /// A graph in which each of a rank's *leaves* names one *root*, on any rank, as in PETSc's PetscSF.
 ///
 /// It holds no values: each call takes arrays of roots and of leaves, of any element type. All its
-/// calls are collectives of the communicator that it was made on.
+/// calls are collectives of the communicator that it was made on. An array of the wrong length is an
+/// `InvalidArgument`, and ranks that call different forests get a `Mismatch`.
 ///
 /// ```
 /// use reducible::{Replace, StarForest, Sum};
@@ -70,7 +74,42 @@ enum Direction {
     ToRoots,
 }
 
+impl Direction {
+    fn reversed(self) -> Self {
+        match self {
+            Self::ToLeaves => Self::ToRoots,
+            Self::ToRoots => Self::ToLeaves,
+        }
+    }
+}
+
 impl Pattern {
+    /// Checks the length of the array that values leave when they move in `direction`.
+    fn check_source(&self, call: &Call, direction: Direction, len: usize) -> Result<()> {
+        match direction {
+            Direction::ToLeaves => check_len(call, "array of roots", len, self.roots.len),
+            Direction::ToRoots => check_len(call, "array of leaves", len, self.leaves.len),
+        }
+    }
+
+    fn check_lengths(&self, call: &Call, roots: usize, leaves: usize) -> Result<()> {
+        self.check_source(call, Direction::ToLeaves, roots)?;
+        self.check_source(call, Direction::ToRoots, leaves)
+    }
+
+    fn fetch<'a, T: Reducible, O: Op<T>>(
+        &self,
+        call: &Call,
+        roots: &'a mut [T],
+        fetched: &'a mut [T],
+        _op: O,
+    ) -> Result<Fetch<'a>> {
+        self.check_source(call, Direction::ToLeaves, roots.len())?;
+        check_len(call, "array for fetched values", fetched.len(), self.leaves.len)?;
+        let (roots, fetched) = (SliceMut::new(roots), SliceMut::new(fetched));
+        Ok(Fetch { roots, op: Reduction::of::<T, O>(), fetched })
+    }
+
     fn flow(&self, direction: Direction, method: Method) -> Flow<'_> {
         match direction {
             Direction::ToLeaves => Flow { from: &self.roots, to: &self.leaves, method },
@@ -83,7 +122,8 @@ impl StarForest {
     /// Makes a forest in which this rank has `root_count` roots, and a leaf for each item of `leaves`.
     ///
     /// An item is its root's `(rank, index)`, or an `Option` of that: a leaf with `None` takes no part.
-    /// If a leaf names a root that does not exist, every rank gets the error.
+    /// If a leaf names a root that does not exist, or a rank has no room for its edges, every rank gets the
+    /// error, and the job can go on.
     #[doc(alias = "PetscSFSetGraph", alias = "PetscSFSetUp")]
     #[track_caller]
     pub fn new(
@@ -140,7 +180,7 @@ impl StarForest {
         op: O,
     ) -> Result<()> {
         let call = &Call::reducing::<T, O>("StarForest::broadcast");
-        self.check_lengths(call, Some(roots.len()), Some(leaves.len()))?;
+        self.pattern.check_lengths(call, roots.len(), leaves.len())?;
         self.run(call, Direction::ToLeaves, roots, combine(leaves, op), op)
     }
 
@@ -155,7 +195,7 @@ impl StarForest {
         op: O,
     ) -> Result<()> {
         let call = &Call::reducing::<T, O>("StarForest::reduce");
-        self.check_lengths(call, Some(roots.len()), Some(leaves.len()))?;
+        self.pattern.check_lengths(call, roots.len(), leaves.len())?;
         self.run(call, Direction::ToRoots, leaves, combine(roots, op), op)
     }
 
@@ -171,31 +211,9 @@ impl StarForest {
         op: O,
     ) -> Result<()> {
         let call = &Call::reducing::<T, O>("StarForest::fetch_and_op");
-        self.check_lengths(call, None, Some(leaves.len()))?;
-        self.run(call, Direction::ToRoots, leaves, self.fetch(call, roots, fetched, op)?, op)
-    }
-
-    fn check_lengths(
-        &self,
-        call: &Call,
-        roots: Option<usize>,
-        leaves: Option<usize>,
-    ) -> Result<()> {
-        roots.map_or(Ok(()), |len| check_len(call, "array of roots", len, self.root_count()))?;
-        leaves.map_or(Ok(()), |len| check_len(call, "array of leaves", len, self.leaf_count()))
-    }
-
-    fn fetch<'a, T: Reducible, O: Op<T>>(
-        &self,
-        call: &Call,
-        roots: &'a mut [T],
-        fetched: &'a mut [T],
-        _op: O,
-    ) -> Result<Goal<'a>> {
-        self.check_lengths(call, Some(roots.len()), None)?;
-        check_len(call, "array for fetched values", fetched.len(), self.leaf_count())?;
-        let (roots, fetched) = (SliceMut::new(roots), SliceMut::new(fetched));
-        Ok(Goal::Fetch(Fetch { roots, op: Reduction::of::<T, O>(), fetched }))
+        self.pattern.check_lengths(call, roots.len(), leaves.len())?;
+        let fetch = self.pattern.fetch(call, roots, fetched, op)?;
+        self.run(call, Direction::ToRoots, leaves, Goal::Fetch(fetch), op)
     }
 
     fn signature(&self) -> Signature {
@@ -221,10 +239,9 @@ impl StarForest {
         goal: Goal<'_>,
         op: impl Op<T>,
     ) -> Result<()> {
-        let source = Source::Placed(Slice::new(values));
-        let method = self.method::<T>();
+        let (source, method) = (Source::Placed(Slice::new(values)), self.method::<T>());
         match method.route {
-            Route::OneSided => self.through_window(call, direction, source, goal, op),
+            Route::OneSided => self.through_window(call, direction, values, goal, op),
             _ => self.exchange(call, self.pattern.flow(direction, method), source, goal),
         }
     }

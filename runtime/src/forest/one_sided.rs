@@ -18,13 +18,13 @@ use crate::{Op, Reducible, Result, Window};
 /// What the route keeps between calls.
 #[derive(Default)]
 pub(super) struct Windows {
-    /// A `Station<T>` for each element type that has been used.
-    stations: RefCell<FxHashMap<TypeId, Box<dyn Any>>>,
+    /// A `RootWindow<T>` for each element type that has been used.
+    by_type: RefCell<FxHashMap<TypeId, Box<dyn Any>>>,
     /// The roots that have leaves.
     used: OnceCell<Selection>,
 }
 
-struct Station<T: Reducible> {
+struct RootWindow<T: Reducible> {
     window: Window<T>,
     /// What the leaves have read, packed.
     read: Vec<T>,
@@ -32,13 +32,11 @@ struct Station<T: Reducible> {
 
 impl Pattern {
     fn used_roots(&self) -> Result<Selection> {
-        let mut is_used = vec![false; self.roots.len];
-        self.roots
-            .peers
-            .iter()
-            .flat_map(|edges| edges.places.places())
-            .for_each(|root| is_used[root] = true);
-        Selection::indexed(Vec::from_iter((0..is_used.len()).filter(|&root| is_used[root])))
+        let mut used =
+            Vec::from_iter(self.roots.peers.iter().flat_map(|edges| edges.places.places()));
+        used.sort_unstable();
+        used.dedup();
+        Selection::indexed(used)
     }
 
     /// Divides a packed array of the leaves by owner, beside each owner's rank and the roots named there.
@@ -72,39 +70,31 @@ impl StarForest {
         &self,
         call: &Call,
         direction: Direction,
-        source: Source<'_>,
+        values: &[T],
         goal: Goal<'_>,
         op: impl Op<T>,
     ) -> Result<()> {
         // Origins choose their own ops in an epoch, so only this compares the ranks' calls.
         self.comm.meet(*call, self.signature())?;
         let (pattern, used) = (&*self.pattern, self.used_roots()?);
-        let mut stations = self.windows.stations.borrow_mut();
-        let station = match stations.entry(TypeId::of::<T>()) {
+        let mut by_type = self.windows.by_type.borrow_mut();
+        let window = match by_type.entry(TypeId::of::<T>()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(room) => {
                 let filler = super::filler::<T>();
                 let window = self.comm.allocate_window(used.extent().end, filler)?;
-                room.insert(Box::new(Station {
+                room.insert(Box::new(RootWindow {
                     window,
                     read: vec![filler; pattern.leaves.edge_count()],
                 }))
             }
         };
-        let Station::<T> { window, read } =
-            station.downcast_mut().expect("it was filed under its type");
+        let RootWindow::<T> { window, read } =
+            window.downcast_mut().expect("it was filed under its type");
 
         let (mut roots, fetched) = match (direction, goal) {
             (Direction::ToLeaves, Goal::Combine(leaves, op)) => {
-                match source {
-                    Source::Placed(roots) => {
-                        copy(used, roots, SliceMut::new(&mut window.local_mut()?))?
-                    }
-                    Source::Packed(roots) => pattern.roots.unpack(
-                        roots,
-                        Target::Placed(SliceMut::new(&mut window.local_mut()?), None),
-                    )?,
-                }
+                copy(used, Slice::new(values), SliceMut::new(&mut window.local_mut()?))?;
                 window.fence(|epoch| {
                     pattern
                         .by_owner(read)
@@ -115,14 +105,9 @@ impl StarForest {
             (Direction::ToRoots, Goal::Combine(roots, _)) => (roots, None),
             (_, Goal::Fetch(Fetch { roots, fetched, .. })) => (roots, Some(fetched)),
         };
-        let packed;
-        let operands: &[T] = match source {
-            Source::Packed(leaves) => leaves.typed(),
-            Source::Placed(_) => {
-                packed = pattern.leaves.pack(source, &pattern.leaves.peers)?;
-                packed.slice().typed()
-            }
-        };
+        let packed =
+            pattern.leaves.pack(Source::Placed(Slice::new(values)), &pattern.leaves.peers)?;
+        let operands: &[T] = packed.slice().typed();
         copy(used, roots.shared(), SliceMut::new(&mut window.local_mut()?))?;
         window.fence(|epoch| {
             let parts = pattern.by_owner(read).zip(&pattern.leaves.peers);

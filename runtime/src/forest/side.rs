@@ -126,10 +126,20 @@ impl Side {
         which: impl IntoIterator<Item = &'a Edges>,
     ) -> Result<Packed> {
         let mut packed = self.room(source.slice().element())?;
-        for edges in which {
-            source.along(edges).copy_to(0, &mut packed.slice_mut().part(edges.range.clone()));
-        }
+        self.pack_into(source, which, packed.slice_mut());
         Ok(packed)
+    }
+
+    /// As [`pack`](Self::pack), into room that the caller has.
+    pub fn pack_into<'a>(
+        &'a self,
+        source: Source<'a>,
+        which: impl IntoIterator<Item = &'a Edges>,
+        mut packed: SliceMut<'_>,
+    ) {
+        for edges in which {
+            source.along(edges).copy_to(0, &mut packed.part(edges.range.clone()));
+        }
     }
 
     /// Gives `target` a value for each edge, rank after rank.

@@ -10,6 +10,8 @@ cases!(
     every_route_matches_the_model,
     calls_that_have_begun_keep_no_borrow,
     open_calls_ended_in_different_orders_keep_their_values,
+    persistent_calls_match_by_their_setup,
+    a_call_that_has_begun_needs_no_further_call,
     a_missing_root_is_an_error_on_every_rank,
     wrong_lengths_are_refused,
 );
@@ -92,6 +94,24 @@ impl Graph {
         fetch.end(&mut counted, &mut met)?;
         broadcast.end(&mut told)?;
         assert!([told, reduced, counted, met] == expected, "{:?}, split", forest.route::<T>());
+
+        let (mut broadcast, mut reduce) = (forest.broadcast_init(op)?, forest.reduce_init(op)?);
+        let mut fetch = forest.fetch_and_op_init(op)?;
+        for round in 0..2 {
+            let [mut told, mut reduced, mut counted, mut met] = fresh();
+            for call in 0..3 {
+                match (call + me + round) % 3 {
+                    0 => broadcast.begin(&roots)?,
+                    1 => reduce.begin(&leaves)?,
+                    _ => fetch.begin(&leaves)?,
+                }
+            }
+            while !reduce.test()? {}
+            reduce.end(&mut reduced)?;
+            fetch.end(&mut counted, &mut met)?;
+            broadcast.end(&mut told)?;
+            assert!([told, reduced, counted, met] == expected, "{:?}, persistent", forest.route::<T>());
+        }
         Ok(())
     }
 }
@@ -153,6 +173,59 @@ fn open_calls_ended_in_different_orders_keep_their_values(world: &Comm) -> Resul
         assert_eq!(totals, [[1], [20]], "{route:?}");
     }
     Ok(())
+}
+
+fn persistent_calls_match_by_their_setup(world: &Comm) -> Result<()> {
+    let mut forest = StarForest::new(world, 1, [((world.rank() + 1) % world.size(), 0)])?;
+    for route in ROUTES {
+        forest.set_route(route)?;
+        let (mut calls, mut totals) = ([forest.reduce_init(Sum)?, forest.reduce_init(Sum)?], [[0]; 2]);
+        let refused = |outcome: Result<()>, words| assert!(matches!(outcome, Err(Error::InvalidArgument(report)) if report.as_str().contains(words)));
+        for which in [world.rank() % 2, 1 - world.rank() % 2] {
+            refused(calls[which].end(&mut [0]), "`end` has had no `begin`");
+            refused(calls[which].begin(&[]), "array of leaves has 0 elements");
+            calls[which].begin(&[[1, 20][which]])?;
+            refused(calls[which].begin(&[5]), "the last `begin` has had no `end`");
+            refused(calls[which].end(&mut [0, 0]), "array of roots has 2 elements");
+        }
+        calls.iter_mut().zip(&mut totals).try_for_each(|(call, total)| call.end(total))?;
+        assert_eq!(totals, [[1], [20]], "{route:?}");
+    }
+    Ok(())
+}
+
+/// Short values take the dense route's alltoall in several steps, and long ones need a handshake.
+fn a_call_that_has_begun_needs_no_further_call(world: &Comm) -> Result<()> {
+    let (rank, size) = (world.rank(), world.size());
+    for each in [1, 6000].into_iter().take(if size <= 5 { 2 } else { 1 }) {
+        let mut forest = StarForest::new(world, each, (0..size * each).map(|at| (at / each, at % each)))?;
+        for route in ROUTES {
+            forest.set_route(route)?;
+            let (mut reduce, mut totals, start) = (forest.reduce_init(Sum)?, vec![0; each], std::time::Instant::now());
+            reduce.begin(&vec![rank + 1; size * each])?;
+            while !reduce.is_complete() {
+                assert!(start.elapsed().as_secs() < 60, "{route:?} does not finish by itself");
+                std::thread::sleep(std::time::Duration::from_micros(200));
+            }
+            reduce.end(&mut totals)?;
+            assert!(totals == vec![size * (size + 1) / 2; each]);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_call_that_is_never_ended_is_an_error_on_every_route() {
+    for route in ROUTES {
+        let outcome = Job::new().threads(2, |world| {
+            let mut forest = StarForest::new(world, 1, [(1 - world.rank(), 0)])?;
+            forest.set_route(route)?;
+            let pending = forest.reduce_begin(&[1], Sum)?;
+            if world.rank() == 0 { pending.end(&mut [0]) } else { Ok(()) }
+        });
+        let Err(Error::Unfinished(report)) = outcome else { panic!("{route:?}: {outcome:?}") };
+        assert!(report.as_str().contains("rank 1 never ended its StarForest::reduce_begin"), "{report}");
+    }
 }
 
 fn a_missing_root_is_an_error_on_every_rank(world: &Comm) -> Result<()> {

@@ -196,6 +196,19 @@ fn epochs_allocate_nothing_in_a_steady_state() -> Result<()> {
 }
 
 #[test]
+fn a_persistent_forest_call_allocates_nothing_in_a_steady_state() -> Result<()> {
+    let program = |world: &Comm| {
+        for len in [10, 5000] {
+            let forest = StarForest::new(world, len, (0..len).map(|at| (neighbours(world).1, at)))?;
+            let (mut reduce, mut values) = (forest.reduce_init(Sum)?, vec![0u64; len]);
+            assert_steady(world, || reduce.begin(&values).and_then(|()| reduce.end(&mut values)))?;
+        }
+        Ok(())
+    };
+    threads(3, program).map(drop)
+}
+
+#[test]
 fn a_thousand_ranks_share_a_window() -> Result<()> {
     let tickets = threads(1024, |world| {
         let (before, after) = neighbours(world);

@@ -200,7 +200,8 @@ impl Service for Handler {
                 }
                 window.with_proxy(sender, (port, &mut self.answers), |proxy, context| {
                     let was_held_up = proxy.is_held_up();
-                    proxy.take(context, commands)?;
+                    // SAFETY: a proxy stays with its window, and a handler with its port.
+                    unsafe { proxy.take(context, commands) }?;
                     if proxy.is_held_up() && !was_held_up {
                         self.held_up.push((key, sender));
                     }
@@ -217,7 +218,8 @@ impl Service for Handler {
         while let Some(&(key, origin)) = held_up.get(at) {
             let is_held_up = windows.get_mut(&key).map_or(Ok(false), |window| {
                 window.with_proxy(origin, (port, answers), |proxy, context| {
-                    moved |= proxy.resume(context)?;
+                    // SAFETY: as in `serve`.
+                    moved |= unsafe { proxy.resume(context) }?;
                     Ok(proxy.is_held_up())
                 })
             })?;

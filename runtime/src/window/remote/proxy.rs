@@ -70,7 +70,11 @@ impl Proxy {
     }
 
     /// Runs commands from the origin, and keeps any that can't run yet.
-    pub fn take(&mut self, context: &mut Context<'_>, commands: &[u8]) -> Result<()> {
+    ///
+    /// # Safety
+    ///
+    /// Every context that this proxy gets has the same wire and the same target, which is of its state.
+    pub unsafe fn take(&mut self, context: &mut Context<'_>, commands: &[u8]) -> Result<()> {
         let left = if self.is_held_up() { commands } else { self.run(context, commands)? };
         if !left.is_empty() {
             self.backlog.push_back(Packet::copy_of(left));
@@ -79,7 +83,11 @@ impl Proxy {
     }
 
     /// Tries the backlog again. Returns whether any of it ran, or will without any rank's doing.
-    pub fn resume(&mut self, context: &mut Context<'_>) -> Result<bool> {
+    ///
+    /// # Safety
+    ///
+    /// As for [`take`](Self::take).
+    pub unsafe fn resume(&mut self, context: &mut Context<'_>) -> Result<bool> {
         let before = (self.backlog.len(), self.done);
         while let Some(commands) = self.backlog.pop_front() {
             let left = self.run(context, &commands[self.done..])?.len();
@@ -137,7 +145,7 @@ impl Proxy {
             Opcode::Hold if !self.holds => return Ok(self.hold(target, command)),
             Opcode::Release if self.holds => {
                 self.holds = false;
-                // SAFETY: no reference rests on this slot.
+                // SAFETY: this proxy has the slot, and no reference rests on it.
                 unsafe { target.release(1 << HOLD) };
             }
             Opcode::HasOp => {
@@ -187,8 +195,8 @@ impl Proxy {
                 Err(outcome) => return Ok(outcome),
             },
         };
-        // SAFETY: a command that has to wait is tried again before any other, on the same target. The
-        // registry gives ops of the window's element type.
+        // SAFETY: a command that has to wait is tried again before any other, and the contexts are
+        // alike. The registry gives ops of the window's element type.
         Ok(unsafe { piece.try_end(context, action) }?.unwrap_or_else(|piece| {
             self.in_flight = Some(piece);
             Outcome::Later

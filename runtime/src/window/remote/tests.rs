@@ -132,7 +132,8 @@ fn a_proxy_survives_any_bytes() -> Result<()> {
             let (state, reply) = (window.origin().state(), &mut |_: Command<'_>| Ok(()));
             let context =
                 &mut Context { state, target, order, inbox, origin: 1, peer: 1, wire, reply };
-            let outcome = Proxy::default().take(context, &bytes);
+            // SAFETY: the proxy gets one context, whose target is of its state.
+            let outcome = unsafe { Proxy::default().take(context, &bytes) };
             assert!(outcome.is_ok() || round % 4 != 0);
             refused += usize::from(outcome.is_err());
             // SAFETY: the window has 8 bytes, and no other thread.

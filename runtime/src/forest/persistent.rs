@@ -1,0 +1,290 @@
+//! Calls that are set up once, and then run many times in two halves.
+//!
+//! The first half copies what the edges need, and starts a task that sends it and receives the
+//! neighbours' values. So it keeps no borrow, and needs no further call. The second half folds what has
+//! landed into the array that changes.
+
+use std::marker::PhantomData;
+use std::sync::{Arc, Mutex};
+
+use super::exchange::{Flow, Method};
+use super::pattern::Pattern;
+use super::side::{Source, Target};
+use super::{Direction, Route, StarForest};
+use crate::buffer::{Packed, Slice, SliceMut};
+use crate::check::Call;
+use crate::element::ElementType;
+use crate::error::error;
+use crate::op::Reduction;
+use crate::p2p::Sequenced;
+use crate::transport::lock;
+use crate::{Comm, Op, Reducible, Request, Result};
+
+/// A broadcast or a reduce of a [`StarForest`] that can run many times, each in two halves. It borrows
+/// nothing, so a struct can hold it.
+///
+/// ```
+/// use reducible::{PersistentUpdate, Replace, Result, StarForest};
+///
+/// struct Solver {
+///     /// One owned value, and a ghost of the next rank's.
+///     field: [f64; 2],
+///     ghosts: PersistentUpdate<f64, Replace>,
+/// }
+///
+/// impl Solver {
+///     fn begin(&mut self) -> Result<()> {
+///         self.ghosts.begin(&self.field[..1])
+///     }
+///
+///     fn end(&mut self) -> Result<()> {
+///         self.ghosts.end(&mut self.field[1..])
+///     }
+/// }
+///
+/// # reducible::threads(3, |world| {
+/// let next = (world.rank() + 1) % world.size();
+/// let ghosts = StarForest::new(world, 1, [(next, 0)])?.broadcast_init(Replace)?;
+/// let mut solver = Solver { field: [world.rank() as f64, 0.0], ghosts };
+/// solver.begin()?;
+/// solver.end()?;
+/// assert_eq!(solver.field[1], next as f64);
+/// # Ok(()) }).unwrap();
+/// ```
+///
+/// If it is dropped between the halves, the job ends with [`Unfinished`](crate::Error::Unfinished).
+pub struct PersistentUpdate<T, O>(Typed<T, O>);
+
+/// A fetch-and-op of a [`StarForest`] that can run many times, as a [`PersistentUpdate`] does.
+///
+/// ```
+/// # reducible::threads(3, |world| {
+/// let forest = reducible::StarForest::new(world, 1, [(0, 0)])?;
+/// let (mut tickets, mut next, mut mine) = (forest.fetch_and_op_init(reducible::Sum)?, [0], [0]);
+/// for round in 0..2 {
+///     tickets.begin(&[1])?;
+///     tickets.end(&mut next, &mut mine)?;
+///     assert_eq!(mine, [3 * round + world.rank()]);
+/// }
+/// # Ok(()) }).unwrap();
+/// ```
+pub struct PersistentFetch<T, O>(Typed<T, O>);
+
+struct Typed<T, O> {
+    halves: Halves,
+    op: O,
+    element: PhantomData<T>,
+}
+
+struct Halves {
+    comm: Comm,
+    pattern: Arc<Pattern>,
+    call: Call,
+    /// Every run has the place that the setup took in the communicator's order.
+    sequenced: Sequenced,
+    direction: Direction,
+    method: Method,
+    /// Empty while the task has them.
+    buffers: Arc<Mutex<Option<Buffers>>>,
+    /// The task of a run that has begun.
+    open: Option<Request<()>>,
+}
+
+/// A value for each edge, at either end.
+struct Buffers {
+    leaving: Packed,
+    landed: Packed,
+}
+
+impl StarForest {
+    /// Sets up a [`broadcast`](Self::broadcast) to run many times, on the forest's present route.
+    ///
+    /// Every rank calls it. The calls match by the order in which they were set up, so ranks may begin and
+    /// end several of them in any order. It fails if there is no room for the edges' values.
+    #[track_caller]
+    pub fn broadcast_init<T: Reducible, O: Op<T>>(&self, op: O) -> Result<PersistentUpdate<T, O>> {
+        self.update_as(
+            Call::reducing::<T, O>("StarForest::broadcast_init"),
+            Direction::ToLeaves,
+            op,
+        )
+    }
+
+    /// As [`broadcast_init`](Self::broadcast_init), for a [`reduce`](Self::reduce).
+    #[track_caller]
+    pub fn reduce_init<T: Reducible, O: Op<T>>(&self, op: O) -> Result<PersistentUpdate<T, O>> {
+        self.update_as(Call::reducing::<T, O>("StarForest::reduce_init"), Direction::ToRoots, op)
+    }
+
+    /// As [`broadcast_init`](Self::broadcast_init), for a [`fetch_and_op`](Self::fetch_and_op).
+    #[track_caller]
+    pub fn fetch_and_op_init<T: Reducible, O: Op<T>>(
+        &self,
+        op: O,
+    ) -> Result<PersistentFetch<T, O>> {
+        self.fetch_as(Call::reducing::<T, O>("StarForest::fetch_and_op_init"), op)
+    }
+
+    pub(super) fn update_as<T: Reducible, O>(
+        &self,
+        call: Call,
+        direction: Direction,
+        op: O,
+    ) -> Result<PersistentUpdate<T, O>> {
+        let halves =
+            Halves::new(self, call, (direction, self.method::<T>()), ElementType::of::<T>())?;
+        Ok(PersistentUpdate(Typed { halves, op, element: PhantomData }))
+    }
+
+    pub(super) fn fetch_as<T: Reducible, O>(
+        &self,
+        call: Call,
+        op: O,
+    ) -> Result<PersistentFetch<T, O>> {
+        self.update_as(call, Direction::ToRoots, op).map(|update| PersistentFetch(update.0))
+    }
+}
+
+impl Halves {
+    fn new(
+        forest: &StarForest,
+        call: Call,
+        (direction, mut method): (Direction, Method),
+        element: &'static ElementType,
+    ) -> Result<Self> {
+        // A fence epoch blocks, and needs the roots, which come only at the end.
+        if method.route == Route::OneSided {
+            method.route = Route::Messages;
+        }
+        let (comm, pattern) = (forest.comm.clone(), forest.pattern.clone());
+        let Flow { from, to, .. } = pattern.flow(direction, method);
+        let buffers = Buffers { leaving: from.room(element)?, landed: to.room(element)? };
+        let (sequenced, buffers) =
+            (comm.sequence(&call, forest.signature())?, Mutex::new(Some(buffers)).into());
+        Ok(Self { comm, pattern, call, sequenced, direction, method, buffers, open: None })
+    }
+
+    fn flow(&self) -> Flow<'_> {
+        self.pattern.flow(self.direction, self.method)
+    }
+
+    fn take_buffers(&self) -> Result<Buffers> {
+        let lost = || error!(InvalidArgument, "{}: an earlier run has failed", self.call);
+        lock(&self.buffers).take().ok_or_else(lost)
+    }
+
+    fn begin(&mut self, values: Slice<'_>) -> Result<()> {
+        let (call, direction, method) = (&self.call, self.direction, self.method);
+        self.comm.engine.check_health()?;
+        if self.open.is_some() {
+            return Err(error!(InvalidArgument, "{call}: the last `begin` has had no `end`"));
+        }
+        self.pattern.check_source(call, direction, values.len())?;
+        let (mut buffers, flow, rank) = (self.take_buffers()?, self.flow(), self.comm.rank());
+        let source = Source::Placed(values);
+        flow.from.pack_into(source, flow.from.remote(rank), buffers.leaving.slice_mut());
+        if let Some((from, to)) = flow.from.to(rank).zip(flow.to.to(rank)) {
+            source.along(from).copy_to(0, &mut buffers.landed.slice_mut().part(to.range.clone()));
+        }
+        let (pattern, home) = (self.pattern.clone(), self.buffers.clone());
+        self.open = Some(self.comm.start_phase(self.sequenced, async move |link| {
+            let (flow, Buffers { leaving, landed }) =
+                (pattern.flow(direction, method), &mut buffers);
+            flow.exchange_packed(link, leaving.slice(), landed.slice_mut()).await?;
+            *lock(&home) = Some(buffers);
+            Ok(())
+        })?);
+        Ok(())
+    }
+
+    fn test(&self) -> Result<bool> {
+        self.open.as_ref().map_or(Ok(true), Request::test)
+    }
+
+    fn is_complete(&self) -> bool {
+        self.open.as_ref().is_none_or(Request::is_complete)
+    }
+
+    /// Waits for the task, and shows `fold` the value of each edge that ends here.
+    fn end(&mut self, fold: impl FnOnce(&Self, Slice<'_>) -> Result<()>) -> Result<()> {
+        let not_begun = || error!(InvalidArgument, "{}: `end` has had no `begin`", self.call);
+        self.open.take().ok_or_else(not_begun)?.wait()?;
+        let buffers = self.take_buffers()?;
+        let outcome = fold(self, buffers.landed.slice());
+        *lock(&self.buffers) = Some(buffers);
+        outcome
+    }
+}
+
+impl Drop for Halves {
+    fn drop(&mut self) {
+        if self.open.is_some() {
+            let (rank, call) = (self.comm.engine.rank(), &self.call);
+            let error = error!(Unfinished, "the job ended, but rank {rank} never ended its {call}");
+            // The end of the job reports the error of a request that was dropped.
+            drop(self.comm.start_phase(self.sequenced, async move |_| Err(error)));
+        }
+    }
+}
+
+macro_rules! first_half {
+    ($($persistent:ident: $source:literal),*) => {$(
+        impl<T: Reducible, O: Op<T>> $persistent<T, O> {
+            #[doc = concat!("Begins a run with the values that `array` has now: ", $source, ".")]
+            /// They travel while the rank computes.
+            ///
+            /// It fails, and changes nothing, if the array has the wrong length or the last run has not ended.
+            pub fn begin(&mut self, array: &[T]) -> Result<()> {
+                self.0.halves.begin(Slice::new(array))
+            }
+
+            /// Advances all pending work, and says whether the values of `begin` have all come and gone.
+            pub fn test(&self) -> Result<bool> {
+                self.0.halves.test()
+            }
+
+            /// As [`test`](Self::test), but it only looks, and advances nothing.
+            pub fn is_complete(&self) -> bool {
+                self.0.halves.is_complete()
+            }
+        }
+
+        impl<T, O> std::fmt::Debug for $persistent<T, O> {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                write!(f, "{}({})", stringify!($persistent), self.0.halves.call)
+            }
+        }
+    )*};
+}
+
+first_half!(PersistentUpdate: "the roots of a broadcast, or the leaves of a reduce", PersistentFetch: "the leaves");
+
+impl<T: Reducible, O: Op<T>> PersistentUpdate<T, O> {
+    /// Ends the run: `array` is the leaves of a broadcast, or the roots of a reduce. It waits only for the
+    /// neighbours to have begun.
+    ///
+    /// It fails, and changes nothing, if the array has the wrong length or no run has begun.
+    pub fn end(&mut self, array: &mut [T]) -> Result<()> {
+        let halves = &mut self.0.halves;
+        halves.pattern.check_source(&halves.call, halves.direction.reversed(), array.len())?;
+        let target = Target::Placed(SliceMut::new(array), Some(Reduction::of::<T, O>()));
+        halves.end(|halves, landed| halves.flow().to.unpack(landed, target))
+    }
+}
+
+impl<T: Reducible, O: Op<T>> PersistentFetch<T, O> {
+    /// Ends the run. The fetched values come from the roots as they are now, so it waits for the neighbours
+    /// to reach their `end`.
+    ///
+    /// It fails, and changes nothing, if an array has the wrong length or no run has begun.
+    pub fn end(&mut self, roots: &mut [T], fetched: &mut [T]) -> Result<()> {
+        let Typed { halves, op, .. } = &mut self.0;
+        let fetch = halves.pattern.fetch(&halves.call, roots, fetched, *op)?;
+        halves.end(|halves, landed| {
+            let flow = halves.flow();
+            halves
+                .comm
+                .run_phase(halves.sequenced, async |link| flow.fetch(link, landed, fetch).await)
+        })
+    }
+}
