@@ -20,6 +20,7 @@ fn main() -> Result<()> {
         "recurses" => recurses,
         "library" => library,
         "swaps" => swaps,
+        "lends" => lends,
         "bits" => bits,
         "huge" => huge,
         "busy-target" => busy_target,
@@ -33,6 +34,15 @@ fn main() -> Result<()> {
         "error-on-all" => |_| Err("no mesh".into()),
         "error-amid-work" => |world| if is_last(world) { Err("no mesh".into()) } else { work() },
         "error-ignored" => error_ignored,
+        "error-at-barrier" => |world| {
+            static BARRIER: std::sync::Barrier = std::sync::Barrier::new(2);
+            if is_last(world) {
+                Err("no mesh".into())
+            } else {
+                BARRIER.wait();
+                Ok(())
+            }
+        },
         "panic" => |world| if is_last(world) { panic!("no mesh") } else { world.barrier() },
         "mismatch" => |world| world.allreduce_in_place(&mut vec![0.0; 1 + world.rank()], Sum),
         "long-mismatch" => {
@@ -40,7 +50,18 @@ fn main() -> Result<()> {
         }
         "definitions" => definitions,
         "unreceived" => |world| if is_last(world) { world.send(&[1], 0, 9) } else { Ok(()) },
-        "deadlock" => |world| world.recv(&mut [0], (world.rank() + 1) % world.size(), 0).map(drop),
+        "deadlock" => |world| world.recv(&mut [0], next(world), 0).map(drop),
+        "long-unreceived" => {
+            |world| if is_last(world) { world.send(&vec![0u8; 1 << 20], 0, 9) } else { Ok(()) }
+        }
+        "tags" => {
+            |world| world.sendrecv(&[0], next(world), 1, &mut [0], reducible::Any, 2).map(drop)
+        }
+        "no-post" => |world| {
+            world.window(vec![0])?.start(&[next(world)], |epoch| epoch.put(&[1], next(world), 0))
+        },
+        "slow-rank" => slow_rank,
+        "slow-link" => slow_link,
         other => return Err(format!("there is no case {other:?}").into()),
     };
     reducible::run(case)
@@ -48,6 +69,42 @@ fn main() -> Result<()> {
 
 fn is_last(world: &Comm) -> bool {
     world.rank() == world.size() - 1
+}
+
+fn next(world: &Comm) -> usize {
+    (world.rank() + 1) % world.size()
+}
+
+/// Rank 0 waits 2.4 s for the last rank.
+fn slow_rank(world: &Comm) -> Result<()> {
+    let seconds_run = || -> Result<f64> {
+        let figures = std::fs::read_to_string("/proc/thread-self/schedstat")?;
+        Ok(figures.split(' ').next().unwrap_or_default().parse::<f64>()? / 1e9)
+    };
+    world.barrier()?;
+    let before = seconds_run()?;
+    sleep(Duration::from_millis(if is_last(world) { 2400 } else { 0 }));
+    world.barrier()?;
+    if world.rank() == 0 {
+        println!("waiting took {:.1}% of a core", (seconds_run()? - before) / 2.4 * 100.0);
+    }
+    Ok(())
+}
+
+/// Each route's message goes there and back, while both ranks do nothing but wait.
+fn slow_link(world: &Comm) -> Result<()> {
+    for len in [50_000, 100_000, 350_000] {
+        let mut message = vec![1u8; len];
+        if is_last(world) {
+            world.recv(&mut message, 0, 0)?;
+            world.ssend(&[0], 0, 0)?;
+        } else {
+            world.send(&message, 1, 0)?;
+            world.recv(&mut [0], 1, 0)?;
+            println!("{len} bytes crossed");
+        }
+    }
+    Ok(())
 }
 
 /// Stays away from the library for longer than any test waits.
@@ -114,6 +171,30 @@ fn recurses(_: &Comm) -> Result<()> {
 fn library(_: &Comm) -> Result<()> {
     let maps = std::fs::read_to_string("/proc/self/maps")?;
     println!("{}", maps.lines().find(|line| line.contains("libmpi")).unwrap_or_default());
+    Ok(())
+}
+
+/// MPI's own calls work on a part of the job in reverse order, while a window spans the hosts.
+fn lends(world: &Comm) -> Result<()> {
+    type Query = unsafe extern "C" fn(usize, *mut i32) -> i32;
+    let (part, mut window) =
+        (world.split(world.rank() % 2, world.size() - world.rank())?, world.window(vec![0])?);
+    let (mut rank, mut size) = (0, 0);
+    // SAFETY: only this thread calls MPI. A handle of either width is passed in one register.
+    unsafe {
+        let (comm, mpi) = (reducible::mpi::comm(&part)?, libloading::os::unix::Library::this());
+        for (name, answer) in [("MPI_Comm_rank", &mut rank), ("MPI_Comm_size", &mut size)] {
+            mpi.get::<Query>(name.as_bytes()).map_err(Error::user)?(comm, answer);
+        }
+        let barrier =
+            mpi.get::<unsafe extern "C" fn(usize) -> i32>(b"MPI_Barrier").map_err(Error::user)?;
+        assert!((0..100).all(|_| barrier(comm) == 0));
+    }
+    assert_eq!([rank as usize, size as usize], [part.rank(), part.size()]);
+    window.fence(|epoch| epoch.accumulate(&[rank], 0, 0, Sum))?;
+    if world.rank() == 0 {
+        println!("MPI's ranks add up to {}", window.local()?[0]);
+    }
     Ok(())
 }
 

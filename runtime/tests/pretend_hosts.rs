@@ -62,30 +62,54 @@ fn a_message_never_received_is_found_between_hosts() {
 }
 
 #[test]
-fn a_mismatch_is_found_though_every_rank_only_waits() {
-    let programs: [fn(&Comm) -> Result<()>; 3] = [
-        |world| if world.rank() == 0 { Ok(()) } else { world.broadcast(&mut [0], 0) },
-        |world| world.broadcast(&mut [0], (world.rank() + 1) % world.size()),
-        |world| match world.rank() {
-            3 => world.gather(&[0], &mut [], 0),
-            _ => world.broadcast(&mut [0], 3),
+fn a_deadlock_has_the_report_that_one_host_gives() {
+    let programs: [fn(&Comm) -> Result<()>; 6] = [
+        |world| world.recv(&mut [0], (world.rank() + 1) % world.size(), 0).map(drop),
+        |world| {
+            match world.rank() {
+                0 => world.send(&[1], 3, 1),
+                3 => world.recv(&mut [0], 0, 2).map(drop),
+                _ => Ok(()),
+            }
+            .and_then(|()| world.recv(&mut [0], 0, 3).map(drop))
+        },
+        |world| world.send(&vec![0u8; 1 << 20], (world.rank() + 3) % world.size(), 0),
+        |world| world.ssend(&[0], (world.rank() + 3) % world.size(), 0),
+        |world| world.reduce_in_place(&mut [0], Sum, 0).and_then(|()| world.probe(0, 0).map(drop)),
+        |world| {
+            let mut window = world.window(vec![0u8])?;
+            window.start(&[(world.rank() + 3) % world.size()], |epoch| {
+                epoch.put(&[1], (world.rank() + 3) % world.size(), 0)
+            })
         },
     ];
-    for error in programs.into_iter().flat_map(errors) {
-        assert!(matches!(error, Error::Mismatch(_)), "{error}");
-    }
+    std::thread::scope(|scope| {
+        for program in programs {
+            scope.spawn(move || {
+                let expected = reducible::threads(5, program).unwrap_err();
+                assert!(matches!(expected, Error::Deadlock(_)), "{expected}");
+                errors(program)
+                    .iter()
+                    .for_each(|error| assert_eq!(error.to_string(), expected.to_string()));
+            });
+        }
+    });
 }
 
 #[test]
-fn a_slow_rank_is_no_mismatch() -> Result<()> {
+fn a_long_message_never_received_is_found_between_hosts() {
+    let long = vec![0u8; 1 << 20];
+    let program = |world: &Comm| if world.rank() == 0 { world.send(&long, 1, 9) } else { Ok(()) };
+    let error = Job::new().pretend_hosts(Hosts::Blocks(2)).threads(2, program).unwrap_err();
+    assert!(matches!(error, Error::Deadlock(_)) && error.to_string().contains("tag 9"), "{error}");
+}
+
+#[test]
+fn a_slow_rank_is_no_deadlock() -> Result<()> {
     let program = |world: &Comm| {
-        for late in [0, 3] {
+        for late in [0, 3, 4] {
             if world.rank() == late {
-                // It sees the others' queries before it makes the call.
-                for _ in 0..250 {
-                    world.iprobe(0, 0)?;
-                    std::thread::sleep(std::time::Duration::from_millis(1));
-                }
+                std::thread::sleep(std::time::Duration::from_millis(450));
             }
             assert_eq!(world.allreduce_one(1, Sum)?, 5);
         }

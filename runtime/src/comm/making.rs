@@ -1,11 +1,14 @@
 //! What the ranks decide when they make an object together: whether it exists, and which one it is.
 
+use std::sync::Arc;
+
 use super::Comm;
 use super::reduce_operands::in_place;
 use crate::buffer::SliceMut;
 use crate::check::{Call, Signature};
 use crate::error::error;
 use crate::op::Reduction;
+use crate::transport::Host;
 use crate::{Error, Fieldwise, Op, Reducible, Result, collective};
 
 /// Tells a window or a forest from every other. It is the same on all ranks that made the object.
@@ -45,6 +48,18 @@ impl Comm {
         }
         let job_size = self.engine.placement().size() as u64;
         Ok(Identity { serial, key: serial * job_size + u64::from(self.peers[0]), nonce })
+    }
+
+    /// Runs `work` on the host and the world ranks once every rank has made `call`, while no other thread
+    /// drives this one. So it may block in MPI.
+    pub(crate) fn exclusively<R>(
+        &self,
+        call: Call,
+        work: impl FnOnce(&Arc<Host>, &[u32]) -> Result<R>,
+    ) -> Result<R> {
+        self.meet(call, Signature::NONE)?;
+        let _token = self.engine.enter();
+        work(self.engine.host(), &self.peers)
     }
 
     /// An allreduce of one value by its fields' rules, as a step of `call`.

@@ -1,7 +1,8 @@
 //! Working inside an application that uses MPI itself.
 //!
-//! [`adopt`] makes a [`Comm`] from one of the application's communicators. [`datatype`] and [`op`] go
-//! the other way: they give the application's own MPI calls this crate's types and kernels.
+//! [`adopt`] makes a [`Comm`] from one of the application's communicators. [`comm`], [`datatype`] and
+//! [`op`] go the other way: they give the application's own MPI calls this crate's communicators, types
+//! and kernels.
 //!
 //! Handles cross as `usize`, which is the C handle cast to `uintptr_t` in every MPI: `comm.as_raw().0
 //! as usize` with rsmpi, and `(uintptr_t)comm` in C. The library is the one that the process has
@@ -12,6 +13,7 @@ use std::time::Duration;
 
 use super::rank::Rank;
 use super::{Job, environment, process};
+use crate::check::Call;
 use crate::element::ElementType;
 use crate::error::error;
 use crate::transport::Failure;
@@ -141,6 +143,42 @@ impl Drop for Adopted {
             eprintln!("reducible: {error}");
         }
     }
+}
+
+/// A new `MPI_Comm` with the ranks of `comm`, in their order, for a library such as parallel HDF5 or
+/// PETSc. It is collective. The application frees it, and its errors are fatal, as is MPI's default.
+///
+/// Unless the application has initialised MPI with `MPI_THREAD_MULTIPLE`, this rank's traffic with other
+/// hosts from now on advances only inside this crate's calls.
+///
+/// It fails with [`InvalidArgument`](crate::Error::InvalidArgument) if the ranks are threads.
+///
+/// ```
+/// # fn write_checkpoint(_comm: usize) {}
+/// reducible::run(|world| {
+///     // SAFETY: only this thread calls MPI.
+///     match unsafe { reducible::mpi::comm(world) } {
+///         Ok(comm) => write_checkpoint(comm),
+///         Err(error) => println!("no parallel file: {error}"),
+///     }
+///     Ok(())
+/// })?;
+/// # Ok::<(), reducible::Error>(())
+/// ```
+///
+/// # Safety
+///
+/// MPI's thread level lets this thread call it now. [`run`](crate::run) asks for `MPI_THREAD_SERIALIZED`,
+/// under which the application's MPI calls must not overlap a call of this crate on another thread.
+#[doc(alias = "MPI_Comm")]
+#[track_caller]
+pub unsafe fn comm(comm: &Comm) -> Result<usize> {
+    comm.exclusively(Call::bare("mpi::comm"), |host, members| {
+        let wire = process::wire_of(host).ok_or_else(|| {
+            error!(InvalidArgument, "mpi::comm: the ranks are threads, which have no MPI; start the program with a launcher")
+        })?;
+        wire.lend_communicator(members).map(|handle| wire.team.library.raw(handle))
+    })
 }
 
 /// A new, committed `MPI_Datatype` for `T`, which the application frees. It leaves out `T`'s padding.

@@ -115,9 +115,15 @@ impl Wire for Garbling {
         }
     }
 
-    unsafe fn collect(&self, peer: usize, channel: usize, room: *mut [u8]) -> Result<Shipment> {
+    unsafe fn collect(
+        &self,
+        peer: usize,
+        channel: usize,
+        room: *mut [u8],
+        mode: Handover,
+    ) -> Result<Shipment> {
         // SAFETY: the same contract.
-        unsafe { self.wire.collect(peer, channel, room) }
+        unsafe { self.wire.collect(peer, channel, room, mode) }
     }
 
     /// Without a progress thread, a panic in a decoder reaches the rank.
@@ -155,7 +161,7 @@ fn job(seed: u64, victim: Option<usize>, program: fn(&Comm) -> Result<()>) -> (A
         let host = Arc::new(host);
         let rng = Rng::with_seed(2 * seed + rank as u64).into();
         let wire = Arc::new(Garbling { wire, rank, log: log.clone(), victim, rng });
-        let network = Network::new(OneSidedPort::new(wire, host.clone(), rank), |_| {});
+        let network = Network::new(OneSidedPort::new(wire, host.clone(), rank), 2, |_| {});
         let endpoint = Endpoint::new(host, placement.clone(), rank, Some(network));
         let watched = |world: &Comm| {
             let _witness = PanicWitness(&log);

@@ -107,8 +107,6 @@ impl Job {
     /// Splits the ranks into hosts that share no memory, to test on one machine what a cluster would
     /// do. Also `REDUCIBLE_HOSTS=2` or `REDUCIBLE_HOSTS=round-robin:2`.
     ///
-    /// As on a cluster, a deadlock is then reported as a stall and does not end the job.
-    ///
     /// ```
     /// use reducible::{Hosts, Job, Sum};
     ///

@@ -1,7 +1,9 @@
 //! Ranks as threads of this process.
 
 use std::sync::Arc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::thread::{Builder, scope};
+use std::time::Duration;
 
 use super::Hosts;
 use super::rank::{Ending, live};
@@ -11,6 +13,25 @@ use crate::transport::{
     Cause, Endpoint, Failure, Host, MemoryWire, Network, OneSidedPort, Placement, cores,
 };
 use crate::{Comm, Result};
+
+/// How long the ranks of a failed job may take to end before its cause is printed.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+/// Waits until each rank has said that it has ended. One that blocks in the program's own code can't be
+/// stopped, and would keep the job's failure from ever being returned.
+fn watch(endings: Receiver<()>, ranks: usize, hosts: &[Arc<Host>]) {
+    for left in (1..=ranks).rev() {
+        let mut failure = None;
+        while endings.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
+            if let Some(Failure { message, .. }) = failure {
+                return eprintln!(
+                    "reducible: {message}\n  waiting for {left} of {ranks} ranks to return"
+                );
+            }
+            failure = hosts.iter().find_map(|host| host.abort_flag().read());
+        }
+    }
+}
 
 pub(super) fn run<R: Send>(
     ranks: usize,
@@ -30,15 +51,18 @@ pub(super) fn run<R: Send>(
     let mut wires = (hosts.len() > 1).then(|| MemoryWire::connect(ranks)).into_iter().flatten();
     let stack_bytes = super::stack::bytes(ranks);
     let endings = scope(|scope| {
+        let (has_ended, endings) = channel();
         let spawn = |rank| {
             let host = hosts[placement.local_rank(rank).host as usize].clone();
-            let (placement, wire) = (placement.clone(), wires.next());
+            let (placement, wire, has_ended) = (placement.clone(), wires.next(), has_ended.clone());
             let body = move || {
                 let network = wire.map(|wire| {
                     let port = OneSidedPort::new(Arc::new(wire), host.clone(), rank);
-                    Network::new(port, |_| unreachable!("memory always gives buffers back"))
+                    Network::new(port, ranks, |_| unreachable!("memory always gives buffers back"))
                 });
-                live(Endpoint::new(host, placement, rank, network), settings, program)
+                let ending = live(Endpoint::new(host, placement, rank, network), settings, program);
+                let _ = has_ended.send(());
+                ending
             };
             Builder::new()
                 .name(format!("rank {rank}"))
@@ -55,6 +79,8 @@ pub(super) fn run<R: Send>(
                 })
         };
         let threads = (0..ranks).map(spawn).collect::<Result<Vec<_>>>()?;
+        drop(has_ended);
+        watch(endings, ranks, &hosts);
         let join = |thread: std::thread::ScopedJoinHandle<'_, _>| {
             thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         };

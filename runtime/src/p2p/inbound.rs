@@ -211,12 +211,8 @@ impl Device {
     /// Handles one frame. An error ends the job.
     pub(super) fn on_frame(&self, state: &mut State, peer: usize, frame: Frame<'_>) -> Result<()> {
         let header = frame.header;
-        // A query must not make a stalled rank look busy.
-        if frame.kind != FrameKind::Query {
-            self.meter.moved();
-        }
+        self.meter.moved();
         match frame.kind {
-            FrameKind::Query => self.check_against_past_calls(state, peer, &header)?,
             FrameKind::Eager | FrameKind::Rts => self.on_message(state, peer, frame)?,
             FrameKind::Cts | FrameKind::Cooperate | FrameKind::Fin | FrameKind::Retracted => {
                 self.on_answer(state, peer, frame)?

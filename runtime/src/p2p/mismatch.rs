@@ -63,28 +63,6 @@ impl Device {
         }
     }
 
-    /// Sends each rank that a collective waits for the header that it expects. Ranks that disagree may
-    /// all be waiting, with no frame to compare.
-    #[cold]
-    pub(crate) fn query_awaited_ranks(&self) {
-        let state = &mut *self.state.borrow_mut();
-        let mut oldest = FxHashMap::<usize, Header>::default();
-        for (_, record) in &state.records {
-            if let Phase::Receiving(Inbound { pattern, expected, .. }) = record.phase
-                && let (Some(peer), Some(signature)) = (pattern.peer(), expected.signature)
-            {
-                let header = signature.header(pattern.context, pattern.tag, expected.site);
-                let kept = oldest.entry(peer).or_insert(header);
-                if header.tag < kept.tag {
-                    *kept = header;
-                }
-            }
-        }
-        for (peer, header) in oldest {
-            self.query(state, peer, header);
-        }
-    }
-
     fn compare(
         &self,
         site: Site,

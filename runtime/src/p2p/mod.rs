@@ -99,7 +99,14 @@ struct State {
 }
 
 /// What a rank keeps for each world rank, made at the first contact.
-struct Peers(Vec<Option<Box<Peer>>>);
+struct Peers {
+    /// The lowest ranks, which are found by index.
+    low: Vec<Option<Box<Peer>>>,
+    /// The rest, so that a large job costs no table of all ranks.
+    high: rustc_hash::FxHashMap<usize, Peer>,
+}
+
+const INDEXED_PEERS: usize = 256;
 
 #[derive(Default)]
 struct Peer {
@@ -118,18 +125,33 @@ struct Peer {
 impl Peers {
     #[inline(always)]
     fn get(&self, peer: usize) -> Option<&Peer> {
-        self.0[peer].as_deref()
+        self.low.get(peer).map_or_else(|| self.get_high(peer), Option::as_deref)
     }
 
     #[inline(always)]
     fn get_mut(&mut self, peer: usize) -> &mut Peer {
-        self.0[peer].get_or_insert_default()
+        if peer < self.low.len() {
+            self.low[peer].get_or_insert_default()
+        } else {
+            self.get_high_mut(peer)
+        }
+    }
+
+    #[inline(never)]
+    fn get_high(&self, peer: usize) -> Option<&Peer> {
+        self.high.get(&peer)
+    }
+
+    #[inline(never)]
+    fn get_high_mut(&mut self, peer: usize) -> &mut Peer {
+        self.high.entry(peer).or_default()
     }
 }
 
 impl Device {
     pub(crate) fn new(endpoint: Endpoint, settings: Settings) -> Self {
-        let peers = Peers((0..endpoint.placement().size()).map(|_| None).collect());
+        let low = (0..endpoint.placement().size().min(INDEXED_PEERS)).map(|_| None).collect();
+        let peers = Peers { low, high: Default::default() };
         let seed = |seed: u64| seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ endpoint.rank() as u64;
         Self {
             sites: Sites::default(),

@@ -167,7 +167,7 @@ impl Crossing {
         let shipment = unsafe {
             match self.role {
                 Role::Shipping(_) => wire.ship(self.peer, self.channel, bytes, mode),
-                _ => wire.collect(self.peer, self.channel, bytes),
+                _ => wire.collect(self.peer, self.channel, bytes, mode),
             }
         }?;
         self.left.start += count;

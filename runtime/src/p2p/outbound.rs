@@ -326,12 +326,6 @@ impl Device {
         }
     }
 
-    /// Shows `peer` the header of a collective, for it to compare with its own call.
-    pub(super) fn query(&self, state: &mut State, peer: usize, header: Header) {
-        self.introduce(state, peer, header.site);
-        self.queue(state, peer, Queued::Signal(FrameKind::Query, header));
-    }
-
     /// Sends a frame that names a transfer of the peer's and one of this rank's.
     pub(super) fn signal(
         &self,

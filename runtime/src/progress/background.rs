@@ -147,6 +147,10 @@ impl Shared {
 
     /// Drives the rank until nothing moves. It goes on duty only if the rank `is_away`.
     fn drive(&self, driver: &Driver, is_away: bool, last_traffic: &mut Instant) -> Result<Next> {
+        // The application has begun to call MPI itself.
+        if !self.allows_threads() {
+            return Ok(Next::Park);
+        }
         let device = &driver.device;
         let spin_time = if self.port.is_some() { NETWORK_SPIN_TIME } else { SPIN_TIME };
         while !self.token().is_wanted() && !self.has_ended.load(Acquire) {

@@ -1,15 +1,11 @@
-//! The report of a deadlock.
+//! The locks and guards that a rank holds, for the report of a deadlock.
 
-use std::collections::HashMap;
-use std::fmt::{Display, Write, from_fn};
+use std::fmt::{Display, from_fn};
 use std::rc::Rc;
 
 use super::Engine;
 use crate::check::Call;
 use crate::p2p::{LISTED, list};
-
-/// A report lists this many ranks, or runs of ranks that say the same.
-const LISTED_RANKS: usize = 12;
 
 /// Notes, for deadlock reports, that this rank holds a lock or a guard until this is dropped.
 pub struct Holding(Rc<Engine>, usize);
@@ -41,35 +37,4 @@ impl Engine {
             })
         })
     }
-}
-
-/// The report of a deadlock, from what each rank waits for.
-#[cold]
-pub(super) fn report(notes: &[String]) -> String {
-    let mut end = 0;
-    let runs = notes.chunk_by(|a, b| a == b).map(|run| {
-        end += run.len();
-        (end - run.len()..end, &run[0])
-    });
-    let mut runs: Vec<_> = runs.collect();
-    if runs.len() > LISTED_RANKS {
-        // The culprit is likely the odd one out, so every distinct call comes before any repeat.
-        let mut seen = HashMap::new();
-        runs.sort_by_cached_key(|(_, note)| {
-            *seen.entry(note.lines().next()).and_modify(|times| *times += 1).or_insert(0)
-        });
-        runs.truncate(LISTED_RANKS);
-        runs.sort_by_key(|(ranks, _)| ranks.start);
-    }
-    let mut text = "deadlock: every rank is waiting".to_owned();
-    for (ranks, note) in &runs {
-        let _ = match ranks.len() {
-            1 => write!(text, "\n  rank {} {note}", ranks.start),
-            _ => write!(text, "\n  each of ranks {} to {} {note}", ranks.start, ranks.end - 1),
-        };
-    }
-    if let more @ 1.. = notes.len() - runs.iter().map(|(ranks, _)| ranks.len()).sum::<usize>() {
-        let _ = write!(text, "\n  and {more} more ranks");
-    }
-    text
 }

@@ -4,11 +4,11 @@ use std::pin::{Pin, pin};
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
-use super::{Engine, Entered, deadlock};
+use super::{Engine, Entered};
 use crate::Result;
 use crate::check::Site;
 use crate::p2p::Device;
-use crate::transport::{Cause, Sleep};
+use crate::transport::{Cause, Network, Sleep, Waits};
 
 /// After this many idle rounds, a few microseconds, the awaited rank may be one that waits for this core.
 const SPINS_BEFORE_MOVING: u32 = 16;
@@ -24,11 +24,9 @@ const OVERSUBSCRIBED_YIELDS: u32 = 16;
 const STUCK_AFTER: Duration = Duration::from_millis(10);
 /// Nothing wakes a rank for the network, or for the program's own threads, so it polls this often.
 const NAP: Duration = Duration::from_micros(100);
-/// In a job on several hosts, a collective that has waited this long shows its call to the ranks that it
-/// waits for, and again each time that the wait has doubled.
-const QUERY_TIME: Duration = Duration::from_millis(100);
-/// A wait this long, in a job on several hosts, is reported.
-const STALL_TIME: Duration = Duration::from_secs(60);
+/// Between hosts the naps grow to this, and stay within an eighth of the wait so far. A look at the
+/// network costs some microseconds.
+const LONGEST_NAP: Duration = Duration::from_millis(4);
 /// Calls that finish at once still run the whole engine this often, to see failures and signals.
 const CALLS_PER_PROGRESS: u32 = 64;
 
@@ -39,9 +37,8 @@ struct Idle {
     since: Option<Instant>,
     /// Another thread needs this core: a rank, or a progress thread that has been summoned.
     is_core_wanted: bool,
-    /// How long the wait had lasted at the last queries.
-    queried_at: Duration,
-    reported: bool,
+    /// Since when the rank has been asleep with no other thread that could act for it.
+    alone_since: Option<Instant>,
 }
 
 impl Idle {
@@ -246,9 +243,6 @@ impl Entered<'_> {
                 format!("rank {rank} ended while a thread of it was in a call"),
             ));
         }
-        if has_network {
-            self.speak_up(site, idle);
-        }
         // Read first, so that what a guest did before it left is seen by the last round of progress.
         let (sleep, has_guests) = (device.park(), engine.has_guests());
         let outcome = self.progress().and_then(|moved| {
@@ -258,10 +252,18 @@ impl Entered<'_> {
                 idle.restart();
                 return Ok(is_over);
             }
-            let (host, time) = (&**engine.host(), if has_network { NAP } else { Duration::MAX });
+            let time =
+                if has_network { (idle.time() / 8).clamp(NAP, LONGEST_NAP) } else { Duration::MAX };
+            let host = &**engine.host();
             if has_guests {
+                idle.alone_since = None;
                 self.without_token(|| sleep.block(host, time));
-            } else if has_network {
+            } else if let Some(network) = device.endpoint.network() {
+                self.look_for_deadlock(
+                    network,
+                    site,
+                    *idle.alone_since.get_or_insert_with(Instant::now),
+                )?;
                 sleep.block(host, time);
             } else {
                 self.sleep(site, sleep)?;
@@ -288,17 +290,12 @@ impl Entered<'_> {
         }
     }
 
-    /// Between hosts nothing can tell a deadlock from a slow rank, so a long wait makes itself known.
-    fn speak_up(&self, site: Site, idle: &mut Idle) {
-        let waited = idle.time();
-        if waited > QUERY_TIME.max(2 * idle.queried_at) {
-            idle.queried_at = waited;
-            self.device.query_awaited_ranks();
-        }
-        if waited > STALL_TIME && !std::mem::replace(&mut idle.reported, true) {
-            let (rank, seconds) = (self.0.rank(), STALL_TIME.as_secs());
-            let wait = self.device.describe_wait(site, self.0.describe_holdings());
-            eprintln!("reducible: stalled for {seconds} s: rank {rank} {wait}");
+    fn look_for_deadlock(&self, network: &Network, site: Site, idle_since: Instant) -> Result<()> {
+        let note = || self.device.describe_wait(site, self.0.describe_holdings()).to_string();
+        match network.look_for_deadlock(idle_since, note) {
+            Ok(None) => Ok(()),
+            Ok(Some(waits)) => Err(self.device.fail(Cause::Deadlock, waits.to_string())),
+            Err(error) => Err(self.device.fail(Cause::Transport, error.to_string())),
         }
     }
 
@@ -311,7 +308,7 @@ impl Entered<'_> {
         let wait = device.describe_wait(site, self.0.describe_holdings());
         let Some(sleep) = device.endpoint.get_stuck(sleep, wait) else { return Ok(()) };
         if let Some(notes) = device.endpoint.notes_if_all_stuck() {
-            return Err(device.fail(Cause::Deadlock, deadlock::report(&notes)));
+            return Err(device.fail(Cause::Deadlock, Waits::from_iter(notes).to_string()));
         }
         sleep.block(host, Duration::MAX);
         Ok(())

@@ -377,9 +377,7 @@ impl Endpoint {
             }
         }
         if let Some(network) = &self.network {
-            let far_ranks =
-                (0..self.placement.size()).filter(|&peer| self.index_of(peer).is_none());
-            network.leave(&failure, far_ranks);
+            network.leave(&failure, |peer| self.index_of(peer).is_none());
         }
         Some(failure)
     }

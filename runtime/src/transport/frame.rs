@@ -32,8 +32,6 @@ pub enum FrameKind {
     Abort,
     /// Gives back channels from which everything has been collected.
     Cleared,
-    /// Shows the call of a collective that has long waited for the receiver.
-    Query,
 }
 
 impl FrameKind {
@@ -42,7 +40,7 @@ impl FrameKind {
         use FrameKind::*;
         [
             Eager, Rts, Cts, Fragment, Fin, Retract, Retracted, Site, Throttle, Cooperate, Abort,
-            Cleared, Query,
+            Cleared,
         ]
         .get(usize::from(code))
         .copied()

@@ -11,12 +11,14 @@ mod placement;
 pub mod prefetch;
 mod shm;
 pub mod sync;
+mod waits;
 
 pub use endpoint::{Endpoint, Sleep};
 pub use frame::{Frame, FrameKind, Header, PAYLOAD_ALIGN};
+pub use net::alarm::{Alarm, listeners};
 pub use net::memory_wire::MemoryWire;
 pub use net::mpi;
-pub use net::network::{Alarm, Network};
+pub use net::network::Network;
 pub use net::one_sided::{OneSidedPort, Service};
 #[cfg(test)]
 pub use net::wire::{Arrivals, Departure};
@@ -29,6 +31,7 @@ pub use shm::heap::Address;
 pub use shm::host::{Host, cores};
 pub use shm::segment::Name as SegmentName;
 pub use shm::token::{Outstanding, Token};
+pub use waits::Waits;
 
 /// Locks a mutex even after a panic, which has failed the job anyway.
 #[inline]

@@ -67,6 +67,10 @@ impl Placement {
         self.local_ranks[rank]
     }
 
+    pub fn is_host_each_node(&self) -> bool {
+        self.nodes.is_empty()
+    }
+
     /// A number that is equal for the ranks of one node.
     pub fn node_of(&self, rank: usize) -> u32 {
         let host = self.local_rank(rank).host;

@@ -1,11 +1,30 @@
 //! Wrong programs, by the classes of the MPI Bugs Initiative. Those that do not compile are in
 //! `ui-tests/tests/requests`.
 
-use reducible::{Comm, Error, Job, Result};
+use reducible::{Comm, Error, Hosts, Job, Result};
 
-/// Runs a wrong program, and checks its error's variant and that its message has all `parts`.
+/// Runs a wrong program, and checks its error's variant and that its message has all `parts`. A
+/// deadlock must have the same report on two hosts.
 #[track_caller]
 pub fn fails(
+    job: &Job,
+    ranks: usize,
+    variant: &str,
+    parts: &[&str],
+    program: impl Fn(&Comm) -> Result<()> + Sync,
+) -> String {
+    let text = fails_as_placed(job, ranks, variant, parts, &program);
+    if variant == "Deadlock" {
+        let spread = job.clone().pretend_hosts(Hosts::RoundRobin(2));
+        assert_eq!(fails_as_placed(&spread, ranks, variant, parts, &program), text);
+    }
+    text
+}
+
+/// As [`fails`], only on the hosts that `job` has. A put to another host does not wait where one on the
+/// same host does.
+#[track_caller]
+pub fn fails_as_placed(
     job: &Job,
     ranks: usize,
     variant: &str,
@@ -417,7 +436,7 @@ mod global_concurrency {
     #[test]
     fn a_guard_held_across_a_wait_for_its_writer() {
         let parts = ["rank 0 waits in recv_one", "holding local", "rank 1 waits in put of i32"];
-        fails(&Job::new(), 2, "Deadlock", &parts, |world| {
+        let program = |world: &Comm| {
             let mut window = world.window(vec![0])?;
             if world.rank() == 0 {
                 let _guard = window.local()?;
@@ -427,7 +446,16 @@ mod global_concurrency {
             world.barrier()?;
             window.lock_all(|epoch| epoch.put(&[1], 0, 0))?;
             world.send(&[0u8], 0, 0)
-        });
+        };
+        fails_as_placed(&Job::new(), 2, "Deadlock", &parts, program);
+        let parts = [parts[0], parts[1], "rank 1 waits in lock_all of i32"];
+        fails_as_placed(
+            &Job::new().pretend_hosts(Hosts::Blocks(2)),
+            2,
+            "Deadlock",
+            &parts,
+            program,
+        );
     }
 
     #[test]

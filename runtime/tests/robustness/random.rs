@@ -55,6 +55,7 @@ fn right_program(seed: u64) {
 fn wrong_program(seed: u64) {
     let rng = &mut Rng::with_seed(seed);
     let (ranks, job) = (ranks(rng), mode(rng));
+    let job = if seed % 8 == 7 { job.pretend_hosts(Hosts::RoundRobin(3)) } else { job };
     let (right, culprit) = (generate(rng, 12, longest(ranks)), rng.usize(..ranks));
     let mut wrong = right.clone();
     mutate(rng, &mut wrong);

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use reducible::{Comm, Error, Hosts, Job, Lock, NoOp, Result, Selection, StarForest, Sum, threads};
 
 use crate::heap::{measure, refusing};
-use crate::mistakes::fails;
+use crate::mistakes::{fails, fails_as_placed};
 use crate::model::neighbours;
 use crate::resources::assert_steady;
 
@@ -20,7 +20,7 @@ fn a_deadlock_names_the_locks_and_guards_that_are_held() {
         })
     });
     let parts = ["waits in put of u8", "holding local of u8", "holding lock_all of u8"];
-    fails(&Job::new(), 2, "Deadlock", &parts, |world| {
+    fails_as_placed(&Job::new(), 2, "Deadlock", &parts, |world| {
         world.window(vec![0u8])?.lock_all(|epoch| {
             let _guard = epoch.local()?;
             world.barrier()?;

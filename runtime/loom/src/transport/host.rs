@@ -178,5 +178,5 @@ impl Network {
         match self.0 {}
     }
 
-    pub fn leave(&self, _: &Failure, _: impl Iterator<Item = usize>) {}
+    pub fn leave(&self, _: &Failure, _: impl Fn(usize) -> bool) {}
 }

@@ -1,5 +1,6 @@
 //! The wire between pretend hosts whose ranks are threads.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -9,11 +10,13 @@ use crate::Result;
 use crate::error::error;
 use crate::transport::lock;
 use crate::transport::net::wire::{
-    Arrivals, Departure, Handover, Lane, MAX_MESSAGE, Packet, Shipment, Wire,
+    Arrivals, Departure, Handover, Lane, MAX_MESSAGE, Packet, Shipment, Tally, Wire,
 };
 
 /// The messages that one sender may have waiting in a lane.
 const ROOM: usize = 64;
+/// As over TCP, so that pretend hosts also take the route of messages that are cut into short pieces.
+const EAGER_BYTES: usize = 60 << 10;
 
 /// One rank's end of a network in this process's memory.
 pub struct MemoryWire {
@@ -31,6 +34,8 @@ struct Inbox {
     lanes: [VecDeque<(usize, Packet)>; Lane::ALL.len()],
     waiting: HashMap<(usize, usize), usize>,
     finished_shipments: usize,
+    /// Shipments are left out, since both ends finish at once.
+    tally: Tally,
 }
 
 /// The ends of shipments. A copy happens under its lock, when the second end arrives.
@@ -108,6 +113,7 @@ impl Wire for MemoryWire {
         let mut packet = Packet::default();
         // SAFETY: the caller's promise for `fill`.
         unsafe { packet.fill(len, fill) };
+        self.inbox(self.rank).tally.sent += u64::from(lane != Lane::Waves);
         let mut inbox = self.inbox(peer);
         inbox.lanes[lane as usize].push_back((self.rank, packet));
         *inbox.waiting.entry((self.rank, lane as usize)).or_default() += 1;
@@ -123,19 +129,29 @@ impl Wire for MemoryWire {
     fn receive(&self, lane: Lane, take: &mut dyn FnMut(usize, &[u8])) -> bool {
         let mut inbox = self.inbox(self.rank);
         let Some((peer, packet)) = inbox.lanes[lane as usize].pop_front() else { return false };
-        inbox.waiting.entry((peer, lane as usize)).and_modify(|count| *count -= 1);
+        if let Entry::Occupied(mut count) = inbox.waiting.entry((peer, lane as usize)) {
+            *count.get_mut() -= 1;
+            if *count.get() == 0 {
+                count.remove();
+            }
+        }
         drop(inbox);
         take(peer, &packet);
+        self.inbox(self.rank).tally.received += u64::from(lane != Lane::Waves);
         true
+    }
+
+    fn tally(&self) -> Option<Tally> {
+        let inbox = self.inbox(self.rank);
+        (inbox.finished_shipments == 0).then_some(inbox.tally)
     }
 
     fn has_quiesced(&self) -> Result<bool> {
         Ok(true)
     }
 
-    /// As over Open MPI, so that pretend hosts cut messages into the same pieces.
     fn eager_bytes(&self) -> usize {
-        super::mpi::OPEN_MPI_EAGER_BYTES
+        EAGER_BYTES
     }
 
     unsafe fn ship(
@@ -149,7 +165,13 @@ impl Wire for MemoryWire {
         unsafe { self.meet((self.rank, peer, channel), bytes) }
     }
 
-    unsafe fn collect(&self, peer: usize, channel: usize, room: *mut [u8]) -> Result<Shipment> {
+    unsafe fn collect(
+        &self,
+        peer: usize,
+        channel: usize,
+        room: *mut [u8],
+        _mode: Handover,
+    ) -> Result<Shipment> {
         // SAFETY: the same contract.
         unsafe { self.meet((peer, self.rank, channel), room) }
     }

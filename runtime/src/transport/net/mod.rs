@@ -1,5 +1,7 @@
 //! Traffic between hosts.
 
+pub mod alarm;
+pub mod detector;
 pub mod memory_wire;
 pub mod mpi;
 pub mod network;

@@ -3,22 +3,24 @@
 //! A frame crosses as one message: its payload, which thus keeps the message's alignment, and then a
 //! trailer with its header and kind.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
+use std::time::Instant;
 
 use crate::Result;
 use crate::error::error;
+use crate::transport::net::detector::{Activity, Detector, IDLE_TIME};
 use crate::transport::net::wire::{Arrivals, Lane, MAX_MESSAGE, Wire};
-use crate::transport::{Cause, Failure, Frame, FrameKind, Header, OneSidedPort};
+use crate::transport::{Alarm, Failure, Frame, FrameKind, Header, OneSidedPort, Waits, listeners};
 
 const TRAILER_BYTES: usize = 29;
 /// Up to here, copying in and out of a frame costs less than the second message of a shipment.
-const MAX_PAYLOAD: usize = 64 << 10;
+pub(super) const MAX_PAYLOAD: usize = 64 << 10;
 
 const _: () = assert!(MAX_PAYLOAD + TRAILER_BYTES <= MAX_MESSAGE);
 
 #[inline]
-fn trailer(kind: FrameKind, header: Header) -> [u8; TRAILER_BYTES] {
+pub(super) fn trailer(kind: FrameKind, header: Header) -> [u8; TRAILER_BYTES] {
     let Header { tag, count, context, rank, site } = header;
     let mut bytes = [kind as u8; TRAILER_BYTES];
     bytes[..16].copy_from_slice([tag, count].map(u64::to_le_bytes).as_flattened());
@@ -27,41 +29,12 @@ fn trailer(kind: FrameKind, header: Header) -> [u8; TRAILER_BYTES] {
 }
 
 #[inline]
-fn decode(message: &[u8]) -> Option<Frame<'_>> {
+pub(super) fn decode(message: &[u8]) -> Option<Frame<'_>> {
     let (payload, trailer) = message.split_last_chunk::<TRAILER_BYTES>()?;
     let [tag, count] = [0, 1].map(|at| u64::from_le_bytes(trailer.as_chunks().0[at]));
     let [context, rank, site] = [4, 5, 6].map(|at| u32::from_le_bytes(trailer.as_chunks().0[at]));
     let kind = FrameKind::from_code(trailer[TRAILER_BYTES - 1])?;
     Some(Frame { kind, header: Header { tag, count, context, rank, site }, payload })
-}
-
-/// What a rank whose failure is the first on its host tells the other hosts.
-pub struct Alarm {
-    pub failure: Failure,
-    /// The rank has been found to be the first of the whole job, and reports the failure.
-    pub reported: bool,
-}
-
-impl Alarm {
-    /// Sends it even if `peer` has no room. A wire that is broken is past caring about.
-    pub fn send(&self, wire: &dyn Wire, peer: usize) {
-        let (context, tag) = (self.failure.cause as u32, u64::from(self.reported));
-        let trailer = trailer(FrameKind::Abort, Header { context, tag, ..Header::default() });
-        let text = &self.failure.message;
-        let text = &text[..text.floor_char_boundary(MAX_PAYLOAD)];
-        let _ = wire.send_parts(peer, Lane::Frames, &[text.as_bytes(), &trailer]);
-    }
-
-    /// The alarm in a message from `peer`, if it is one.
-    pub fn decode(peer: usize, message: &[u8]) -> Option<Self> {
-        let frame = decode(message).filter(|frame| frame.kind == FrameKind::Abort)?;
-        let cause = Cause::from_code(frame.header.context).unwrap_or(Cause::Transport);
-        let message = String::from_utf8_lossy(frame.payload).into_owned();
-        Some(Self {
-            failure: Failure { cause, rank: peer, message },
-            reported: frame.header.tag != 0,
-        })
-    }
 }
 
 /// What a poll of the network found.
@@ -80,12 +53,18 @@ pub struct Network {
     /// What [`look_ahead`](Self::look_ahead) found, if that includes a frame.
     foreseen: Cell<Option<Arrivals>>,
     has_left: Cell<bool>,
+    job_size: usize,
+    detector: RefCell<Detector>,
     /// Ends the process, if a failed job's buffers can't be taken back from the wire.
     last_resort: Box<dyn Fn(&Failure) + Send>,
 }
 
 impl Network {
-    pub fn new(port: Arc<OneSidedPort>, last_resort: impl Fn(&Failure) + Send + 'static) -> Self {
+    pub fn new(
+        port: Arc<OneSidedPort>,
+        job_size: usize,
+        last_resort: impl Fn(&Failure) + Send + 'static,
+    ) -> Self {
         let last_resort = Box::new(last_resort);
         // A longer frame would need a handshake, which a shipment in short pieces does not.
         let max_payload = match port.wire.eager_bytes() {
@@ -93,6 +72,8 @@ impl Network {
             bytes => bytes.min(MAX_PAYLOAD),
         };
         Self {
+            job_size,
+            detector: Detector::new(port.rank, job_size).into(),
             port,
             max_payload,
             foreseen: Cell::new(None),
@@ -173,7 +154,7 @@ impl Network {
     /// Fails this host for a message that is an alarm, or is no frame at all.
     #[cold]
     fn heed(&self, peer: usize, message: &[u8]) -> crate::Error {
-        let Some(Alarm { failure, .. }) = Alarm::decode(peer, message) else {
+        let Some(Alarm { failure, .. }) = Alarm::decode(message) else {
             let rank = self.port.rank;
             return error!(Transport, "rank {rank} got bytes that are no frame from rank {peer}");
         };
@@ -181,21 +162,30 @@ impl Network {
         failure.into()
     }
 
-    /// Leaves a job that has failed. If the cause is this rank's, it tells `far_ranks`. Afterwards the
-    /// wire touches none of the program's buffers.
-    #[cold]
-    pub(in crate::transport) fn leave(
+    /// Takes part in deadlock detection, for a rank that has just found no work again, and has done
+    /// nothing since `idle_since`. If the job is deadlocked, one rank gets all the notes.
+    pub fn look_for_deadlock(
         &self,
-        failure: &Failure,
-        far_ranks: impl Iterator<Item = usize>,
-    ) {
+        idle_since: Instant,
+        note: impl FnOnce() -> String,
+    ) -> Result<Option<Waits>> {
+        if idle_since.elapsed() < IDLE_TIME {
+            return Ok(None);
+        }
+        let activity = self.wire().tally().map(|wire| Activity { wire, idle_since });
+        self.detector.borrow_mut().step(self.wire(), activity, note)
+    }
+
+    /// Leaves a job that has failed, and passes the news on to some ranks that are `is_remote`.
+    /// Afterwards the wire touches none of the program's buffers.
+    #[cold]
+    pub(in crate::transport) fn leave(&self, failure: &Failure, is_remote: impl Fn(usize) -> bool) {
         if self.has_left.replace(true) {
             return;
         }
-        if failure.rank == self.port.rank {
-            let alarm = Alarm { failure: failure.clone(), reported: false };
-            far_ranks.for_each(|peer| alarm.send(self.wire(), peer));
-        }
+        let peers = listeners(self.port.rank, self.job_size);
+        let peers = peers.filter(|&peer| is_remote(peer) && peer != failure.rank);
+        Alarm { failure: failure.clone(), reporter: None }.send(self.wire(), peers);
         if !self.wire().abandon_shipments() {
             (self.last_resort)(failure);
         }

@@ -19,10 +19,12 @@ pub enum Lane {
     Frames,
     /// One-sided requests and their answers, for the rank's service.
     Requests,
+    /// Deadlock detection. Its messages wait until their rank looks for them.
+    Waves,
 }
 
 impl Lane {
-    pub const ALL: [Self; 2] = [Self::Frames, Self::Requests];
+    pub const ALL: [Self; 3] = [Self::Frames, Self::Requests, Self::Waves];
 }
 
 /// What a wire holds for its rank.
@@ -38,6 +40,14 @@ impl Arrivals {
     pub fn on(self, lane: Lane) -> bool {
         self.lanes[lane as usize]
     }
+}
+
+/// The events that a wire has caused for other ranks, and those of theirs that it has handled: messages
+/// but for waves, and the ends of sends that waited for their receives.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub sent: u64,
+    pub received: u64,
 }
 
 /// How far a message got when it was sent.
@@ -69,7 +79,7 @@ pub trait Wire: Send + Sync {
     /// Whether `peer` keeps up with this lane. A sender that streams waits for that.
     fn has_room(&self, peer: usize, lane: Lane) -> bool;
 
-    /// Sends `len` bytes, from 1 to [`MAX_MESSAGE`].
+    /// Sends `len` bytes, from 2 to [`MAX_MESSAGE`].
     ///
     /// # Safety
     ///
@@ -97,10 +107,21 @@ pub trait Wire: Send + Sync {
     /// send. Returns whether there was one.
     fn receive(&self, lane: Lane, take: &mut dyn FnMut(usize, &[u8])) -> bool;
 
+    /// Whether a message of [`Lane::Waves`] is ready.
+    fn look_for_wave(&self) -> Result<bool> {
+        Ok(self.advance()?.on(Lane::Waves))
+    }
+
+    /// Its counts, unless something is under way that will end with no further call by any program.
+    fn tally(&self) -> Option<Tally> {
+        None
+    }
+
     /// Whether every frame sent before the first call of this has reached its rank.
     fn has_quiesced(&self) -> Result<bool>;
 
-    /// The longest shipment that is known to leave with no handshake. It is the same on every rank.
+    /// The longest shipment that is known to leave with no handshake, or 0 if that is too short to
+    /// matter. It is the same on every rank.
     fn eager_bytes(&self) -> usize {
         0
     }
@@ -118,12 +139,19 @@ pub trait Wire: Send + Sync {
         mode: Handover,
     ) -> Result<Shipment>;
 
-    /// Starts to receive what `peer` ships, which must be exactly as long as `room`.
+    /// Starts to receive what `peer` ships, which must be exactly as long as `room`, and shipped in
+    /// this `mode`.
     ///
     /// # Safety
     ///
     /// Nothing else touches `room` until it has finished, or is abandoned.
-    unsafe fn collect(&self, peer: usize, channel: usize, room: *mut [u8]) -> Result<Shipment>;
+    unsafe fn collect(
+        &self,
+        peer: usize,
+        channel: usize,
+        room: *mut [u8],
+        mode: Handover,
+    ) -> Result<Shipment>;
 
     /// Whether a shipment has finished. If so, it is forgotten and must not be asked about again.
     fn has_finished(&self, shipment: &Shipment) -> bool;

@@ -15,6 +15,7 @@ use crate::transport::shm::ledger::Ledger;
 use crate::transport::shm::ring::{Control, Ring, Slot};
 use crate::transport::shm::segment::{Mapping, Name, SharedName, Use};
 use crate::transport::sync::{AtomicU32, AtomicU64, OwnLine};
+use crate::transport::waits::NOTE_BYTES;
 use crate::transport::{Token, os};
 
 /// The most ranks on one host. As threads, their rings take 160 GiB of address space, untouched until used.
@@ -37,7 +38,7 @@ pub struct ControlBlock {
     pub visiting: OwnLine<AtomicU32>,
     callers: OwnLine<[AtomicU64; MAX_RANKS / 64]>,
     /// What the rank waits for, once it is stuck.
-    pub note: Note<1020>,
+    pub note: Note<NOTE_BYTES>,
 }
 
 /// The layout of the shared memory. Its head has the abort flag, then a control block for each rank.

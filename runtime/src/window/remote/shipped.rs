@@ -111,7 +111,9 @@ impl Remote<'_> {
                 }
                 let room = slice_from_raw_parts_mut(results.at(element, &positions), len);
                 // SAFETY: any bytes are values there, and it stays borrowed until this has returned.
-                self.await_shipment(call, rank, || unsafe { wire.collect(peer, TO_ORIGIN, room) })?;
+                self.await_shipment(call, rank, || unsafe {
+                    wire.collect(peer, TO_ORIGIN, room, HANDOVER)
+                })?;
             }
         }
         Ok(())
@@ -202,11 +204,12 @@ impl InFlight {
                     (context.reply)(answer(command, &[1]))?;
                     wire.ship(peer, TO_ORIGIN, run, HANDOVER)?
                 }
-                (Action::Put, Some(run)) => wire.collect(peer, TO_TARGET, run)?,
+                (Action::Put, Some(run)) => wire.collect(peer, TO_TARGET, run, HANDOVER)?,
                 _ => wire.collect(
                     peer,
                     TO_TARGET,
                     slice_from_raw_parts_mut(memory.1.room(len), len),
+                    HANDOVER,
                 )?,
             }
         };

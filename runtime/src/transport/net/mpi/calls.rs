@@ -150,6 +150,10 @@ calls! {
 
     comm_dup = MPI_Comm_dup(comm: Handle, copy: *mut Handle);
     comm_split = MPI_Comm_split(comm: Handle, colour: c_int, key: c_int, part: *mut Handle);
+    comm_group = MPI_Comm_group(comm: Handle, group: *mut Handle);
+    group_incl = MPI_Group_incl(group: Handle, count: c_int, ranks: *const c_int, part: *mut Handle);
+    group_free = MPI_Group_free(group: *mut Handle);
+    comm_create_group = MPI_Comm_create_group(comm: Handle, group: Handle, tag: c_int, part: *mut Handle);
     comm_free = MPI_Comm_free(comm: *mut Handle);
     comm_rank = MPI_Comm_rank(comm: Handle, rank: *mut c_int);
     comm_size = MPI_Comm_size(comm: Handle, size: *mut c_int);
@@ -161,6 +165,9 @@ calls! {
     bcast = MPI_Bcast(buffer: *mut u8, count: c_int, datatype: Handle, root: c_int, comm: Handle);
     ibarrier = MPI_Ibarrier(comm: Handle, request: *mut Handle);
 
+    send = MPI_Send(from: *const u8, count: c_int, datatype: Handle, peer: c_int, tag: c_int, comm: Handle);
+    recv = MPI_Recv(to: *mut u8, count: c_int, datatype: Handle, peer: c_int, tag: c_int, comm: Handle, status: *mut Status);
+    wait = MPI_Wait(request: *mut Handle, status: *mut Status);
     isend = MPI_Isend(from: *const u8, count: c_int, datatype: Handle, peer: c_int, tag: c_int, comm: Handle, request: *mut Handle);
     issend = MPI_Issend(from: *const u8, count: c_int, datatype: Handle, peer: c_int, tag: c_int, comm: Handle, request: *mut Handle);
     irecv = MPI_Irecv(to: *mut u8, count: c_int, datatype: Handle, peer: c_int, tag: c_int, comm: Handle, request: *mut Handle);

@@ -2,6 +2,7 @@
 
 mod calls;
 mod closures;
+mod eager;
 mod export;
 mod library;
 mod team;
@@ -11,4 +12,4 @@ pub use calls::Handle;
 pub use export::{export_datatype, export_op};
 pub use library::{Abi, Library, ThreadLevel};
 pub use team::Team;
-pub use wire::{MpiWire, OPEN_MPI_EAGER_BYTES};
+pub use wire::MpiWire;

@@ -20,6 +20,9 @@ impl MpiWire {
             self.receive(Lane::Frames, &mut |peer, message| outcome = stray(peer, message));
             outcome?;
             self.receive(Lane::Requests, &mut |_, _| {});
+            if self.look_for_wave()? {
+                self.receive(Lane::Waves, &mut |_, _| {});
+            }
             std::thread::yield_now();
         }
         Ok(())

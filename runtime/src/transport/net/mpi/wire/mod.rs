@@ -9,22 +9,24 @@ mod flow;
 
 use std::ffi::c_int;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use slab::Slab;
 
 use self::flow::Flows;
 use super::calls::Status;
-use super::{Abi, Handle, Team};
+use super::{Handle, Team, ThreadLevel};
 use crate::Result;
 use crate::error::error;
 use crate::transport::lock;
 use crate::transport::net::wire::{
-    Arrivals, CHANNELS, Departure, Handover, Lane, MAX_MESSAGE, Packet, Shipment, Wire,
+    Arrivals, CHANNELS, Departure, Handover, Lane, MAX_MESSAGE, Packet, Shipment, Tally, Wire,
 };
 
-/// Open MPI's eager limit over TCP is 64 KiB with its header. On faster networks, whose limits are
-/// lower, a handshake costs little.
-pub const OPEN_MPI_EAGER_BYTES: usize = 60 << 10;
+/// A message of this length is the wire's own, and grants credit.
+const GRANT_BYTES: usize = 1;
+/// Open MPI makes a communicator with plain messages of this tag, which no channel or lane has.
+const CREATION_TAG: c_int = (CHANNELS + Lane::ALL.len()) as c_int;
 /// While only the lanes are awaited, all are looked at once in this many turns.
 const TURNS_PER_FULL_TEST: u32 = 4;
 /// The most idle packets that are kept.
@@ -33,7 +35,8 @@ const MAX_SPARE: usize = 16;
 /// One rank's link to all others, over MPI.
 pub struct MpiWire {
     pub team: Team,
-    allows_threads: bool,
+    allows_threads: AtomicBool,
+    eager_bytes: AtomicUsize,
     /// A lane's receive is posted only once a probe has found its source.
     probes_first: bool,
     state: Mutex<State>,
@@ -45,8 +48,8 @@ struct State {
     inboxes: [Inbox; Lane::ALL.len()],
     /// Each lane receives into one packet while its other is read.
     reserves: [Packet; Lane::ALL.len()],
-    /// By world rank.
-    flows: Vec<Flows>,
+    flows: Flows,
+    tally: Tally,
     /// The lane of the last message, and so most likely of the next.
     last_lane: Option<Lane>,
     turns: u32,
@@ -71,8 +74,8 @@ struct Operation {
 enum Purpose {
     Receive(Lane, Packet),
     Send { peer: usize, lane: Lane, packet: Packet, mode: Handover },
-    Ship(usize),
-    Collect { shipment: usize, len: usize },
+    Ship(usize, Handover),
+    Collect { shipment: usize, len: usize, mode: Handover },
     Barrier,
 }
 
@@ -117,9 +120,38 @@ impl MpiWire {
     /// only this thread uses the wire.
     pub unsafe fn new(team: Team, allows_threads: bool) -> Self {
         let mut state = State::default();
-        state.flows.resize(team.size, Flows::default());
+        state.flows = Flows::new(team.size);
         let probes_first = team.library.may_lose_wildcard_receives();
-        Self { team, allows_threads, probes_first, state: Mutex::new(state) }
+        let (allows_threads, eager_bytes) = (allows_threads.into(), 0.into());
+        Self { team, allows_threads, eager_bytes, probes_first, state: Mutex::new(state) }
+    }
+
+    /// Measures the network between rank 0 and `partner`. It is collective, and comes before any message.
+    pub fn calibrate(&self, partner: usize) -> Result<()> {
+        self.team.measure_eager_bytes(partner).map(|bytes| self.eager_bytes.store(bytes, Relaxed))
+    }
+
+    /// A new communicator of some of the team's ranks, for the application. They all call it. From now on
+    /// the application may be inside MPI at any time, so other threads keep out unless MPI allows them.
+    pub fn lend_communicator(&self, ranks: &[u32]) -> Result<Handle> {
+        let (Team { library, comm, .. }, _state) = (&self.team, lock(&self.state));
+        let [mut all, mut group, mut part] = [Handle::UNSET; 3];
+        // SAFETY: the lock is held. World ranks are below 2^31, so they read as `int`s.
+        unsafe {
+            self.allows_threads
+                .fetch_and(library.thread_level()? == ThreadLevel::Multiple, Relaxed);
+            library.comm_group(*comm, &mut all)?;
+            library.group_incl(all, count(ranks.len())?, ranks.as_ptr().cast(), &mut group)?;
+            library.comm_create_group(*comm, group, CREATION_TAG, &mut part)?;
+            library.comm_set_errhandler(part, library.constants.errors_are_fatal)?;
+            library.group_free(&mut group).and(library.group_free(&mut all))?;
+        }
+        Ok(part)
+    }
+
+    /// A shipment that needs a handshake waits for its receive anyway. Saying so lets both ends count it.
+    fn handover(&self, len: usize, asked: Handover) -> Handover {
+        if len > self.eager_bytes() { Handover::Synchronous } else { asked }
     }
 
     /// # Safety
@@ -181,7 +213,7 @@ impl MpiWire {
                 return Ok(Departure::Gone);
             }
         }
-        state.flows[peer][lane as usize].begin(mode);
+        state.flows.begin(peer, lane, mode);
         state
             .operations
             .push(Operation { request, purpose: Purpose::Send { peer, lane, packet, mode } });
@@ -194,7 +226,7 @@ impl MpiWire {
         let Team { library, comm, .. } = &self.team;
         let (any_source, mut found, mut status) =
             (library.constants.any_source, 0, Status::default());
-        if !self.probes_first {
+        if !self.probes_first && lane != Lane::Waves {
             return Ok(Some(any_source));
         }
         // SAFETY: the status has room for that of any ABI, and MPI fills it in if it finds a message.
@@ -205,20 +237,17 @@ impl MpiWire {
         }
     }
 
-    fn post_receives(&self, state: &mut State) -> Result<()> {
-        for (lane, inbox) in Lane::ALL.into_iter().zip(&mut state.inboxes) {
-            let Inbox::Unposted(packet) = inbox else { continue };
-            if lane == Lane::Requests && !state.expects_requests {
-                continue;
-            }
-            let Some(source) = self.source_to_await(lane)? else { continue };
-            let room = std::ptr::slice_from_raw_parts_mut(packet.room(MAX_MESSAGE), MAX_MESSAGE);
-            // SAFETY: the operation keeps the packet until its request has finished.
-            let request = unsafe { self.start_receive(room, source, tag(lane)) }?;
-            let purpose = Purpose::Receive(lane, std::mem::take(packet));
-            *inbox = Inbox::Posted;
-            state.operations.push(Operation { request, purpose });
-        }
+    #[inline]
+    fn post_receive(&self, state: &mut State, lane: Lane) -> Result<()> {
+        let inbox = &mut state.inboxes[lane as usize];
+        let Inbox::Unposted(packet) = inbox else { return Ok(()) };
+        let Some(source) = self.source_to_await(lane)? else { return Ok(()) };
+        let room = std::ptr::slice_from_raw_parts_mut(packet.room(MAX_MESSAGE), MAX_MESSAGE);
+        // SAFETY: the operation keeps the packet until its request has finished.
+        let request = unsafe { self.start_receive(room, source, tag(lane)) }?;
+        let purpose = Purpose::Receive(lane, std::mem::take(packet));
+        *inbox = Inbox::Posted;
+        state.operations.push(Operation { request, purpose });
         Ok(())
     }
 
@@ -302,7 +331,10 @@ impl MpiWire {
     #[inline]
     fn turn(&self, state: &mut State) -> Result<()> {
         if !state.closed {
-            self.post_receives(state)?;
+            self.post_receive(state, Lane::Frames)?;
+            if state.expects_requests {
+                self.post_receive(state, Lane::Requests)?;
+            }
         }
         // Open MPI's `MPI_Test` reports what its own progress finds, and `MPI_Testsome` does so only
         // when it is called again.
@@ -315,11 +347,9 @@ impl MpiWire {
 
     /// Follows each flow with a synchronous message. Once that is received, so is the rest.
     fn ask_for_confirmations(&self, state: &mut State, lanes: &[Lane]) -> Result<()> {
-        for (peer, &lane) in (0..self.team.size).flat_map(|peer| std::iter::repeat(peer).zip(lanes))
-        {
-            if state.flows[peer][lane as usize].take_unconfirmed() {
-                self.post(state, peer, lane, Packet::default(), Handover::Synchronous)?;
-            }
+        state.quiescing = true;
+        for (peer, lane) in state.flows.take_unconfirmed(lanes) {
+            self.post(state, peer, lane, Packet::default(), Handover::Synchronous)?;
         }
         Ok(())
     }
@@ -357,6 +387,12 @@ impl State {
             Purpose::Receive(lane, packet) if len == 0 || self.closed => {
                 self.inboxes[lane as usize] = Inbox::Unposted(packet);
             }
+            Purpose::Receive(lane, mut packet) if len == GRANT_BYTES => {
+                // SAFETY: MPI has written this many bytes.
+                unsafe { packet.set_len(len) };
+                self.flows.accept_grant(source, packet[0]);
+                self.inboxes[lane as usize] = Inbox::Unposted(packet);
+            }
             Purpose::Receive(lane, mut packet) => {
                 // SAFETY: MPI has written this many bytes.
                 unsafe { packet.set_len(len) };
@@ -364,7 +400,7 @@ impl State {
                 self.last_lane = Some(lane);
             }
             Purpose::Send { peer, lane, packet, mode } => {
-                self.flows[peer][lane as usize].end(mode);
+                self.flows.end(peer, lane, mode);
                 self.spare.extend((self.spare.len() < MAX_SPARE).then_some(packet));
             }
             Purpose::Collect { len: expected, .. } if len != expected && !self.closed => {
@@ -373,13 +409,22 @@ impl State {
                     "rank {source} sent {len} bytes in place of {expected}"
                 ));
             }
-            Purpose::Ship(shipment) | Purpose::Collect { shipment, .. } => {
-                self.shipments[shipment] = true;
-                self.finished_shipments += 1;
+            Purpose::Ship(shipment, mode) => {
+                self.tally.received += u64::from(mode == Handover::Synchronous);
+                self.finish(shipment);
+            }
+            Purpose::Collect { shipment, mode, .. } => {
+                self.tally.sent += u64::from(mode == Handover::Synchronous);
+                self.finish(shipment);
             }
             Purpose::Barrier => {}
         }
         Ok(())
+    }
+
+    fn finish(&mut self, shipment: usize) {
+        self.shipments[shipment] = true;
+        self.finished_shipments += 1;
     }
 
     #[inline]
@@ -394,7 +439,7 @@ impl State {
 fn forget_all(operations: &mut Vec<Operation>, has_lost_buffers: &mut bool) {
     for operation in operations.drain(..) {
         *has_lost_buffers |=
-            matches!(operation.purpose, Purpose::Ship(_) | Purpose::Collect { .. });
+            matches!(operation.purpose, Purpose::Ship(..) | Purpose::Collect { .. });
         std::mem::forget(operation);
     }
 }
@@ -406,11 +451,11 @@ fn count(len: usize) -> Result<c_int> {
 
 impl Wire for MpiWire {
     fn allows_threads(&self) -> bool {
-        self.allows_threads
+        self.allows_threads.load(Relaxed)
     }
 
     fn has_room(&self, peer: usize, lane: Lane) -> bool {
-        lock(&self.state).flows[peer][lane as usize].has_room()
+        lock(&self.state).flows.has_room(peer, lane)
     }
 
     unsafe fn send(
@@ -420,13 +465,14 @@ impl Wire for MpiWire {
         len: usize,
         fill: &mut dyn FnMut(*mut u8),
     ) -> Result<Departure> {
-        assert!(len <= MAX_MESSAGE);
+        assert!(GRANT_BYTES < len && len <= MAX_MESSAGE);
         let state = &mut *lock(&self.state);
         state.check_open()?;
         let mut packet = state.spare.pop().unwrap_or_default();
         // SAFETY: the caller's promise for `fill`.
         unsafe { packet.fill(len, fill) };
-        let mode = state.flows[peer][lane as usize].charge(len);
+        state.tally.sent += u64::from(lane != Lane::Waves);
+        let mode = state.flows.charge(peer, lane, len);
         self.post(state, peer, lane, packet, mode)
     }
 
@@ -455,20 +501,56 @@ impl Wire for MpiWire {
         state.inboxes[lane as usize] = Inbox::Unposted(reserve);
         drop(state);
         take(peer, &packet);
-        lock(&self.state).reserves[lane as usize] = packet;
+        let state = &mut *lock(&self.state);
+        state.tally.received += u64::from(lane != Lane::Waves);
+        if !state.quiescing
+            && !state.closed
+            && let Some(bits) = state.flows.note_arrival(peer, packet.len())
+        {
+            let mode = state.flows.charge(peer, Lane::Frames, GRANT_BYTES);
+            // A grant that is lost costs only speed, and the next call meets a broken MPI again.
+            let _ = self.post(state, peer, Lane::Frames, Packet::copy_of(&[bits]), mode);
+        }
+        state.reserves[lane as usize] = packet;
         true
+    }
+
+    fn look_for_wave(&self) -> Result<bool> {
+        let state = &mut *lock(&self.state);
+        if !state.closed {
+            self.post_receive(state, Lane::Waves)?;
+            if let Inbox::Posted = state.inboxes[Lane::Waves as usize] {
+                self.test_all(state)?;
+            }
+        }
+        Ok(matches!(state.inboxes[Lane::Waves as usize], Inbox::Full(..)))
+    }
+
+    fn tally(&self) -> Option<Tally> {
+        let state = lock(&self.state);
+        let awaits_a_program = |operation: &Operation| {
+            matches!(
+                operation.purpose,
+                Purpose::Receive(..) | Purpose::Ship(_, Handover::Synchronous)
+            )
+        };
+        let is_quiet =
+            state.finished_shipments == 0 && state.operations.iter().all(awaits_a_program);
+        is_quiet.then_some(state.tally)
     }
 
     fn has_quiesced(&self) -> Result<bool> {
         let state = &mut *lock(&self.state);
-        if !std::mem::replace(&mut state.quiescing, true) {
+        if !state.quiescing {
             self.ask_for_confirmations(state, &[Lane::Frames])?;
         }
-        Ok(state.flows.iter().all(|flows| flows[Lane::Frames as usize].is_idle()))
+        let is_frame =
+            |it: &Operation| matches!(it.purpose, Purpose::Send { lane: Lane::Frames, .. });
+        Ok(!state.operations.iter().any(is_frame))
     }
 
     fn eager_bytes(&self) -> usize {
-        if self.team.library.abi == Abi::OpenMpi { OPEN_MPI_EAGER_BYTES } else { 0 }
+        self.eager_bytes.load(Relaxed)
     }
 
     unsafe fn ship(
@@ -478,18 +560,26 @@ impl Wire for MpiWire {
         bytes: *const [u8],
         mode: Handover,
     ) -> Result<Shipment> {
+        let mode = self.handover(bytes.len(), mode);
         self.add_shipment(|shipment| {
             // SAFETY: the lock is held, and the caller lends the bytes.
             let request = unsafe { self.start_send(bytes, peer, channel as c_int, mode) }?;
-            Ok(Operation { request, purpose: Purpose::Ship(shipment) })
+            Ok(Operation { request, purpose: Purpose::Ship(shipment, mode) })
         })
     }
 
-    unsafe fn collect(&self, peer: usize, channel: usize, room: *mut [u8]) -> Result<Shipment> {
+    unsafe fn collect(
+        &self,
+        peer: usize,
+        channel: usize,
+        room: *mut [u8],
+        mode: Handover,
+    ) -> Result<Shipment> {
+        let mode = self.handover(room.len(), mode);
         self.add_shipment(|shipment| {
             // SAFETY: the lock is held, and the caller lends the room.
             let request = unsafe { self.start_receive(room, peer as c_int, channel as c_int) }?;
-            Ok(Operation { request, purpose: Purpose::Collect { shipment, len: room.len() } })
+            Ok(Operation { request, purpose: Purpose::Collect { shipment, len: room.len(), mode } })
         })
     }
 
@@ -507,7 +597,7 @@ impl Wire for MpiWire {
         // MPI has no reliable way to cancel a send.
         self.give_up(
             |purpose| matches!(purpose, Purpose::Collect { .. }),
-            |purpose| matches!(purpose, Purpose::Collect { .. } | Purpose::Ship(_)),
+            |purpose| matches!(purpose, Purpose::Collect { .. } | Purpose::Ship(..)),
         )
     }
 }
