@@ -38,9 +38,7 @@ pub fn of_element(element: &Element, fields: &[Field]) -> Vec<TokenStream> {
 pub fn checks(element: &Element, fields: &[(&Field, Option<&TokenStream>)]) -> TokenStream {
     let Element { name, library, generics, .. } = element;
     let copy = generics.params.is_empty().then(|| quote!(#library::__private::is_copy::<#name>();));
-    let concrete = fields
-        .iter()
-        .filter(|(Field { ty, foreign, .. }, _)| !varies(quote!(#ty #foreign), generics));
+    let concrete = fields.iter().filter(|(field, _)| is_concrete(element, field));
     let layouts = concrete.clone().filter_map(|(Field { ty, foreign, .. }, _)| {
         let foreign = foreign.as_ref()?;
         Some(quote_spanned!(ty.span()=> <#library::__private::Field>::standing::<#foreign, #ty>("", 0);))
@@ -52,6 +50,11 @@ pub fn checks(element: &Element, fields: &[(&Field, Option<&TokenStream>)]) -> T
         _ => quote!(#library::__private::field_is_element::<#ty>();),
     });
     quote!(const _: () = { #copy #(#fields)* #(#layouts)* };)
+}
+
+/// Whether [`checks`] covers the field.
+pub fn is_concrete(element: &Element, Field { ty, foreign, .. }: &Field) -> bool {
+    !varies(quote!(#ty #foreign), element.generics)
 }
 
 /// Whether the tokens name `Self` or a parameter.

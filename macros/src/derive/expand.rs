@@ -142,7 +142,7 @@ fn struct_shape(
     let private = quote!(#library::__private);
     let shapes = fields.iter().map(|field| {
         let (ty, name, offset) = (&field.ty, field.name(), offset(field));
-        match field.foreign {
+        match field.foreign.filter(|_| !bounds::is_concrete(element, field)) {
             Some(foreign) => quote!(#private::Field::standing::<#foreign, #ty>(#name, #offset)),
             None => quote!(#private::Field::of::<#ty>(#name, #offset)),
         }

@@ -47,7 +47,7 @@ impl Slice<'_> {
         // SAFETY: the caller's promise for `to`; `part` is a run of values.
         unsafe {
             if self.element.shape.padded {
-                (self.element.copy_zeroing_padding)(part.start, to, part.count);
+                self.element.copy_zeroing_padding(part.start, to, part.count);
             } else {
                 copy(part.start, to, part.bytes(), copy_to_peer);
             }
@@ -151,7 +151,7 @@ impl<'a> Payload<'a> {
 /// Where a message goes: it is copied into a buffer, or reduced with it.
 pub struct Sink<'a> {
     pub(super) buffer: InOut<'a>,
-    pub(super) reduce: Option<(&'static Reduction, Side)>,
+    pub(super) reduce: Option<(&'a Reduction, Side)>,
     /// If there is one, the buffer is in place and covers it, and a message is the later operand.
     pub(super) selection: Option<&'a Selection>,
     /// If there is one, the buffer is empty until [`make_room`](Self::make_room) takes it from this.
@@ -166,7 +166,7 @@ impl<'a> Sink<'a> {
 
     /// Computes `output = op(input, incoming)`, with the incoming elements on the given side.
     #[inline(always)]
-    pub(crate) fn reduce(buffer: InOut<'a>, op: &'static Reduction, side: Side) -> Self {
+    pub(crate) fn reduce(buffer: InOut<'a>, op: &'a Reduction, side: Side) -> Self {
         assert!(op.element.is(buffer.output.element()));
         Self { buffer, reduce: Some((op, side)), selection: None, growing: None }
     }
@@ -176,8 +176,11 @@ impl<'a> Sink<'a> {
     pub(crate) fn of<T: Reducible>(
         call: &impl std::fmt::Display,
         (buffer, selection): (&'a mut [T], Option<&'a Selection>),
-        op: Option<&'static Reduction>,
+        op: Option<&'a Reduction>,
     ) -> Result<Self> {
+        if let Some(op) = op {
+            op.check_rows(call, selection.map_or(buffer.len(), Selection::len))?;
+        }
         let buffer = SliceMut::new(buffer);
         let Some(selection) = selection else { return Ok(Self::whole(buffer, op)) };
         selection.check(call, "the receive buffer", buffer.len(), size_of::<T>())?;
@@ -185,7 +188,7 @@ impl<'a> Sink<'a> {
     }
 
     #[inline(always)]
-    fn whole(buffer: SliceMut<'a>, op: Option<&'static Reduction>) -> Self {
+    fn whole(buffer: SliceMut<'a>, op: Option<&'a Reduction>) -> Self {
         match op {
             None => Self::copy(buffer),
             Some(op) => Self::reduce(InOut::in_place(buffer), op, Side::Later),
@@ -197,7 +200,7 @@ impl<'a> Sink<'a> {
     pub(crate) fn selected(
         buffer: SliceMut<'a>,
         selection: &'a Selection,
-        op: Option<&'static Reduction>,
+        op: Option<&'a Reduction>,
     ) -> Self {
         assert!(selection.extent().end <= buffer.len());
         match selection.as_range() {
@@ -236,8 +239,14 @@ impl<'a> Sink<'a> {
 
     /// The buffer and the op, if the places are one run.
     #[inline(always)]
-    pub(crate) fn as_run(&self) -> Option<(&InOut<'a>, Option<(&'static Reduction, Side)>)> {
+    pub(crate) fn as_run(&self) -> Option<(&InOut<'a>, Option<(&'a Reduction, Side)>)> {
         self.selection.is_none().then_some((&self.buffer, self.reduce))
+    }
+
+    /// The elements that its op takes together. A message that comes in pieces may split them.
+    #[inline(always)]
+    pub(crate) fn row_width(&self) -> usize {
+        self.reduce.map_or(1, |(op, _)| op.width)
     }
 
     /// What the places hold now.
@@ -254,7 +263,7 @@ impl<'a> Sink<'a> {
             assert!(unsafe { self.absorb(first..first + run.len(), run.start) });
             return Ok(());
         }
-        let most = (STAGED_BYTES / element.size.max(1)).max(1);
+        let most = (STAGED_BYTES / element.size.max(1)).max(1).next_multiple_of(self.row_width());
         let mut scratch = Scratch::for_elements(element, most)?;
         (0..data.len()).step_by(most).try_for_each(|at| {
             let mut block = scratch.elements(element, most.min(data.len() - at));
@@ -290,7 +299,7 @@ impl<'a> Sink<'a> {
         // SAFETY: the caller's promise for `from`, whose elements are checked before they are used.
         // The buffer is of the op's type, covers any selection, and is borrowed exclusively.
         unsafe {
-            if !element.shape.any_bits && !(element.all_valid)(from, count) {
+            if !element.shape.any_bits && !element.all_valid(from, count) {
                 return false;
             }
             if let Some(selection) = self.selection {

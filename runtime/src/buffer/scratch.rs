@@ -31,7 +31,7 @@ impl Scratch {
         }
         let scratch = Self::take(element, count, Contents::Anything)?;
         // SAFETY: the block has room for the elements.
-        unsafe { (element.fill)(scratch.start(), count) };
+        unsafe { element.fill(scratch.start(), count) };
         Ok(scratch)
     }
 

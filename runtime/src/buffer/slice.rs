@@ -281,3 +281,29 @@ impl<'a> InOut<'a> {
         unsafe { op.run(self.output.start(), earlier, later, other.count) }
     }
 }
+
+/// Each gives the same bytes as [blocks](ElementType::block) of its elements, which they must fill; or the
+/// other way round.
+impl Slice<'_> {
+    #[inline(always)]
+    pub(crate) fn in_blocks(self, block: &'static ElementType) -> Self {
+        if std::ptr::eq(self.element, block) { self } else { self.regrouped(block) }
+    }
+
+    fn regrouped(self, element: &'static ElementType) -> Self {
+        let count =
+            match (element.len_as_block_of(self.element), self.element.len_as_block_of(element)) {
+                (Some(len), _) if self.count.is_multiple_of(len) => self.count / len,
+                (_, Some(len)) => self.count * len,
+                _ => panic!("these elements do not fill such blocks"),
+            };
+        Self { count, element, ..self }
+    }
+}
+
+impl SliceMut<'_> {
+    #[inline(always)]
+    pub(crate) fn in_blocks(self, block: &'static ElementType) -> Self {
+        Self(self.0.in_blocks(block), PhantomData)
+    }
+}

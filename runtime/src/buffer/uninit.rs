@@ -28,7 +28,7 @@ pub(crate) fn filled_vec<T: Reducible>(
         values.try_reserve_exact(count).map_err(|_| refusal())?;
         // SAFETY: the vector has room for `count` elements, and `fill` makes them values.
         unsafe {
-            (ElementType::of::<T>().fill)(values.as_mut_ptr().cast(), count);
+            ElementType::of::<T>().fill(values.as_mut_ptr().cast(), count);
             values.set_len(count);
         }
     }

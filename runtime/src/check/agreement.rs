@@ -2,6 +2,7 @@
 
 use super::{Description, Site};
 use crate::buffer::Sink;
+use crate::element::Fingerprint;
 use crate::transport::{Header, PAYLOAD_ALIGN};
 
 /// A communicator has an even context for messages, and the next for collectives.
@@ -25,6 +26,14 @@ impl Signature {
     const WINDOW: u32 = Self::HASHED - 1;
     /// Marks a `count` that is the number of a star forest.
     const FOREST: u32 = Self::HASHED - 2;
+    /// Marks a `count` that is the hash of an op's parameters, and of the rest of the signature.
+    const PARAMETERS: u32 = Self::HASHED - 3;
+
+    #[inline]
+    pub(super) fn parameters(self, hash: u64) -> Self {
+        let count = Fingerprint(hash).number(self.count).number(self.root.into()).0;
+        Self { count, root: Self::PARAMETERS }
+    }
 
     pub(crate) const fn forest(number: u64) -> Self {
         Self { count: number, root: Self::FOREST }
@@ -67,6 +76,13 @@ impl std::fmt::Display for Signature {
         match self.root {
             Self::WINDOW => return write!(f, ", window {}", self.count),
             Self::FOREST => return write!(f, ", forest {}", self.count),
+            Self::PARAMETERS => {
+                return write!(
+                    f,
+                    ", parameters, count and any root with checksum {:x}",
+                    self.count
+                );
+            }
             _ => {}
         }
         if self.count != Self::NONE.count {

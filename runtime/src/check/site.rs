@@ -1,12 +1,15 @@
 //! Call sites. A frame carries its site's number; a peer is told once what the number stands for.
 
+use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
+use std::num::NonZeroU64;
 use std::panic::Location;
 
 use rustc_hash::FxHashMap;
 
+use super::Signature;
 use crate::element::{ElementType, Fingerprint, Reducible};
-use crate::op::{Op, OpType};
+use crate::op::{Op, OpType, Reduction};
 use crate::transport::Header;
 
 /// Endings that name another form of the same routine, which may match it.
@@ -21,6 +24,8 @@ pub struct Call {
     pub(crate) name: &'static str,
     element: &'static ElementType,
     op: Option<&'static OpType>,
+    /// The hash of the op's parameters, which the ranks of a collective compare.
+    parameters: Option<NonZeroU64>,
     location: Option<&'static Location<'static>>,
 }
 
@@ -29,7 +34,13 @@ impl Call {
     #[track_caller]
     #[inline(always)]
     pub(crate) fn moving<T: Reducible>(name: &'static str) -> Self {
-        Self { name, element: ElementType::of::<T>(), op: None, location: Some(Location::caller()) }
+        Self {
+            name,
+            element: ElementType::of::<T>(),
+            op: None,
+            parameters: None,
+            location: Some(Location::caller()),
+        }
     }
 
     /// A call that reduces with `O`.
@@ -37,6 +48,27 @@ impl Call {
     #[inline(always)]
     pub(crate) fn reducing<T: Reducible, O: Op<T>>(name: &'static str) -> Self {
         Self { op: Some(OpType::of::<T, O>()), ..Self::moving::<T>(name) }
+    }
+
+    /// A collective that reduces with `op`, and that op on whole rows.
+    #[track_caller]
+    #[inline(always)]
+    pub(crate) fn collective<T: Reducible, O: Op<T>>(
+        name: &'static str,
+        op: &O,
+    ) -> (Self, Cow<'static, Reduction>) {
+        let (mut call, op) = (Self::reducing::<T, O>(name), Reduction::by_rows(op));
+        if const { size_of::<O::Parameters>() > 0 } {
+            let hash = Fingerprint(0).bytes(op.parameters()).0;
+            call.parameters = Some(NonZeroU64::new(hash).unwrap_or(NonZeroU64::MIN));
+        }
+        (call, op)
+    }
+
+    /// `signature`, with any parameters of the op.
+    #[inline(always)]
+    pub(crate) fn sign(&self, signature: Signature) -> Signature {
+        self.parameters.map_or(signature, |hash| signature.parameters(hash.get()))
     }
 
     /// A call with no elements of the user's.

@@ -32,7 +32,7 @@ pub(crate) async fn allreduce(
     link: &Link<'_>,
     tiers: &Tiers,
     buffer: InOut<'_>,
-    op: &'static Reduction,
+    op: &Reduction,
 ) -> Result<()> {
     match tiers.allowed_by(op) {
         None => flat(link, buffer, op).await,
@@ -44,7 +44,7 @@ async fn by_hosts(
     link: &Link<'_>,
     tier: &Tier,
     mut buffer: InOut<'_>,
-    op: &'static Reduction,
+    op: &Reduction,
 ) -> Result<()> {
     let (group, [least, most]) = (tier.group(link), tier.sizes().map(usize::ilog2));
     if least == most && buffer.bytes() >> least >= LANE_BYTES {
@@ -70,7 +70,7 @@ async fn by_hosts(
 }
 
 #[inline(always)]
-async fn flat(link: &Link<'_>, mut buffer: InOut<'_>, op: &'static Reduction) -> Result<()> {
+async fn flat(link: &Link<'_>, mut buffer: InOut<'_>, op: &Reduction) -> Result<()> {
     let (rank, size) = (link.rank(), link.size());
     // The tree of two ranks has more waits than their one swap.
     let is_tree = link.is_oversubscribed() && size > 2;
@@ -98,7 +98,7 @@ async fn flat(link: &Link<'_>, mut buffer: InOut<'_>, op: &'static Reduction) ->
 }
 
 /// Between processes the buffer goes in pieces that fit frames, which need no handshakes.
-async fn up_and_down(link: &Link<'_>, mut buffer: InOut<'_>, op: &'static Reduction) -> Result<()> {
+async fn up_and_down(link: &Link<'_>, mut buffer: InOut<'_>, op: &Reduction) -> Result<()> {
     let pieces = chunks(buffer.len(), elements_in(link.unstreamed_bytes(), op.element));
     for piece in pieces.clone() {
         up_the_tree(link, &mut buffer.part(piece), op).await?;
@@ -109,7 +109,7 @@ async fn up_and_down(link: &Link<'_>, mut buffer: InOut<'_>, op: &'static Reduct
     Ok(())
 }
 
-async fn left_fold(link: &Link<'_>, mut buffer: InOut<'_>, op: &'static Reduction) -> Result<()> {
+async fn left_fold(link: &Link<'_>, mut buffer: InOut<'_>, op: &Reduction) -> Result<()> {
     let (rank, last) = (link.rank(), link.size() - 1);
     let pieces = chunks(buffer.len(), elements_in(CHUNK_BYTES, op.element));
     for piece in pieces.clone() {

@@ -96,7 +96,7 @@ impl Bridge<'_> {
         &self,
         input: Slice<'_>,
         total: SliceMut<'_>,
-        op: &'static Reduction,
+        op: &Reduction,
     ) -> Result<()> {
         let role = if self.is_first() {
             Role::Root(InOut::new(input, total))
@@ -110,7 +110,7 @@ impl Bridge<'_> {
         self,
         send: Slice<'_>,
         mut recv: SliceMut<'_>,
-        op: &'static Reduction,
+        op: &Reduction,
         root: Root,
     ) -> Result<()> {
         let step = elements_in(CHUNK_BYTES, op.element);
@@ -141,7 +141,7 @@ impl Bridge<'_> {
         send: Slice<'_>,
         mut recv: SliceMut<'_>,
         start: usize,
-        op: &'static Reduction,
+        op: &Reduction,
     ) -> Result<()> {
         let (step, wanted) = (elements_in(CHUNK_BYTES, op.element), start..start + recv.len());
         let room = || Scratch::for_elements(op.element, step.min(send.len()));

@@ -12,11 +12,7 @@ use crate::op::Reduction;
 use crate::p2p::Link;
 
 /// Takes one chunk through this rank. Afterwards `chunk.input()` is the fold of the ranks up to this.
-pub(super) async fn step(
-    link: &Link<'_>,
-    chunk: &mut InOut<'_>,
-    op: &'static Reduction,
-) -> Result<()> {
+pub(super) async fn step(link: &Link<'_>, chunk: &mut InOut<'_>, op: &Reduction) -> Result<()> {
     let rank = link.rank();
     if rank > 0 {
         link.recv_reduce(rank - 1, chunk.reborrow(), op).await?;

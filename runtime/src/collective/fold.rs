@@ -39,11 +39,7 @@ impl Totals<'_> {
 
 /// The input of `own` is this rank's operand.
 #[inline(always)]
-pub(super) async fn fold(
-    link: &Link<'_>,
-    mut own: InOut<'_>,
-    op: &'static Reduction,
-) -> Result<()> {
+pub(super) async fn fold(link: &Link<'_>, mut own: InOut<'_>, op: &Reduction) -> Result<()> {
     let (rank, size) = (link.rank(), link.size());
     // One of the first two ranks reduces the other's message straight with its own operand.
     let taken = if rank < 2 { size.min(2) } else { 0 };
@@ -59,12 +55,7 @@ pub(super) async fn fold(
 }
 
 /// The output holds the total of the ranks before `first`, if there are any.
-async fn fold_from(
-    first: usize,
-    link: &Link<'_>,
-    own: InOut<'_>,
-    op: &'static Reduction,
-) -> Result<()> {
+async fn fold_from(first: usize, link: &Link<'_>, own: InOut<'_>, op: &Reduction) -> Result<()> {
     let (rank, size, is_tree) = (link.rank(), link.size(), op.laws.associative.is_claimed());
     let (input, output) = own.into_apart();
     let copy = (input.is_none() && rank >= first)

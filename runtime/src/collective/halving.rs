@@ -60,12 +60,7 @@ impl<'a> Halving<'a> {
         indices.map(move |index| (self.first - ranks + index, segment(self.count, index, levels)))
     }
 
-    async fn halve(
-        &self,
-        levels: u32,
-        buffer: &mut InOut<'_>,
-        op: &'static Reduction,
-    ) -> Result<()> {
+    async fn halve(&self, levels: u32, buffer: &mut InOut<'_>, op: &Reduction) -> Result<()> {
         for level in 0..levels {
             let peer = self.link.rank() ^ 1 << level;
             pair::halve(self.link, peer, buffer.part(self.segment(level)), op).await?;
@@ -86,7 +81,7 @@ impl<'a> Halving<'a> {
     pub async fn reduce(
         &self,
         buffer: &mut InOut<'_>,
-        op: &'static Reduction,
+        op: &Reduction,
     ) -> Result<Option<Range<usize>>> {
         self.halve(self.levels, buffer, op).await?;
         if let Some(smaller) = self.smaller() {
@@ -116,7 +111,7 @@ impl<'a> Halving<'a> {
 pub(super) async fn allreduce(
     link: &Link<'_>,
     mut buffer: InOut<'_>,
-    op: &'static Reduction,
+    op: &Reduction,
 ) -> Result<()> {
     let halving = Halving::new(link, buffer.len());
     if !link.size().is_power_of_two() {

@@ -32,7 +32,7 @@ pub(super) async fn swap(
     link: &Link<'_>,
     peer: usize,
     buffer: InOut<'_>,
-    op: &'static Reduction,
+    op: &Reduction,
 ) -> Result<()> {
     link.send_copy(peer, buffer.input())?;
     link.recv_reduce(peer, buffer, op).await.map(drop)
@@ -43,7 +43,7 @@ pub(super) async fn reduce_both(
     link: &Link<'_>,
     peer: usize,
     mut buffer: InOut<'_>,
-    op: &'static Reduction,
+    op: &Reduction,
 ) -> Result<()> {
     let on_host = link.is_on_host(peer);
     let is_swapped_between_hosts = |bytes| {
@@ -85,7 +85,7 @@ async fn swap_in_pieces(
     peer: usize,
     (mut buffer, bytes): (InOut<'_>, usize),
     mut answer: Option<impl Future<Output = Result<()>>>,
-    op: &'static Reduction,
+    op: &Reduction,
 ) -> Result<()> {
     let pieces = chunks(buffer.len(), elements_in(bytes, op.element));
     let mut to_send = pieces.clone();
@@ -113,7 +113,7 @@ pub(super) async fn halve(
     link: &Link<'_>,
     peer: usize,
     buffer: InOut<'_>,
-    op: &'static Reduction,
+    op: &Reduction,
 ) -> Result<()> {
     let (kept, given) = halves(link, peer, buffer);
     let send = link.send(peer, given.into_input());

@@ -23,7 +23,7 @@ pub(crate) async fn reduce(
     link: &Link<'_>,
     tiers: &Tiers,
     role: Role<'_>,
-    op: &'static Reduction,
+    op: &Reduction,
 ) -> Result<()> {
     let step = elements_in(CHUNK_BYTES, op.element);
     let is_tree = op.laws.associative.is_claimed();
@@ -66,7 +66,7 @@ async fn toward_the_root(
     link: &Link<'_>,
     role: Role<'_>,
     step: usize,
-    op: &'static Reduction,
+    op: &Reduction,
 ) -> Result<()> {
     let (rank, size) = (link.rank(), link.size());
     let root = if let Role::Other { root, .. } = role { root } else { rank };
@@ -119,7 +119,7 @@ async fn to_the_top(
     link: &Link<'_>,
     tiers: &Tiers,
     chunk: &mut InOut<'_>,
-    op: &'static Reduction,
+    op: &Reduction,
 ) -> Result<()> {
     if !op.laws.associative.is_claimed() {
         return chain::step(link, chunk, op).await;
@@ -136,7 +136,7 @@ async fn to_the_top(
 pub(super) async fn up_the_tree(
     link: &Link<'_>,
     buffer: &mut InOut<'_>,
-    op: &'static Reduction,
+    op: &Reduction,
 ) -> Result<()> {
     let tree = WideTree::new(link, 0);
     for level in 0..tree.levels() {
@@ -169,7 +169,7 @@ async fn collect(
     first: usize,
     mut others: impl Iterator<Item = usize>,
     mut total: SliceMut<'_>,
-    op: &'static Reduction,
+    op: &Reduction,
 ) -> Result<()> {
     let pair = async |first, second: Option<usize>, mut total: SliceMut<'_>| {
         link.recv(first, total.reborrow()).await?;

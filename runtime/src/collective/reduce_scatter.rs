@@ -38,7 +38,7 @@ pub(crate) async fn reduce_scatter(
     link: &Link<'_>,
     tiers: &Tiers,
     (blocks, counts): (Around<'_>, Option<&[usize]>),
-    op: &'static Reduction,
+    op: &Reduction,
 ) -> Result<()> {
     let size = link.size();
     let bytes = blocks.before.bytes() + blocks.own.bytes() + blocks.after.bytes();
@@ -55,7 +55,7 @@ async fn by_owners(
     link: &Link<'_>,
     tier: Option<&Tier>,
     (blocks, counts): (Around<'_>, Option<&[usize]>),
-    op: &'static Reduction,
+    op: &Reduction,
 ) -> Result<()> {
     let (Around { before, mut own, after }, rank, size) = (blocks, link.rank(), link.size());
     let even = own.len();
@@ -107,7 +107,7 @@ async fn through_counterparts<'a, Pieces: Iterator<Item = (usize, Slice<'a>)>>(
     tier: &Tier,
     pieces: impl Fn() -> Pieces,
     output: Option<SliceMut<'_>>,
-    op: &'static Reduction,
+    op: &Reduction,
 ) -> Result<()> {
     let group = tier.group(link);
     let routed = pieces().map(|(owner, piece)| (tier.counterpart(owner), piece));
@@ -138,7 +138,7 @@ async fn by_allreduce(
     link: &Link<'_>,
     tiers: &Tiers,
     blocks: Around<'_>,
-    op: &'static Reduction,
+    op: &Reduction,
 ) -> Result<()> {
     let Around { before, mut own, after } = blocks;
     let own_range = before.len()..before.len() + own.len();

@@ -39,7 +39,7 @@ pub(crate) async fn scan(
     link: &Link<'_>,
     tiers: &Tiers,
     mut buffer: InOut<'_>,
-    op: &'static Reduction,
+    op: &Reduction,
     prefix: Prefix,
 ) -> Result<()> {
     let doubles =
@@ -64,7 +64,7 @@ async fn shifted(
     link: &Link<'_>,
     tiers: &Tiers,
     chunk: &mut InOut<'_>,
-    op: &'static Reduction,
+    op: &Reduction,
 ) -> Result<()> {
     let (rank, last, len) = (link.rank(), link.size() - 1, chunk.len());
     if rank == last {
@@ -89,7 +89,7 @@ async fn forwards(
     link: &Link<'_>,
     tiers: &Tiers,
     chunk: &mut InOut<'_>,
-    op: &'static Reduction,
+    op: &Reduction,
     prefix: Prefix,
 ) -> Result<()> {
     if !op.laws.associative.is_claimed() {
@@ -137,7 +137,7 @@ async fn forwards(
 
 /// Each rank passes on the totals of the tree's whole subtrees so far: one for each bit of the next rank.
 #[inline(always)]
-async fn relay(link: &Link<'_>, chunk: &mut InOut<'_>, op: &'static Reduction) -> Result<()> {
+async fn relay(link: &Link<'_>, chunk: &mut InOut<'_>, op: &Reduction) -> Result<()> {
     let (rank, len) = (link.rank(), chunk.len());
     let [taken, passed] = [rank, rank + 1].map(|ranks| ranks.count_ones() as usize);
     let (total, room) = (|index: usize| index * len..(index + 1) * len, (taken + 1) * len);
@@ -164,7 +164,7 @@ async fn relay(link: &Link<'_>, chunk: &mut InOut<'_>, op: &'static Reduction) -
 async fn doubling(
     link: &Link<'_>,
     chunk: &mut InOut<'_>,
-    op: &'static Reduction,
+    op: &Reduction,
     prefix: Prefix,
 ) -> Result<()> {
     let (rank, size, len) = (link.rank(), link.size(), chunk.len());

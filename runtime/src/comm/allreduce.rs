@@ -1,7 +1,9 @@
 //! Allreduce.
 
+use std::borrow::Cow;
+
 use super::forms::Deferred;
-use super::reduce_operands::{in_out, in_place};
+use super::reduce_operands::in_out;
 use super::{Comm, Operands};
 use crate::buffer::InOut;
 use crate::check::{Call, Signature};
@@ -30,10 +32,10 @@ impl Comm {
         &self,
         send: &[T],
         recv: &mut [T],
-        _op: O,
+        op: O,
     ) -> Result<()> {
-        let call = Call::reducing::<T, O>("allreduce");
-        self.allreduce_erased(&call, in_out(&call, (Some(send), recv))?, Reduction::of::<T, O>())
+        let (call, op) = Call::collective("allreduce", &op);
+        self.allreduce_erased(&call, in_out(&call, &op, (Some(send), recv))?, &op)
     }
 
     /// As [`allreduce`](Self::allreduce), with the result in place of the input.
@@ -42,25 +44,19 @@ impl Comm {
     pub fn allreduce_in_place<T: Reducible, O: Op<T>>(
         &self,
         buffer: &mut [T],
-        _op: O,
+        op: O,
     ) -> Result<()> {
-        self.allreduce_erased(
-            &Call::reducing::<T, O>("allreduce_in_place"),
-            in_place(buffer),
-            Reduction::of::<T, O>(),
-        )
+        let (call, op) = Call::collective("allreduce_in_place", &op);
+        self.allreduce_erased(&call, in_out(&call, &op, (None, buffer))?, &op)
     }
 
     /// As [`allreduce`](Self::allreduce), for one value.
     #[track_caller]
     #[inline]
-    pub fn allreduce_one<T: Reducible, O: Op<T>>(&self, mut value: T, _op: O) -> Result<T> {
-        let buffer = in_place(std::slice::from_mut(&mut value));
-        self.allreduce_erased(
-            &Call::reducing::<T, O>("allreduce_one"),
-            buffer,
-            Reduction::of::<T, O>(),
-        )?;
+    pub fn allreduce_one<T: Reducible, O: Op<T>>(&self, mut value: T, op: O) -> Result<T> {
+        let (call, op) = Call::collective("allreduce_one", &op);
+        let buffer = in_out(&call, &op, (None, std::slice::from_mut(&mut value)))?;
+        self.allreduce_erased(&call, buffer, &op)?;
         Ok(value)
     }
 
@@ -70,13 +66,10 @@ impl Comm {
     pub fn iallreduce<B: Operands, O: Op<B::Element>>(
         &self,
         buffers: B,
-        _op: O,
+        op: O,
     ) -> Result<Request<B>> {
-        self.defer_allreduce(
-            Call::reducing::<B::Element, O>("iallreduce"),
-            buffers,
-            Reduction::of::<B::Element, O>(),
-        )
+        let (call, op) = Call::collective("iallreduce", &op);
+        self.defer_allreduce(call, buffers, op)
     }
 
     /// The persistent form of [`allreduce`](Self::allreduce), on one buffer or on a pair.
@@ -85,21 +78,13 @@ impl Comm {
     pub fn allreduce_init<B: Operands, O: Op<B::Element>>(
         &self,
         buffers: B,
-        _op: O,
+        op: O,
     ) -> Result<Persistent<B>> {
-        self.defer_allreduce(
-            Call::reducing::<B::Element, O>("allreduce_init"),
-            buffers,
-            Reduction::of::<B::Element, O>(),
-        )
+        let (call, op) = Call::collective("allreduce_init", &op);
+        self.defer_allreduce(call, buffers, op)
     }
 
-    fn allreduce_erased(
-        &self,
-        call: &Call,
-        buffer: InOut<'_>,
-        op: &'static Reduction,
-    ) -> Result<()> {
+    fn allreduce_erased(&self, call: &Call, buffer: InOut<'_>, op: &Reduction) -> Result<()> {
         let signature = Signature::count(buffer.len());
         self.run(*call, signature, async move |link| {
             collective::allreduce(link, self.tiers(), buffer, op).await
@@ -110,11 +95,13 @@ impl Comm {
         &self,
         call: Call,
         mut buffers: B,
-        op: &'static Reduction,
+        op: Cow<'static, Reduction>,
     ) -> Result<R> {
-        let checked = in_out(&call, buffers.buffers()).map(|buffer| Signature::count(buffer.len()));
+        let checked =
+            in_out(&call, &op, buffers.buffers()).map(|buffer| Signature::count(buffer.len()));
         self.defer(call, checked, buffers, async move |comm, link, buffers| {
-            collective::allreduce(link, comm.tiers(), in_out(&call, buffers.buffers())?, op).await
+            collective::allreduce(link, comm.tiers(), in_out(&call, &op, buffers.buffers())?, &op)
+                .await
         })
     }
 }

@@ -37,7 +37,7 @@ impl Comm {
     /// [`Mismatch`](crate::Error::Mismatch) if the ranks name different elements or ops.
     #[track_caller]
     pub fn fold<T: Reducible, O: Op<T>>(&self, part: &[T], op: O) -> Result<Option<T>> {
-        let call = Call::reducing::<T, O>("fold");
+        let (call, _) = Call::collective("fold", &op);
         self.run(call, Signature::NONE, async |link| {
             self.members().fold_leaves(link, part, op).await
         })
@@ -82,7 +82,7 @@ impl Comm {
         part: B,
         op: O,
     ) -> Result<Folding<B, B::Element>> {
-        let (call, buffers) = (Call::reducing::<B::Element, O>("ifold"), (part, Vec::new()));
+        let (call, buffers) = (Call::collective("ifold", &op).0, (part, Vec::new()));
         let request = self.defer(
             call,
             Ok(Signature::NONE),

@@ -58,7 +58,7 @@ impl Comm {
     #[inline]
     pub(crate) fn sequence(&self, call: &Call, signature: Signature) -> Result<Sequenced> {
         let site = self.engine.site(call);
-        self.engine.enter().device.sequence(&self.members().order, site, signature)
+        self.engine.enter().device.sequence(&self.members().order, site, call.sign(signature))
     }
 
     /// Runs a blocking collective whose arguments have been checked.
@@ -70,7 +70,8 @@ impl Comm {
         work: impl AsyncFnOnce(&Link<'_>) -> Result<R>,
     ) -> Result<R> {
         let (site, driver) = (self.engine.site(&call), self.engine.enter());
-        let sequenced = driver.device.sequence(&self.members().order, site, signature)?;
+        let sequenced =
+            driver.device.sequence(&self.members().order, site, call.sign(signature))?;
         let link = driver.device.link(sequenced, &self.peers, self.rank);
         driver.device.meter.begin_call(site);
         driver.block_on(site, pin!(work(&link)))

@@ -7,7 +7,7 @@ use super::address::Origin;
 use super::forms::Deferred;
 use super::{Destination, Source, Tag, TagPattern};
 use crate::Result;
-use crate::buffer::{Owned, Payload, Sink};
+use crate::buffer::{Owned, Payload, Scratch, Sink};
 use crate::check::{Call, Site};
 use crate::error::error;
 use crate::p2p::{Device, Envelope, Pattern, SendMode, Transfer};
@@ -63,7 +63,41 @@ impl Outgoing {
     }
 }
 
+/// Runs `receive` for a sink whose op may have rows. A message comes in pieces that could split one, so
+/// it is then received whole, and reduced afterwards.
+pub(super) async fn by_rows(
+    call: &Call,
+    mut sink: Sink<'_>,
+    receive: impl AsyncFnOnce(Sink<'_>) -> Result<Envelope>,
+) -> Result<Envelope> {
+    let (element, len, width) = (sink.element(), sink.len(), sink.row_width());
+    if width == 1 {
+        return receive(sink).await;
+    }
+    let mut message = Scratch::for_elements(element, len)?;
+    let envelope @ Envelope { count, .. } =
+        receive(Sink::copy(message.elements(element, len))).await?;
+    if !count.is_multiple_of(width) {
+        return Err(error!(
+            WrongMessage,
+            "{call}: a message of {count} elements is no whole number of rows of {width}"
+        ));
+    }
+    sink.take(0, message.slice().part(0..count).into())?;
+    Ok(envelope)
+}
+
 impl Incoming {
+    /// As [`receive`](Self::receive), in a task, for an op that may have rows.
+    pub async fn receive_rows(
+        self,
+        device: &Device,
+        call: &Call,
+        sink: Sink<'_>,
+    ) -> Result<Envelope> {
+        by_rows(call, sink, async |sink| self.receive(device, sink).cancellable().await).await
+    }
+
     #[inline(always)]
     pub fn receive<'a>(self, device: &'a Device, sink: Sink<'a>) -> Transfer<'a> {
         match self.pattern {

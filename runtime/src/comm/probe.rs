@@ -1,6 +1,7 @@
 //! Probes, and receiving a message whose length is not known.
 
 use super::messenger::Incoming;
+use super::messenger::by_rows;
 use super::receive::check_room;
 use super::{Messenger, Source, TagPattern};
 use crate::buffer::{Sink, filled_one, filled_vec};
@@ -188,15 +189,22 @@ impl Message {
     /// Receives it as [`Messenger::recv_reduce`] does.
     #[track_caller]
     pub fn recv_reduce<T: Reducible, O: Op<T>>(
-        self,
+        mut self,
         buffer: &mut (impl DataMut<T> + ?Sized),
-        _op: O,
+        op: O,
     ) -> Result<Status> {
         let call = &Call::reducing::<T, O>("recv_reduce");
-        self.recv_erased(
-            call,
-            Sink::of(call, buffer.parts_mut(), Some(crate::op::Reduction::of::<T, O>()))?,
-        )
+        let op = crate::op::Reduction::new(&op);
+        let sink = Sink::of(call, buffer.parts_mut(), Some(&op))?;
+        if !O::HAS_ROWS {
+            return self.recv_erased(call, sink);
+        }
+        let (site, claimed) = (self.engine.site(call), self.claimed.take());
+        let receive = async |device: &Device| {
+            by_rows(call, sink, async |sink| receive_claimed(device, claimed, site, sink).await)
+                .await
+        };
+        self.engine.block_on(site, receive).map(Envelope::status)
     }
 
     /// Receives it into a new vector.

@@ -1,5 +1,7 @@
 //! Receives, with and without a reduction, and sendrecv.
 
+use std::borrow::Cow;
+
 use super::forms::Deferred;
 use super::messenger::{Incoming, Outgoing};
 use super::{Destination, Messenger, Source, Tag, TagPattern};
@@ -110,10 +112,16 @@ impl Messenger {
         buffer: &mut (impl DataMut<T> + ?Sized),
         from: impl Into<Source>,
         tag: impl Into<TagPattern>,
-        _op: O,
+        op: O,
     ) -> Result<Status> {
         let call = &Call::reducing::<T, O>("recv_reduce");
-        let sink = Sink::of(call, buffer.parts_mut(), Some(Reduction::of::<T, O>()))?;
+        let op = Reduction::new(&op);
+        let sink = Sink::of(call, buffer.parts_mut(), Some(&op))?;
+        if O::HAS_ROWS {
+            let address = self.incoming(call, from.into(), tag.into())?;
+            let receive = async |device: &Device| address.receive_rows(device, call, sink).await;
+            return self.engine.block_on(address.site, receive).map(Envelope::status);
+        }
         self.recv_erased(call, sink, from.into(), tag.into())
     }
 
@@ -124,14 +132,12 @@ impl Messenger {
         buffer: B,
         from: impl Into<Source>,
         tag: impl Into<TagPattern>,
-        _op: O,
+        op: O,
     ) -> Result<Request<B, kind::Message>> {
-        let op = Some(Reduction::of::<B::Element, O>());
-        self.defer_recv(
-            &Call::reducing::<B::Element, O>("irecv_reduce"),
+        self.defer_recv_reduce(
+            Call::reducing::<B::Element, O>("irecv_reduce"),
             buffer,
-            from.into(),
-            tag.into(),
+            (from.into(), tag.into()),
             op,
         )
     }
@@ -143,14 +149,12 @@ impl Messenger {
         buffer: B,
         from: impl Into<Source>,
         tag: impl Into<TagPattern>,
-        _op: O,
+        op: O,
     ) -> Result<Persistent<B, kind::Message>> {
-        let op = Some(Reduction::of::<B::Element, O>());
-        self.defer_recv(
-            &Call::reducing::<B::Element, O>("recv_reduce_init"),
+        self.defer_recv_reduce(
+            Call::reducing::<B::Element, O>("recv_reduce_init"),
             buffer,
-            from.into(),
-            tag.into(),
+            (from.into(), tag.into()),
             op,
         )
     }
@@ -285,6 +289,31 @@ impl Messenger {
         let address = self.incoming(call, from, tag)?;
         let receive = async |device: &Device| address.receive(device, sink).await;
         self.engine.block_on(address.site, receive).map(Envelope::status)
+    }
+
+    #[inline(always)]
+    fn defer_recv_reduce<B: OwnedDataMut, O: Op<B::Element>, R: Deferred<B>>(
+        &self,
+        call: Call,
+        mut buffer: B,
+        (from, tag): (Source, TagPattern),
+        op: O,
+    ) -> Result<R> {
+        let op = Reduction::new(&op);
+        if const { size_of::<O::Parameters>() == 0 } {
+            let Cow::Borrowed(op) = op else { unreachable!("it has no parameters") };
+            return self.defer_recv(&call, buffer, from, tag, Some(op));
+        }
+        // A task keeps the op's value for as long as the receive needs it.
+        let address = Sink::of(&call, buffer.owned_parts_mut(), Some(&op))
+            .and_then(|_| self.incoming(&call, from, tag));
+        self.defer_message(address, buffer, |address| {
+            let task = Task(async move |device: &Device, buffer: &mut B| {
+                let sink = Sink::of(&call, buffer.owned_parts_mut(), Some(&op))?;
+                address.receive_rows(device, &call, sink).await
+            });
+            (address.site, task)
+        })
     }
 
     #[inline(always)]

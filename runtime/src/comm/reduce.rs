@@ -1,8 +1,10 @@
 //! Reduce: to a root, and within one rank.
 
+use std::borrow::Cow;
+
 use super::forms::Deferred;
 pub(super) use super::reduce_operands::in_place;
-use super::reduce_operands::{Buffers, in_out};
+use super::reduce_operands::{Buffers, in_out, input};
 use super::{Comm, Members, Operands, check_len};
 use crate::buffer::{Side, Slice};
 use crate::check::{Call, Signature};
@@ -32,15 +34,11 @@ impl Comm {
         &self,
         send: &[T],
         recv: &mut [T],
-        _op: O,
+        op: O,
         root: usize,
     ) -> Result<()> {
-        let call = Call::reducing::<T, O>("reduce");
-        self.reduce_erased(
-            &call,
-            self.members().role(&call, (Some(send), recv), root)?,
-            Reduction::of::<T, O>(),
-        )
+        let (call, op) = Call::collective("reduce", &op);
+        self.reduce_erased(&call, self.members().role(&call, &op, (Some(send), recv), root)?, &op)
     }
 
     /// As [`reduce`](Self::reduce), with the root's result in place of its input. The other ranks' buffers
@@ -50,15 +48,11 @@ impl Comm {
     pub fn reduce_in_place<T: Reducible, O: Op<T>>(
         &self,
         buffer: &mut [T],
-        _op: O,
+        op: O,
         root: usize,
     ) -> Result<()> {
-        let call = Call::reducing::<T, O>("reduce_in_place");
-        self.reduce_erased(
-            &call,
-            self.members().role(&call, (None, buffer), root)?,
-            Reduction::of::<T, O>(),
-        )
+        let (call, op) = Call::collective("reduce_in_place", &op);
+        self.reduce_erased(&call, self.members().role(&call, &op, (None, buffer), root)?, &op)
     }
 
     /// As [`reduce`](Self::reduce), for one value. Only `root` gets `Some`.
@@ -67,12 +61,13 @@ impl Comm {
     pub fn reduce_one<T: Reducible, O: Op<T>>(
         &self,
         mut value: T,
-        _op: O,
+        op: O,
         root: usize,
     ) -> Result<Option<T>> {
-        let call = Call::reducing::<T, O>("reduce_one");
-        let role = self.members().role(&call, (None, std::slice::from_mut(&mut value)), root)?;
-        self.reduce_erased(&call, role, Reduction::of::<T, O>())?;
+        let (call, op) = Call::collective("reduce_one", &op);
+        let role =
+            self.members().role(&call, &op, (None, std::slice::from_mut(&mut value)), root)?;
+        self.reduce_erased(&call, role, &op)?;
         Ok((self.rank() == root).then_some(value))
     }
 
@@ -82,15 +77,11 @@ impl Comm {
     pub fn ireduce<B: Operands, O: Op<B::Element>>(
         &self,
         buffers: B,
-        _op: O,
+        op: O,
         root: usize,
     ) -> Result<Request<B>> {
-        self.defer_reduce(
-            Call::reducing::<B::Element, O>("ireduce"),
-            buffers,
-            Reduction::of::<B::Element, O>(),
-            root,
-        )
+        let (call, op) = Call::collective("ireduce", &op);
+        self.defer_reduce(call, buffers, op, root)
     }
 
     /// The persistent form of [`reduce`](Self::reduce).
@@ -99,18 +90,14 @@ impl Comm {
     pub fn reduce_init<B: Operands, O: Op<B::Element>>(
         &self,
         buffers: B,
-        _op: O,
+        op: O,
         root: usize,
     ) -> Result<Persistent<B>> {
-        self.defer_reduce(
-            Call::reducing::<B::Element, O>("reduce_init"),
-            buffers,
-            Reduction::of::<B::Element, O>(),
-            root,
-        )
+        let (call, op) = Call::collective("reduce_init", &op);
+        self.defer_reduce(call, buffers, op, root)
     }
 
-    fn reduce_erased(&self, call: &Call, role: Role<'_>, op: &'static Reduction) -> Result<()> {
+    fn reduce_erased(&self, call: &Call, role: Role<'_>, op: &Reduction) -> Result<()> {
         let signature = self.members().signature_of(&role);
         self.run(*call, signature, async move |link| {
             collective::reduce(link, self.tiers(), role, op).await
@@ -121,16 +108,21 @@ impl Comm {
         &self,
         call: Call,
         mut buffers: B,
-        op: &'static Reduction,
+        op: Cow<'static, Reduction>,
         root: usize,
     ) -> Result<R> {
         let checked = self
             .members()
-            .role(&call, buffers.buffers(), root)
+            .role(&call, &op, buffers.buffers(), root)
             .map(|role| self.members().signature_of(&role));
         self.defer(call, checked, buffers, async move |comm, link, buffers| {
-            collective::reduce(link, comm.tiers(), comm.role(&call, buffers.buffers(), root)?, op)
-                .await
+            collective::reduce(
+                link,
+                comm.tiers(),
+                comm.role(&call, &op, buffers.buffers(), root)?,
+                &op,
+            )
+            .await
         })
     }
 }
@@ -140,14 +132,15 @@ impl Members {
     fn role<'a, T: Reducible>(
         &self,
         call: &Call,
+        op: &Reduction,
         buffers: Buffers<'a, T>,
         root: usize,
     ) -> Result<Role<'a>> {
         self.check_root(call, root)?;
         if self.rank() == root {
-            return in_out(call, buffers).map(Role::Root);
+            return in_out(call, op, buffers).map(Role::Root);
         }
-        Ok(Role::Other { input: Slice::new(buffers.0.unwrap_or(buffers.1)), root })
+        Ok(Role::Other { input: input(call, op, buffers.0.unwrap_or(buffers.1))?, root })
     }
 
     #[inline(always)]

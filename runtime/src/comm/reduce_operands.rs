@@ -3,6 +3,7 @@
 use super::check_len;
 use crate::buffer::{InOut, Slice, SliceMut};
 use crate::check::Call;
+use crate::op::Reduction;
 use crate::{Buffer, BufferMut, Owned, Reducible, Result};
 
 /// What a nonblocking or persistent reduction owns: one buffer, which gets the result in place of its
@@ -40,14 +41,37 @@ impl<S: Buffer, R: BufferMut<Element = S::Element>> Operands for (S, R) {
 }
 
 /// Pairs buffers that must have one length.
+/// A buffer as the op's elements, which may be rows.
+#[inline(always)]
+pub(super) fn input<'a, T: Reducible>(
+    call: &Call,
+    op: &Reduction,
+    buffer: &'a [T],
+) -> Result<Slice<'a>> {
+    op.check_rows(call, buffer.len())?;
+    Ok(Slice::new(buffer).in_blocks(op.element))
+}
+
+/// As [`input`].
+#[inline(always)]
+pub(super) fn output<'a, T: Reducible>(
+    call: &Call,
+    op: &Reduction,
+    buffer: &'a mut [T],
+) -> Result<SliceMut<'a>> {
+    op.check_rows(call, buffer.len())?;
+    Ok(SliceMut::new(buffer).in_blocks(op.element))
+}
+
 #[inline(always)]
 pub(super) fn in_out<'a, T: Reducible>(
     call: &Call,
+    op: &Reduction,
     (send, recv): Buffers<'a, T>,
 ) -> Result<InOut<'a>> {
-    let Some(send) = send else { return Ok(in_place(recv)) };
+    let Some(send) = send else { return output(call, op, recv).map(InOut::in_place) };
     check_len(call, "receive buffer", recv.len(), send.len())?;
-    Ok(InOut::new(Slice::new(send), SliceMut::new(recv)))
+    Ok(InOut::new(input(call, op, send)?, output(call, op, recv)?))
 }
 
 #[inline(always)]

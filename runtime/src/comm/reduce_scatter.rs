@@ -1,11 +1,11 @@
 //! Reduce-scatter, and its block form.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::forms::Deferred;
-use super::reduce_operands::{Buffers, in_out, in_place};
+use super::reduce_operands::{Buffers, in_out, input};
 use super::{Comm, Operands, check_len};
-use crate::buffer::Slice;
 use crate::check::{Call, Signature};
 use crate::collective::Around;
 use crate::error::error;
@@ -30,9 +30,9 @@ impl Comm {
         send: &[T],
         recv: &mut [T],
         counts: &[usize],
-        _op: O,
+        op: O,
     ) -> Result<()> {
-        self.reduce_scatter_now::<T, O>("reduce_scatter", (Some(send), recv), Some(counts))
+        self.reduce_scatter_now("reduce_scatter", (Some(send), recv), Some(counts), op)
     }
 
     /// As [`reduce_scatter`](Self::reduce_scatter), with this rank's block put at the start of its input.
@@ -41,9 +41,9 @@ impl Comm {
         &self,
         buffer: &mut [T],
         counts: &[usize],
-        _op: O,
+        op: O,
     ) -> Result<()> {
-        self.reduce_scatter_now::<T, O>("reduce_scatter_in_place", (None, buffer), Some(counts))
+        self.reduce_scatter_now("reduce_scatter_in_place", (None, buffer), Some(counts), op)
     }
 
     /// The nonblocking form of [`reduce_scatter`](Self::reduce_scatter).
@@ -53,9 +53,9 @@ impl Comm {
         &self,
         buffers: B,
         counts: &[usize],
-        _op: O,
+        op: O,
     ) -> Result<Request<B>> {
-        self.defer_reduce_scatter::<B, O, _>("ireduce_scatter", buffers, Some(counts))
+        self.defer_reduce_scatter("ireduce_scatter", buffers, Some(counts), op)
     }
 
     /// The persistent form of [`reduce_scatter`](Self::reduce_scatter).
@@ -65,9 +65,9 @@ impl Comm {
         &self,
         buffers: B,
         counts: &[usize],
-        _op: O,
+        op: O,
     ) -> Result<Persistent<B>> {
-        self.defer_reduce_scatter::<B, O, _>("reduce_scatter_init", buffers, Some(counts))
+        self.defer_reduce_scatter("reduce_scatter_init", buffers, Some(counts), op)
     }
 
     /// As [`reduce_scatter`](Self::reduce_scatter), with blocks of one length.
@@ -77,9 +77,9 @@ impl Comm {
         &self,
         send: &[T],
         recv: &mut [T],
-        _op: O,
+        op: O,
     ) -> Result<()> {
-        self.reduce_scatter_now::<T, O>("reduce_scatter_block", (Some(send), recv), None)
+        self.reduce_scatter_now("reduce_scatter_block", (Some(send), recv), None, op)
     }
 
     /// As [`reduce_scatter_in_place`](Self::reduce_scatter_in_place), with blocks of one length.
@@ -87,9 +87,9 @@ impl Comm {
     pub fn reduce_scatter_block_in_place<T: Reducible, O: Op<T>>(
         &self,
         buffer: &mut [T],
-        _op: O,
+        op: O,
     ) -> Result<()> {
-        self.reduce_scatter_now::<T, O>("reduce_scatter_block_in_place", (None, buffer), None)
+        self.reduce_scatter_now("reduce_scatter_block_in_place", (None, buffer), None, op)
     }
 
     /// The nonblocking form of [`reduce_scatter_block`](Self::reduce_scatter_block).
@@ -98,9 +98,9 @@ impl Comm {
     pub fn ireduce_scatter_block<B: Operands, O: Op<B::Element>>(
         &self,
         buffers: B,
-        _op: O,
+        op: O,
     ) -> Result<Request<B>> {
-        self.defer_reduce_scatter::<B, O, _>("ireduce_scatter_block", buffers, None)
+        self.defer_reduce_scatter("ireduce_scatter_block", buffers, None, op)
     }
 
     /// The persistent form of [`reduce_scatter_block`](Self::reduce_scatter_block).
@@ -109,9 +109,9 @@ impl Comm {
     pub fn reduce_scatter_block_init<B: Operands, O: Op<B::Element>>(
         &self,
         buffers: B,
-        _op: O,
+        op: O,
     ) -> Result<Persistent<B>> {
-        self.defer_reduce_scatter::<B, O, _>("reduce_scatter_block_init", buffers, None)
+        self.defer_reduce_scatter("reduce_scatter_block_init", buffers, None, op)
     }
 
     /// Checks the counts, or finds them if the blocks are equal.
@@ -148,11 +148,13 @@ impl Comm {
     #[inline]
     fn checked_share<T: Reducible>(
         &self,
-        call: &Call,
+        (call, op): (&Call, &Reduction),
         (send, recv): &Buffers<'_, T>,
         counts: Option<&[usize]>,
     ) -> Result<Share> {
         let share = self.share(call, send.unwrap_or(recv).len(), counts)?;
+        op.check_rows(call, share.own.len())?;
+        rows_of(call, op, counts)?;
         if send.is_some() {
             check_len(call, "receive buffer", recv.len(), share.own.len())?;
         }
@@ -166,14 +168,16 @@ impl Comm {
         name: &'static str,
         (send, recv): Buffers<'_, T>,
         counts: Option<&[usize]>,
+        op: O,
     ) -> Result<()> {
-        let call = Call::reducing::<T, O>(name);
-        let Share { own, signature } = self.checked_share(&call, &(send, recv), counts)?;
+        let (call, op) = Call::collective(name, &op);
+        let Share { own, signature } = self.checked_share((&call, &op), &(send, recv), counts)?;
+        let counts = rows_of(&call, &op, counts)?;
         self.reduce_scatter_erased(
             &call,
             signature,
-            (around(&call, (send, recv), &own)?, counts),
-            Reduction::of::<T, O>(),
+            (around(&call, &op, (send, recv), &own)?, counts.as_deref()),
+            &op,
         )?;
         move_to_start((send, recv), &own);
         Ok(())
@@ -184,7 +188,7 @@ impl Comm {
         call: &Call,
         signature: Signature,
         blocks: (Around<'_>, Option<&[usize]>),
-        op: &'static Reduction,
+        op: &Reduction,
     ) -> Result<()> {
         self.run(*call, signature, async move |link| {
             collective::reduce_scatter(link, self.tiers(), blocks, op).await
@@ -197,11 +201,14 @@ impl Comm {
         name: &'static str,
         mut buffers: B,
         counts: Option<&[usize]>,
+        op: O,
     ) -> Result<R> {
-        let (call, op) = (Call::reducing::<B::Element, O>(name), Reduction::of::<B::Element, O>());
-        let share = self.checked_share(&call, &buffers.buffers(), counts);
+        let (call, op) = Call::collective(name, &op);
+        let share = self.checked_share((&call, &op), &buffers.buffers(), counts);
         let own = share.as_ref().map_or(0..0, |share| share.own.clone());
-        let (len, counts) = (input_len(buffers.buffers()), counts.map(<[usize]>::to_vec));
+        // `share` has any error of the counts.
+        let counts = rows_of(&call, &op, counts).unwrap_or_default().map(Cow::into_owned);
+        let len = input_len(buffers.buffers());
         self.defer(
             call,
             share.map(|share| share.signature),
@@ -211,8 +218,8 @@ impl Comm {
                 collective::reduce_scatter(
                     link,
                     comm.tiers(),
-                    (around(&call, buffers.buffers(), &own)?, counts.as_deref()),
-                    op,
+                    (around(&call, &op, buffers.buffers(), &own)?, counts.as_deref()),
+                    &op,
                 )
                 .await?;
                 move_to_start(buffers.buffers(), &own);
@@ -222,6 +229,19 @@ impl Comm {
     }
 }
 
+/// The counts in the op's elements, which may be rows.
+#[inline(always)]
+fn rows_of<'a>(
+    call: &Call,
+    op: &Reduction,
+    counts: Option<&'a [usize]>,
+) -> Result<Option<Cow<'a, [usize]>>> {
+    if op.whole_blocks(1) == 1 {
+        return Ok(counts.map(Cow::Borrowed));
+    }
+    counts.map(|counts| counts.iter().map(|&count| op.count_of(call, count)).collect()).transpose()
+}
+
 fn input_len<T>((send, recv): Buffers<'_, T>) -> usize {
     send.unwrap_or(recv).len()
 }
@@ -229,17 +249,18 @@ fn input_len<T>((send, recv): Buffers<'_, T>) -> usize {
 #[inline]
 fn around<'a, T: Reducible>(
     call: &Call,
+    op: &Reduction,
     (send, recv): Buffers<'a, T>,
     own: &Range<usize>,
 ) -> Result<Around<'a>> {
     let (before, own, after) = if let Some(send) = send {
-        (&send[..own.start], in_out(call, (Some(&send[own.clone()]), recv))?, &send[own.end..])
+        (&send[..own.start], in_out(call, op, (Some(&send[own.clone()]), recv))?, &send[own.end..])
     } else {
         let (before, rest) = recv.split_at_mut(own.start);
         let (own, after) = rest.split_at_mut(own.len());
-        (&*before, in_place(own), &*after)
+        (&*before, in_out(call, op, (None, own))?, &*after)
     };
-    Ok(Around { before: Slice::new(before), own, after: Slice::new(after) })
+    Ok(Around { before: input(call, op, before)?, own, after: input(call, op, after)? })
 }
 
 #[inline]

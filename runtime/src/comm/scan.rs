@@ -1,7 +1,9 @@
 //! Scan and exscan.
 
+use std::borrow::Cow;
+
 use super::forms::Deferred;
-use super::reduce_operands::{in_out, in_place};
+use super::reduce_operands::in_out;
 use super::{Comm, Operands};
 use crate::buffer::InOut;
 use crate::check::{Call, Signature};
@@ -15,33 +17,33 @@ macro_rules! scans {
         #[doc(alias = $mpi)]
         #[track_caller]
         #[inline]
-        pub fn $scan<T: Reducible, O: Op<T>>(&self, send: &[T], recv: &mut [T], _op: O) -> Result<()> {
-            let call = Call::reducing::<T, O>(stringify!($scan));
-            self.scan_erased(&call, in_out(&call, (Some(send), recv))?, Reduction::of::<T, O>(), Prefix::$prefix)
+        pub fn $scan<T: Reducible, O: Op<T>>(&self, send: &[T], recv: &mut [T], op: O) -> Result<()> {
+            let (call, op) = Call::collective(stringify!($scan), &op);
+            self.scan_erased(&call, in_out(&call, &op, (Some(send), recv))?, &op, Prefix::$prefix)
         }
 
         #[doc = concat!("As [`", stringify!($scan), "`](Self::", stringify!($scan), "), with the result in place of the input.")]
         #[track_caller]
         #[inline]
-        pub fn $in_place<T: Reducible, O: Op<T>>(&self, buffer: &mut [T], _op: O) -> Result<()> {
-            let call = Call::reducing::<T, O>(stringify!($in_place));
-            self.scan_erased(&call, in_place(buffer), Reduction::of::<T, O>(), Prefix::$prefix)
+        pub fn $in_place<T: Reducible, O: Op<T>>(&self, buffer: &mut [T], op: O) -> Result<()> {
+            let (call, op) = Call::collective(stringify!($in_place), &op);
+            self.scan_erased(&call, in_out(&call, &op, (None, buffer))?, &op, Prefix::$prefix)
         }
 
         #[doc = concat!("The nonblocking form of [`", stringify!($scan), "`](Self::", stringify!($scan), ").")]
         #[doc(alias = $impi)]
         #[track_caller]
-        pub fn $iscan<B: Operands, O: Op<B::Element>>(&self, buffers: B, _op: O) -> Result<Request<B>> {
-            let call = Call::reducing::<B::Element, O>(stringify!($iscan));
-            self.defer_scan(call, buffers, Reduction::of::<B::Element, O>(), Prefix::$prefix)
+        pub fn $iscan<B: Operands, O: Op<B::Element>>(&self, buffers: B, op: O) -> Result<Request<B>> {
+            let (call, op) = Call::collective(stringify!($iscan), &op);
+            self.defer_scan(call, buffers, op, Prefix::$prefix)
         }
 
         #[doc = concat!("The persistent form of [`", stringify!($scan), "`](Self::", stringify!($scan), ").")]
         #[doc(alias = $init_mpi)]
         #[track_caller]
-        pub fn $init<B: Operands, O: Op<B::Element>>(&self, buffers: B, _op: O) -> Result<Persistent<B>> {
-            let call = Call::reducing::<B::Element, O>(stringify!($init));
-            self.defer_scan(call, buffers, Reduction::of::<B::Element, O>(), Prefix::$prefix)
+        pub fn $init<B: Operands, O: Op<B::Element>>(&self, buffers: B, op: O) -> Result<Persistent<B>> {
+            let (call, op) = Call::collective(stringify!($init), &op);
+            self.defer_scan(call, buffers, op, Prefix::$prefix)
         }
     )*};
 }
@@ -57,14 +59,10 @@ impl Comm {
     /// As [`scan`](Self::scan), for one value.
     #[track_caller]
     #[inline]
-    pub fn scan_one<T: Reducible, O: Op<T>>(&self, mut value: T, _op: O) -> Result<T> {
-        let buffer = in_place(std::slice::from_mut(&mut value));
-        self.scan_erased(
-            &Call::reducing::<T, O>("scan_one"),
-            buffer,
-            Reduction::of::<T, O>(),
-            Prefix::Inclusive,
-        )?;
+    pub fn scan_one<T: Reducible, O: Op<T>>(&self, mut value: T, op: O) -> Result<T> {
+        let (call, op) = Call::collective("scan_one", &op);
+        let buffer = in_out(&call, &op, (None, std::slice::from_mut(&mut value)))?;
+        self.scan_erased(&call, buffer, &op, Prefix::Inclusive)?;
         Ok(value)
     }
 
@@ -81,14 +79,10 @@ impl Comm {
     /// ```
     #[track_caller]
     #[inline]
-    pub fn exscan_one<T: Reducible, O: Op<T>>(&self, mut value: T, _op: O) -> Result<Option<T>> {
-        let buffer = in_place(std::slice::from_mut(&mut value));
-        self.scan_erased(
-            &Call::reducing::<T, O>("exscan_one"),
-            buffer,
-            Reduction::of::<T, O>(),
-            Prefix::Exclusive,
-        )?;
+    pub fn exscan_one<T: Reducible, O: Op<T>>(&self, mut value: T, op: O) -> Result<Option<T>> {
+        let (call, op) = Call::collective("exscan_one", &op);
+        let buffer = in_out(&call, &op, (None, std::slice::from_mut(&mut value)))?;
+        self.scan_erased(&call, buffer, &op, Prefix::Exclusive)?;
         Ok((self.rank() > 0).then_some(value))
     }
 
@@ -96,7 +90,7 @@ impl Comm {
         &self,
         call: &Call,
         buffer: InOut<'_>,
-        op: &'static Reduction,
+        op: &Reduction,
         prefix: Prefix,
     ) -> Result<()> {
         let signature = Signature::count(buffer.len());
@@ -109,13 +103,20 @@ impl Comm {
         &self,
         call: Call,
         mut buffers: B,
-        op: &'static Reduction,
+        op: Cow<'static, Reduction>,
         prefix: Prefix,
     ) -> Result<R> {
-        let checked = in_out(&call, buffers.buffers()).map(|buffer| Signature::count(buffer.len()));
+        let checked =
+            in_out(&call, &op, buffers.buffers()).map(|buffer| Signature::count(buffer.len()));
         self.defer(call, checked, buffers, async move |comm, link, buffers| {
-            collective::scan(link, comm.tiers(), in_out(&call, buffers.buffers())?, op, prefix)
-                .await
+            collective::scan(
+                link,
+                comm.tiers(),
+                in_out(&call, &op, buffers.buffers())?,
+                &op,
+                prefix,
+            )
+            .await
         })
     }
 }

@@ -103,11 +103,6 @@ impl<'a, T> Contest<'a, T> {
 impl<T> KeyVisitor for Contest<'_, T> {
     #[inline(always)]
     unsafe fn key<K: Reducible>(&mut self, offset: usize, end: End) {
-        const {
-            if let Some(reason) = K::SHAPE.no_order {
-                panic!("{}", reason);
-            }
-        }
         let (earlier, later): (*const T, *const T) = (self.earlier, self.later);
         // SAFETY: both elements have this field.
         let (earlier, later) =

@@ -86,10 +86,26 @@ unsafe impl<T: Keys<By>, By: Copy + Send + Sync + 'static> Op<T> for Choose<By> 
 
 #[inline(always)]
 fn contest<T: Keys<By>, By>(earlier: &T, later: &T) -> Outcome {
-    let mut contest = Contest::new(earlier, later);
+    let mut contest = ByKeys(Contest::new(earlier, later));
     // SAFETY: the contest is between elements of this type.
     unsafe { T::visit_keys(&mut contest) };
-    contest.outcome
+    contest.0.outcome
+}
+
+/// A contest that compiles only if each key has an order.
+struct ByKeys<'a, T>(Contest<'a, T>);
+
+impl<T> KeyVisitor for ByKeys<'_, T> {
+    #[inline(always)]
+    unsafe fn key<K: Reducible>(&mut self, offset: usize, end: End) {
+        const {
+            if let Some(reason) = K::SHAPE.no_order {
+                panic!("{}", reason);
+            }
+        }
+        // SAFETY: the same contract.
+        unsafe { self.0.key::<K>(offset, end) }
+    }
 }
 
 /// Copies the winner to `out`.

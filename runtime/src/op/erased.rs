@@ -68,6 +68,10 @@ pub(crate) struct Reduction {
     parameters: ParameterBytes,
     /// The elements that the op takes together. Whoever cuts a buffer keeps them together.
     pub width: usize,
+    /// That of `op`, or a [block](ElementType::block) of them.
+    pub element: &'static ElementType,
+    /// How many of the op's own elements that is.
+    block: usize,
 }
 
 impl std::ops::Deref for Reduction {
@@ -87,7 +91,7 @@ impl Reduction {
     }
 
     const fn without_parameters<T: Reducible, O: Op<T>>() -> &'static Self {
-        const { &Self { op: OpType::of::<T, O>(), parameters: ParameterBytes::NONE, width: 1 } }
+        const { &Self::with(OpType::of::<T, O>(), ParameterBytes::NONE, 1) }
     }
 
     /// Any op. One with no parameters costs nothing.
@@ -97,7 +101,39 @@ impl Reduction {
             return Cow::Borrowed(Self::without_parameters::<T, O>());
         }
         let parameters = ParameterBytes::of(&op.parameters());
-        Cow::Owned(Self { op: OpType::of::<T, O>(), parameters, width: op.row_width() })
+        Cow::Owned(Self::with(OpType::of::<T, O>(), parameters, op.row_width()))
+    }
+
+    #[inline(always)]
+    const fn with(op: &'static OpType, parameters: ParameterBytes, width: usize) -> Self {
+        Self { op, parameters, width, element: op.element, block: 1 }
+    }
+
+    /// The op with each row as one element, which no algorithm can split. [`count_of`](Self::count_of)
+    /// refuses a width that is not allowed.
+    #[inline(always)]
+    pub fn by_rows<T: Reducible, O: Op<T>>(op: &O) -> Cow<'static, Self> {
+        match Self::new(op) {
+            op if O::HAS_ROWS && is_whole_rows(0, op.width) => Cow::Owned(op.on_blocks(op.width)),
+            op => op,
+        }
+    }
+
+    /// The same op, on blocks of `len` elements, which are whole rows.
+    pub fn on_blocks(&self, len: usize) -> Self {
+        assert!(self.block == 1 && is_whole_rows(len, self.width));
+        let element = if len == 1 { self.element } else { self.element.block(len) };
+        Self { element, width: 1, block: len, ..self.clone() }
+    }
+
+    /// How many of its elements so many of the user's are.
+    #[inline(always)]
+    pub fn count_of(&self, call: &impl Display, count: usize) -> Result<usize> {
+        match self.block * self.width {
+            1 => Ok(count),
+            row if is_whole_rows(count, row) => Ok(count / row),
+            row => Err(broken_row(call, count, row)),
+        }
     }
 
     fn decode<T: Reducible, O: Op<T>>(bytes: &[u8]) -> Option<Cow<'static, Self>> {
@@ -118,26 +154,20 @@ impl Reduction {
     /// Whether the two surely compute the same.
     #[inline]
     pub fn is(&self, other: &Self) -> bool {
-        std::ptr::eq(self.op, other.op) && self.parameters == other.parameters
+        std::ptr::eq(self.op, other.op)
+            && (&self.parameters, self.block) == (&other.parameters, other.block)
     }
 
     /// Checks that `count` elements are whole rows.
     #[inline(always)]
     pub fn check_rows(&self, call: &impl Display, count: usize) -> Result<()> {
-        if is_whole_rows(count, self.width) { Ok(()) } else { Err(self.broken_row(call, count)) }
+        self.count_of(call, count).map(drop)
     }
 
-    #[cold]
-    fn broken_row(&self, call: &dyn Display, count: usize) -> crate::Error {
-        match self.width {
-            width @ 1..=MAX_WIDTH => {
-                error!(
-                    InvalidArgument,
-                    "{call}: {count} elements are no whole number of rows of {width}"
-                )
-            }
-            width => error!(InvalidArgument, "{call}: a row has 1 to 2^31 elements, not {width}"),
-        }
+    /// The most of the user's elements up to `count` that fill its own.
+    #[inline(always)]
+    pub fn whole_blocks(&self, count: usize) -> usize {
+        if self.block == 1 { count } else { count - count % self.block }
     }
 
     /// The most elements up to `count` that are whole rows, or one row if that is more.
@@ -165,6 +195,19 @@ impl Reduction {
     }
 }
 
+#[cold]
+fn broken_row(call: &dyn Display, count: usize, width: usize) -> crate::Error {
+    match width {
+        1..=MAX_WIDTH => {
+            error!(
+                InvalidArgument,
+                "{call}: {count} elements are no whole number of rows of {width}"
+            )
+        }
+        _ => error!(InvalidArgument, "{call}: a row has 1 to 2^31 elements, not {width}"),
+    }
+}
+
 /// An op's kernels, while the thread has the float environment that they need.
 #[derive(Clone, Copy)]
 pub(crate) struct Kernels<'a>(&'a Reduction);
@@ -189,13 +232,13 @@ impl Kernels<'_> {
     #[inline(always)]
     pub unsafe fn run(self, out: *mut u8, earlier: *const u8, later: *const u8, count: usize) {
         // SAFETY: the same contract, and the value is that of the kernel's op.
-        unsafe { (self.0.op.kernel)(self.value(), out, earlier, later, count) }
+        unsafe { (self.0.op.kernel)(self.value(), out, earlier, later, count * self.block) }
     }
 
     /// The loops for places that lie apart, unless the kernel serves better.
     #[inline(always)]
     pub fn scattered(self) -> Option<Scattered> {
-        self.0.op.scattered
+        self.0.op.scattered.filter(|_| self.block == 1)
     }
 }
 

@@ -171,7 +171,7 @@ impl Device {
                 let range = piece(index, len, count);
                 let (part, offset) = (data.part(range.clone()), range.start * element.size);
                 // SAFETY: the receiver lends these runs of the RTS's type and length, leaves a claimed
-                // piece alone, and waits for it. The op is a `&'static Reduction` of this process.
+                // piece alone, and waits for it. The op is a `Reduction` of this process, lent with them.
                 unsafe {
                     let output = SliceMut::from_raw(output.add(offset), range.len(), element);
                     match std::ptr::with_exposed_provenance::<Reduction>((op & !1) as usize)

@@ -216,7 +216,7 @@ impl<'a> Link<'a> {
         &self,
         peer: usize,
         buffer: InOut<'b>,
-        op: &'static Reduction,
+        op: &'a Reduction,
     ) -> Transfer<'b>
     where
         'a: 'b,

@@ -68,7 +68,7 @@ impl<'a> Link<'a> {
         &self,
         peer: usize,
         buffer: InOut<'_>,
-        op: &'static Reduction,
+        op: &Reduction,
     ) -> Result<bool> {
         let (device, world_peer) = (self.device, self.world_rank(peer));
         let (element, count) = (buffer.written().element(), buffer.len());

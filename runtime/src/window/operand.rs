@@ -116,7 +116,7 @@ pub unsafe fn copy(element: &ElementType, from: *const u8, to: *mut u8, count: u
     // SAFETY: the caller's promise.
     unsafe {
         if element.shape.padded {
-            (element.copy_zeroing_padding)(from, to, count);
+            element.copy_zeroing_padding(from, to, count);
         } else {
             to.copy_from_nonoverlapping(from, count * element.size);
         }

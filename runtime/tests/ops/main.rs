@@ -12,4 +12,5 @@ mod meaning;
 mod parameters;
 mod routes;
 mod rows;
+mod rows_in_calls;
 mod tuples;

@@ -1,8 +1,10 @@
 //! Ops with parameters.
 
-use reducible::{Lock, Op, Quad, Real, Reducible, Scalar, Selection, reduce_op};
+use reducible::{
+    Error, Law, Lock, Op, Ordered, Quad, Real, Reducible, Scalar, Selection, Tree, reduce_op,
+};
 
-use crate::routes::layouts;
+use crate::routes::{check, layouts};
 
 /// It has padding, a `bool`, and neither `Debug` nor `PartialEq`.
 #[derive(Clone, Copy, Reducible)]
@@ -83,4 +85,104 @@ fn each_accumulate_carries_its_own_parameters() {
         })
         .unwrap();
     }
+}
+
+#[test]
+fn a_scaled_sum_takes_every_route() {
+    check(AddScaled { alpha: 0.5 }, &[1.0, 4.0, 8.0], 7.0);
+    check(
+        Ordered(AddScaled { alpha: Quad::from(-2) }),
+        &[1, 4, 8].map(Quad::from),
+        Quad::from(-23),
+    );
+    check(Weigh { weights: [1i64; 20] }, &[1.0, 2.0], 41.0);
+}
+
+#[test]
+fn a_sum_modulo_a_prime_takes_every_route() {
+    for prime in [7, (1 << 61) - 1, u64::MAX - 58] {
+        check(AddModulo { prime }, &[prime - 1, prime - 2, 1, prime - 3, 0], prime - 5);
+    }
+}
+
+#[test]
+fn a_law_is_proved_for_every_value() {
+    reduce_op! {
+        #[laws(associative, commutative)]
+        op Capped { cap: u32 } (a: u32, b: u32) { a.max(b).min(cap) }
+    }
+    assert_eq!(Capped::LAWS.associative, Law::Exact);
+    check(Capped { cap: 15 }, &[0, 20, 10], 15);
+}
+
+#[test]
+fn requests_keep_their_parameters() {
+    for (job, len) in layouts().into_iter().flat_map(|job| [(job.clone(), 3), (job, 100_000)]) {
+        job.threads(2, |world| {
+            let (mine, other) = (vec![world.rank() as f64 + 1.0; len], 1 - world.rank());
+            let scaled = |alpha| AddScaled { alpha };
+            let open = [2.0, 3.0].map(|alpha| world.iallreduce(mine.clone(), scaled(alpha)));
+            let received = world.irecv_reduce(vec![1.0; len], other, 0, scaled(10.0))?;
+            let unmatched = world.irecv_reduce(vec![1.0], other, 1, scaled(9.0))?;
+            let mut repeated = world.allreduce_init(mine.clone(), Tree(scaled(4.0)))?;
+            world.send(&vec![2.0; len], other, 0)?;
+            for (request, wanted) in open.into_iter().zip([5.0, 7.0]) {
+                assert!(request?.wait()? == vec![wanted; len]);
+            }
+            assert!(received.wait()? == vec![21.0; len]);
+            assert!(matches!(unmatched.cancel()?, reducible::Cancellation::Cancelled(_)));
+            for wanted in [9.0, 45.0] {
+                repeated.start()?.wait()?;
+                assert!(*repeated.buffer()? == vec![wanted; len]);
+            }
+            Ok(())
+        })
+        .unwrap();
+    }
+}
+
+#[test]
+fn a_collective_compares_the_bits_of_the_parameters() {
+    type Collective = fn(&reducible::Comm, AddScaled<f64>) -> reducible::Result<()>;
+    let calls: [Collective; 7] = [
+        |world, op| world.allreduce_one(1.0, op).map(drop),
+        |world, op| world.allreduce_in_place(&mut vec![1.0; 100_000], op),
+        |world, op| world.reduce_one(1.0, op, 0).map(drop),
+        |world, op| world.iscan(vec![1.0], op)?.wait().map(drop),
+        |world, op| world.reduce_scatter_in_place(&mut [1.0; 3], &[1; 3], op),
+        |world, op| world.fold(&[1.0], op).map(drop),
+        |world, op| world.allreduce_init(vec![1.0], op)?.run().map(drop),
+    ];
+    for (number, call) in calls.into_iter().enumerate() {
+        for job in layouts() {
+            let run = |last| {
+                job.threads(3, |world| {
+                    call(world, AddScaled { alpha: if world.rank() == 2 { last } else { 0.0 } })
+                })
+            };
+            run(0.0).unwrap();
+            let outcome = run(-0.0);
+            assert!(
+                matches!(&outcome, Err(error @ Error::Mismatch(_)) if error.to_string().contains("parameters")),
+                "{number}: {outcome:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn padding_in_the_parameters_is_not_compared() {
+    reducible::threads(2, |world| {
+        let mut op = std::mem::MaybeUninit::<Mix>::uninit();
+        // SAFETY: every field is written after the bytes.
+        let op = unsafe {
+            op.as_mut_ptr().write_bytes(world.rank() as u8, 1);
+            let fields = &mut *op.as_mut_ptr();
+            (fields.mixing.factor, fields.mixing.flips, fields.shift) = (2, false, 0);
+            op.assume_init()
+        };
+        assert_eq!(world.allreduce_one(5, op)?, 15);
+        Ok(())
+    })
+    .unwrap();
 }

@@ -1,8 +1,10 @@
 //! Ops on rows, whose width is known only at run time.
 
-use reducible::{Error, Lock, Number, Op, Real, Selection, reduce_local, reduce_op};
+use std::collections::BTreeSet;
 
-use crate::routes::layouts;
+use reducible::{Number, Op, Real, reduce_op};
+
+use crate::routes::{check_buffers, layouts, three_routes};
 
 reduce_op! {
     fn dot<T: Number>(x: [T], y: [T]) -> T {
@@ -19,16 +21,6 @@ reduce_op! {
         let (left, right) = (1 - shared.div_or(dot(a, a), 0), 1 - shared.div_or(dot(b, b), 0));
         for i in 0..a.len() {
             a[i] = left * a[i] + right * b[i];
-        }
-        a
-    }
-
-    /// Every item of the result depends on where its row starts and ends.
-    pub op Churn { factor: u64 } (mut a: [u64], b: [u64]) {
-        let mut carried = a[a.len() - 1];
-        for i in 0..a.len() {
-            carried = carried * factor + a[i] * 5 + b[a.len() - 1 - i];
-            a[i] = carried;
         }
         a
     }
@@ -66,95 +58,75 @@ reduce_op! {
     }
 }
 
-pub const CHURN: Churn = Churn { factor: 3 };
-
-/// What [`CHURN`] does to each row, in plain Rust.
-pub fn churned(a: &[u64], b: &[u64], width: usize) -> Vec<u64> {
-    let row = |(a, b): (&[u64], &[u64])| {
-        let step = |carried: &mut u64, (x, y): (&u64, &u64)| {
-            *carried = carried.wrapping_mul(3).wrapping_add(x.wrapping_mul(5)).wrapping_add(*y);
-            Some(*carried)
-        };
-        Vec::from_iter(a.iter().zip(b.iter().rev()).scan(a[width - 1], step))
+#[test]
+fn sorted_sets_merge_on_every_route() {
+    let mut rng = fastrand::Rng::with_seed(4);
+    let least = |members: BTreeSet<u32>, width| {
+        members.into_iter().chain([u32::MAX].repeat(width)).take(width)
     };
-    a.chunks(width).zip(b.chunks(width)).flat_map(row).collect()
-}
-
-pub fn random(seed: usize, len: usize) -> Vec<u64> {
-    let mut rng = fastrand::Rng::with_seed(seed as u64);
-    (0..len).map(|_| rng.u64(..)).collect()
+    for (width, rows, ranks) in [(1, 5, 2), (6, 40, 5), (333, 100, 3)] {
+        let mut set = || {
+            Vec::from_iter(least(
+                (0..rng.usize(..=width)).map(|_| rng.u32(..3 * width as u32)).collect(),
+                width,
+            ))
+        };
+        let inputs: Vec<Vec<_>> =
+            (0..ranks).map(|_| (0..rows).flat_map(|_| set()).collect()).collect();
+        let members = |row: usize| {
+            inputs.iter().flat_map(|all| &all[row * width..][..width]).copied().collect()
+        };
+        let expected: Vec<_> = (0..rows).flat_map(|row| least(members(row), width)).collect();
+        check_buffers(Union.rows(width), &inputs, &expected);
+    }
 }
 
 #[test]
-fn an_accumulate_keeps_rows_whole() {
-    // The last rows are longer than a step under one lock, and than a message.
-    for (width, rows) in [(1, 3), (3, 2), (7, 60_000), (5000, 9), (40_001, 2)] {
-        let len = width * rows;
-        let (evens, odds) =
-            (Selection::strided(0, len, 2).unwrap(), Selection::strided(1, len, 2).unwrap());
-        let listed = Selection::indexed(Vec::from_iter(odds.places())).unwrap();
-        let start = random(9, 2 * len + 1);
-        for job in layouts() {
-            job.threads(2, |world| {
-                let (mine, mut met) = (random(world.rank(), len), vec![0; len]);
-                let spread: Vec<_> = mine.iter().flat_map(|&it| [it, 0]).collect();
-                let (other, view) = (1 - world.rank(), evens.of(&spread[..]));
-                let (op, theirs) = (CHURN.rows(width), random(other, len));
-                let mut window = world.window(start.clone())?;
-                window.fence(|epoch| epoch.accumulate(&view, other, 1, op))?;
-                let mut wanted = start.clone();
-                wanted[1..=len].copy_from_slice(&churned(&start[1..=len], &theirs, width));
-                assert!(window.local()?[..] == wanted, "a run, width {width}");
-
-                for places in [&evens, &listed] {
-                    window.local_mut()?.copy_from_slice(&start);
-                    world.barrier()?;
-                    window.lock(Lock::Shared, other, |epoch| {
-                        epoch.get_accumulate(&mine, &mut met, other, places, op)
-                    })?;
-                    world.barrier()?;
-                    let (before, mut wanted): (Vec<_>, _) =
-                        (places.places().map(|at| start[at]).collect(), start.clone());
-                    places
-                        .places()
-                        .zip(churned(&before, &theirs, width))
-                        .for_each(|(at, it)| wanted[at] = it);
-                    assert!(
-                        met == before && window.local()?[..] == wanted,
-                        "places, width {width}"
-                    );
-                }
-                Ok(())
-            })
+fn stacked_triangles_keep_their_gram_matrix_on_every_route() {
+    let gram = |r: &[f64], n: usize, at: usize| {
+        (0..n).map(|k| r[k * n + at / n] * r[k * n + at % n]).sum::<f64>()
+    };
+    for (n, job) in [1, 4, 23].into_iter().flat_map(|n| layouts().map(|job| (n, job))) {
+        let mut rng = fastrand::Rng::with_seed(5);
+        let mut entry = |at: usize| if at % n >= at % (n * n) / n { rng.f64() - 0.5 } else { 0.0 };
+        let inputs: Vec<Vec<_>> =
+            (0..3).map(|_| (0..2 * n * n).map(&mut entry).collect()).collect();
+        let all = job
+            .threads(3, |world| three_routes(world, &inputs[world.rank()], Stack.rows(n * n)))
             .unwrap();
+        for (route, start) in all[0].iter().flat_map(|route| [(route, 0), (route, n * n)]) {
+            for at in 0..n * n {
+                let wanted: f64 = inputs.iter().map(|input| gram(&input[start..], n, at)).sum();
+                assert!((gram(&route[start..], n, at) - wanted).abs() < 1e-13);
+                assert!(at % n >= at / n || route[start + at] == 0.0);
+            }
         }
     }
 }
 
 #[test]
-fn a_broken_row_is_refused() {
-    let refused = |outcome: reducible::Result<()>, cause: &str| {
-        assert!(
-            matches!(&outcome, Err(error @ Error::InvalidArgument(_)) if error.to_string().contains(cause)),
-            "{outcome:?}"
+fn adasum_takes_every_route() {
+    fn adasum(a: &[f64], b: &[f64]) -> Vec<f64> {
+        let dot = |x: &[f64], y: &[f64]| x.iter().zip(y).map(|(x, y)| x * y).sum::<f64>();
+        let [left, right] = [a, b].map(|it| 1.0 - dot(a, b) / 2.0 / dot(it, it));
+        a.iter().zip(b).map(|(a, b)| left * a + right * b).collect()
+    }
+
+    let mut rng = fastrand::Rng::with_seed(6);
+    for width in [2, 100, 30_000] {
+        let inputs: Vec<Vec<_>> =
+            (0..3).map(|_| (0..2 * width).map(|_| rng.f64()).collect()).collect();
+        let row = |row| {
+            inputs
+                .iter()
+                .map(|all| all[row * width..][..width].to_vec())
+                .reduce(|a, b| adasum(&a, &b))
+        };
+        check_buffers(
+            reducible::Tree(Adasum.rows(width)),
+            &inputs,
+            &[row(0).unwrap(), row(1).unwrap()].concat(),
         );
-    };
-    for (width, cause) in [
-        (4, "6 elements are no whole number of rows of 4"),
-        (0, "not 0"),
-        (usize::MAX, "1 to 2^31"),
-    ] {
-        let op = CHURN.rows(width);
-        refused(reduce_local(&mut [0; 6], &[0; 6], op), cause);
-        for job in layouts() {
-            job.threads(2, |world| {
-                let (mut window, other) = (world.window(vec![0; 8])?, 1 - world.rank());
-                refused(window.fence(|epoch| epoch.accumulate(&[0; 6], other, 0, op)), cause);
-                refused(window.lock_all(|epoch| epoch.accumulate(&[0; 6], other, 0, op)), cause);
-                Ok(())
-            })
-            .unwrap();
-        }
     }
 }
 

@@ -55,3 +55,35 @@ fn tree_gives_one_grouping_on_every_layout() {
         }
     }
 }
+
+#[test]
+fn the_best_split_goes_by_gain_and_then_by_feature() {
+    reduce_op! {
+        /// A gain, a feature and its threshold.
+        #[laws(assume(associative))]
+        op BestSplit(a: (f32, u32, f64), b: (f32, u32, f64)) {
+            if (b.0, a.1).wins_max((a.0, b.1)) { b } else { a }
+        }
+    }
+    let splits = [(0.5, 1, 1.0), (2.0, 7, 2.0), (2.0, 3, 3.0), (2.0, 5, 4.0), (1.0, 0, 5.0)];
+    check(BestSplit, &splits, splits[2]);
+}
+
+#[test]
+fn the_nearest_point_goes_by_squared_distance() {
+    reduce_op! {
+        fn squared_distance(p: [f64; 3], q: [f64; 3]) -> f64 {
+            let mut sum = 0.0;
+            for i in 0..3 { sum += (p[i] - q[i]) * (p[i] - q[i]); }
+            sum
+        }
+
+        #[laws(associative)]
+        op Nearest { to: [f64; 3] } (a: ([f64; 3], u32), b: ([f64; 3], u32)) {
+            if squared_distance(b.0, to).wins_min(squared_distance(a.0, to)) { b } else { a }
+        }
+    }
+    let points = [([0.0; 3], 0), ([3.0, 0.0, 4.0], 1), ([-1.0, 2.0, 2.0], 2), ([3.0, 0.0, 4.0], 3)];
+    check(Nearest { to: [2.0, 0.0, 5.0] }, &points, points[1]);
+    check(Nearest { to: [-1.0, 3.0, 1.0] }, &points, points[2]);
+}

@@ -7,12 +7,17 @@ struct Vector([f64; 3]);
 unsafe impl bytemuck::Zeroable for Vector {}
 unsafe impl bytemuck::Pod for Vector {}
 
-impl std::ops::Deref for Vector {
-    type Target = [f64; 3];
+#[derive(Clone, Copy)]
+struct Coordinates {
+    x: f64,
+}
 
-    fn deref(&self) -> &[f64; 3] {
+impl std::ops::Deref for Vector {
+    type Target = Coordinates;
+
+    fn deref(&self) -> &Coordinates {
         println!("read");
-        &self.0
+        &Coordinates { x: 0.0 }
     }
 }
 
@@ -20,9 +25,9 @@ impl std::ops::Deref for Vector {
 struct Body(#[reduce(as = [f64; 3])] Vector);
 
 reduce_op! {
-    fn first(Body(force): Body) -> f64 { force[0] }
+    fn read(Body(force): Body) -> f64 { force.x }
 
-    fn length(body: Body) -> usize { body.0.len() }
+    fn nested(body: Body) -> f64 { body.0.x }
 }
 
 fn main() {}

@@ -204,6 +204,16 @@ impl Lowering {
         match lowered.place_root().map(|root| &self.locals[root.0]) {
             _ if self.errors.len() > mistakes => Ok(lowered),
             Some(Local { mutable: true, .. }) => Ok(lowered),
+            Some(Local { name, .. })
+                if self.parameters.iter().any(|id| lowered.place_root() == Some(*id)) =>
+            {
+                refuse(
+                    place,
+                    format!(
+                        "a parameter can't be changed: copy it, with `let mut {name} = {name};`"
+                    ),
+                )
+            }
             Some(Local { name, .. }) => {
                 refuse(place, format!("`{name}` can't be changed: declare it as `mut {name}`"))
             }

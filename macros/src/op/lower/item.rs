@@ -161,6 +161,7 @@ fn function(item: &Item, errors: &mut Vec<Error>) -> Result<Function> {
             );
         }
         params.push(Param { pat: lowering.pattern(&parse_quote!(#ident))?, ty: ty.clone() });
+        lowering.parameters.extend(lowering.scope.last());
     }
     let output: Type = match &item.output {
         ReturnType::Type(_, ty) => (**ty).clone(),

@@ -28,6 +28,8 @@ struct Lowering {
     loops: Vec<(LoopId, Option<Ident>)>,
     /// The item's const parameters.
     constants: Vec<Ident>,
+    /// The locals that hold the op's parameters.
+    parameters: Vec<LocalId>,
     loop_count: usize,
     depth: usize,
     errors: Vec<Error>,

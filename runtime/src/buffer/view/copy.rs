@@ -41,7 +41,7 @@ pub(super) unsafe fn copy_each(
         ($($bytes:literal)*) => {
             match run * element.size {
                 _ if element.shape.padded => offsets
-                    .for_each(|(a, b)| (element.copy_zeroing_padding)(from.add(a), to.add(b), run)),
+                    .for_each(|(a, b)| element.copy_zeroing_padding(from.add(a), to.add(b), run)),
                 $($bytes => offsets
                     .for_each(|(a, b)| to.add(b).copy_from_nonoverlapping(from.add(a), $bytes)),)*
                 bytes => offsets

@@ -90,7 +90,7 @@ impl Pool {
         let holds = |(held, count): (&ElementType, usize)| held.is(element) && count >= len;
         if !element.is_plain() && !block.values.is_some_and(holds) {
             // SAFETY: the block has room for the run.
-            unsafe { (element.fill)(block.start, len) };
+            unsafe { element.fill(block.start, len) };
             block.values = Some((element, len));
         } else if element.is_plain() && block.values.take().is_some() {
             // SAFETY: the block is this long.

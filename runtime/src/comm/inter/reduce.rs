@@ -1,5 +1,6 @@
 //! The reductions of an intercommunicator.
 
+use std::borrow::Cow;
 use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
@@ -43,10 +44,10 @@ macro_rules! reductions {
         $(#[$doc])*
         #[track_caller]
         pub fn $blocking<T: Reducible, O: Op<T>>(
-            &self, send: &[T], recv: &mut [T], $($early: $Early,)? _op: O, $($late: $Late,)?
+            &self, send: &[T], recv: &mut [T], $($early: $Early,)? op: O, $($late: $Late,)?
         ) -> Result<()> {
-            let (call, op) = (Call::reducing::<T, O>(stringify!($blocking)), Reduction::of::<T, O>());
-            self.reduce_now(call, Slice::new(send), SliceMut::new(recv), op, $receivers)
+            let (call, op) = Call::collective(stringify!($blocking), &op);
+            self.reduce_now(call, Slice::new(send), SliceMut::new(recv), &op, $receivers)
         }
 
         reductions!(@deferred $blocking, "nonblocking", $nonblocking, Request,
@@ -64,10 +65,10 @@ macro_rules! reductions {
         )]
         #[track_caller]
         pub fn $name<S: Buffer, R: BufferMut<Element = S::Element>, O: Op<S::Element>>(
-            &self, buffers: (S, R), $($early: $Early,)? _op: O, $($late: $Late,)?
+            &self, buffers: (S, R), $($early: $Early,)? op: O, $($late: $Late,)?
         ) -> Result<$Request<(S, R)>> {
-            let call = Call::reducing::<S::Element, O>(stringify!($name));
-            self.defer_reduce(call, buffers, Reduction::of::<S::Element, O>(), $receivers)
+            let (call, op) = Call::collective(stringify!($name), &op);
+            self.defer_reduce(call, buffers, op, $receivers)
         }
     };
 }
@@ -96,10 +97,11 @@ impl Intercomm {
         call: Call,
         send: Slice<'_>,
         recv: SliceMut<'_>,
-        op: &'static Reduction,
+        op: &Reduction,
         receivers: Receivers<'_>,
     ) -> Result<()> {
-        let (signature, goal) = self.shared().plan(&call, send.len(), recv.len(), receivers)?;
+        let (signature, goal) =
+            self.shared().plan((&call, op), send.len(), recv.len(), receivers)?;
         self.carrier().run(call, signature, async |link| {
             self.shared().reach(link, (send, recv), op, goal).await
         })
@@ -109,17 +111,17 @@ impl Intercomm {
         &self,
         call: Call,
         buffers: (S, R),
-        op: &'static Reduction,
+        op: Cow<'static, Reduction>,
         receivers: Receivers<'_>,
     ) -> Result<D> {
         let (send, recv) = (buffers.0.elements().len(), buffers.1.elements().len());
-        let (signature, goal) = match self.shared().plan(&call, send, recv, receivers) {
+        let (signature, goal) = match self.shared().plan((&call, &op), send, recv, receivers) {
             Ok(plan) => plan,
             Err(error) => return Err(error.returning(buffers)),
         };
         let this = self.shared().clone();
         self.carrier().defer(call, Ok(signature), buffers, async move |_, link, buffers| {
-            this.reach(link, erase_pair(buffers), op, goal).await
+            this.reach(link, erase_pair(buffers), &op, goal).await
         })
     }
 }
@@ -127,7 +129,7 @@ impl Intercomm {
 impl Sides {
     fn plan(
         &self,
-        call: &Call,
+        (call, op): (&Call, &Reduction),
         send: usize,
         recv: usize,
         receivers: Receivers<'_>,
@@ -135,6 +137,7 @@ impl Sides {
         let (start, len, checksum) = match receivers {
             Receivers::One(root) => {
                 let count = if self.is_root(root) { recv } else { send };
+                op.check_rows(call, count)?;
                 return Ok((self.rooted(call, Signature::count(count), root)?, Goal::One(root)));
             }
             Receivers::All => (0, send, None),
@@ -147,22 +150,28 @@ impl Sides {
                 let total =
                     counts.iter().fold(0, |total: usize, &count| total.saturating_add(count));
                 check_len(call, "send buffer", send, total)?;
+                counts.iter().try_for_each(|&count| op.check_rows(call, count))?;
                 let checksum = Some(FxBuildHasher.hash_one(counts));
                 (counts[..self.rank].iter().sum(), counts[self.rank], checksum)
             }
         };
         check_len(call, "receive buffer", recv, len)?;
-        Ok((Signature::count(send), Goal::Part { start, checksum }))
+        op.check_rows(call, len)?;
+        Ok((Signature::count(send), Goal::Part { start: op.count_of(call, start)?, checksum }))
     }
 
     async fn reach(
         &self,
         link: &Link<'_>,
         (send, recv): (Slice<'_>, SliceMut<'_>),
-        op: &'static Reduction,
+        op: &Reduction,
         goal: Goal,
     ) -> Result<()> {
         let bridge = self.bridge(link);
+        // A rooted call has not checked the buffer that it does not use.
+        let (sent, received) = (op.whole_blocks(send.len()), op.whole_blocks(recv.len()));
+        let send = send.part(0..sent).in_blocks(op.element);
+        let recv = recv.split_at(received).0.in_blocks(op.element);
         match goal {
             Goal::One(root) => bridge.reduce(send, recv, op, root).await,
             Goal::Part { start, checksum } => {

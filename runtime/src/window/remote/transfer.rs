@@ -92,8 +92,7 @@ impl<'a> Arrived<'a> {
             unsafe { copy.start().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
         }
         // SAFETY: it is an aligned run of `count` elements, all initialised.
-        let is_valid =
-            element.shape.any_bits || unsafe { (element.all_valid)(this.start(), count) };
+        let is_valid = element.shape.any_bits || unsafe { element.all_valid(this.start(), count) };
         Ok(is_valid.then_some(this))
     }
 

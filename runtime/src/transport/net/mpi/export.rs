@@ -225,8 +225,7 @@ unsafe fn reduce<T: Reducible, O: Op<T>>(
         let runs = [earlier, later.cast_const()];
         // SAFETY: both are aligned runs of `count` elements, which are checked before they are used.
         unsafe {
-            if !T::SHAPE.any_bits && !runs.iter().all(|run| (element.all_valid)(run.cast(), count))
-            {
+            if !T::SHAPE.any_bits && !runs.iter().all(|run| element.all_valid(run.cast(), count)) {
                 return Err(error!(
                     InvalidArgument,
                     "a buffer holds bytes that are no {}",
