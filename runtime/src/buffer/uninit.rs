@@ -4,7 +4,7 @@ use std::alloc::Layout;
 
 use super::SliceMut;
 use crate::Result;
-use crate::element::{ElementType, End, Reducible};
+use crate::element::{ElementType, Reducible, any_value};
 use crate::error::error;
 
 /// A vector of `count` elements, which have arbitrary values until `fill` writes them.
@@ -40,9 +40,7 @@ pub(crate) fn filled_vec<T: Reducible>(
 pub(crate) fn filled_one<T: Reducible>(
     fill: impl FnOnce(SliceMut<'_>) -> Result<usize>,
 ) -> Result<Option<T>> {
-    // SAFETY: any bits are a value of such a type.
-    let mut value =
-        [if T::SHAPE.any_bits { unsafe { std::mem::zeroed() } } else { T::loser(End::Max) }];
+    let mut value = [any_value::<T>()];
     Ok((fill(SliceMut::new(&mut value))? == 1).then_some(value[0]))
 }
 

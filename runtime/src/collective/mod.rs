@@ -39,7 +39,7 @@ pub(crate) use allgather::allgather;
 pub(crate) use allreduce::allreduce;
 pub(crate) use alltoall::{alltoall, is_short_alltoall};
 pub(crate) use alltoallw::alltoallw;
-pub(crate) use array_fold::{Totals, array_fold};
+pub(crate) use array_fold::{Claim, Splits, Totals, array_fold};
 pub(crate) use barrier::barrier;
 pub(crate) use bridge::Bridge;
 pub use bridge::Root;

@@ -2,12 +2,12 @@
 
 use std::fmt;
 
+use super::fold_share::Share;
 use super::{Comm, Members};
-use crate::buffer::{Owned, Slice, SliceMut};
+use crate::buffer::Owned;
 use crate::check::{Call, Signature};
-use crate::collective::{Totals, array_fold};
-use crate::element::End;
-use crate::op::{Leaves, Part, Products, Subtrees, is_tree};
+use crate::collective::array_fold;
+use crate::op::{Leaves, Products};
 use crate::p2p::Link;
 use crate::{Buffer, Number, Op, Reducible, Request, Result, Sum, Wait};
 
@@ -133,52 +133,9 @@ impl Members {
         leaves: impl Leaves<T>,
         op: O,
     ) -> Result<Vec<T>> {
-        let mut share = Share { leaves, subtrees: Subtrees::new(op), received: Vec::new() };
-        array_fold(link, self.tiers(), &mut share).await?;
-        Ok(share.subtrees.totals)
-    }
-}
-
-/// One rank's share of a fold.
-struct Share<T, L, O> {
-    leaves: L,
-    subtrees: Subtrees<T, O>,
-    received: Vec<T>,
-}
-
-impl<T: Reducible, L: Leaves<T>, O: Op<T>> Totals for Share<T, L, O> {
-    fn len(&self) -> usize {
-        self.leaves.len()
-    }
-
-    fn is_tree(&self) -> bool {
-        is_tree::<T, O>()
-    }
-
-    fn buffers(&mut self, count: usize) -> (Slice<'_>, SliceMut<'_>) {
-        // Any value serves until the message overwrites it.
-        self.received.resize_with(count, || T::loser(End::Min));
-        (Slice::new(&self.subtrees.totals), SliceMut::new(&mut self.received))
-    }
-
-    fn compute(&mut self, part: Part) {
-        self.subtrees.compute(&self.leaves, part);
-    }
-
-    fn join(&mut self, part: Part) {
-        self.subtrees.join(part, &mut self.received);
-    }
-
-    fn fold_from_the_left(&mut self) {
-        self.subtrees.fold_onto(self.received.pop(), &self.leaves);
-    }
-
-    fn finish(&mut self) {
-        self.subtrees.finish();
-    }
-
-    fn adopt(&mut self) {
-        std::mem::swap(&mut self.subtrees.totals, &mut self.received);
+        let mut share = Share::new(leaves, op);
+        array_fold(link, self.tiers(), &self.splits, &mut share).await?;
+        Ok(share.into_totals())
     }
 }
 

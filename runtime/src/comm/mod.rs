@@ -13,6 +13,7 @@ mod completion;
 mod construct;
 mod declare;
 mod fold;
+mod fold_share;
 mod forms;
 mod gather;
 mod group;
@@ -49,7 +50,7 @@ pub use threaded::Threaded;
 pub use topology::{Cartesian, Graph, Neighborhood, dims_create};
 
 use crate::check::{Call, Order, Signature};
-use crate::collective::Tiers;
+use crate::collective::{Splits, Tiers};
 use crate::error::error;
 use crate::p2p::Traffic;
 use crate::progress::Engine;
@@ -80,6 +81,7 @@ pub(crate) struct Members {
     rank: usize,
     order: Order,
     tiers: Tiers,
+    splits: Splits,
 }
 
 impl Members {
@@ -117,7 +119,7 @@ impl Comm {
         let order = engine.enter().device.new_order(context);
         Self::of_members(
             engine,
-            Arc::new(Members { peers, rank, order, tiers }),
+            Arc::new(Members { peers, rank, order, tiers, splits: Splits::default() }),
             context,
             Arc::default(),
         )

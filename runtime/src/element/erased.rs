@@ -148,7 +148,7 @@ unsafe fn fill<T: Reducible>(elements: *mut u8, count: usize) {
         if const { T::SHAPE.any_bits } {
             return elements.cast::<T>().write_bytes(0, count);
         }
-        let value = T::loser(super::End::Max);
+        let value = super::any_value::<T>();
         (0..count).for_each(|index| elements.cast::<T>().add(index).write(value));
     }
 }

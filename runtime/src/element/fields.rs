@@ -64,6 +64,30 @@ impl FieldVisitor for Validate {
     }
 }
 
+/// Some value, to fill a place until it is overwritten: zeros, but for each enum's first variant.
+#[inline]
+pub fn any_value<T: Reducible>() -> T {
+    struct FirstVariants(*mut u8);
+
+    impl FieldVisitor for FirstVariants {
+        unsafe fn field<F: Reducible>(&mut self, offset: usize) {
+            // SAFETY: the element has this field.
+            unsafe { write_field(self.0, offset, any_value::<F>()) }
+        }
+    }
+
+    T::VARIANTS.first().copied().unwrap_or_else(|| {
+        let mut value = std::mem::MaybeUninit::<T>::zeroed();
+        // SAFETY: a type without variants admits any bits or is made of its fields, which the visit writes.
+        unsafe {
+            if const { !T::SHAPE.any_bits } {
+                T::visit_fields(&mut FirstVariants(value.as_mut_ptr().cast()));
+            }
+            value.assume_init()
+        }
+    })
+}
+
 /// Whether the bytes are those of one of `T::VARIANTS`.
 ///
 /// # Safety

@@ -23,7 +23,7 @@ pub(crate) use cpu::at_every_level;
 pub(crate) use environment::in_default_environment;
 pub(crate) use erased::ElementType;
 pub use fields::{ElementsMustNotImplementDeref, FieldVisitor};
-pub(crate) use fields::{read_field, write_field};
+pub(crate) use fields::{any_value, read_field, write_field};
 pub use fingerprint::Fingerprint;
 pub use foreign::Plain;
 pub(crate) use leaves::Real;

@@ -17,7 +17,7 @@ pub use split::{PendingFetch, PendingUpdate};
 use crate::buffer::{Slice, SliceMut};
 use crate::check::{Call, Signature};
 use crate::comm::check_len;
-use crate::element::{ElementType, End};
+use crate::element::{ElementType, any_value};
 use crate::op::Reduction;
 use crate::{Comm, Op, Reducible, Result};
 use exchange::{Fetch, Flow, Goal, Method};
@@ -223,7 +223,7 @@ impl StarForest {
     fn method<T: Reducible>(&self) -> Method {
         let even_block = self.pattern.density.even_block(self.comm.size(), ElementType::of::<T>());
         let fill = |mut elements: SliceMut<'_>| {
-            let value = [filler::<T>()];
+            let value = [any_value::<T>()];
             (0..elements.len())
                 .for_each(|at| elements.part(at..at + 1).copy_from(Slice::new(&value)));
         };
@@ -261,11 +261,6 @@ impl StarForest {
             sends.finish().await
         })
     }
-}
-
-/// Some value of the type, for places whose contents are never used.
-fn filler<T: Reducible>() -> T {
-    T::loser(End::Max)
 }
 
 fn combine<T: Reducible, O: Op<T>>(array: &mut [T], _op: O) -> Goal<'_> {

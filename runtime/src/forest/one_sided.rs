@@ -81,7 +81,7 @@ impl StarForest {
         let window = match by_type.entry(TypeId::of::<T>()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(room) => {
-                let filler = super::filler::<T>();
+                let filler = crate::element::any_value::<T>();
                 let window = self.comm.allocate_window(used.extent().end, filler)?;
                 room.insert(Box::new(RootWindow {
                     window,

@@ -26,7 +26,7 @@ pub mod vector;
 pub use builtin::*;
 pub use choose::{Choose, Keys};
 pub(crate) use erased::{Kernels, OpType, Reduction, run};
-pub(crate) use fold::{Leaves, Part, Products, Subtrees, is_tree, subtree_count};
+pub(crate) use fold::{Leaves, Part, Products, Subtrees, is_tree};
 pub use fold::{dot, fold};
 pub use laws::{Law, Laws};
 pub use parameters::OpValue;

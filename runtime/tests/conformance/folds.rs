@@ -6,11 +6,19 @@ use fastrand::Rng;
 use reducible::__private::Level;
 use reducible::ops::{MergeMoments, Moments};
 use reducible::{Comm, Complex, Error, Fieldwise, Loc, Max, MinLoc, Number, Op, Ordered, Product};
-use reducible::{Quad, Reducible, Result, Sum, dot, fold};
+use reducible::{Quad, Reducible, Replace, Result, Sum, dot, fold};
 
 use crate::model::{Grouping, Join, Span, WideSpan, tree, tree_or_fold};
 
-cases!(any_split_gives_the_local_bits, nonblocking_folds_overlap, traffic_is_logarithmic);
+cases!(any_split_gives_the_local_bits, splits_that_repeat_and_change, nonblocking_folds_overlap, traffic_is_logarithmic);
+
+/// Zero is none of its values.
+#[derive(Clone, Copy, Debug, PartialEq, Reducible)]
+#[repr(i8)]
+enum Sign {
+    Minus = -1,
+    Plus = 1,
+}
 
 /// Of both signs and many sizes, so that any other grouping rounds differently.
 fn floats(rng: &mut Rng, count: usize) -> Vec<f64> {
@@ -97,6 +105,7 @@ fn any_split_gives_the_local_bits(world: &Comm) -> Result<()> {
             map(&x, f64::to_bits), Grouping;
             map(&x, f64::to_bits), Ordered(Grouping);
             map(&x, |x| x > 1000.0), Max;
+            map(&x, |x| (if x < 0.0 { Sign::Minus } else { Sign::Plus }, [Moments::from(x); 2])), Replace;
             map(&x[..], |_| [0u8; 0]), Sum;
         }
         let y = floats(rng, count);
@@ -104,7 +113,8 @@ fn any_split_gives_the_local_bits(world: &Comm) -> Result<()> {
     }
     // Totals too long for one frame.
     let (whole, mine) = (map(&floats(rng, 23), |x| [x; 2500]), part(world, rng, 23));
-    assert!(world.fold(&whole[mine], Sum)? == fold(&whole, Sum));
+    assert!(world.fold(&whole[mine.clone()], Sum)? == fold(&whole, Sum));
+    assert!(world.fold(&whole[mine], Ordered(Sum))? == fold(&whole, Ordered(Sum)));
     Ok(())
 }
 
@@ -129,17 +139,49 @@ fn nonblocking_folds_overlap(world: &Comm) -> Result<()> {
     })
 }
 
+/// A split is repeated until the ranks rely on it. Then it changes, though most keep their lengths.
+fn splits_that_repeat_and_change(world: &Comm) -> Result<()> {
+    let (world, rng) = (&world.dup()?, &mut Rng::with_seed(world.size() as u64));
+    let mut lengths = Vec::from_iter((0..world.size()).map(|_| rng.usize(..40)));
+    for change in 0..3 {
+        let start: usize = lengths[..world.rank()].iter().sum();
+        let mut messages = Vec::new();
+        for _ in 0..11 {
+            let whole = Vec::from_iter((0..lengths.iter().sum()).map(|_| rng.u64(..)));
+            let before = world.traffic().messages_sent;
+            assert_eq!(world.fold(&whole[start..][..lengths[world.rank()]], Grouping)?, fold(&whole, Grouping));
+            messages.push(world.traffic().messages_sent - before);
+        }
+        assert_eq!(messages[0], 2 * messages[10], "a new split takes two passes, and a known one takes one");
+        lengths[change * (world.size() - 1) / 2] += 1;
+    }
+    Ok(())
+}
+
 fn traffic_is_logarithmic(world: &Comm) -> Result<()> {
     for count in [101, 30_001] {
         let before = world.traffic();
-        assert_eq!(world.fold(&vec![1; count], Sum)?, Some((count * world.size()) as u64));
-        // A length, and two totals for each height, at each step. Or two short answers to a follower.
+        let total = world.fold(&vec![[1u64; 5]; count], Sum)?;
+        assert_eq!(total, Some([(count * world.size()) as u64; 5]));
+        // Two headings, and two totals for each height, at each step. Or one total to a follower.
         let (steps, heights) = (world.size().ilog2() + 1, (count * world.size()).ilog2() + 1);
-        let most = u64::from(steps * (16 + 2 * heights * 8)) + 40 * world.size().min(16) as u64;
+        let most = u64::from(steps * 2 * (32 + heights * 40)) + 104 * world.size().min(16) as u64;
         let sent = world.traffic().bytes_sent - before.bytes_sent;
         assert!(sent <= most && (sent > 0 || world.size() == 1), "{sent} bytes for {count}");
     }
     Ok(())
+}
+
+/// The middle part has 34 subtrees, which is more than a packet holds.
+#[test]
+fn totals_that_overflow_a_packet() {
+    let whole = Vec::from_iter(0..(1 << 18) + 5);
+    reducible::threads(3, |world| {
+        let mine = &whole[[0, 1, (1 << 18) - 1][world.rank()]..[1, (1 << 18) - 1, whole.len()][world.rank()]];
+        assert_eq!(world.fold(mine, Grouping)?, Some(tree(&whole, Grouping)));
+        Ok(())
+    })
+    .unwrap();
 }
 
 #[test]

@@ -6,7 +6,7 @@ mod subtrees;
 mod tree;
 
 pub(crate) use leaves::{Leaves, Products};
-pub(crate) use subtrees::{Part, Subtrees, subtree_count};
+pub(crate) use subtrees::{Part, Subtrees};
 
 use super::{Op, Sum};
 use crate::element::{Reducible, at_every_level, in_default_environment};

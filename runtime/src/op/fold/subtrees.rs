@@ -15,8 +15,8 @@ use super::{Leaves, from_the_left, in_environment, tree};
 use crate::element::Reducible;
 use crate::op::Op;
 
-/// Positions in the whole array. They are wide enough that no sum of lengths overflows.
-pub(crate) type Part = Range<u128>;
+/// Positions in the whole array.
+pub(crate) type Part = Range<u64>;
 
 /// The subtrees that cover a part, in order.
 fn cover(Range { mut start, end }: Part) -> impl Iterator<Item = Part> {
@@ -25,13 +25,6 @@ fn cover(Range { mut start, end }: Part) -> impl Iterator<Item = Part> {
         start += size;
         Some(start - size..start)
     })
-}
-
-/// How many subtrees cover a part.
-pub(crate) fn subtree_count(Range { start, end }: &Part) -> usize {
-    // They grow up to the roundest position in the part, and shrink after it.
-    let roundest = (start ^ end).checked_ilog2().map_or(*end, |bit| end >> bit << bit);
-    ((roundest - start).count_ones() + (end - roundest).count_ones()) as usize
 }
 
 /// The totals of the subtrees that cover a part.
@@ -50,7 +43,7 @@ impl<T: Reducible, O: Op<T>> Subtrees<T, O> {
     pub fn compute(&mut self, leaves: &impl Leaves<T>, part: Part) {
         let local = |position| (position - part.start) as usize;
         let total = |tree: Part| tree::total(leaves, local(tree.start)..local(tree.end), &self.op);
-        self.totals.reserve(subtree_count(&part));
+        self.totals.reserve(2 * (part.end | 1).ilog2() as usize + 1);
         in_environment::<T, O, _>(|| self.totals.extend(cover(part.clone()).filter_map(total)));
         self.part = part;
     }
