@@ -31,7 +31,7 @@ pub(super) unsafe fn by_column<T: Parts<O, Way>, O, Way>(
 }
 
 /// At most [`BLOCK`] elements of the three runs of a kernel.
-pub(super) struct Block<T> {
+struct Block<T> {
     out: *mut u8,
     earlier: *const u8,
     later: *const u8,
@@ -40,7 +40,7 @@ pub(super) struct Block<T> {
 }
 
 /// One field of each element of a block, side by side.
-pub(super) type Column<F> = MaybeUninit<[F; BLOCK]>;
+type Column<F> = MaybeUninit<[F; BLOCK]>;
 
 impl<T> Block<T> {
     /// Cuts the runs into blocks of `most` elements.

@@ -1,13 +1,13 @@
 //! The built-in ops in quad precision, on the vector kernels of `element::quad`.
 
-use std::mem::offset_of;
+use std::mem::{MaybeUninit, offset_of};
 
 use num_complex::Complex;
 
 use super::arithmetic::{ROUNDED, Times, complex_one, complex_product, leaf_ops};
-use super::columns::{BLOCK, Block, Column};
+use super::columns::BLOCK;
 use super::{Lanes, Laws, Max, Min, Op, Product, Sum};
-use crate::element::quad::slices;
+use crate::element::quad::slices::{self, Column};
 use crate::element::{Fingerprint, Quad};
 
 /// The items that make `$kernel` the kernel of an op on `$element`.
@@ -63,26 +63,31 @@ unsafe fn complex_products(
     later: *const Complex<Quad>,
     count: usize,
 ) {
-    let (re, im) = (offset_of!(Complex<Quad>, re), offset_of!(Complex<Quad>, im));
-    let mut columns = [[Column::<Quad>::uninit(); 2]; 2];
-    let mut spare = Column::<Quad>::uninit();
-    let ([reals, imaginaries], ac) = (&mut columns, spare.as_mut_ptr().cast::<Quad>());
-    // SAFETY: the runs are the caller's. Each column is written for the whole block before it is
-    // read, and each step's output is one of its inputs or apart from both.
-    unsafe {
-        Block::each(out, earlier, later, count, BLOCK, |block| {
-            // (a + bi)(c + di) = (ac - bd) + (ad + bc)i
-            let ([a, c], [b, d]) = (block.gather(re, reals), block.gather(im, imaginaries));
-            let (ad, bc, bd, count) = (a, c, b, block.count);
-            slices::mul(ac, a, c, count);
-            slices::mul(ad, a, d, count);
-            slices::mul(bc, b, c, count);
-            slices::mul(bd, b, d, count);
-            (0..count).for_each(|index| *bd.add(index) = bd.add(index).read().neg());
-            slices::add(ac, ac, bd, count);
-            slices::add(ad, ad, bc, count);
-            block.scatter(re, ac);
-            block.scatter(im, ad);
-        });
+    let kernels = &slices::Form::current().columns;
+    let mut products = [MaybeUninit::<[Quad; BLOCK]>::uninit(); 4];
+    let [ac, bd, ad, bc] = products.each_mut().map(|column| Column::of(column.as_mut_ptr().cast()));
+    for start in (0..count).step_by(BLOCK) {
+        let parts = |run: *const Complex<Quad>| {
+            let (first, stride) =
+                (run.wrapping_add(start).cast_mut().cast::<u8>(), size_of::<Complex<Quad>>());
+            [offset_of!(Complex<Quad>, re), offset_of!(Complex<Quad>, im)]
+                .map(|offset| Column { start: first.wrapping_add(offset), stride })
+        };
+        // (a + bi)(c + di) = (ac - bd) + (ad + bc)i
+        let ([a, b], [c, d], [re, im]) = (parts(earlier), parts(later), parts(out));
+        let (mul, len) = (kernels.mul, BLOCK.min(count - start));
+        let steps = [
+            (mul, ac, a, c),
+            (mul, bd, b, d),
+            (mul, ad, a, d),
+            (mul, bc, b, c),
+            (kernels.sub, re, ac, bd),
+            (kernels.add, im, ad, bc),
+        ];
+        for (kernel, result, x, y) in steps {
+            // SAFETY: the block is inside the runs and fits a column. All the operands are read before
+            // the output is written.
+            unsafe { kernel(&[result, x, y, y], len) }
+        }
     }
 }

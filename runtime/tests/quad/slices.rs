@@ -47,6 +47,36 @@ fn hard(rng: &mut fastrand::Rng, a: Quad, b: Quad) -> Quad {
     }
 }
 
+#[test]
+fn every_form_converts_integers() {
+    let rng = &mut fastrand::Rng::with_seed(6);
+    let near_powers =
+        (0..64).flat_map(|bit| [-1, 0, 1].map(|step| (1u64 << bit).wrapping_add_signed(step)));
+    let words = near_powers.chain((0..999).map(|_| rng.u64(..) >> rng.u32(..64)));
+    let words: Vec<_> = words.flat_map(|word| [word, word.wrapping_neg()]).collect();
+    let column = QuadColumn { start: words.as_ptr().cast_mut().cast(), stride: 8 };
+    for form in QuadForm::available() {
+        let [mut unsigned, mut signed] = [(); 2].map(|()| vec![Quad::NAN; words.len()]);
+        for (kernel, out) in
+            [(form.columns.from_u64, &mut unsigned), (form.columns.from_i64, &mut signed)]
+        {
+            // SAFETY: both columns are that long, and apart.
+            unsafe {
+                kernel(&[QuadColumn::of(out.as_mut_ptr()), column, column, column], words.len())
+            };
+        }
+        for (at, &word) in words.iter().enumerate() {
+            let wanted = [Quad::from(word), Quad::from(word as i64)].map(Quad::to_bits);
+            assert_eq!(
+                [unsigned[at], signed[at]].map(Quad::to_bits),
+                wanted,
+                "{} {word}",
+                form.name
+            );
+        }
+    }
+}
+
 /// The scalar methods are checked against libgcc and glibc. `QUAD_OPERANDS` sets the length.
 #[test]
 fn every_form_has_the_bits_of_the_scalar_methods() {

@@ -160,6 +160,8 @@ fn quad(name: &str) -> Option<Primitive> {
         mul_add 7000 24000 Quad::SHAPE;
         min 900 2000 Quad::SHAPE;
         max 900 2000 Quad::SHAPE;
+        from_u64 800 1500 Quad::SHAPE;
+        from_i64 800 1500 Quad::SHAPE;
         lt 1000 1500 WIDE_FLAG;
         le 1000 1500 WIDE_FLAG;
         equal 800 800 WIDE_FLAG;
@@ -219,7 +221,11 @@ fn elementary(name: &str) -> Option<Primitive> {
 /// `x as T`. A narrow integer converts only to the widest of its kind, from which all else follows.
 pub fn conversion(from: &Shape, to: &'static Shape) -> Option<Primitive> {
     fn to_any<S: Scalar>(to: &'static Shape) -> Option<Primitive> {
-        let found = with_type!(to, T => Some(cast::<S, T>()), Some(cast::<S, T>()))?;
+        let found = match (storage(S::SHAPE)?, storage(to)?) {
+            (Leaf::U64, Leaf::Quad) => quad("from_u64"),
+            (Leaf::I64, Leaf::Quad) => quad("from_i64"),
+            _ => with_type!(to, T => Some(cast::<S, T>()), Some(cast::<S, T>())),
+        }?;
         Some(Primitive { output: to, ..found })
     }
     fn cast<S: Scalar, T: Number>() -> Primitive {

@@ -44,6 +44,16 @@ OP(affine_maps, affine) { return (affine){b.scale * a.scale, b.scale * a.shift +
 NORMS(norms, 3)
 NORMS(long_norms, 1000)
 
+#define BYTES_MAX(name)                                                                            \
+    void name##_apart(uint8_t *restrict out, const uint8_t *a, const uint8_t *b, size_t count) {   \
+        for (size_t i = 0; i < 4096 * count; i++) out[i] = a[i] > b[i] ? a[i] : b[i];              \
+    }                                                                                              \
+    void name##_in_place(uint8_t *restrict a, const uint8_t *b, size_t count) {                    \
+        for (size_t i = 0; i < 4096 * count; i++) a[i] = a[i] > b[i] ? a[i] : b[i];                \
+    }
+BYTES_MAX(bytes_max_by_loop)
+BYTES_MAX(bytes_max_built_in)
+
 typedef struct { double count, mean, m2; } moments;
 OP(mean_variance, moments) {
     double count = a.count + b.count, delta = b.mean - a.mean;

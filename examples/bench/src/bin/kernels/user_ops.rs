@@ -3,7 +3,7 @@
 use std::array::from_fn;
 
 use fastrand::Rng;
-use reducible::{Reducible, reduce_op};
+use reducible::{Max, Reducible, reduce_op};
 
 use crate::cases::{elements, real};
 use crate::{Bench, Outcome};
@@ -34,6 +34,13 @@ reduce_op! {
             norms[i] = (a[i] * a[i] + b[i] * b[i]).sqrt();
         }
         norms
+    }
+
+    op Registers(mut a: [u8; 4096], b: [u8; 4096]) {
+        for i in 0..4096 {
+            a[i] = a[i].max(b[i]);
+        }
+        a
     }
 
     op Merge(a: Moments, b: Moments) {
@@ -85,6 +92,9 @@ pub fn all(bench: &Bench) -> Outcome {
     bench.case("affine_maps", Then, |rng| Affine { scale: rng.i64(..), shift: rng.i64(..) })?;
     bench.case("norms", Norms, |rng| from_fn::<_, 3, _>(|_| real(rng)))?;
     bench.case("long_norms", Norms, |rng| from_fn::<_, 1000, _>(|_| real(rng)))?;
+    let registers = |rng: &mut Rng| from_fn(|_| rng.u8(..));
+    bench.case("bytes_max_by_loop", Registers, registers)?;
+    bench.case("bytes_max_built_in", Max, registers)?;
     bench.case("mean_variance", Merge, |rng| Moments {
         count: rng.u8(..).into(),
         mean: real(rng),

@@ -1,6 +1,7 @@
 //! `Quad` against C's `__float128` and SLEEF, and folds against plain loops.
 
 mod arithmetic;
+mod bodies;
 mod folds;
 mod functions;
 mod spread;
@@ -23,7 +24,7 @@ const ROUNDS: usize = 21;
 /// Times Quad and folds, in nanoseconds an element.
 #[derive(Parser)]
 struct Options {
-    #[arg(default_values = ["arithmetic", "functions", "folds", "spread"])]
+    #[arg(default_values = ["arithmetic", "bodies", "functions", "folds", "spread"])]
     parts: Vec<Part>,
 
     /// Also time SLEEF, whose `include` and `lib` are in this folder
@@ -34,6 +35,8 @@ struct Options {
 #[derive(Clone, ValueEnum)]
 enum Part {
     Arithmetic,
+    /// Ops from `reduce_op!`
+    Bodies,
     Functions,
     Folds,
     /// `world.fold`, on the ranks that the environment or a launcher gives
@@ -73,9 +76,16 @@ fn main() -> Result<()> {
         compiler.args(["-DSLEEF", "-Wl,--no-as-needed", "-lsleefquad"]);
     }
     // SAFETY: the peer and SLEEF need nothing of their loader.
-    let peer = unsafe { Library::new(compile_c("quad", include_str!("peer.c"), &mut compiler)?) }?;
+    let peer = unsafe {
+        Library::new(compile_c(
+            "quad",
+            concat!(include_str!("peer.c"), include_str!("bodies.c")),
+            &mut compiler,
+        )?)
+    }?;
     parts.into_iter().try_for_each(|part| match part {
         Part::Arithmetic => arithmetic::run(&peer),
+        Part::Bodies => bodies::run(&peer),
         Part::Functions => functions::run(&peer),
         Part::Folds => folds::run(&peer),
         Part::Spread => Ok(spread::run()?),

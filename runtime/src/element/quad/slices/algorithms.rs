@@ -13,6 +13,9 @@ pub(super) const SPECIAL: u64 = SPECIAL_EXPONENT as u64;
 
 /// A function of up to three numbers. It ignores the operands that it has no use for.
 pub trait Operation {
+    /// Its operands are 64-bit words, each of which it gets as the low half of a number.
+    const TAKES_WORDS: bool = false;
+
     fn scalar(operands: [Quad; 3]) -> Quad;
 
     /// The results, and a word whose top bit marks the rare lanes, where the result is wrong.

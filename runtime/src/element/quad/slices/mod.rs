@@ -5,6 +5,7 @@
 
 mod algorithms;
 mod comparison;
+mod conversion;
 mod division;
 mod fused;
 mod lanes;
@@ -96,6 +97,8 @@ column_kernels! {
     max: algorithms::Maximum,
     sqrt: division::Root,
     mul_add: fused::Fused,
+    from_u64: conversion::FromInteger<false>,
+    from_i64: conversion::FromInteger<true>,
     lt: comparison::Comparison<true, false>,
     le: comparison::Comparison<true, true>,
     equal: comparison::Comparison<false, true>,
@@ -176,7 +179,12 @@ impl Runner for OneByOne {
         for index in 0..count {
             // SAFETY: `index` is inside all the columns.
             unsafe {
-                let read = |column: Column| column.at(index).cast::<Quad>().read_unaligned();
+                let read = |column: Column| match column.at(index) {
+                    word if O::TAKES_WORDS => {
+                        Quad::from_bits(word.cast::<u64>().read_unaligned().into())
+                    }
+                    number => number.cast::<Quad>().read_unaligned(),
+                };
                 out.at(index).cast::<Quad>().write_unaligned(O::scalar([
                     read(a),
                     read(b),

@@ -87,7 +87,8 @@ unsafe fn in_groups<O: Operation, V: Vector>(columns: &Columns, count: usize) {
                 return scalar::<O>(columns, done);
             }
             let (a, b, c) = (a.skip(done), b.skip(done), c.skip(done));
-            let (results, rare) = O::lanes([V::load(a, last), V::load(b, last), V::load(c, last)]);
+            let (results, rare) =
+                O::lanes([V::load::<O>(a, last), V::load::<O>(b, last), V::load::<O>(c, last)]);
             if rare.any_negative() {
                 std::hint::cold_path();
                 let [mut staged, mut flags] = [[Quad::ZERO; Avx512::WIDTH]; 2];
@@ -134,7 +135,7 @@ trait Vector: Lanes {
     /// # Safety
     ///
     /// They are readable, and `last` is below `WIDTH`.
-    unsafe fn load(from: Column, last: usize) -> Words<Self>;
+    unsafe fn load<O: Operation>(from: Column, last: usize) -> Words<Self>;
 
     /// # Safety
     ///
@@ -151,7 +152,7 @@ trait Numbers: Copy {
     /// # Safety
     ///
     /// The numbers up to `last` are readable, and the CPU has the register.
-    unsafe fn gather(from: Column, first: usize, last: usize) -> Self;
+    unsafe fn gather<O: Operation>(from: Column, first: usize, last: usize) -> Self;
 
     /// Undoes `gather`.
     ///
@@ -163,9 +164,10 @@ trait Numbers: Copy {
 
 impl Numbers for __m128i {
     #[inline(always)]
-    unsafe fn gather(from: Column, first: usize, last: usize) -> Self {
+    unsafe fn gather<O: Operation>(from: Column, first: usize, last: usize) -> Self {
+        let from = from.at(first.min(last)).cast::<Self>();
         // SAFETY: the caller's promise.
-        unsafe { from.at(first.min(last)).cast::<Self>().read_unaligned() }
+        unsafe { if O::TAKES_WORDS { _mm_loadu_si64(from.cast()) } else { from.read_unaligned() } }
     }
 
     #[inline(always)]
@@ -179,11 +181,11 @@ macro_rules! in_halves {
     ($($register:ty: $half:ty, $widen:ident $insert:ident $extract:ident;)*) => {$(
         impl Numbers for $register {
             #[inline(always)]
-            unsafe fn gather(from: Column, first: usize, last: usize) -> Self {
+            unsafe fn gather<O: Operation>(from: Column, first: usize, last: usize) -> Self {
                 let second = first + size_of::<$half>() / size_of::<Quad>();
                 // SAFETY: the caller's promise.
                 unsafe {
-                    $insert::<1>($widen(<$half>::gather(from, first, last)), <$half>::gather(from, second, last))
+                    $insert::<1>($widen(<$half>::gather::<O>(from, first, last)), <$half>::gather::<O>(from, second, last))
                 }
             }
 
@@ -268,13 +270,13 @@ macro_rules! vector {
             const WIDTH: usize = size_of::<Self>() / size_of::<u64>();
 
             #[inline(always)]
-            unsafe fn load(from: Column, last: usize) -> Words<Self> {
+            unsafe fn load<O: Operation>(from: Column, last: usize) -> Words<Self> {
                 // SAFETY: two registers hold `WIDTH` numbers.
                 unsafe {
-                    let [first, second] = if last == Self::WIDTH - 1 && from.stride == size_of::<Quad>() {
+                    let [first, second] = if !O::TAKES_WORDS && last == Self::WIDTH - 1 && from.stride == size_of::<Quad>() {
                         from.start.cast::<[$register; 2]>().read_unaligned()
                     } else {
-                        [<$register>::gather(from, 0, last), <$register>::gather(from, Self::WIDTH / 2, last)]
+                        [<$register>::gather::<O>(from, 0, last), <$register>::gather::<O>(from, Self::WIDTH / 2, last)]
                     };
                     Words { high: Self($unpack_high(first, second)), low: Self($unpack_low(first, second)) }
                 }
