@@ -63,6 +63,12 @@ unsafe fn complex_products(
     later: *const Complex<Quad>,
     count: usize,
 ) {
+    if count == 1 {
+        // SAFETY: the caller's promise.
+        return unsafe {
+            out.write_unaligned(complex_product(earlier.read_unaligned(), later.read_unaligned()))
+        };
+    }
     let kernels = &slices::Form::current().columns;
     let mut products = [MaybeUninit::<[Quad; BLOCK]>::uninit(); 4];
     let [ac, bd, ad, bc] = products.each_mut().map(|column| Column::of(column.as_mut_ptr().cast()));

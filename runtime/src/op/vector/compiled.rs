@@ -83,7 +83,9 @@ impl Compiled {
     pub unsafe fn run(
         &self,
         out: *mut u8,
-        [earlier, later, parameters]: [*const u8; 3],
+        earlier: *const u8,
+        later: *const u8,
+        parameters: *const u8,
         count: usize,
     ) -> bool {
         let inputs =

@@ -88,10 +88,11 @@ pub(super) unsafe fn run<T: Reducible, O: Op<T>>(
         return false;
     }
     let parameters = op.parameters();
-    let inputs = [earlier.cast(), later.cast(), (&raw const parameters).cast()];
     let compiled = Subject::of::<T, O>().compiled(None);
     // SAFETY: the program was built for this op and element.
-    compiled.is_some_and(|it| unsafe { it.run(out.cast(), inputs, count) })
+    compiled.is_some_and(|it| unsafe {
+        it.run(out.cast(), earlier.cast(), later.cast(), (&raw const parameters).cast(), count)
+    })
 }
 
 /// As [`run`], for an op on rows. Its program is that of the same op on arrays of `width` items.
@@ -112,10 +113,11 @@ pub(super) unsafe fn run_rows<T: Reducible, O: Op<[T; 1]>>(
         return false;
     }
     let parameters = op.parameters();
-    let inputs = [earlier.cast(), later.cast(), (&raw const parameters).cast()];
     let compiled = Subject::of::<[T; 1], O>().compiled(Some(width));
     // SAFETY: the program was built for this op, element and width.
-    compiled.is_some_and(|it| unsafe { it.run(out.cast(), inputs, rows) })
+    compiled.is_some_and(|it| unsafe {
+        it.run(out.cast(), earlier.cast(), later.cast(), (&raw const parameters).cast(), rows)
+    })
 }
 
 /// The baseline's quad kernels are little faster than scalar code.
