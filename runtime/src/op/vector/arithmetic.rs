@@ -246,7 +246,7 @@ impl Graph {
             return Untyped::call(name, operands.iter().map(untyped).collect::<Option<_>>()?);
         };
         (name == "equal" || !matches!(shape.kind, Kind::Enum(_))).then_some(())?;
-        let built_in = if self.in_turn { (self.built_in)(name, shape) } else { None };
+        let built_in = if self.in_turn { self.built_ins.find(name, shape) } else { None };
         let primitive = built_in.or_else(|| primitives::function(name, shape))?;
         let nodes: Vec<_> =
             operands.iter().map(|it| self.typed(it, shape)?.node()).collect::<Option<_>>()?;

@@ -1,40 +1,50 @@
 //! The built-in ops' kernels, for a loop that does what one of them does along a long array.
 //!
-//! Each is costly to compile, so an op names only those that its body and its element could use.
+//! Each is costly to compile, so an op lists only those that its body and its element could use. The
+//! list is one constant: rustc would evaluate every `if const` of a function, for every op.
 
-use super::outline::kernel;
+use super::outline::{Outline, kernel};
 use super::primitives::Primitive;
 use super::{LARGE_ELEMENT, LONG_ARRAY};
 use crate::element::{Kind, Reducible, Shape};
-use crate::op::{BitAnd, BitOr, BitXor, Max, Min, Op, Product, Sum};
+use crate::op::{BitAnd, BitOr, BitXor, Max, Min, Product, Sum};
 
-/// Finds the kernel for the language's function of this name, on numbers of this shape.
-pub type Finder = fn(name: &str, number: &Shape) -> Option<Primitive>;
+/// The most kernels that one op lists.
+const MOST: usize = 8;
 
-pub fn find<T: Reducible, O: Op<T>>(name: &str, number: &Shape) -> Option<Primitive> {
-    macro_rules! try_each {
-        ([$($number:ty)*] $ops:tt) => {$(
-            if const { size_of::<T>() >= LARGE_ELEMENT && holds(T::SHAPE, <$number>::SHAPE, 1) }
-                && number.fingerprint == <$number>::SHAPE.fingerprint
-            {
-                try_each!($number, $ops);
-            }
-        )*};
-        ($number:ty, [$($name:literal $op:ident)*]) => {$(
-            if const { matches!(O::OUTLINE, Some(body) if body.mentions(concat!(" ", $name))) }
-                && name == $name
-            {
-                return Some(Primitive::of_op(kernel::<$number, $op>, <$number>::SHAPE, false));
-            }
-        )*};
-    }
-    if const { size_of::<T>() >= LARGE_ELEMENT } {
-        try_each!([f32 f64] ["add" Sum "mul" Product "min" Min "max" Max]);
-        try_each!([u8 u16 u32 u64 usize i8 i16 i32 i64 isize]
+/// Some of the language's functions, by name, each on one type of number.
+#[derive(Clone, Copy)]
+pub struct BuiltIns([Option<(&'static str, Primitive)>; MOST]);
+
+impl BuiltIns {
+    pub const fn of(element: &Shape, body: Option<Outline>) -> Self {
+        let (mut list, mut count) = ([None; MOST], 0);
+        let (Some(body), LARGE_ELEMENT..) = (body, element.size) else { return Self(list) };
+        macro_rules! offer {
+            ([$($number:ty)*] $ops:tt) => {$(
+                if holds(element, <$number>::SHAPE, 1) {
+                    offer!($number, $ops);
+                }
+            )*};
+            ($number:ty, [$($name:literal $op:ident)*]) => {$(
+                if count < MOST && body.mentions(concat!(" ", $name)) {
+                    let primitive = Primitive::of_op(kernel::<$number, $op>, <$number>::SHAPE, false);
+                    (list[count], count) = (Some(($name, primitive)), count + 1);
+                }
+            )*};
+        }
+        offer!([f32 f64] ["add" Sum "mul" Product "min" Min "max" Max]);
+        offer!([u8 u16 u32 u64 usize i8 i16 i32 i64 isize]
             ["add" Sum "mul" Product "min" Min "max" Max "and" BitAnd "or" BitOr "xor" BitXor]);
-        try_each!([bool] ["and" BitAnd "or" BitOr "xor" BitXor]);
+        offer!([bool] ["and" BitAnd "or" BitOr "xor" BitXor]);
+        let _ = count;
+        Self(list)
     }
-    None
+
+    pub fn find(&self, name: &str, number: &Shape) -> Option<Primitive> {
+        let mut listed = self.0.into_iter().flatten();
+        Some(listed.find(|it| it.0 == name && it.1.output.fingerprint == number.fingerprint)?.1)
+    }
 }
 
 /// Whether `shape`, as the item of an array of `len`, is or holds a long array of `number`.

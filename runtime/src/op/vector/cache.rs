@@ -5,11 +5,12 @@ use std::any::TypeId;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use super::built_in::BuiltIns;
 use super::compiled::{Compiled, PARAMETERS};
 use super::graph::Graph;
 use super::outline::Outline;
 use super::primitives::stream_cost;
-use super::{LARGE_ELEMENT, built_in, schedule, trace};
+use super::{LARGE_ELEMENT, schedule, trace};
 use crate::element::{Kind, Reducible, Shape};
 use crate::op::Op;
 
@@ -37,7 +38,7 @@ pub struct Subject {
     /// A list of pairs, each of a parameter and the rest.
     parameters: &'static Shape,
     outline: Option<Outline>,
-    built_in: built_in::Finder,
+    built_ins: BuiltIns,
 }
 
 impl Subject {
@@ -51,7 +52,7 @@ impl Subject {
                 element: T::SHAPE,
                 parameters: O::Parameters::SHAPE,
                 outline: if is_aligned { O::OUTLINE } else { None },
-                built_in: built_in::find::<T, O>,
+                built_ins: BuiltIns::of(T::SHAPE, O::OUTLINE),
             }
         }
     }
@@ -91,7 +92,7 @@ impl Subject {
     }
 
     fn compile(&self, width: Option<usize>) -> Option<Compiled> {
-        let mut graph = Graph::new(self.element, self.built_in);
+        let mut graph = Graph::new(self.element, self.built_ins);
         let element = match (width, &self.element.kind) {
             (Some(width), Kind::Array { item, .. }) => graph.array_shape(item, width),
             _ => self.element,

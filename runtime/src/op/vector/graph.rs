@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::built_in::Finder;
+use super::built_in::BuiltIns;
 use super::outline::Constant;
 use super::primitives::{Code, Cost, Primitive};
 use super::program::Program;
@@ -66,7 +66,7 @@ pub struct Graph {
     pub scalar_cost: Cost,
     /// The values at hand belong to one turn of an itemwise loop.
     pub in_turn: bool,
-    pub built_in: Finder,
+    pub built_ins: BuiltIns,
     /// The nodes by their kind, their detail, their shape's fingerprint and their operands.
     known: FxHashMap<(&'static str, u128, u64, Vec<usize>), Id>,
     fuel: usize,
@@ -76,11 +76,11 @@ impl Graph {
     pub const FALSE: Id = 0;
     pub const TRUE: Id = 1;
 
-    pub fn new(element: &Shape, built_in: Finder) -> Self {
+    pub fn new(element: &Shape, built_ins: BuiltIns) -> Self {
         let fuel = if element.has_quad { FUEL } else { FUEL_WITHOUT_QUADS };
         let (nodes, constants, known) = Default::default();
         let mut graph =
-            Self { nodes, constants, scalar_cost: 0, in_turn: false, built_in, known, fuel };
+            Self { nodes, constants, scalar_cost: 0, in_turn: false, built_ins, known, fuel };
         graph.number(0, bool::SHAPE);
         graph.number(1, bool::SHAPE);
         graph

@@ -20,25 +20,27 @@ pub struct Outline {
 impl Outline {
     pub(crate) const NONE: Self = Self { text: "(?)", items: &[] };
 
-    /// Whether `text` occurs here or in a callee.
-    pub(super) const fn mentions(&self, text: &str) -> bool {
+    /// Whether `word` occurs here or in a callee. Constants are slow to evaluate, so it reads only the
+    /// first few kilobytes.
+    pub(super) const fn mentions(&self, word: &str) -> bool {
+        self.search(word.as_bytes(), &mut 4096)
+    }
+
+    const fn search(&self, word: &[u8], budget: &mut usize) -> bool {
+        let (mut rest, mut same) = (self.text.as_bytes(), 0);
+        while let ([next, tail @ ..], 1..) = (rest, *budget) {
+            same = if *next == word[same] { same + 1 } else { (*next == word[0]) as usize };
+            if same == word.len() {
+                return true;
+            }
+            (rest, *budget) = (tail, *budget - 1);
+        }
         let mut items = self.items;
-        while let [Item(item), rest @ ..] = items {
-            if matches!(item, Meaning::Body(callee) if callee.mentions(text)) {
+        while let ([Item(item), rest @ ..], 1..) = (items, *budget) {
+            if matches!(item, Meaning::Body(callee) if callee.search(word, budget)) {
                 return true;
             }
             items = rest;
-        }
-        let (mut rest, text) = (self.text.as_bytes(), text.as_bytes());
-        while let [_, tail @ ..] = rest {
-            let mut same = 0;
-            while same < text.len() && same < rest.len() && rest[same] == text[same] {
-                same += 1;
-            }
-            if same == text.len() {
-                return true;
-            }
-            rest = tail;
         }
         false
     }

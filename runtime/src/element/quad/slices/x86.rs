@@ -87,8 +87,11 @@ unsafe fn in_groups<O: Operation, V: Vector>(columns: &Columns, count: usize) {
                 return scalar::<O>(columns, done);
             }
             let (a, b, c) = (a.skip(done), b.skip(done), c.skip(done));
-            let (results, rare) =
-                O::lanes([V::load::<O>(a, last), V::load::<O>(b, last), V::load::<O>(c, last)]);
+            let (results, rare) = O::lanes(if O::TAKES_WORDS {
+                [V::load::<true>(a, last); 3]
+            } else {
+                [V::load::<false>(a, last), V::load::<false>(b, last), V::load::<false>(c, last)]
+            });
             if rare.any_negative() {
                 std::hint::cold_path();
                 let [mut staged, mut flags] = [[Quad::ZERO; Avx512::WIDTH]; 2];
@@ -130,12 +133,12 @@ trait Vector: Lanes {
     const WIDTH: usize;
 
     /// Reads the numbers up to `last` into the lanes, in an order that `store` undoes. Any further
-    /// lanes get the last number too.
+    /// lanes get the last number too. With `WORDS`, it reads only the low half of each.
     ///
     /// # Safety
     ///
     /// They are readable, and `last` is below `WIDTH`.
-    unsafe fn load<O: Operation>(from: Column, last: usize) -> Words<Self>;
+    unsafe fn load<const WORDS: bool>(from: Column, last: usize) -> Words<Self>;
 
     /// # Safety
     ///
@@ -152,7 +155,7 @@ trait Numbers: Copy {
     /// # Safety
     ///
     /// The numbers up to `last` are readable, and the CPU has the register.
-    unsafe fn gather<O: Operation>(from: Column, first: usize, last: usize) -> Self;
+    unsafe fn gather<const WORDS: bool>(from: Column, first: usize, last: usize) -> Self;
 
     /// Undoes `gather`.
     ///
@@ -164,10 +167,10 @@ trait Numbers: Copy {
 
 impl Numbers for __m128i {
     #[inline(always)]
-    unsafe fn gather<O: Operation>(from: Column, first: usize, last: usize) -> Self {
+    unsafe fn gather<const WORDS: bool>(from: Column, first: usize, last: usize) -> Self {
         let from = from.at(first.min(last)).cast::<Self>();
         // SAFETY: the caller's promise.
-        unsafe { if O::TAKES_WORDS { _mm_loadu_si64(from.cast()) } else { from.read_unaligned() } }
+        unsafe { if WORDS { _mm_loadu_si64(from.cast()) } else { from.read_unaligned() } }
     }
 
     #[inline(always)]
@@ -181,11 +184,11 @@ macro_rules! in_halves {
     ($($register:ty: $half:ty, $widen:ident $insert:ident $extract:ident;)*) => {$(
         impl Numbers for $register {
             #[inline(always)]
-            unsafe fn gather<O: Operation>(from: Column, first: usize, last: usize) -> Self {
+            unsafe fn gather<const WORDS: bool>(from: Column, first: usize, last: usize) -> Self {
                 let second = first + size_of::<$half>() / size_of::<Quad>();
                 // SAFETY: the caller's promise.
                 unsafe {
-                    $insert::<1>($widen(<$half>::gather::<O>(from, first, last)), <$half>::gather::<O>(from, second, last))
+                    $insert::<1>($widen(<$half>::gather::<WORDS>(from, first, last)), <$half>::gather::<WORDS>(from, second, last))
                 }
             }
 
@@ -266,23 +269,26 @@ macro_rules! vector {
             intrinsics! { fn shr(self, count: usize) -> Self = Self($shift_right(self.0, Self::splat(count as u64).0)); }
         }
 
+        // An unoptimised build keeps one copy of each method, which compiles faster.
         impl Vector for $name {
             const WIDTH: usize = size_of::<Self>() / size_of::<u64>();
 
-            #[inline(always)]
-            unsafe fn load<O: Operation>(from: Column, last: usize) -> Words<Self> {
+            #[cfg_attr(debug_assertions, inline)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            unsafe fn load<const WORDS: bool>(from: Column, last: usize) -> Words<Self> {
                 // SAFETY: two registers hold `WIDTH` numbers.
                 unsafe {
-                    let [first, second] = if !O::TAKES_WORDS && last == Self::WIDTH - 1 && from.stride == size_of::<Quad>() {
+                    let [first, second] = if !WORDS && last == Self::WIDTH - 1 && from.stride == size_of::<Quad>() {
                         from.start.cast::<[$register; 2]>().read_unaligned()
                     } else {
-                        [<$register>::gather::<O>(from, 0, last), <$register>::gather::<O>(from, Self::WIDTH / 2, last)]
+                        [<$register>::gather::<WORDS>(from, 0, last), <$register>::gather::<WORDS>(from, Self::WIDTH / 2, last)]
                     };
                     Words { high: Self($unpack_high(first, second)), low: Self($unpack_low(first, second)) }
                 }
             }
 
-            #[inline(always)]
+            #[cfg_attr(debug_assertions, inline)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             unsafe fn store(to: Column, last: usize, Words { high, low }: Words<Self>) {
                 // SAFETY: two registers hold `WIDTH` numbers.
                 unsafe {
