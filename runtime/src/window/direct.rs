@@ -2,12 +2,15 @@
 //! another. They are typed and inlined, and refuse whatever else they meet, mistakes included, so that
 //! the long way reports them.
 
+use std::cell::Cell;
+use std::ptr::NonNull;
+
 use super::action::Action;
 use super::memory::MAIN;
 use super::operand::{Parts, put};
 use super::origin::Origin;
 use super::place::{Destination, Places};
-use super::target::Target;
+use super::stripes::{Locked, StripedLock, Striping};
 use super::thresholds::STEP_BYTES;
 use super::{Epoch, Place, Region};
 use crate::check::Call;
@@ -15,12 +18,52 @@ use crate::element::ElementType;
 use crate::op::is_whole_rows;
 use crate::{Op, Reducible, Result};
 
+/// All that a short call needs of a rank's main region.
+#[derive(Clone, Copy)]
+struct Direct {
+    rank: usize,
+    stripes: NonNull<StripedLock>,
+    striping: Striping,
+    start: *mut u8,
+    len: usize,
+}
+
+/// The last rank that an origin found it could call directly.
+#[derive(Default)]
+pub struct LastDirect(Cell<Option<Direct>>);
+
+impl LastDirect {
+    /// An epoch's ranks have changed.
+    #[inline]
+    pub fn forget(&self) {
+        self.0.set(None);
+    }
+}
+
 impl Origin {
-    /// The state of `rank`, if a call to it stays on this host, and has no lock to take and no
-    /// statistics to keep.
+    /// Whether a call to `rank` stays on this host, and has no lock to take and no statistics to keep.
     #[inline(always)]
-    pub fn direct_target(&self, rank: usize) -> Option<Target<'_>> {
-        self.target(rank).filter(|&target| !self.keeps_stats && self.grants.covers_local(target))
+    pub fn is_direct(&self, rank: usize) -> bool {
+        self.direct(rank).is_some()
+    }
+
+    #[inline(always)]
+    fn direct(&self, rank: usize) -> Option<Direct> {
+        if self.last_direct().0.get().is_none_or(|last| last.rank != rank) {
+            self.look_up_direct(rank);
+        }
+        self.last_direct().0.get()
+    }
+
+    #[inline(never)]
+    fn look_up_direct(&self, rank: usize) {
+        let target =
+            self.target(rank).filter(|&it| !self.keeps_stats && self.grants.covers_local(it));
+        self.last_direct().0.set(target.and_then(|target| {
+            let (stripes, striping) =
+                (NonNull::from(&target.words().stripes), target.striping(MAIN));
+            Some(Direct { rank, stripes, striping, start: target.start()?, len: target.len() })
+        }));
     }
 }
 
@@ -54,18 +97,21 @@ impl<T: Reducible> Epoch<'_, T> {
         rank: usize,
         at: &impl Place,
     ) -> bool {
-        // SAFETY: the promise of `on_run`.
-        let work = |run: *mut T| unsafe {
-            put(Self::ELEMENT, data.as_ptr().cast(), run.cast(), data.len())
-        };
-        view.is_none() && self.on_run(rank, at, data.len(), work)
+        if view.is_some() {
+            return false;
+        }
+        let Some((run, _locked)) = self.lock_run(rank, at, data.len()) else { return false };
+        // SAFETY: the promise of `lock_run`.
+        unsafe { put(Self::ELEMENT, data.as_ptr().cast(), run.cast(), data.len()) };
+        true
     }
 
     #[inline(always)]
     pub(super) fn get_directly(&self, buffer: &mut [T], rank: usize, at: &impl Place) -> bool {
-        let (to, count) = (buffer.as_mut_ptr(), buffer.len());
-        // SAFETY: the promise of `on_run`.
-        self.on_run(rank, at, count, |run| unsafe { to.copy_from_nonoverlapping(run, count) })
+        let Some((run, _locked)) = self.lock_run(rank, at, buffer.len()) else { return false };
+        // SAFETY: the promise of `lock_run`.
+        unsafe { buffer.as_mut_ptr().copy_from_nonoverlapping(run, buffer.len()) };
+        true
     }
 
     #[inline(always)]
@@ -80,13 +126,18 @@ impl<T: Reducible> Epoch<'_, T> {
         let fits = view.is_none()
             && before.as_ref().is_none_or(|before| before.len() == data.len())
             && is_whole_rows(data.len(), op.row_width());
-        // SAFETY: the promise of `on_run`, and both buffers are as long as the run.
-        fits && self.on_run(rank, at, data.len(), |run| unsafe {
+        if !fits {
+            return false;
+        }
+        let Some((run, _locked)) = self.lock_run(rank, at, data.len()) else { return false };
+        // SAFETY: the promise of `lock_run`, and both buffers are as long as the run.
+        unsafe {
             if let Some(before) = before {
                 before.as_mut_ptr().copy_from_nonoverlapping(run, data.len());
             }
             crate::op::run(op, run, run, data.as_ptr(), data.len());
-        })
+        }
+        true
     }
 
     /// Gives the outcome of a put or an accumulate to another host, if it has made it.
@@ -114,27 +165,18 @@ impl<T: Reducible> Epoch<'_, T> {
         origin.remote().try_update(call, action, (rank, offset), (bytes, data.len()))
     }
 
-    /// Gives `work` sole use of a run of `count` values.
+    /// Gives the start of a run of `count` values, which nothing else touches while its stripes are held.
     #[inline(always)]
-    fn on_run(
-        &self,
-        rank: usize,
-        at: &impl Place,
-        count: usize,
-        work: impl FnOnce(*mut T),
-    ) -> bool {
-        let Some(offset) = start_of(at.parts(), count) else { return false };
-        let Some(target) = self.origin().direct_target(rank) else { return false };
+    fn lock_run(&self, rank: usize, at: &impl Place, count: usize) -> Option<(*mut T, Locked<'_>)> {
+        let (origin, offset) = (self.origin(), start_of(at.parts(), count)?);
+        let Direct { stripes, striping, start, len, .. } = origin.direct(rank)?;
         let is_one_step = (1..=STEP_BYTES).contains(&(count * size_of::<T>()));
-        if !is_one_step || !fits(offset, count, target.len()) || target.state().has_failed() {
-            return false;
+        if !is_one_step || !fits(offset, count, len) || origin.state().has_failed() {
+            return None;
         }
-        let Some(start) = target.start() else { return false };
-        let stripes = target.striping(MAIN).of_run(offset..offset + count);
-        let Some(_locked) = target.words().stripes.try_lock_unguarded(stripes) else {
-            return false;
-        };
-        work(start.cast::<T>().wrapping_add(offset));
-        true
+        // SAFETY: this origin found the lock in the state that it holds.
+        let stripes = unsafe { stripes.as_ref() };
+        let locked = stripes.try_lock_unguarded(striping.of_run(offset..offset + count))?;
+        Some((start.cast::<T>().wrapping_add(offset), locked))
     }
 }

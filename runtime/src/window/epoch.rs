@@ -276,7 +276,7 @@ impl<T: Reducible> Epoch<'_, T> {
     #[inline]
     pub fn flush(&self, rank: impl TargetRank) -> Result<()> {
         let (origin, Some(rank)) = (self.origin(), rank.rank()) else { return Ok(()) };
-        if origin.direct_target(rank).is_some() {
+        if origin.is_direct(rank) {
             return Ok(());
         }
         origin.flush_rank(Call::moving::<T>("flush"), self.reach, rank)

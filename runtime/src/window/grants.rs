@@ -130,6 +130,7 @@ impl Origin {
     #[inline]
     fn flip_grant(&self, rank: usize) {
         let Grants { local, remote, .. } = &self.grants;
+        self.last_direct().forget();
         if let Some(number) = self.target(rank).map(Target::number) {
             local[number / 64].update(|word| word ^ 1 << (number % 64));
         } else if !remote.borrow_mut().remove(&rank) {

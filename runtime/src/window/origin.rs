@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
+use super::direct::LastDirect;
 use super::grants::Grants;
 use super::guard::Guards;
 use super::host_state::HostState;
@@ -33,6 +34,7 @@ pub struct Origin {
     /// Set if the window spans hosts.
     pub client: Option<Client>,
     pub keeps_stats: bool,
+    last_direct: LastDirect,
     reads: Cell<u32>,
     state: Arc<HostState>,
     /// This rank's local number.
@@ -61,6 +63,7 @@ impl Origin {
             guards: Guards::default(),
             client,
             keeps_stats: comm.engine.keeps_stats(),
+            last_direct: LastDirect::default(),
             reads: Cell::new(0),
             number: state.local_ranks().find(comm.rank()).expect("a rank is on its own host"),
             state,
@@ -75,6 +78,11 @@ impl Origin {
     #[inline(always)]
     pub fn state(&self) -> &Arc<HostState> {
         &self.state
+    }
+
+    #[inline(always)]
+    pub fn last_direct(&self) -> &LastDirect {
+        &self.last_direct
     }
 
     /// The state of `rank`, if there is such a rank on this host.

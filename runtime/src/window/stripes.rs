@@ -224,7 +224,8 @@ impl StripedLock {
     /// Takes the stripes, if they are free and nothing is guarded.
     #[inline(always)]
     pub fn try_lock_unguarded(&self, stripes: Stripes) -> Option<Locked<'_>> {
-        self.take(stripes, || false).filter(|_| self.summary.kept.load(Acquire) == 0)
+        let locked = self.take(stripes, || false)?;
+        if self.summary.kept.load(Acquire) == 0 { Some(locked) } else { None }
     }
 
     /// Takes the stripes, whatever is guarded. It gives up only if `has_failed`, since a holder may
