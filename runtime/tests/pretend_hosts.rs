@@ -117,3 +117,20 @@ fn a_slow_rank_is_no_deadlock() -> Result<()> {
     };
     Job::new().pretend_hosts(LAYOUTS[0]).threads(5, program).map(drop)
 }
+
+#[test]
+fn a_communicator_that_one_rank_can_not_make_is_made_on_none() -> Result<()> {
+    let program = |world: &Comm| {
+        let (is_wrong, half) = (world.rank() == 3, world.split(world.rank() % 2, 0)?);
+        let (neighbour, group) = if is_wrong { (9, world.group()) } else { (0, half.group()) };
+        let refusals = [
+            world.cartesian(&[5 + neighbour], &[false]).map(drop),
+            world.graph(&[(world.rank(), neighbour)]).map(drop),
+            world.graph_adjacent(&[], &[neighbour][..is_wrong.into()]).map(drop),
+        ];
+        assert!(refusals.iter().all(|refusal| matches!(refusal, Err(Error::InvalidArgument(_)))));
+        assert_eq!(half.create(&group).is_err(), world.rank() % 2 == 1);
+        world.barrier()
+    };
+    Job::new().pretend_hosts(LAYOUTS[0]).threads(5, program).map(drop)
+}

@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 use super::pool::{self, Contents};
 use super::{Payload, Slice, SliceMut};
 use crate::Result;
-use crate::element::ElementType;
+use crate::element::{ElementType, Reducible};
 use crate::error::error;
 
 /// Elements of one type, whose memory goes back to the pool when they are dropped. Each is always a value.
@@ -74,6 +74,13 @@ impl Scratch {
     pub(crate) fn slice(&self) -> Slice<'_> {
         // SAFETY: the block holds these values, and only an exclusive borrow changes them.
         unsafe { Slice::from_raw(self.start(), self.count, self.element) }
+    }
+
+    /// All the elements, which are of type `T`.
+    pub(crate) fn values<T: Reducible>(&mut self) -> &mut [T] {
+        assert!(ElementType::of::<T>().is(self.element));
+        // SAFETY: the block holds these values, and is borrowed exclusively.
+        unsafe { std::slice::from_raw_parts_mut(self.start().cast(), self.count) }
     }
 
     /// The first `count` elements.

@@ -9,32 +9,30 @@
 //! On several hosts, short blocks cross only between the hosts' leaders, and the ring visits the ranks
 //! host by host. Either way a block enters a host once.
 
-use super::Tiers;
+use super::Hierarchy;
 use super::broadcast::down_the_tree;
-use super::counts::{Blocks, FEW_RANKS, others, wrap};
-use super::tiers::{Tier, circle};
+use super::counts::{Blocks, others, wrap};
+use super::hierarchy::{Grouping, circle, position_of};
+use super::thresholds::{ALLGATHER_BLOCK_BYTES, FEW_RANKS};
 use crate::Result;
 use crate::buffer::{Scratch, Slice, SliceMut, pooled};
 use crate::p2p::Link;
-
-/// Up to this mean size of a block, saving steps repays a copy through scratch memory.
-const SHORT_BLOCK_BYTES: usize = 1 << 10;
 
 /// With no `send`, this rank's block is in place.
 #[inline(always)]
 pub(crate) async fn allgather(
     link: &Link<'_>,
-    tiers: &Tiers,
+    hierarchy: &Hierarchy,
     send: Option<Slice<'_>>,
     mut recv: SliceMut<'_>,
     blocks: Blocks<'_>,
 ) -> Result<()> {
     let (rank, size) = (link.rank(), link.size());
-    if size > FEW_RANKS || tiers.by_host().is_some() {
+    if size > FEW_RANKS || hierarchy.by_host().is_some() {
         if let Some(send) = send {
             recv.part(blocks.range(rank)).copy_from(send);
         }
-        return pooled(|| pass_on(link, tiers.by_host(), recv, blocks)).await;
+        return pooled(|| pass_on(link, hierarchy.by_host(), recv, blocks)).await;
     }
     let place = blocks.range(rank);
     let (mut before, rest) = recv.split_at(place.start);
@@ -64,25 +62,25 @@ pub(crate) async fn allgather(
 
 async fn pass_on(
     link: &Link<'_>,
-    tier: Option<&Tier>,
+    grouping: Option<&Grouping>,
     mut recv: SliceMut<'_>,
     blocks: Blocks<'_>,
 ) -> Result<()> {
     let (rank, size, element) = (link.rank(), link.size(), recv.element());
     let total = blocks.total(size);
-    if total * element.size > SHORT_BLOCK_BYTES * size {
-        return ring(link, tier, recv, blocks).await;
+    if total * element.size > ALLGATHER_BLOCK_BYTES * size {
+        return ring(link, grouping, recv, blocks).await;
     }
     let count = |rank| blocks.range(rank).len();
     let mut scratch = Scratch::for_elements(element, total)?;
     let mut held = scratch.elements(element, total);
     held.part(0..count(rank)).copy_from(recv.shared().part(blocks.range(rank)));
     let mut first = rank;
-    if let Some(tier) = tier {
-        let (group, host) = (tier.group(link), tier.seat(rank).0);
-        let counts_on = |host| tier.ranks_in(host).iter().map(|&rank| count(rank as usize));
-        first = tier.ranks_in(host)[0] as usize;
-        if let Some(leaders) = tier.leaders(link) {
+    if let Some(grouping) = grouping {
+        let (group, host) = (grouping.group(link), grouping.locate(rank).0);
+        let counts_on = |host| grouping.ranks_in(host).iter().map(|&rank| count(rank as usize));
+        first = grouping.ranks_in(host)[0] as usize;
+        if let Some(leaders) = grouping.leaders(link) {
             let mut end = count(rank);
             for (member, count) in counts_on(host).enumerate().skip(1) {
                 group.recv(member, held.part(end..end + count)).await?;
@@ -97,7 +95,7 @@ async fn pass_on(
         bruck(link, held.reborrow(), count).await?;
     }
     let mut end = 0;
-    for owner in circle(tier, first, size).take(size) {
+    for owner in circle(grouping, position_of(grouping, first), size).take(size) {
         recv.part(blocks.range(owner)).copy_from(held.shared().part(end..end + count(owner)));
         end += count(owner);
     }
@@ -128,12 +126,12 @@ async fn bruck(
 
 async fn ring(
     link: &Link<'_>,
-    tier: Option<&Tier>,
+    grouping: Option<&Grouping>,
     mut recv: SliceMut<'_>,
     blocks: Blocks<'_>,
 ) -> Result<()> {
     let (rank, size) = (link.rank(), link.size());
-    let ahead = || circle(tier, rank, size).take(size);
+    let ahead = || circle(grouping, position_of(grouping, rank), size).take(size);
     let (next, previous) = (ahead().nth(1).unwrap_or(rank), ahead().last().unwrap_or(rank));
     for (leaving, arriving) in ahead().zip(ahead().skip(1)) {
         let [from, to] = blocks.pair_of(recv.reborrow(), [leaving, arriving]);

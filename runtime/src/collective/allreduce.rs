@@ -7,66 +7,60 @@
 //! | Long | [`halving`] | 2 log2 P |
 //! | No laws | [`chain`], and a chain back | 2 for each chunk |
 //!
-//! On several hosts, each host reduces and then its leader crosses the network. If the buffer is long
-//! and the hosts are alike, it is halved within each host, and each segment crosses in a lane of its own.
+//! On several hosts, each host reduces and then its leader crosses the network. A long buffer crosses in
+//! [`lanes`].
 
 use super::broadcast::down_the_tree;
-use super::chunks::{CHUNK_BYTES, chunks, elements_in};
+use super::chunks::{chunks, elements_in};
 use super::halving::Halving;
+use super::hierarchy::Grouping;
 use super::reduce::up_the_tree;
-use super::tiers::Tier;
-use super::{Tiers, chain, halving, pair};
+use super::thresholds::{CHUNK_BYTES, LONG_BYTES, OVERSUBSCRIBED_TREE_BYTES};
+use super::{Hierarchy, broadcast, chain, halving, lanes, pair};
 use crate::Result;
 use crate::buffer::{InOut, pooled};
 use crate::op::Reduction;
 use crate::p2p::Link;
 
-/// When ranks share cores, the tree's few waits win until the buffer is this long.
-const OVERSUBSCRIBED_TREE_BYTES: usize = 64 << 10;
-
-/// A shorter segment is not worth a lane's own messages between hosts.
-const LANE_BYTES: usize = 16 << 10;
-
 #[inline(always)]
 pub(crate) async fn allreduce(
     link: &Link<'_>,
-    tiers: &Tiers,
+    hierarchy: &Hierarchy,
     buffer: InOut<'_>,
     op: &Reduction,
 ) -> Result<()> {
-    match tiers.allowed_by(op) {
+    match hierarchy.allowed_by(op) {
         None => flat(link, buffer, op).await,
-        Some(tier) => pooled(|| by_hosts(link, tier, buffer, op)).await,
+        Some(grouping) => pooled(|| by_hosts(link, grouping, buffer, op)).await,
     }
 }
 
 async fn by_hosts(
     link: &Link<'_>,
-    tier: &Tier,
+    grouping: &Grouping,
     mut buffer: InOut<'_>,
     op: &Reduction,
 ) -> Result<()> {
-    let (group, [least, most]) = (tier.group(link), tier.sizes().map(usize::ilog2));
-    if least == most && buffer.bytes() >> least >= LANE_BYTES {
+    let group = grouping.group(link);
+    if lanes::are_worthwhile(grouping, buffer.bytes()) {
         let halving = Halving::new(&group, buffer.len());
-        if let Some(segment) = halving.reduce(&mut buffer, op).await? {
-            flat(&tier.lane(link), buffer.part(segment), op).await?;
-        }
+        let cross = async |lane: &Link<'_>, segment: InOut<'_>| flat(lane, segment, op).await;
+        lanes::reduce(link, (grouping, &halving), &mut buffer, op, cross).await?;
         return halving.spread(buffer).await;
     }
     // A long buffer is shared out, so that every rank of the group works on it.
     let is_shared =
-        group.size() > 1 && !link.is_oversubscribed() && !pair::is_short(buffer.bytes(), op);
+        group.size() > 1 && !group.is_oversubscribed() && !pair::is_short(buffer.bytes(), op);
     if is_shared {
         flat(&group, buffer.reborrow(), op).await?;
         buffer.advance();
     } else {
         up_the_tree(&group, &mut buffer, op).await?;
     }
-    if let Some(leaders) = tier.leaders(link) {
+    if let Some(leaders) = grouping.leaders(link) {
         flat(&leaders, buffer.reborrow(), op).await?;
     }
-    down_the_tree(&group, buffer.output(), 0).await
+    broadcast(&group, &Hierarchy::default(), buffer.output(), 0).await
 }
 
 #[inline(always)]
@@ -115,7 +109,7 @@ async fn left_fold(link: &Link<'_>, mut buffer: InOut<'_>, op: &Reduction) -> Re
     for piece in pieces.clone() {
         chain::step(link, &mut buffer.part(piece), op).await?;
     }
-    if buffer.bytes() <= CHUNK_BYTES {
+    if buffer.bytes() <= LONG_BYTES {
         return down_the_tree(link, buffer.output(), last).await;
     }
     for piece in pieces {

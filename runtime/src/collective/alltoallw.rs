@@ -2,15 +2,45 @@
 //! its places to the transport and on to its new places with no buffer between. If one of two ranks works
 //! in place, they swap long blocks chunk by chunk.
 
-use super::alltoall::{Meeting, check_count, partners};
-use super::chunks::{CHUNK_BYTES, chunks, elements_in};
+use super::Hierarchy;
+use super::alltoall::{Meeting, check_count, partners, rounds};
+use super::bruck::UnevenBlocks;
+use super::chunks::{chunks, elements_in};
+use super::thresholds::CHUNK_BYTES;
 use crate::Result;
 use crate::buffer::{Payload, Scratch, Selection, Sink, Slice, SliceMut};
+use crate::element::ElementType;
 use crate::p2p::Link;
+
+struct Buffers<'a> {
+    send: Option<(Slice<'a>, &'a [Selection])>,
+    recv: SliceMut<'a>,
+    places: &'a [Selection],
+}
+
+impl UnevenBlocks for Buffers<'_> {
+    fn element(&self) -> &'static ElementType {
+        self.recv.element()
+    }
+
+    fn counts(&self, peer: usize) -> (usize, usize) {
+        (self.send.map_or(self.places, |send| send.1)[peer].len(), self.places[peer].len())
+    }
+
+    fn pack(&self, peer: usize, mut room: SliceMut<'_>) {
+        let (send, sent) = self.send.unwrap_or((self.recv.shared(), self.places));
+        Payload::selected(send, &sent[peer]).copy_to(0, &mut room);
+    }
+
+    fn unpack(&mut self, peer: usize, block: Slice<'_>) -> Result<()> {
+        Sink::selected(self.recv.reborrow(), &self.places[peer], None).take(0, block.into())
+    }
+}
 
 /// With no `send`, the places for each peer are sent and then replaced.
 pub(crate) async fn alltoallw(
     link: &Link<'_>,
+    hierarchy: &Hierarchy,
     send: Option<(Slice<'_>, &[Selection])>,
     mut recv: SliceMut<'_>,
     places: &[Selection],
@@ -18,31 +48,37 @@ pub(crate) async fn alltoallw(
     let (rank, step) =
         (link.rank(), elements_in(link.moved_chunk_bytes(CHUNK_BYTES), recv.element()));
     let sent = send.map_or(places, |send| send.1);
-    let meeting = Meeting::agree(link, |peer| (sent[peer].len(), places[peer].len())).await?;
-    let peers = || partners(rank, link.size());
+    let meeting =
+        Meeting::agree(link, &mut Buffers { send, recv: recv.reborrow(), places }).await?;
     let block = |peer: usize| send.map(|(send, _)| Payload::selected(send, &sent[peer]));
     let may_be_chunked =
         |peer: usize| sent[peer].len() == places[peer].len() && sent[peer].len() > step;
 
-    let at_once = peers().filter(|&peer| meeting.needs(sent[peer].len()) && !may_be_chunked(peer));
-    let mut sends = link.send_each(at_once.filter_map(|peer| Some((peer, block(peer)?))))?;
-    if let Some(own) = block(rank) {
-        Sink::selected(recv.reborrow(), &places[rank], None).take(0, own)?;
-    }
-    for peer in peers().filter(|&peer| meeting.needs(places[peer].len())) {
-        let is_chunked = may_be_chunked(peer)
-            && is_either_in_place(link, peer, places[peer].len(), block(peer)).await?;
-        match block(peer) {
-            Some(block) if !is_chunked => {
-                if may_be_chunked(peer) {
-                    sends.push(link.send(peer, block))?;
-                }
-                link.post(peer, Sink::selected(recv.reborrow(), &places[peer], None)).await?;
-            }
-            block => swap(link, peer, block, (recv.reborrow(), &places[peer]), step).await?,
+    let mut own = block(rank);
+    for steps in rounds(link.size()) {
+        let peers = || partners(link, hierarchy.by_host(), steps.clone());
+        let at_once =
+            peers().filter(|&peer| meeting.needs(sent[peer].len()) && !may_be_chunked(peer));
+        let mut sends = link.send_each(at_once.filter_map(|peer| Some((peer, block(peer)?))))?;
+        if let Some(own) = own.take() {
+            Sink::selected(recv.reborrow(), &places[rank], None).take(0, own)?;
         }
+        for peer in peers().filter(|&peer| meeting.needs(places[peer].len())) {
+            let is_chunked = may_be_chunked(peer)
+                && is_either_in_place(link, peer, places[peer].len(), block(peer)).await?;
+            match block(peer) {
+                Some(block) if !is_chunked => {
+                    if may_be_chunked(peer) {
+                        sends.push(link.send(peer, block))?;
+                    }
+                    link.post(peer, Sink::selected(recv.reborrow(), &places[peer], None)).await?;
+                }
+                block => swap(link, peer, block, (recv.reborrow(), &places[peer]), step).await?,
+            }
+        }
+        sends.finish().await?;
     }
-    sends.finish().await
+    Ok(())
 }
 
 /// It also compares the lengths, which chunks would not show.

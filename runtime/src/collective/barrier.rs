@@ -5,17 +5,17 @@
 //! a wide tree instead. On several hosts they go up and down such a tree within each host, and only the
 //! leaders cross the network.
 
-use super::Tiers;
+use super::Hierarchy;
 use super::broadcast::WideTree;
 use super::counts::wrap;
 use crate::Result;
 use crate::p2p::Link;
 
-pub(crate) async fn barrier(link: &Link<'_>, tiers: &Tiers) -> Result<()> {
-    let Some(tier) = tiers.by_host() else { return flat(link).await };
-    let group = tier.group(link);
+pub(crate) async fn barrier(link: &Link<'_>, hierarchy: &Hierarchy) -> Result<()> {
+    let Some(grouping) = hierarchy.by_host() else { return flat(link).await };
+    let group = grouping.group(link);
     arrive(&group).await?;
-    if let Some(leaders) = tier.leaders(link) {
+    if let Some(leaders) = grouping.leaders(link) {
         flat(&leaders).await?;
     }
     release(&group)

@@ -3,9 +3,10 @@
 
 use std::iter::empty;
 
-use super::chunks::{CHUNK_BYTES, chunks, elements_in};
+use super::chunks::{chunks, elements_in};
 use super::reduce_scatter::overlap;
-use super::{Parts, Role, Tiers, broadcast, exchange, reduce};
+use super::thresholds::CHUNK_BYTES;
+use super::{Hierarchy, Parts, Role, broadcast, exchange, reduce};
 use crate::Result;
 use crate::buffer::{InOut, Scratch, Slice, SliceMut};
 use crate::op::Reduction;
@@ -25,7 +26,7 @@ pub enum Root {
 #[derive(Clone, Copy)]
 pub(crate) struct Bridge<'a> {
     pub local: Link<'a>,
-    pub tiers: &'a Tiers,
+    pub hierarchy: &'a Hierarchy,
     pub remote: Link<'a>,
 }
 
@@ -53,7 +54,7 @@ impl Bridge<'_> {
                 if self.is_first() {
                     self.remote.recv(root, buffer.reborrow()).await?;
                 }
-                broadcast(&self.local, self.tiers, buffer, 0).await
+                broadcast(&self.local, self.hierarchy, buffer, 0).await
             }
         }
     }
@@ -84,7 +85,7 @@ impl Bridge<'_> {
         let blocks = Parts::equal(recv.len(), self.remote.size());
         let (to, from) = (std::iter::once((0, 0)), self.each_remote().filter(|_| self.is_first()));
         exchange(&self.remote, (send, Parts::Whole), to, (recv.reborrow(), blocks), from).await?;
-        broadcast(&self.local, self.tiers, recv, 0).await
+        broadcast(&self.local, self.hierarchy, recv, 0).await
     }
 
     pub async fn alltoall(self, send: Source<'_>, recv: Target<'_>) -> Result<()> {
@@ -103,7 +104,7 @@ impl Bridge<'_> {
         } else {
             Role::Other { input, root: 0 }
         };
-        reduce(&self.local, self.tiers, role, op).await
+        reduce(&self.local, self.hierarchy, role, op).await
     }
 
     pub async fn reduce(
@@ -155,7 +156,7 @@ impl Bridge<'_> {
                 self.remote.recv(0, theirs.reborrow()).await?;
                 send.await?;
             }
-            broadcast(&self.local, self.tiers, theirs.reborrow(), 0).await?;
+            broadcast(&self.local, self.hierarchy, theirs.reborrow(), 0).await?;
             let (in_chunk, in_recv) = overlap(&range, &wanted);
             recv.part(in_recv).copy_from(theirs.shared().part(in_chunk));
         }
@@ -166,7 +167,7 @@ impl Bridge<'_> {
     /// so they can't be among the call's signature.
     pub async fn compare_counts(self, checksum: u64) -> Result<()> {
         let mut first = [checksum];
-        broadcast(&self.local, self.tiers, SliceMut::new(&mut first), 0).await?;
+        broadcast(&self.local, self.hierarchy, SliceMut::new(&mut first), 0).await?;
         if first == [checksum] {
             return Ok(());
         }

@@ -1,4 +1,5 @@
 //! Broadcast down a k-nomial tree: ⌈log_k P⌉ levels. On several hosts it crosses to each host once.
+//! A long buffer takes the [`pipeline`] instead.
 //!
 //! ```text
 //! k = 2:  0 ─┬─ 4 ─┬─ 6 ── 7
@@ -7,15 +8,11 @@
 //!            └─ 1
 //! ```
 
-use super::Tiers;
+use super::thresholds::{COPIED_BYTES, LONG_BYTES, OVERSUBSCRIBED_RADIX_BITS};
+use super::{Hierarchy, pipeline};
 use crate::Result;
-use crate::buffer::{Slice, SliceMut};
+use crate::buffer::{Slice, SliceMut, pooled};
 use crate::p2p::Link;
-
-/// The fan of a tree whose ranks share cores, where depth costs more than a parent's work.
-const OVERSUBSCRIBED_RADIX_BITS: u32 = 3;
-/// Up to this size a parent copies the data out, and does not wait for its children.
-pub(super) const COPIED_BYTES: usize = 8 << 10;
 
 /// One rank's place in a k-nomial tree.
 #[derive(Clone, Copy)]
@@ -84,17 +81,22 @@ impl WideTree {
 
 pub(crate) async fn broadcast(
     link: &Link<'_>,
-    tiers: &Tiers,
+    hierarchy: &Hierarchy,
     mut buffer: SliceMut<'_>,
     root: usize,
 ) -> Result<()> {
-    let Some(tier) = tiers.by_host() else { return down_the_tree(link, buffer, root).await };
-    let ((root_group, root_index), group) = (tier.seat(root), tier.group(link));
-    let is_with_root = tier.seat(link.rank()).0 == root_group;
+    if buffer.bytes() > LONG_BYTES {
+        return pooled(|| pipeline::broadcast(link, hierarchy.by_host(), buffer, root)).await;
+    }
+    let Some(grouping) = hierarchy.by_host() else {
+        return down_the_tree(link, buffer, root).await;
+    };
+    let ((root_group, root_index), group) = (grouping.locate(root), grouping.group(link));
+    let is_with_root = grouping.locate(link.rank()).0 == root_group;
     if is_with_root {
         down_the_tree(&group, buffer.reborrow(), root_index).await?;
     }
-    if let Some(leaders) = tier.leaders(link) {
+    if let Some(leaders) = grouping.leaders(link) {
         down_the_tree(&leaders, buffer.reborrow(), root_group).await?;
     }
     if !is_with_root {

@@ -4,9 +4,6 @@ use std::ops::Range;
 
 use crate::element::ElementType;
 
-/// A chunk, its input and its output stay in a core's L2 cache.
-pub(super) const CHUNK_BYTES: usize = 256 << 10;
-
 /// How many elements fit in `bytes`; at least one.
 #[inline(always)]
 pub(super) fn elements_in(bytes: usize, element: &ElementType) -> usize {

@@ -130,9 +130,6 @@ impl std::fmt::Debug for Counts {
     }
 }
 
-/// Up to this many ranks, one direct message to each peer beats passing blocks on.
-pub(super) const FEW_RANKS: usize = 8;
-
 /// The blocks of a plain call, or of its `v` form.
 #[derive(Clone, Copy)]
 pub(crate) enum Blocks<'a> {

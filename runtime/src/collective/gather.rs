@@ -3,14 +3,12 @@
 //! host write long, even blocks into its buffer themselves, all at once.
 
 use super::counts::{Blocks, others};
-use super::{Tiers, relayed};
+use super::thresholds::WRITTEN_BLOCK_BYTES;
+use super::{Hierarchy, relayed};
 use crate::Result;
 use crate::buffer::{Slice, SliceMut};
 use crate::element::ElementType;
 use crate::p2p::Link;
-
-/// Above this, copying at the same time as the root repays the message that lends its buffer.
-const WRITTEN_BLOCK_BYTES: usize = 8 << 10;
 
 /// Whether [`gather`] lends the root's buffer for even blocks of this length.
 #[inline(always)]
@@ -22,13 +20,13 @@ fn is_written_to_root(count: usize, element: &ElementType) -> bool {
 #[inline(always)]
 pub(crate) async fn gather(
     link: &Link<'_>,
-    tiers: &Tiers,
+    hierarchy: &Hierarchy,
     send: Option<Slice<'_>>,
     mut recv: SliceMut<'_>,
     blocks: Blocks<'_>,
     root: usize,
 ) -> Result<()> {
-    if let Some(route) = relayed::Route::of(link, tiers, blocks, recv.element(), root) {
+    if let Some(route) = relayed::Route::of(link, hierarchy, blocks, recv.element(), root) {
         return route.gather(send, recv).await;
     }
     if let Blocks::Even(count) = blocks
@@ -68,13 +66,13 @@ fn at_the_root<'a>(
 #[inline(always)]
 pub(crate) async fn scatter(
     link: &Link<'_>,
-    tiers: &Tiers,
+    hierarchy: &Hierarchy,
     send: Option<Slice<'_>>,
     blocks: Blocks<'_>,
     recv: SliceMut<'_>,
     root: usize,
 ) -> Result<()> {
-    let route = relayed::Route::of(link, tiers, blocks, recv.element(), root);
+    let route = relayed::Route::of(link, hierarchy, blocks, recv.element(), root);
     if link.rank() != root {
         return match route {
             Some(route) => route.scatter(None, Some(recv)).await,

@@ -14,7 +14,7 @@ use std::ops::Range;
 
 use super::pair;
 use crate::Result;
-use crate::buffer::InOut;
+use crate::buffer::{InOut, SliceMut};
 use crate::op::Reduction;
 use crate::p2p::Link;
 
@@ -77,7 +77,7 @@ impl<'a> Halving<'a> {
         Ok(())
     }
 
-    /// The first half of an allreduce. It gives each rank of the largest block one segment of the result.
+    /// The first half. It gives each rank of the largest block one segment of the result.
     pub async fn reduce(
         &self,
         buffer: &mut InOut<'_>,
@@ -94,7 +94,40 @@ impl<'a> Halving<'a> {
         Ok((self.first == 0).then(|| self.segment(self.levels)))
     }
 
-    /// The second half, which gives every rank all those segments.
+    /// The segments into which this rank's would be cut by `levels` halvings in all, each with the index
+    /// of the rank that would have it.
+    pub fn finer_segments(&self, levels: u32) -> impl Iterator<Item = (usize, Range<usize>)> {
+        let indices = (self.index..1 << levels).step_by(1 << self.levels);
+        indices.map(move |index| (index, segment(self.count, index, levels)))
+    }
+
+    /// The second half of a reduce, which brings the segments of the outputs to `root`.
+    pub async fn gather(&self, mut output: SliceMut<'_>, root: usize) -> Result<()> {
+        let (link, largest) = (self.link, 1 << self.link.size().ilog2());
+        if self.first > 0 {
+            return if link.rank() == root {
+                link.recv(root - largest, output).await.map(drop)
+            } else {
+                Ok(())
+            };
+        }
+        for level in (0..self.levels).rev() {
+            let peer = self.index ^ 1 << level;
+            if (self.index ^ root) >> level & 1 == 1 {
+                return link
+                    .send(peer, output.shared().part(self.segment(level + 1)))
+                    .await
+                    .map(drop);
+            }
+            link.recv(peer, output.part(segment(self.count, peer, level + 1))).await?;
+        }
+        if root >= largest {
+            link.send(root, output.shared()).await?;
+        }
+        Ok(())
+    }
+
+    /// The second half of an allreduce, which gives every rank all those segments.
     pub async fn spread(&self, mut buffer: InOut<'_>) -> Result<()> {
         for (peer, part) in self.larger() {
             self.link.recv(peer, buffer.output().part(part)).await?;

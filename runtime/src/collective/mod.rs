@@ -9,7 +9,7 @@
 //! 7 ranks:  ((0 1) (2 3)) ((4 5) 6)
 //! ```
 //!
-//! On several hosts, each group of [`Tiers`] is reduced by that tree, and then the groups are.
+//! On several hosts, each group of [`Hierarchy`] is reduced by that tree, and then the groups are.
 
 #![forbid(unsafe_code, clippy::mem_forget)]
 
@@ -21,6 +21,7 @@ mod array_fold;
 mod barrier;
 mod bridge;
 mod broadcast;
+mod bruck;
 mod chain;
 mod chunks;
 mod counts;
@@ -28,12 +29,15 @@ mod exchange;
 mod fold;
 mod gather;
 mod halving;
+mod hierarchy;
+mod lanes;
 mod pair;
+mod pipeline;
 mod reduce;
 mod reduce_scatter;
 mod relayed;
 mod scan;
-mod tiers;
+mod thresholds;
 
 pub(crate) use allgather::allgather;
 pub(crate) use allreduce::allreduce;
@@ -48,7 +52,7 @@ pub(crate) use counts::Blocks;
 pub use counts::Counts;
 pub(crate) use exchange::{Parts, exchange};
 pub(crate) use gather::{gather, scatter};
+pub(crate) use hierarchy::Hierarchy;
 pub(crate) use reduce::{Role, reduce};
 pub(crate) use reduce_scatter::{Around, reduce_scatter};
 pub(crate) use scan::{Prefix, scan};
-pub(crate) use tiers::Tiers;

@@ -3,22 +3,14 @@
 use std::future::Ready;
 
 use super::chunks::{chunks, elements_in};
+use super::thresholds::{
+    PIECES_AHEAD, SWAPPED_BYTES, SWAPPED_BYTES_BETWEEN_HOSTS, SWAPPED_BYTES_IF_COSTLY,
+    SWAPPED_BYTES_TO_SAVE_A_HANDSHAKE, SWAPPED_PIECE_BYTES,
+};
 use crate::Result;
 use crate::buffer::{InOut, Sink};
 use crate::op::Reduction;
 use crate::p2p::Link;
-
-/// Up to this size, swapping whole buffers beats the second meeting that sharing the work needs.
-const SWAPPED_BYTES: usize = 8 << 10;
-const SWAPPED_BYTES_IF_COSTLY: usize = 2 << 10;
-/// The pieces of a longer swap: a rank copies one out while its peer reduces another.
-const PIECE_BYTES: std::ops::RangeInclusive<usize> = 8 << 10..=32 << 10;
-/// How many pieces a rank sends ahead of the one that it reduces.
-const PIECES_AHEAD: usize = 2;
-/// Between hosts, sharing the work costs a round trip, which only a long buffer repays.
-const SWAPPED_BYTES_BETWEEN_HOSTS: usize = 32 << 10;
-/// Halves that are too long for a frame cost a handshake each, which is more than a cheap op's work.
-const SWAPPED_BYTES_TO_SAVE_A_HANDSHAKE: usize = 512 << 10;
 
 /// Whether both ranks should do all the work, for the sake of meeting only once.
 #[inline(always)]
@@ -73,9 +65,11 @@ pub(super) async fn reduce_both(
 fn piece_bytes(link: &Link<'_>, peer: usize, bytes: usize, op: &Reduction) -> Option<usize> {
     // Halving through the ring takes two more meetings.
     let is_swapped =
-        bytes <= SWAPPED_BYTES || !op.costly && op.element.size <= *PIECE_BYTES.start();
+        bytes <= SWAPPED_BYTES || !op.costly && op.element.size <= *SWAPPED_PIECE_BYTES.start();
     is_swapped.then(|| {
-        (bytes / 8).clamp(*PIECE_BYTES.start(), *PIECE_BYTES.end()).min(link.frame_bytes(peer))
+        (bytes / 8)
+            .clamp(*SWAPPED_PIECE_BYTES.start(), *SWAPPED_PIECE_BYTES.end())
+            .min(link.frame_bytes(peer))
     })
 }
 

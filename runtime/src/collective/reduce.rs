@@ -1,14 +1,20 @@
 //! Reduce up the tree, in ⌈log2 P⌉ steps. Each subtree's total goes to the root if it holds that rank, and to its
 //! first rank otherwise. A long buffer goes in chunks.
 //!
+//! Rank 0 of the tree receives log2 P buffers. So on more than a few ranks a long buffer is
+//! [halved](super::halving) instead, and its segments are gathered (Rabenseifner, 2004).
+//!
 //! On several hosts, or on shared cores, the total forms on rank 0. If the op has no laws it forms on the last
 //! rank, along the chain. That rank then sends it to the root.
 
 use super::broadcast::WideTree;
-use super::chunks::{CHUNK_BYTES, chunks, elements_in};
-use super::{Tiers, chain};
+use super::chunks::{chunks, elements_in};
+use super::halving::Halving;
+use super::hierarchy::Grouping;
+use super::thresholds::{CHUNK_BYTES, HALVED_CHUNK_BYTES, LONG_BYTES, TREE_RANKS};
+use super::{Hierarchy, chain, lanes};
 use crate::Result;
-use crate::buffer::{InOut, Scratch, Side, Slice, SliceMut};
+use crate::buffer::{InOut, Scratch, Side, Slice, SliceMut, pooled};
 use crate::op::Reduction;
 use crate::p2p::Link;
 
@@ -18,17 +24,36 @@ pub(crate) enum Role<'a> {
     Other { input: Slice<'a>, root: usize },
 }
 
+impl Role<'_> {
+    fn input(&self) -> Slice<'_> {
+        match self {
+            Self::Root(buffer) => buffer.input(),
+            Self::Other { input, .. } => *input,
+        }
+    }
+}
+
 #[inline(always)]
 pub(crate) async fn reduce(
     link: &Link<'_>,
-    tiers: &Tiers,
+    hierarchy: &Hierarchy,
     role: Role<'_>,
     op: &Reduction,
 ) -> Result<()> {
+    if link.size() > TREE_RANKS && op.laws.associative.is_claimed() {
+        let (grouping, bytes) = (hierarchy.allowed_by(op), role.input().bytes());
+        if bytes > LONG_BYTES
+            && grouping.is_none_or(|grouping| lanes::are_worthwhile(grouping, bytes))
+        {
+            return pooled(|| by_halving(link, grouping, role, op)).await;
+        }
+    }
     let step = elements_in(CHUNK_BYTES, op.element);
     let is_tree = op.laws.associative.is_claimed();
     // Two operands have one grouping.
-    if link.size() <= 2 || is_tree && !link.is_oversubscribed() && tiers.allowed_by(op).is_none() {
+    if link.size() <= 2
+        || is_tree && !link.is_oversubscribed() && hierarchy.allowed_by(op).is_none()
+    {
         return toward_the_root(link, role, step, op).await;
     }
     let top = if is_tree { 0 } else { link.size() - 1 };
@@ -36,7 +61,7 @@ pub(crate) async fn reduce(
         Role::Root(mut buffer) => {
             for range in chunks(buffer.len(), step) {
                 let mut chunk = buffer.part(range);
-                to_the_top(link, tiers, &mut chunk, op).await?;
+                to_the_top(link, hierarchy, &mut chunk, op).await?;
                 if link.rank() == top {
                     chunk.pass_through();
                 } else {
@@ -51,7 +76,7 @@ pub(crate) async fn reduce(
                     input.part(range.clone()),
                     scratch.elements(op.element, range.len()),
                 );
-                to_the_top(link, tiers, &mut chunk, op).await?;
+                to_the_top(link, hierarchy, &mut chunk, op).await?;
                 if link.rank() == top {
                     link.send(root, chunk.input()).await?;
                 }
@@ -114,19 +139,60 @@ async fn toward_the_root(
     Ok(())
 }
 
+async fn by_halving(
+    link: &Link<'_>,
+    grouping: Option<&Grouping>,
+    mut role: Role<'_>,
+    op: &Reduction,
+) -> Result<()> {
+    let flat = async |link: &Link<'_>, mut chunk: InOut<'_>, root| {
+        let halving = Halving::new(link, chunk.len());
+        halving.reduce(&mut chunk, op).await?;
+        halving.gather(chunk.output(), root).await
+    };
+    let step =
+        elements_in(grouping.map_or(0, lanes::least_bytes).max(HALVED_CHUNK_BYTES), op.element);
+    let (len, is_root) = (role.input().len(), matches!(role, Role::Root(_)));
+    let mut scratch = Scratch::for_elements(op.element, if is_root { 0 } else { step.min(len) })?;
+    for range in chunks(len, step) {
+        let (mut chunk, root) = match &mut role {
+            Role::Root(buffer) => (buffer.part(range), link.rank()),
+            Role::Other { input, root } => (
+                InOut::new(input.part(range.clone()), scratch.elements(op.element, range.len())),
+                *root,
+            ),
+        };
+        let Some(grouping) = grouping else {
+            flat(link, chunk, root).await?;
+            continue;
+        };
+        let (group, (root_host, root_index)) = (grouping.group(link), grouping.locate(root));
+        let halving = Halving::new(&group, chunk.len());
+        let cross =
+            async |lane: &Link<'_>, segment: InOut<'_>| flat(lane, segment, root_host).await;
+        lanes::reduce(link, (grouping, &halving), &mut chunk, op, cross).await?;
+        if grouping.locate(link.rank()).0 == root_host {
+            halving.gather(chunk.output(), root_index).await?;
+        }
+    }
+    Ok(())
+}
+
 /// Afterwards the top rank's `chunk.input()` is the result. Other ranks' outputs are overwritten.
 async fn to_the_top(
     link: &Link<'_>,
-    tiers: &Tiers,
+    hierarchy: &Hierarchy,
     chunk: &mut InOut<'_>,
     op: &Reduction,
 ) -> Result<()> {
     if !op.laws.associative.is_claimed() {
         return chain::step(link, chunk, op).await;
     }
-    let Some(tier) = tiers.allowed_by(op) else { return up_the_tree(link, chunk, op).await };
-    up_the_tree(&tier.group(link), chunk, op).await?;
-    match tier.leaders(link) {
+    let Some(grouping) = hierarchy.allowed_by(op) else {
+        return up_the_tree(link, chunk, op).await;
+    };
+    up_the_tree(&grouping.group(link), chunk, op).await?;
+    match grouping.leaders(link) {
         Some(leaders) => up_the_tree(&leaders, chunk, op).await,
         None => Ok(()),
     }

@@ -10,20 +10,15 @@
 
 use std::ops::Range;
 
-use super::chunks::{CHUNK_BYTES, chunks, elements_in};
-use super::counts::FEW_RANKS;
+use super::chunks::{chunks, elements_in};
 use super::fold::fold;
-use super::tiers::Tier;
-use super::{Tiers, allreduce};
+use super::hierarchy::Grouping;
+use super::thresholds::{CHUNK_BYTES, FEW_RANKS, REDUCE_SCATTER_BLOCK_BYTES, TOTALS_BYTES};
+use super::{Hierarchy, allreduce};
 use crate::Result;
 use crate::buffer::{InOut, Scratch, Slice, SliceMut, pooled};
 use crate::op::Reduction;
 use crate::p2p::{Link, Transfers};
-
-/// Above this mean size of a block, sending half as much repays P steps.
-const SHORT_BLOCK_BYTES: usize = 8 << 10;
-/// The memory for a host's totals that are on their way, unless that makes the pieces too short.
-const TOTALS_BYTES: usize = 2 << 20;
 
 /// One rank's input, cut around the block whose result it gets.
 pub(crate) struct Around<'a> {
@@ -36,16 +31,18 @@ pub(crate) struct Around<'a> {
 #[inline(always)]
 pub(crate) async fn reduce_scatter(
     link: &Link<'_>,
-    tiers: &Tiers,
+    hierarchy: &Hierarchy,
     (blocks, counts): (Around<'_>, Option<&[usize]>),
     op: &Reduction,
 ) -> Result<()> {
     let size = link.size();
     let bytes = blocks.before.bytes() + blocks.own.bytes() + blocks.after.bytes();
-    if bytes > SHORT_BLOCK_BYTES * size || size <= FEW_RANKS && tiers.by_host().is_none() {
-        by_owners(link, tiers.allowed_by(op), (blocks, counts), op).await
+    if bytes > REDUCE_SCATTER_BLOCK_BYTES * size
+        || size <= FEW_RANKS && hierarchy.by_host().is_none()
+    {
+        by_owners(link, hierarchy.allowed_by(op), (blocks, counts), op).await
     } else {
-        pooled(|| by_allreduce(link, tiers, blocks, op)).await
+        pooled(|| by_allreduce(link, hierarchy, blocks, op)).await
     }
 }
 
@@ -53,17 +50,20 @@ pub(crate) async fn reduce_scatter(
 #[inline(always)]
 async fn by_owners(
     link: &Link<'_>,
-    tier: Option<&Tier>,
+    grouping: Option<&Grouping>,
     (blocks, counts): (Around<'_>, Option<&[usize]>),
     op: &Reduction,
 ) -> Result<()> {
     let (Around { before, mut own, after }, rank, size) = (blocks, link.rank(), link.size());
     let even = own.len();
     let lengths = || (0..size).map(|owner| counts.map_or(even, |counts| counts[owner]));
-    let most_totals =
-        tier.map_or(1, |tier| tier.group_count() * tier.sizes()[1].div_ceil(tier.sizes()[0]));
-    let step =
-        elements_in((TOTALS_BYTES / most_totals).clamp(SHORT_BLOCK_BYTES, CHUNK_BYTES), op.element);
+    let most_totals = grouping.map_or(1, |grouping| {
+        grouping.group_count() * grouping.sizes()[1].div_ceil(grouping.sizes()[0])
+    });
+    let step = elements_in(
+        (TOTALS_BYTES / most_totals).clamp(REDUCE_SCATTER_BLOCK_BYTES, CHUNK_BYTES),
+        op.element,
+    );
     for range in chunks(lengths().max().unwrap_or(0), step) {
         let cut = |len: usize| {
             (range.start == 0 || range.start < len).then(|| range.start..range.end.min(len))
@@ -80,7 +80,7 @@ async fn by_owners(
                 cut(len).map(|range| (owner, block.part(range)))
             })
         };
-        if let Some(tier) = tier {
+        if let Some(grouping) = grouping {
             let (input, output) = own.map(InOut::into_apart).unzip();
             let is_in_place = |_: &_| matches!(input, Some(None));
             let copy = output
@@ -89,7 +89,7 @@ async fn by_owners(
                 .map(|it| Scratch::holding(it.shared()))
                 .transpose()?;
             let input = input.flatten().or(copy.as_ref().map(Scratch::slice));
-            through_counterparts(link, tier, || pieces(input), output, op).await?;
+            through_counterparts(link, grouping, || pieces(input), output, op).await?;
         } else {
             let sends = link.send_each(pieces(None))?;
             if let Some(own) = own.take() {
@@ -104,15 +104,15 @@ async fn by_owners(
 /// `pieces` gives each with its owner. There is an `output` if this rank owns one.
 async fn through_counterparts<'a, Pieces: Iterator<Item = (usize, Slice<'a>)>>(
     link: &Link<'_>,
-    tier: &Tier,
+    grouping: &Grouping,
     pieces: impl Fn() -> Pieces,
     output: Option<SliceMut<'_>>,
     op: &Reduction,
 ) -> Result<()> {
-    let group = tier.group(link);
-    let routed = pieces().map(|(owner, piece)| (tier.counterpart(owner), piece));
+    let group = grouping.group(link);
+    let routed = pieces().map(|(owner, piece)| (grouping.counterpart(owner), piece));
     let within = group.send_each(routed.filter(|&(member, _)| member != group.rank()))?;
-    let served = || pieces().filter(|&(owner, _)| tier.counterpart(owner) == group.rank());
+    let served = || pieces().filter(|&(owner, _)| grouping.counterpart(owner) == group.rank());
     let room = served().map(|(_, piece)| piece.len()).sum();
     let mut scratch = Scratch::for_elements(op.element, room)?;
     let (mut rest, mut between, mut own_total) =
@@ -128,7 +128,7 @@ async fn through_counterparts<'a, Pieces: Iterator<Item = (usize, Slice<'a>)>>(
         }
     }
     if let Some((own_total, output)) = own_total.zip(output) {
-        fold(&tier.lane(link), InOut::new(own_total, output), op).await?;
+        fold(&grouping.lane(link), InOut::new(own_total, output), op).await?;
     }
     within.finish().await?;
     between.finish().await
@@ -136,7 +136,7 @@ async fn through_counterparts<'a, Pieces: Iterator<Item = (usize, Slice<'a>)>>(
 
 async fn by_allreduce(
     link: &Link<'_>,
-    tiers: &Tiers,
+    hierarchy: &Hierarchy,
     blocks: Around<'_>,
     op: &Reduction,
 ) -> Result<()> {
@@ -151,7 +151,7 @@ async fn by_allreduce(
             let (in_chunk, in_input) = overlap(&range, &(start..start + input.len()));
             chunk.part(in_chunk).copy_from(input.part(in_input));
         }
-        allreduce(link, tiers, InOut::in_place(chunk.reborrow()), op).await?;
+        allreduce(link, hierarchy, InOut::in_place(chunk.reborrow()), op).await?;
         let (in_chunk, in_own) = overlap(&range, &own_range);
         own.output().part(in_own).copy_from(chunk.shared().part(in_chunk));
     }

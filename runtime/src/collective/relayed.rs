@@ -11,16 +11,14 @@
 
 use std::ops::Range;
 
-use super::Tiers;
-use super::counts::{Blocks, FEW_RANKS, wrap};
-use super::tiers::{Tier, circle};
+use super::Hierarchy;
+use super::counts::{Blocks, wrap};
+use super::hierarchy::{Grouping, circle, position_of};
+use super::thresholds::{FEW_RANKS, RELAYED_BLOCK_BYTES};
 use crate::Result;
 use crate::buffer::{Scratch, Slice, SliceMut};
 use crate::element::ElementType;
 use crate::p2p::Link;
-
-/// Above this, copying a block at each level costs more than the root's P messages.
-const SHORT_BLOCK_BYTES: usize = 1 << 10;
 
 /// One node's part of a tree. It holds the blocks of `span` nodes, starting with its own.
 struct Subtree<'a> {
@@ -32,11 +30,11 @@ struct Subtree<'a> {
     /// The elements in one rank's block.
     count: usize,
     /// Set if each node is the leader of a group, and stands for all its ranks.
-    groups: Option<&'a Tier>,
+    groups: Option<&'a Grouping>,
 }
 
 impl<'a> Subtree<'a> {
-    fn new(link: Link<'a>, root: usize, count: usize, groups: Option<&'a Tier>) -> Self {
+    fn new(link: Link<'a>, root: usize, count: usize, groups: Option<&'a Grouping>) -> Self {
         let (size, offset) = (link.size(), wrap(link.rank() + link.size() - root, link.size()));
         let span = if offset == 0 { size } else { 1 << offset.trailing_zeros() };
         Self { link, root, offset, span: span.min(size - offset), count, groups }
@@ -49,7 +47,8 @@ impl<'a> Subtree<'a> {
 
     /// The elements of the first `nodes` nodes.
     fn len_of(&self, nodes: usize) -> usize {
-        let ranks = |tier: &Tier| (0..nodes).map(|at| tier.ranks_in(self.node(at)).len()).sum();
+        let ranks =
+            |grouping: &Grouping| (0..nodes).map(|at| grouping.ranks_in(self.node(at)).len()).sum();
         self.groups.map_or(nodes, ranks) * self.count
     }
 
@@ -95,7 +94,7 @@ impl<'a> Subtree<'a> {
 /// One rank's part in a call.
 pub(super) struct Route<'a> {
     link: &'a Link<'a>,
-    tier: Option<&'a Tier>,
+    grouping: Option<&'a Grouping>,
     element: &'static ElementType,
     count: usize,
     root: usize,
@@ -106,30 +105,36 @@ impl<'a> Route<'a> {
     #[inline(always)]
     pub fn of(
         link: &'a Link<'a>,
-        tiers: &'a Tiers,
+        hierarchy: &'a Hierarchy,
         blocks: Blocks<'_>,
         element: &'static ElementType,
         root: usize,
     ) -> Option<Self> {
-        let (Blocks::Even(count), tier) = (blocks, tiers.by_host()) else { return None };
-        let is_relayed = (link.size() > FEW_RANKS || tier.is_some())
-            && count * element.size <= SHORT_BLOCK_BYTES;
-        is_relayed.then_some(Self { link, tier, element, count, root })
+        let (Blocks::Even(count), grouping) = (blocks, hierarchy.by_host()) else { return None };
+        let is_relayed = (link.size() > FEW_RANKS || grouping.is_some())
+            && count * element.size <= RELAYED_BLOCK_BYTES;
+        is_relayed.then_some(Self { link, grouping, element, count, root })
     }
 
     /// The rank that holds every block, starting with its own: the root, or the leader of its host.
     fn top(&self) -> usize {
-        self.tier.map_or(self.root, |tier| tier.ranks_in(tier.seat(self.root).0)[0] as usize)
+        self.grouping.map_or(self.root, |grouping| {
+            grouping.ranks_in(grouping.locate(self.root).0)[0] as usize
+        })
     }
 
     /// This rank's part of its host's tree and of the leaders', and the most elements that it holds.
     fn trees(&self) -> (Subtree<'a>, Option<Subtree<'a>>, usize) {
         let &Self { link, count, root, .. } = self;
-        let (lower, upper) = match self.tier {
+        let (lower, upper) = match self.grouping {
             None => (Subtree::new(*link, root, count, None), None),
-            Some(tier) => {
-                let upper = |leaders| Subtree::new(leaders, tier.seat(root).0, count, Some(tier));
-                (Subtree::new(tier.group(link), 0, count, None), tier.leaders(link).map(upper))
+            Some(grouping) => {
+                let upper =
+                    |leaders| Subtree::new(leaders, grouping.locate(root).0, count, Some(grouping));
+                (
+                    Subtree::new(grouping.group(link), 0, count, None),
+                    grouping.leaders(link).map(upper),
+                )
             }
         };
         let len = if link.rank() == root {
@@ -144,7 +149,7 @@ impl<'a> Route<'a> {
     fn places(&self) -> impl Iterator<Item = [Range<usize>; 2]> {
         let (size, blocks) = (self.link.size(), Blocks::Even(self.count));
         (0..size)
-            .zip(circle(self.tier, self.top(), size))
+            .zip(circle(self.grouping, position_of(self.grouping, self.top()), size))
             .map(move |(at, rank)| [at, rank].map(|at| blocks.range(at)))
     }
 

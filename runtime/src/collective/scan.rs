@@ -3,7 +3,7 @@
 //!
 //! | Case | Algorithm | Steps a rank |
 //! |---|---|---|
-//! | Few ranks, or ranks that share cores | Sklansky (1960): the last rank of each subtree sends its total to the ranks of the next | ⌈log2 P⌉ receives, and P / 2 sends at most |
+//! | Few ranks, or up to 32 that share cores | Sklansky (1960): the last rank of each subtree sends its total to the ranks of the next | ⌈log2 P⌉ receives, and P / 2 sends at most |
 //! | Short, on ranks that share cores | A [`relay`] | 1 |
 //! | Many ranks | Hillis and Steele (1986): ranks 2^k apart swap their subtrees' totals | ⌈log2 P⌉ |
 //! | No laws | The [`chain`] | 1 for each chunk |
@@ -14,17 +14,15 @@
 //!            3 ─▶ 4 5 6 7
 //! ```
 
-use super::chunks::{CHUNK_BYTES, chunks, elements_in};
-use super::counts::FEW_RANKS;
-use super::{Tiers, chain};
+use super::chunks::{chunks, elements_in};
+use super::thresholds::{
+    CHUNK_BYTES, FEW_RANKS, SCAN_FAN_RANKS, SCAN_RELAY_BYTES, SCAN_RELAY_RANKS,
+};
+use super::{Hierarchy, chain};
 use crate::Result;
 use crate::buffer::{InOut, Scratch, Side};
 use crate::op::Reduction;
 use crate::p2p::Link;
-
-/// A relay sends the fewest messages, but copies several totals with each. On fewer ranks it saves none.
-const RELAYED_BYTES: usize = 1 << 10;
-const RELAYED_RANKS: usize = 4;
 
 /// Whether a rank's own input is part of its result.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,19 +35,23 @@ pub(crate) enum Prefix {
 #[inline(always)]
 pub(crate) async fn scan(
     link: &Link<'_>,
-    tiers: &Tiers,
+    hierarchy: &Hierarchy,
     mut buffer: InOut<'_>,
     op: &Reduction,
     prefix: Prefix,
 ) -> Result<()> {
-    let doubles =
-        op.laws.associative.is_claimed() && link.size() > FEW_RANKS && !link.is_oversubscribed();
+    let least_ranks = match link.is_oversubscribed() {
+        false => FEW_RANKS,
+        true if buffer.bytes() <= SCAN_RELAY_BYTES => usize::MAX,
+        true => SCAN_FAN_RANKS,
+    };
+    let doubles = op.laws.associative.is_claimed() && link.size() > least_ranks;
     for range in chunks(buffer.len(), elements_in(CHUNK_BYTES, op.element)) {
         let mut chunk = buffer.part(range);
         match prefix {
             _ if doubles => doubling(link, &mut chunk, op, prefix).await?,
-            Prefix::Inclusive => forwards(link, tiers, &mut chunk, op, prefix).await?,
-            Prefix::Exclusive => shifted(link, tiers, &mut chunk, op).await?,
+            Prefix::Inclusive => forwards(link, hierarchy, &mut chunk, op, prefix).await?,
+            Prefix::Exclusive => shifted(link, hierarchy, &mut chunk, op).await?,
         }
         if prefix == Prefix::Inclusive {
             chunk.pass_through();
@@ -62,7 +64,7 @@ pub(crate) async fn scan(
 #[inline(always)]
 async fn shifted(
     link: &Link<'_>,
-    tiers: &Tiers,
+    hierarchy: &Hierarchy,
     chunk: &mut InOut<'_>,
     op: &Reduction,
 ) -> Result<()> {
@@ -72,7 +74,7 @@ async fn shifted(
     }
     let mut scratch = Scratch::for_elements(op.element, len)?;
     let mut inclusive = InOut::new(chunk.input(), scratch.elements(op.element, len));
-    forwards(&link.first(last), tiers, &mut inclusive, op, Prefix::Exclusive).await?;
+    forwards(&link.first(last), hierarchy, &mut inclusive, op, Prefix::Exclusive).await?;
     if rank == 0 {
         return link.send(1, inclusive.input()).await.map(drop);
     }
@@ -87,7 +89,7 @@ async fn shifted(
 #[inline(always)]
 async fn forwards(
     link: &Link<'_>,
-    tiers: &Tiers,
+    hierarchy: &Hierarchy,
     chunk: &mut InOut<'_>,
     op: &Reduction,
     prefix: Prefix,
@@ -96,10 +98,10 @@ async fn forwards(
         return chain::step(link, chunk, op).await;
     }
     let (rank, size) = (link.rank(), link.size());
-    if link.is_oversubscribed() && size >= RELAYED_RANKS && chunk.bytes() <= RELAYED_BYTES {
+    if link.is_oversubscribed() && size >= SCAN_RELAY_RANKS && chunk.bytes() <= SCAN_RELAY_BYTES {
         return relay(link, chunk, op).await;
     }
-    let source = |reader: usize, owner: usize| match tiers.start_of_run(reader) {
+    let source = |reader: usize, owner: usize| match hierarchy.start_of_run(reader) {
         start if owner < start && start < reader => start,
         _ => owner,
     };

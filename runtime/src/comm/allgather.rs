@@ -32,7 +32,7 @@ collectives! {
     }
     run {{
         let count = send.map_or_else(|| recv.len() / comm.size(), |send| send.len());
-        allgather(link, comm.tiers(), send, recv, Even(count))
+        allgather(link, comm.hierarchy(), send, recv, Even(count))
     }}
 
     /// As [`allgather`](Self::allgather), for blocks of any lengths. All ranks give the same counts, but
@@ -47,7 +47,7 @@ collectives! {
             Ok(counts.signature())
         })
     }
-    run { allgather(link, comm.tiers(), send, recv, Uneven(counts)) }
+    run { allgather(link, comm.hierarchy(), send, recv, Uneven(counts)) }
 }
 
 impl Comm {

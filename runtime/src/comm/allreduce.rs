@@ -87,7 +87,7 @@ impl Comm {
     fn allreduce_erased(&self, call: &Call, buffer: InOut<'_>, op: &Reduction) -> Result<()> {
         let signature = Signature::count(buffer.len());
         self.run(*call, signature, async move |link| {
-            collective::allreduce(link, self.tiers(), buffer, op).await
+            collective::allreduce(link, self.hierarchy(), buffer, op).await
         })
     }
 
@@ -100,8 +100,13 @@ impl Comm {
         let checked =
             in_out(&call, &op, buffers.buffers()).map(|buffer| Signature::count(buffer.len()));
         self.defer(call, checked, buffers, async move |comm, link, buffers| {
-            collective::allreduce(link, comm.tiers(), in_out(&call, &op, buffers.buffers())?, &op)
-                .await
+            collective::allreduce(
+                link,
+                comm.hierarchy(),
+                in_out(&call, &op, buffers.buffers())?,
+                &op,
+            )
+            .await
         })
     }
 }

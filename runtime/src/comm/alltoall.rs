@@ -26,7 +26,7 @@ collectives! {
     }}
     run {{
         let blocks = Even(recv.len() / comm.size());
-        alltoall(link, send.map(|send| (send, blocks)), recv, blocks)
+        alltoall(link, comm.hierarchy(), send.map(|send| (send, blocks)), recv, blocks)
     }}
 
     /// As [`alltoall`](Self::alltoall), for blocks of any lengths. Both ends of a block give the same
@@ -35,7 +35,7 @@ collectives! {
         as "MPI_Alltoallv", "MPI_Ialltoallv", "MPI_Alltoallv_init";
     from(send, send_counts: &Counts) into(recv, recv_counts: &Counts) |comm, call, link|
     check { comm.check_alltoallv(call, send, send_counts, recv.len(), recv_counts) }
-    run { alltoall(link, send.map(|send| (send, Uneven(send_counts))), recv, Uneven(recv_counts)) }
+    run { alltoall(link, comm.hierarchy(), send.map(|send| (send, Uneven(send_counts))), recv, Uneven(recv_counts)) }
 
     /// As [`alltoallv`](Self::alltoallv), with a [`Selection`] of each buffer for each rank. The two ends
     /// of a block select equally many places, in any shapes. If a place of `recv` is selected twice, it
@@ -44,7 +44,7 @@ collectives! {
         as "MPI_Alltoallw", "MPI_Ialltoallw", "MPI_Alltoallw_init";
     from(send, send_places: &[Selection]) into(recv, recv_places: &[Selection]) |comm, call, link|
     check { comm.check_alltoallw(call, send, send_places, recv.shared(), recv_places) }
-    run { alltoallw(link, send.map(|send| (send, send_places)), recv, recv_places) }
+    run { alltoallw(link, comm.hierarchy(), send.map(|send| (send, send_places)), recv, recv_places) }
 }
 
 impl Comm {

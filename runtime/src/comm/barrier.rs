@@ -29,12 +29,12 @@ impl Comm {
 
     /// A barrier that is part of `call`, whose ranks must agree on `signature`.
     pub(crate) fn meet(&self, call: Call, signature: Signature) -> Result<()> {
-        self.run(call, signature, async |link| collective::barrier(link, self.tiers()).await)
+        self.run(call, signature, async |link| collective::barrier(link, self.hierarchy()).await)
     }
 
     fn defer_barrier<R: Deferred<()>>(&self, call: Call) -> Result<R> {
         self.defer(call, Ok(Signature::NONE), (), async |comm, link, ()| {
-            collective::barrier(link, comm.tiers()).await
+            collective::barrier(link, comm.hierarchy()).await
         })
     }
 }

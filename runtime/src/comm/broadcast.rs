@@ -40,7 +40,7 @@ impl Comm {
         self.members().check_root(&call, root)?;
         let signature = Signature::count(buffer.len()).root(root);
         self.run(call, signature, async move |link| {
-            collective::broadcast(link, self.tiers(), buffer, root).await
+            collective::broadcast(link, self.hierarchy(), buffer, root).await
         })
     }
 
@@ -55,8 +55,13 @@ impl Comm {
             .check_root(&call, root)
             .map(|()| Signature::count(buffer.elements().len()).root(root));
         self.defer(call, checked, buffer, async move |comm, link, buffer| {
-            collective::broadcast(link, comm.tiers(), SliceMut::new(buffer.elements_mut()), root)
-                .await
+            collective::broadcast(
+                link,
+                comm.hierarchy(),
+                SliceMut::new(buffer.elements_mut()),
+                root,
+            )
+            .await
         })
     }
 }

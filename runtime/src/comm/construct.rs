@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::reduce_operands::in_place;
 use super::{Comm, Group};
 use crate::check::{Call, Signature, check_agreed, check_minted};
-use crate::collective::{self, Tiers};
+use crate::collective::{self, Hierarchy};
 use crate::error::error;
 use crate::op::Reduction;
 use crate::p2p::{Link, Sequenced};
@@ -130,11 +130,12 @@ impl Comm {
     #[doc(alias = "MPI_Comm_split_type", alias = "MPI_COMM_TYPE_SHARED")]
     #[track_caller]
     pub fn split_by_host(&self, key: usize) -> Result<Comm> {
-        self.split_as(
-            "split_by_host",
-            self.engine.placement().local_rank(self.engine.rank()).host as usize,
-            key,
-        )
+        // Every rank knows the hosts, so only the ranks of one compare their keys.
+        let context = self.agree_on_context(Call::bare("split_by_host"), Signature::NONE)?;
+        let host_of =
+            |rank: usize| self.engine.placement().local_rank(self.peers[rank] as usize).host;
+        let neighbours = (0..self.size()).filter(|&rank| host_of(rank) == host_of(self.rank()));
+        self.of_ranks(neighbours, context).split_as("split_by_host", 0, key)
     }
 
     /// Makes a communicator of a group of these ranks, and gives it to the members. Every rank calls it.
@@ -143,7 +144,7 @@ impl Comm {
     #[track_caller]
     pub fn create(&self, group: &Group) -> Result<Option<Comm>> {
         let call = Call::bare("create");
-        check_subgroup(&call, group, &self.group())?;
+        self.check_on_all(call, check_subgroup(&call, group, &self.group()))?;
         let rank = group.rank();
         let colour = rank.map(|_| group.members[0] as usize);
         let Colouring { context, ranks } = self.colouring("create", colour, rank.unwrap_or(0))?;
@@ -165,7 +166,8 @@ impl Comm {
         let sequenced =
             Sequenced::aside(&self.members().order, site, Signature::NONE.counts(&members));
         let context = engine.block_on(site, async |device| {
-            greatest(&device.link(sequenced, &group.members, rank), &Tiers::default(), free).await
+            greatest(&device.link(sequenced, &group.members, rank), &Hierarchy::default(), free)
+                .await
         })?;
         let context = check_agreed(&call, context)?;
         Ok(Some(Comm::new(engine.clone(), group.members.clone(), rank, context)))
@@ -175,7 +177,7 @@ impl Comm {
     pub(crate) fn agree_on_context(&self, call: Call, signature: Signature) -> Result<u32> {
         let free = self.engine.contexts(&call)?.free.get();
         let context =
-            self.run(call, signature, async |link| greatest(link, self.tiers(), free).await)?;
+            self.run(call, signature, async |link| greatest(link, self.hierarchy(), free).await)?;
         check_agreed(&call, context)
     }
 
@@ -194,14 +196,15 @@ impl Comm {
         }];
         let context =
             self.defer(call, Ok(Signature::NONE), minted, async |comm, link, context| {
-                collective::broadcast(link, comm.tiers(), crate::buffer::SliceMut::new(context), 0)
-                    .await
+                collective::broadcast(
+                    link,
+                    comm.hierarchy(),
+                    crate::buffer::SliceMut::new(context),
+                    0,
+                )
+                .await
             })?;
         Ok(Duplicating { call, context, build: Box::new(build) })
-    }
-
-    pub(crate) fn in_context(&self, context: u32) -> Comm {
-        Comm::new(self.engine.clone(), self.peers.clone(), self.rank, context)
     }
 
     /// The communicator of some of these ranks, this one among them.
@@ -247,9 +250,10 @@ impl Comm {
 }
 
 /// The greatest of the ranks' free contexts.
-async fn greatest(link: &Link<'_>, tiers: &Tiers, free: u32) -> Result<u32> {
+async fn greatest(link: &Link<'_>, hierarchy: &Hierarchy, free: u32) -> Result<u32> {
     let mut context = [free];
-    collective::allreduce(link, tiers, in_place(&mut context), Reduction::of::<u32, Max>()).await?;
+    collective::allreduce(link, hierarchy, in_place(&mut context), Reduction::of::<u32, Max>())
+        .await?;
     Ok(context[0])
 }
 

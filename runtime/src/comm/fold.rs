@@ -134,7 +134,7 @@ impl Members {
         op: O,
     ) -> Result<Vec<T>> {
         let mut share = Share::new(leaves, op);
-        array_fold(link, self.tiers(), &self.splits, &mut share).await?;
+        array_fold(link, self.hierarchy(), &self.splits, &mut share).await?;
         Ok(share.into_totals())
     }
 }

@@ -23,7 +23,7 @@ collectives! {
     check { comm.check_even(call, GATHER, gathering(send, &recv), root) }
     run {{
         let blocks = Even(comm.rooted_count(gathering(send, &recv), root));
-        gather(link, comm.tiers(), send, recv, blocks, root)
+        gather(link, comm.hierarchy(), send, recv, blocks, root)
     }}
 
     /// As [`gather`](Self::gather), for blocks of any lengths. Only the root's `counts` are read.
@@ -31,7 +31,7 @@ collectives! {
         as "MPI_Gatherv", "MPI_Igatherv", "MPI_Gatherv_init";
     from(send) into(recv, counts: &Counts, root: usize) |comm, call, link|
     check { comm.check_rooted(call, GATHER, gathering(send, &recv), Uneven(counts), root) }
-    run { gather(link, comm.tiers(), send, recv, Uneven(counts), root) }
+    run { gather(link, comm.hierarchy(), send, recv, Uneven(counts), root) }
 
     /// Gives each rank its block of the root's `send`, in rank order. The other ranks' `send` is
     /// ignored, and may be empty.
@@ -39,14 +39,14 @@ collectives! {
         as "MPI_Scatter", "MPI_Iscatter", "MPI_Scatter_init";
     from(send) into(recv, root: usize) |comm, call, link|
     check { comm.check_even(call, SCATTER, scattering(send, &recv), root) }
-    run { scatter(link, comm.tiers(), send, Even(comm.rooted_count(scattering(send, &recv), root)), recv, root) }
+    run { scatter(link, comm.hierarchy(), send, Even(comm.rooted_count(scattering(send, &recv), root)), recv, root) }
 
     /// As [`scatter`](Self::scatter), for blocks of any lengths. Only the root's `counts` are read.
     fn scatterv, iscatterv, scatterv_init, scatterv_erased
         as "MPI_Scatterv", "MPI_Iscatterv", "MPI_Scatterv_init";
     from(send, counts: &Counts) into(recv, root: usize) |comm, call, link|
     check { comm.check_rooted(call, SCATTER, scattering(send, &recv), Uneven(counts), root) }
-    run { scatter(link, comm.tiers(), send, Uneven(counts), recv, root) }
+    run { scatter(link, comm.hierarchy(), send, Uneven(counts), recv, root) }
 }
 
 /// The lengths of a rank's buffers.

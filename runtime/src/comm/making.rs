@@ -62,6 +62,11 @@ impl Comm {
         work(self.engine.host(), &self.peers)
     }
 
+    /// Gives every rank an error if some rank's arguments have failed their check.
+    pub(super) fn check_on_all(&self, call: Call, checked: Result<()>) -> Result<()> {
+        self.agree_to_make(call, checked.err().as_ref()).map(drop)
+    }
+
     /// An allreduce of one value by its fields' rules, as a step of `call`.
     pub(crate) fn tally<T: Reducible>(&self, call: Call, value: T) -> Result<T>
     where
@@ -69,7 +74,7 @@ impl Comm {
     {
         let (mut values, op) = ([value], Reduction::of::<T, Fieldwise>());
         self.run(call, Signature::NONE, async |link| {
-            collective::allreduce(link, self.tiers(), in_place(&mut values), op).await
+            collective::allreduce(link, self.hierarchy(), in_place(&mut values), op).await
         })?;
         Ok(values[0])
     }
@@ -78,7 +83,7 @@ impl Comm {
     fn share_failure(&self, call: Call, root: usize, failure: Option<&Error>) -> Result<Error> {
         let broadcast = |buffer: SliceMut<'_>| {
             self.run(call, Signature::NONE, async |link| {
-                collective::broadcast(link, self.tiers(), buffer, root).await
+                collective::broadcast(link, self.hierarchy(), buffer, root).await
             })
         };
         let mut text = failure.map(Error::to_string).unwrap_or_default().into_bytes();

@@ -35,7 +35,7 @@ mod threaded;
 mod topology;
 
 use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use address::{Any, Destination, Source, Tag, TagPattern};
 pub use construct::Duplicating;
@@ -50,7 +50,7 @@ pub use threaded::Threaded;
 pub use topology::{Cartesian, Graph, Neighborhood, dims_create};
 
 use crate::check::{Call, Order, Signature};
-use crate::collective::{Splits, Tiers};
+use crate::collective::{Hierarchy, Splits};
 use crate::error::error;
 use crate::p2p::Traffic;
 use crate::progress::Engine;
@@ -80,8 +80,11 @@ pub(crate) struct Members {
     peers: Arc<[u32]>,
     rank: usize,
     order: Order,
-    tiers: Tiers,
+    hierarchy: Hierarchy,
     splits: Splits,
+    /// The ranks in the order of their world ranks, or nothing if that is their own. It is made when
+    /// first needed.
+    by_world_rank: Arc<OnceLock<Box<[u32]>>>,
 }
 
 impl Members {
@@ -96,8 +99,23 @@ impl Members {
     }
 
     #[inline(always)]
-    pub(crate) fn tiers(&self) -> &Tiers {
-        &self.tiers
+    pub(crate) fn hierarchy(&self) -> &Hierarchy {
+        &self.hierarchy
+    }
+
+    /// The rank of a member that has this world rank.
+    fn rank_of(&self, world_rank: usize) -> usize {
+        let (peers, wanted) = (&self.peers, world_rank as u32);
+        let order = self.by_world_rank.get_or_init(|| {
+            let mut order =
+                Vec::from_iter(0..if peers.is_sorted() { 0 } else { peers.len() as u32 });
+            order.sort_unstable_by_key(|&rank| peers[rank as usize]);
+            order.into()
+        });
+        match order.partition_point(|&rank| peers[rank as usize] < wanted) {
+            _ if order.is_empty() => peers.partition_point(|&peer| peer < wanted),
+            place => order[place] as usize,
+        }
     }
 
     /// Checks the root of a collective.
@@ -114,15 +132,30 @@ impl Comm {
     /// The communicator of the world ranks `peers`, in which this one is `rank`. It takes `context`
     /// and the next, which no member has used.
     pub(crate) fn new(engine: Rc<Engine>, peers: Arc<[u32]>, rank: usize, context: u32) -> Self {
+        let hierarchy = Hierarchy::new(engine.placement(), &peers, rank);
+        let (order, by_world_rank) = (Self::open(&engine, context), Arc::default());
+        let members =
+            Members { peers, rank, order, hierarchy, splits: Splits::default(), by_world_rank };
+        Self::of_members(engine, Arc::new(members), context, Arc::default())
+    }
+
+    /// The same ranks in another context. It shares this one's tables.
+    pub(crate) fn in_context(&self, context: u32) -> Self {
+        let Members { peers, rank, hierarchy, by_world_rank, .. } = &**self.members();
+        let members = Members {
+            peers: peers.clone(),
+            rank: *rank,
+            order: Self::open(&self.engine, context),
+            hierarchy: hierarchy.clone(),
+            splits: Splits::default(),
+            by_world_rank: by_world_rank.clone(),
+        };
+        Self::of_members(self.engine.clone(), Arc::new(members), context, Arc::default())
+    }
+
+    fn open(engine: &Engine, context: u32) -> Order {
         engine.use_context(context);
-        let tiers = Tiers::new(engine.placement(), &peers, rank);
-        let order = engine.enter().device.new_order(context);
-        Self::of_members(
-            engine,
-            Arc::new(Members { peers, rank, order, tiers, splits: Splits::default() }),
-            context,
-            Arc::default(),
-        )
+        engine.enter().device.new_order(context)
     }
 
     fn of_members(
@@ -140,8 +173,8 @@ impl Comm {
 
     /// The communicator of all ranks.
     pub(crate) fn world(engine: Rc<Engine>) -> Self {
-        let (rank, size) = (engine.rank(), engine.placement().size());
-        Self::new(engine, (0..size as u32).collect(), rank, 0)
+        let (rank, everyone) = (engine.rank(), engine.placement().everyone().clone());
+        Self::new(engine, everyone, rank, 0)
     }
 
     /// This rank's number, from 0.
@@ -198,8 +231,8 @@ impl Comm {
     }
 
     #[inline(always)]
-    pub(crate) fn tiers(&self) -> &Tiers {
-        self.members().tiers()
+    pub(crate) fn hierarchy(&self) -> &Hierarchy {
+        self.members().hierarchy()
     }
 
     /// Ends this rank's part in the job: finishes what is in flight, and checks that nothing is left.

@@ -100,7 +100,7 @@ impl Comm {
     fn reduce_erased(&self, call: &Call, role: Role<'_>, op: &Reduction) -> Result<()> {
         let signature = self.members().signature_of(&role);
         self.run(*call, signature, async move |link| {
-            collective::reduce(link, self.tiers(), role, op).await
+            collective::reduce(link, self.hierarchy(), role, op).await
         })
     }
 
@@ -118,7 +118,7 @@ impl Comm {
         self.defer(call, checked, buffers, async move |comm, link, buffers| {
             collective::reduce(
                 link,
-                comm.tiers(),
+                comm.hierarchy(),
                 comm.role(&call, &op, buffers.buffers(), root)?,
                 &op,
             )

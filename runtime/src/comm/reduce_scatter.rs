@@ -191,7 +191,7 @@ impl Comm {
         op: &Reduction,
     ) -> Result<()> {
         self.run(*call, signature, async move |link| {
-            collective::reduce_scatter(link, self.tiers(), blocks, op).await
+            collective::reduce_scatter(link, self.hierarchy(), blocks, op).await
         })
     }
 
@@ -217,7 +217,7 @@ impl Comm {
                 check_len(&call, "send buffer", input_len(buffers.buffers()), len)?;
                 collective::reduce_scatter(
                     link,
-                    comm.tiers(),
+                    comm.hierarchy(),
                     (around(&call, &op, buffers.buffers(), &own)?, counts.as_deref()),
                     &op,
                 )

@@ -95,7 +95,7 @@ impl Comm {
     ) -> Result<()> {
         let signature = Signature::count(buffer.len());
         self.run(*call, signature, async move |link| {
-            collective::scan(link, self.tiers(), buffer, op, prefix).await
+            collective::scan(link, self.hierarchy(), buffer, op, prefix).await
         })
     }
 
@@ -111,7 +111,7 @@ impl Comm {
         self.defer(call, checked, buffers, async move |comm, link, buffers| {
             collective::scan(
                 link,
-                comm.tiers(),
+                comm.hierarchy(),
                 in_out(&call, &op, buffers.buffers())?,
                 &op,
                 prefix,

@@ -40,7 +40,6 @@ impl Comm {
         messages: Vec<(usize, &[T])>,
     ) -> Result<Vec<(usize, Vec<T>)>> {
         messages.iter().try_for_each(|&(to, _)| self.world_rank(&call, to).map(drop))?;
-        let rank_of = self.group().ranks_by_member();
         self.run(call, Signature::NONE, async |link| {
             let mut sends = Transfers::default();
             for &(to, data) in &messages {
@@ -48,12 +47,12 @@ impl Comm {
             }
             let mut everyone_has_sent = pin!(async {
                 sends.finish().await?;
-                collective::barrier(&link.apart(), self.tiers()).await
+                collective::barrier(&link.apart(), self.hierarchy()).await
             });
             let mut received = Vec::new();
             while let Some(peer) = link.next_sender(everyone_has_sent.as_mut()).await? {
-                received
-                    .push((rank_of[&(peer as u32)], link.recv_vec(rank_of[&(peer as u32)]).await?));
+                let from = self.members().rank_of(peer);
+                received.push((from, link.recv_vec(from).await?));
             }
             received.sort_by_key(|message| message.0);
             Ok(received)

@@ -8,7 +8,7 @@ use super::Route;
 use super::side::{Edges, Side, Source, Target};
 use crate::Result;
 use crate::buffer::{Packed, SHORT_BYTES, Scratch, Sink, Slice, SliceMut};
-use crate::collective::{Blocks, alltoall};
+use crate::collective::{Blocks, Hierarchy, alltoall};
 use crate::op::Reduction;
 use crate::p2p::{Link, Transfers};
 
@@ -88,7 +88,7 @@ impl<'a> Flow<'a> {
             (Route::Dense, None) => {
                 let sent = Blocks::Uneven(self.from.counts(rank, size)?);
                 let received = Blocks::Uneven(self.to.counts(rank, size)?);
-                alltoall(link, Some((leaving, sent)), landed, received).await
+                alltoall(link, &Hierarchy::default(), Some((leaving, sent)), landed, received).await
             }
             _ => {
                 let block = |edges: &Edges| (edges.rank, leaving.part(edges.range.clone()));
@@ -122,7 +122,7 @@ impl<'a> Flow<'a> {
         for edges in self.from.remote(link.rank()) {
             blocks.part(block(edges)).copy_from(leaving.part(edges.range.clone()));
         }
-        alltoall(link, None, blocks.reborrow(), Blocks::Even(count)).await?;
+        alltoall(link, &Hierarchy::default(), None, blocks.reborrow(), Blocks::Even(count)).await?;
         for edges in self.to.remote(link.rank()) {
             landed.part(edges.range.clone()).copy_from(blocks.shared().part(block(edges)));
         }

@@ -149,7 +149,8 @@ fn discover(team: &Team, pretend: Hosts) -> Result<(Placement, Host)> {
     let mark = if is_oversubscribed(&on_machine) { OVERSUBSCRIBED } else { 0 };
     let leaders = team.gather([host as u32 | mark, node as u32])?;
     let placement = Placement::new(leaders.iter().map(|[host, _]| host & !OVERSUBSCRIBED))
-        .with_nodes(|rank| leaders[rank][1] as usize);
+        .with_nodes(|rank| leaders[rank][1] as usize)
+        .with_oversubscription(|rank| leaders[rank][0] & OVERSUBSCRIBED != 0);
 
     if leaders.iter().any(|[host, node]| host & !OVERSUBSCRIBED != *node) {
         let cause = match &shared {
@@ -165,7 +166,7 @@ fn discover(team: &Team, pretend: Hosts) -> Result<(Placement, Host)> {
         }
     }
     let mut host = shared.map_or_else(|_| Host::for_threads(1), |(host, _)| Ok(host))?;
-    host.oversubscribed = leaders.iter().any(|[host, _]| host & OVERSUBSCRIBED != 0);
+    host.oversubscribed = mark != 0;
     Ok((placement, host))
 }
 

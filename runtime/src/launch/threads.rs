@@ -40,7 +40,8 @@ pub(super) fn run<R: Send>(
     program: &(dyn Fn(&Comm) -> Result<R> + Sync),
 ) -> Result<Vec<R>> {
     Host::check_ranks(ranks)?;
-    let placement = Arc::new(Placement::new((0..ranks).map(|rank| hosts.of(rank, ranks))));
+    let placement = Placement::new((0..ranks).map(|rank| hosts.of(rank, ranks)));
+    let placement = Arc::new(placement.with_oversubscription(|_| ranks > cores()));
     let hosts = (0..placement.host_count() as u32)
         .map(|host| {
             let mut host = Host::for_threads(placement.ranks_on(host).len())?;

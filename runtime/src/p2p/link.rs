@@ -100,11 +100,11 @@ impl<'a> Link<'a> {
     }
 
     /// Whether ranks outnumber cores, so that each wait costs a switch of threads. It is the same on
-    /// every rank of the job.
+    /// every rank of the team.
     #[inline(always)]
     pub(crate) fn is_oversubscribed(&self) -> bool {
         let Device { endpoint, settings, .. } = self.device;
-        endpoint.host().is_oversubscribed() && !settings.assume_own_cores
+        endpoint.placement().is_oversubscribed(self.team) && !settings.assume_own_cores
     }
 
     /// Whether a local copy should come before an exchange, and not while it travels. Between hosts, the
@@ -176,7 +176,10 @@ impl<'a> Link<'a> {
         'a: 'b,
     {
         let (pattern, expected) = self.expectation(peer);
-        if awaited && self.is_oversubscribed() {
+        if awaited
+            && self.device.endpoint.host().is_oversubscribed()
+            && !self.device.settings.assume_own_cores
+        {
             self.device.yield_to(self.world_rank(peer));
         }
         self.device.receive(pattern, expected, sink, awaited)

@@ -15,7 +15,7 @@ use super::origin::Origin;
 use super::remote::{Client, Served};
 use crate::buffer::SliceMut;
 use crate::check::{Call, Signature};
-use crate::collective::{self, Tiers};
+use crate::collective::{self, Hierarchy};
 use crate::element::ElementType;
 use crate::error::error;
 use crate::transport::Address;
@@ -174,7 +174,7 @@ fn share_address(
     let mut address = [unjoined.map_or(0, |state| state.hand_out().0)];
     comm.run(call, Signature::NONE, async |link| {
         let (link, buffer) = (link.among(&team, number), SliceMut::new(&mut address));
-        collective::broadcast(&link, &Tiers::default(), buffer, 0).await
+        collective::broadcast(&link, &Hierarchy::default(), buffer, 0).await
     })?;
     Ok(Address(address[0]))
 }

@@ -36,6 +36,11 @@ pub fn in_use() -> isize {
     USAGE.get().bytes
 }
 
+/// The most that [`in_use`] has been since this thread began, or since it last began to [`measure`].
+pub fn peak() -> isize {
+    USAGE.get().peak_bytes
+}
+
 fn count(allocations: usize, change: isize) {
     let old = USAGE.get();
     let (allocations, bytes) = (old.allocations + allocations, old.bytes.saturating_add(change));

@@ -1,5 +1,6 @@
 //! Wrong programs, random programs, and programs at the runtime's limits.
 
+mod counts;
 mod heap;
 mod mistakes;
 #[allow(dead_code, reason = "shared with the conformance suite")]

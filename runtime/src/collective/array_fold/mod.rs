@@ -22,14 +22,12 @@ use std::ops::Range;
 
 pub(crate) use splits::Splits;
 
-use super::{Tiers, broadcast};
+use super::thresholds::OVERSUBSCRIBED_RUN;
+use super::{Hierarchy, broadcast};
 use crate::buffer::{Slice, SliceMut};
 use crate::op::Part;
 use crate::p2p::Link;
 use crate::{Reducible, Result};
-
-/// When ranks share cores, each wait costs a switch of threads, so runs have at least this many.
-const OVERSUBSCRIBED_RUN: usize = 8;
 
 /// What a message says of the part that its sender stands for.
 #[derive(Clone, Copy, Default, Reducible)]
@@ -131,12 +129,12 @@ impl Route {
 /// Afterwards `totals` holds the result, unless the array is empty.
 pub(crate) async fn array_fold(
     link: &Link<'_>,
-    tiers: &Tiers,
+    hierarchy: &Hierarchy,
     splits: &Splits,
     totals: &mut dyn Totals,
 ) -> Result<()> {
     if !totals.is_tree() {
-        return from_rank_to_rank(link, tiers, totals).await;
+        return from_rank_to_rank(link, hierarchy, totals).await;
     }
     let guess = splits.guess(link.rank(), totals.len());
     let outcome = pass(link, totals, guess).await?;
@@ -203,7 +201,11 @@ async fn receive(link: &Link<'_>, peer: usize, totals: &mut dyn Totals) -> Resul
     Ok(claim)
 }
 
-async fn from_rank_to_rank(link: &Link<'_>, tiers: &Tiers, totals: &mut dyn Totals) -> Result<()> {
+async fn from_rank_to_rank(
+    link: &Link<'_>,
+    hierarchy: &Hierarchy,
+    totals: &mut dyn Totals,
+) -> Result<()> {
     let (rank, last) = (link.rank(), link.size() - 1);
     if rank > 0 {
         receive(link, rank - 1, totals).await?;
@@ -214,14 +216,14 @@ async fn from_rank_to_rank(link: &Link<'_>, tiers: &Tiers, totals: &mut dyn Tota
     } else {
         totals.pack(Claim::default());
     }
-    broadcast(link, tiers, totals.packet(), last).await?;
+    broadcast(link, hierarchy, totals.packet(), last).await?;
     totals.unpack();
     let (overflow, mut room) = totals.overflow();
     if room.len() > 0 {
         if rank == last {
             room.copy_from(overflow);
         }
-        broadcast(link, tiers, room, last).await?;
+        broadcast(link, hierarchy, room, last).await?;
     }
     totals.adopt();
     Ok(())

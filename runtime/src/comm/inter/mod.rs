@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::construct::{Colouring, check_subgroup};
 use super::{Comm, Duplicating, Group, Likeness, Messenger, Tag};
 use crate::check::{Call, Signature};
-use crate::collective::{Bridge, Tiers};
+use crate::collective::{Bridge, Hierarchy};
 use crate::error::error;
 use crate::p2p::Link;
 use crate::{Result, Root};
@@ -50,7 +50,7 @@ struct Sides {
     /// Where the local group starts among both.
     start: usize,
     /// Of the local group.
-    tiers: Tiers,
+    hierarchy: Hierarchy,
 }
 
 impl Comm {
@@ -68,7 +68,7 @@ impl Comm {
         tag: Tag,
     ) -> Result<Intercomm> {
         let call = Call::bare("intercomm");
-        self.members().check_root(&call, local_leader)?;
+        self.check_on_all(call, self.members().check_root(&call, local_leader))?;
         let ours = self.agree_on_context(call, Signature::NONE.root(local_leader));
         // A group that has run out of contexts must still tell the other.
         let ours = match ours {
@@ -132,9 +132,9 @@ impl Intercomm {
         } else {
             ([&*remote, &*local].concat(), remote.len())
         };
-        let tiers = Tiers::new(engine.placement(), &local, rank);
+        let hierarchy = Hierarchy::new(engine.placement(), &local, rank);
         Self(Rc::new(Handle {
-            sides: Arc::new(Sides { local, remote: remote.clone(), rank, start, tiers }),
+            sides: Arc::new(Sides { local, remote: remote.clone(), rank, start, hierarchy }),
             both: Comm::new(engine.clone(), both.into(), start + rank, context),
             messenger: Messenger {
                 engine,
@@ -214,7 +214,7 @@ impl Intercomm {
     #[track_caller]
     pub fn create(&self, group: &Group) -> Result<Option<Intercomm>> {
         let (call, rank) = (Call::bare("create"), group.rank());
-        check_subgroup(&call, group, &self.group())?;
+        self.0.both.check_on_all(call, check_subgroup(&call, group, &self.group()))?;
         let colouring = self.0.both.colouring("create", rank.map(|_| 0), rank.unwrap_or(0))?;
         let part = self.part(colouring).filter(|_| rank.is_some());
         part.iter()
@@ -256,7 +256,7 @@ impl Sides {
     fn bridge<'a>(&'a self, link: &Link<'a>) -> Bridge<'a> {
         Bridge {
             local: link.among(&self.local, self.rank),
-            tiers: &self.tiers,
+            hierarchy: &self.hierarchy,
             remote: link.among(&self.remote, self.rank),
         }
     }

@@ -79,19 +79,29 @@ impl Comm {
     #[track_caller]
     pub fn cartesian(&self, dims: &[usize], periodic: &[bool]) -> Result<Option<Cartesian>> {
         let call = Call::bare("cartesian");
-        check_len(&call, "list of periodic dimensions", periodic.len(), dims.len())?;
         let size = dims.iter().fold(1, |size: usize, &len| size.saturating_mul(len));
-        if !(1..=self.size()).contains(&size) {
-            return Err(error!(
+        let check = || {
+            check_len(&call, "list of periodic dimensions", periodic.len(), dims.len())?;
+            if (1..=self.size()).contains(&size) {
+                return Ok(());
+            }
+            let most = self.size();
+            Err(error!(
                 InvalidArgument,
-                "{call}: a grid {dims:?} has {size} ranks, but needs 1 to {}",
-                self.size()
-            ));
-        }
+                "{call}: a grid {dims:?} has {size} ranks, but needs 1 to {most}"
+            ))
+        };
+        self.check_on_all(call, check())?;
         let arguments = Vec::from_iter(dims.iter().copied().chain(as_numbers(periodic)));
         let context = self.agree_on_context(call, Signature::NONE.counts(&arguments))?;
-        let member =
-            || Cartesian::new(self.of_ranks(0..size, context), dims.into(), periodic.into());
+        let comm = || {
+            if size == self.size() {
+                self.in_context(context)
+            } else {
+                self.of_ranks(0..size, context)
+            }
+        };
+        let member = || Cartesian::new(comm(), dims.into(), periodic.into());
         Ok((self.rank() < size).then(member))
     }
 }

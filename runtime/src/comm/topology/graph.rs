@@ -83,7 +83,12 @@ impl Comm {
         self.graph_around(Call::bare("graph_adjacent_weighted"), ends)
     }
 
-    fn graph_of(&self, call: Call, edges: impl Iterator<Item = [usize; 3]>) -> Result<Graph> {
+    fn graph_of(
+        &self,
+        call: Call,
+        edges: impl Iterator<Item = [usize; 3]> + Clone,
+    ) -> Result<Graph> {
+        self.check_ends(call, edges.clone().flat_map(|[from, to, _]| [from, to]))?;
         let to_its_ends = |edge @ [from, to, _]: [usize; 3]| {
             [Some((from, edge)), (to != from).then_some((to, edge))].into_iter().flatten()
         };
@@ -96,7 +101,7 @@ impl Comm {
     }
 
     fn graph_around(&self, call: Call, [sources, destinations]: [Ends; 2]) -> Result<Graph> {
-        sources.ranks.iter().try_for_each(|&rank| self.world_rank(&call, rank).map(drop))?;
+        self.check_ends(call, sources.ranks.iter().chain(&destinations.ranks).copied())?;
         let rank = self.rank();
         let senders =
             self.deliver(call, destinations.ranks.iter().map(|&to| (to, rank)).collect())?;
@@ -109,6 +114,10 @@ impl Comm {
             return Err(self.engine.disagreement(self.engine.site(&call), detail));
         }
         self.graph_with(call, [sources, destinations])
+    }
+
+    fn check_ends(&self, call: Call, mut ranks: impl Iterator<Item = usize>) -> Result<()> {
+        self.check_on_all(call, ranks.try_for_each(|rank| self.world_rank(&call, rank).map(drop)))
     }
 
     /// Sends each item to its rank, in one message for each rank. Gives the items for this one.

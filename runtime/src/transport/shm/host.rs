@@ -213,8 +213,7 @@ impl Host {
         self.plan.ranks
     }
 
-    /// Whether there are more ranks than cores, so that spinning only delays the awaited rank. It is
-    /// the same on every host of a job.
+    /// Whether there are more ranks than cores, so that spinning only delays the awaited rank.
     #[inline(always)]
     pub fn is_oversubscribed(&self) -> bool {
         self.oversubscribed
