@@ -26,6 +26,46 @@ fn first() {
     assert_eq!(Elect.combine(a, b), b);
 }
 
+// ANCHOR: parameters
+reduce_op! {
+    op AddScaled<T: reducible::Real> { alpha: T } (y: T, x: T) { y + alpha * x }
+
+    #[laws(associative, commutative)]
+    op Capped { cap: u32 } (a: u32, b: u32) { a.max(b).min(cap) }
+}
+
+#[test]
+fn parameters() {
+    assert_eq!(AddScaled { alpha: 0.5 }.combine(1.0, 4.0), 3.0);
+    assert_eq!(Capped { cap: 15 }.combine(10, 20), 15);
+}
+// ANCHOR_END: parameters
+
+// ANCHOR: rows
+reduce_op! {
+    /// Merges two ascending sets, which are filled up with `u32::MAX`, and keeps the least members.
+    #[laws(assume(associative, commutative))]
+    op Union(a: [u32], b: [u32]) {
+        let (mut out, mut i, mut j) = (a, 0, 0);
+        for k in 0..out.len() {
+            let (x, y) = (a.get_or(i, u32::MAX), b.get_or(j, u32::MAX));
+            out[k] = x.min(y);
+            i += (x <= y) as usize;
+            j += (y <= x) as usize;
+        }
+        out
+    }
+}
+
+#[test]
+fn rows() -> reducible::Result<()> {
+    let mut two_sets = [1, 4, 9, 5, 6, 7];
+    reducible::reduce_local(&mut two_sets, &[2, 4, 8, 0, 6, 8], Union.rows(3))?;
+    assert_eq!(two_sets, [1, 2, 4, 0, 5, 6]);
+    Ok(())
+}
+// ANCHOR_END: rows
+
 // ANCHOR: helpers
 mod divisors {
     reducible::reduce_op! {

@@ -37,6 +37,13 @@ fn a_ring_of_ghosts() -> Result<()> {
         forest.fetch_and_op(&[rank + 1], &mut next_free, &mut offset, Sum)?;
         assert_eq!(offset, [rank * (rank + 1) / 2]);
         // ANCHOR_END: offsets
+
+        // ANCHOR: blocks
+        let species = size + 1;
+        let (mine, mut totals) = (vec![0.5; species], vec![0.0; species]);
+        forest.with_block_size(species)?.reduce(&mine, &mut totals, Sum)?;
+        assert!(rank > 0 || totals == vec![0.5 * size as f64; species]);
+        // ANCHOR_END: blocks
         Ok(())
     })
     .map(drop)

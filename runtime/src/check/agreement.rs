@@ -24,7 +24,7 @@ impl Signature {
     const HASHED: u32 = 1 << 31;
     /// Marks a `count` that is the number of a window.
     const WINDOW: u32 = Self::HASHED - 1;
-    /// Marks a `count` that is the number of a star forest.
+    /// Marks a `count` that is the number of a star forest, and its block size in the high half.
     const FOREST: u32 = Self::HASHED - 2;
     /// Marks a `count` that is the hash of an op's parameters, and of the rest of the signature.
     const PARAMETERS: u32 = Self::HASHED - 3;
@@ -35,8 +35,8 @@ impl Signature {
         Self { count, root: Self::PARAMETERS }
     }
 
-    pub(crate) const fn forest(number: u64) -> Self {
-        Self { count: number, root: Self::FOREST }
+    pub(crate) const fn forest(number: u64, block_size: usize) -> Self {
+        Self { count: (block_size as u64) << 32 | number as u32 as u64, root: Self::FOREST }
     }
 
     pub(crate) const fn window(number: u64) -> Self {
@@ -75,11 +75,16 @@ impl std::fmt::Display for Signature {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self.root {
             Self::WINDOW => return write!(f, ", window {}", self.count),
-            Self::FOREST => return write!(f, ", forest {}", self.count),
+            Self::FOREST => {
+                return match (self.count as u32, self.count >> 32) {
+                    (number, 1) => write!(f, ", forest {number}"),
+                    (number, size) => write!(f, ", forest {number} in blocks of {size}"),
+                };
+            }
             Self::PARAMETERS => {
                 return write!(
                     f,
-                    ", parameters, count and any root with checksum {:x}",
+                    ", parameters and other arguments with checksum {:x}",
                     self.count
                 );
             }

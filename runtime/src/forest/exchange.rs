@@ -26,20 +26,18 @@ pub(super) struct Method {
     pub route: Route,
     /// The length to which the dense route pads every block, if it does.
     pub even_block: Option<usize>,
-    /// Sets elements to some value of their type.
-    pub fill: fn(SliceMut<'_>),
 }
 
 /// What a fetch-and-op does at the end of a flow from leaves to roots.
 pub(super) struct Fetch<'a> {
     pub roots: SliceMut<'a>,
-    pub op: &'static Reduction,
+    pub op: &'a Reduction,
     pub fetched: SliceMut<'a>,
 }
 
 /// What becomes of the values.
 pub(super) enum Goal<'a> {
-    Combine(SliceMut<'a>, &'static Reduction),
+    Combine(SliceMut<'a>, &'a Reduction),
     Fetch(Fetch<'a>),
 }
 
@@ -117,7 +115,6 @@ impl<'a> Flow<'a> {
         let (element, len) = (leaving.element(), count * link.size());
         let mut scratch = Scratch::for_elements(element, len)?;
         let mut blocks = scratch.elements(element, len);
-        (self.method.fill)(blocks.reborrow());
         let block = |edges: &Edges| edges.rank * count..edges.rank * count + edges.range.len();
         for edges in self.from.remote(link.rank()) {
             blocks.part(block(edges)).copy_from(leaving.part(edges.range.clone()));

@@ -9,6 +9,9 @@ mod persistent;
 mod side;
 mod split;
 
+use std::borrow::Cow;
+use std::cell::Cell;
+use std::rc::Rc;
 use std::sync::Arc;
 
 pub use persistent::{PersistentFetch, PersistentUpdate};
@@ -17,8 +20,8 @@ pub use split::{PendingFetch, PendingUpdate};
 use crate::buffer::{Slice, SliceMut};
 use crate::check::{Call, Signature};
 use crate::comm::check_len;
-use crate::element::{ElementType, any_value};
-use crate::op::Reduction;
+use crate::error::error;
+use crate::op::{Reduction, is_whole_rows};
 use crate::{Comm, Op, Reducible, Result};
 use exchange::{Fetch, Flow, Goal, Method};
 use one_sided::Windows;
@@ -64,8 +67,23 @@ pub enum Route {
 pub struct StarForest {
     comm: Comm,
     pattern: Arc<Pattern>,
-    forced: Option<Route>,
+    /// The elements that each root and each leaf has.
+    block_size: usize,
+    routes: Rc<Routes>,
+}
+
+/// What the forests of one pattern share, whatever their block size.
+#[derive(Default)]
+struct Routes {
+    forced: Cell<Option<Route>>,
     windows: Windows,
+}
+
+/// One call, with its op. Below this, a block is one element.
+struct Operation {
+    call: Call,
+    op: Cow<'static, Reduction>,
+    block_size: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -83,33 +101,54 @@ impl Direction {
     }
 }
 
-impl Pattern {
+impl Operation {
+    fn check(&self, what: &str, len: usize, blocks: usize) -> Result<()> {
+        check_len(&self.call, what, len, blocks.saturating_mul(self.block_size))
+    }
+
     /// Checks the length of the array that values leave when they move in `direction`.
-    fn check_source(&self, call: &Call, direction: Direction, len: usize) -> Result<()> {
+    fn check_source(&self, pattern: &Pattern, direction: Direction, len: usize) -> Result<()> {
         match direction {
-            Direction::ToLeaves => check_len(call, "array of roots", len, self.roots.len),
-            Direction::ToRoots => check_len(call, "array of leaves", len, self.leaves.len),
+            Direction::ToLeaves => self.check("array of roots", len, pattern.roots.len),
+            Direction::ToRoots => self.check("array of leaves", len, pattern.leaves.len),
         }
     }
 
-    fn check_lengths(&self, call: &Call, roots: usize, leaves: usize) -> Result<()> {
-        self.check_source(call, Direction::ToLeaves, roots)?;
-        self.check_source(call, Direction::ToRoots, leaves)
+    fn source<'a, T: Reducible>(
+        &self,
+        pattern: &Pattern,
+        direction: Direction,
+        array: &'a [T],
+    ) -> Result<Slice<'a>> {
+        self.check_source(pattern, direction, array.len())?;
+        Ok(Slice::new(array).in_blocks(self.op.element))
     }
 
-    fn fetch<'a, T: Reducible, O: Op<T>>(
+    /// The array that values reach when they move in `direction`.
+    fn target<'a, T: Reducible>(
         &self,
-        call: &Call,
+        pattern: &Pattern,
+        direction: Direction,
+        array: &'a mut [T],
+    ) -> Result<SliceMut<'a>> {
+        self.check_source(pattern, direction.reversed(), array.len())?;
+        Ok(SliceMut::new(array).in_blocks(self.op.element))
+    }
+
+    /// The arrays that a fetch-and-op changes.
+    fn fetching<'a, T: Reducible>(
+        &self,
+        pattern: &Pattern,
         roots: &'a mut [T],
         fetched: &'a mut [T],
-        _op: O,
-    ) -> Result<Fetch<'a>> {
-        self.check_source(call, Direction::ToLeaves, roots.len())?;
-        check_len(call, "array for fetched values", fetched.len(), self.leaves.len)?;
-        let (roots, fetched) = (SliceMut::new(roots), SliceMut::new(fetched));
-        Ok(Fetch { roots, op: Reduction::of::<T, O>(), fetched })
+    ) -> Result<(SliceMut<'a>, SliceMut<'a>)> {
+        let roots = self.target(pattern, Direction::ToRoots, roots)?;
+        self.check("array for fetched values", fetched.len(), pattern.leaves.len)?;
+        Ok((roots, SliceMut::new(fetched).in_blocks(self.op.element)))
     }
+}
 
+impl Pattern {
     fn flow(&self, direction: Direction, method: Method) -> Flow<'_> {
         match direction {
             Direction::ToLeaves => Flow { from: &self.roots, to: &self.leaves, method },
@@ -135,25 +174,56 @@ impl StarForest {
         Ok(Self {
             comm: comm.clone(),
             pattern: Arc::new(pattern),
-            forced: None,
-            windows: Windows::default(),
+            block_size: 1,
+            routes: Rc::default(),
         })
     }
 
-    /// The length of this rank's arrays of roots.
+    /// The same forest, in which each root and each leaf is `block_size` consecutive elements.
+    ///
+    /// It is local and cheap: the two share their edges and their route. An op on [rows](crate::Rows) needs
+    /// a block that is whole rows. Ranks that give a call different block sizes get a `Mismatch`. It fails
+    /// unless the size is 1 to 2^31.
+    ///
+    /// ```
+    /// # reducible::threads(2, |world| {
+    /// let forest = reducible::StarForest::new(world, 2, [(0, 1)])?;
+    /// let mut roots = [0; 6];
+    /// forest.with_block_size(3)?.reduce(&[1, 2, 3], &mut roots, reducible::Sum)?;
+    /// assert!(world.rank() > 0 || roots == [0, 0, 0, 2, 4, 6]);
+    /// # Ok(()) }).unwrap();
+    /// ```
+    pub fn with_block_size(&self, block_size: usize) -> Result<Self> {
+        if !is_whole_rows(0, block_size) {
+            return Err(error!(
+                InvalidArgument,
+                "StarForest::with_block_size: a block has 1 to 2^31 elements, not {block_size}"
+            ));
+        }
+        let (comm, pattern, routes) =
+            (self.comm.clone(), self.pattern.clone(), self.routes.clone());
+        Ok(Self { comm, pattern, block_size, routes })
+    }
+
+    /// The elements that each root and each leaf has: 1, unless the forest is from
+    /// [`with_block_size`](Self::with_block_size).
+    pub fn block_size(&self) -> usize {
+        self.block_size
+    }
+
+    /// This rank's number of roots. An array of them has a block for each.
     pub fn root_count(&self) -> usize {
         self.pattern.roots.len
     }
 
-    /// The length of this rank's arrays of leaves.
+    /// This rank's number of leaves. An array of them has a block for each.
     pub fn leaf_count(&self) -> usize {
         self.pattern.leaves.len
     }
 
     /// The route that elements of type `T` take: the forest's own choice, unless one is forced.
     pub fn route<T: Reducible>(&self) -> Route {
-        let best = || self.pattern.density.best_route(self.comm.size(), ElementType::of::<T>());
-        self.forced.unwrap_or_else(best)
+        self.method(size_of::<T>().saturating_mul(self.block_size)).route
     }
 
     /// Forces a route. Every rank names the same one.
@@ -166,7 +236,7 @@ impl StarForest {
             Route::OneSided => "StarForest::set_route(OneSided)",
         });
         self.comm.meet(call, self.signature())?;
-        self.forced = Some(route);
+        self.routes.forced.set(Some(route));
         Ok(())
     }
 
@@ -179,9 +249,7 @@ impl StarForest {
         leaves: &mut [T],
         op: O,
     ) -> Result<()> {
-        let call = &Call::reducing::<T, O>("StarForest::broadcast");
-        self.pattern.check_lengths(call, roots.len(), leaves.len())?;
-        self.run(call, Direction::ToLeaves, roots, combine(leaves, op), op)
+        self.update("StarForest::broadcast", Direction::ToLeaves, (roots, leaves), op)
     }
 
     /// Reduces into each root all its leaves: the root's value first, then the leaves by rank, and those
@@ -194,9 +262,7 @@ impl StarForest {
         roots: &mut [T],
         op: O,
     ) -> Result<()> {
-        let call = &Call::reducing::<T, O>("StarForest::reduce");
-        self.pattern.check_lengths(call, roots.len(), leaves.len())?;
-        self.run(call, Direction::ToRoots, leaves, combine(roots, op), op)
+        self.update("StarForest::reduce", Direction::ToRoots, (leaves, roots), op)
     }
 
     /// As [`reduce`](Self::reduce), and gives each leaf in `fetched` the value that its root had just
@@ -210,24 +276,54 @@ impl StarForest {
         fetched: &mut [T],
         op: O,
     ) -> Result<()> {
-        let call = &Call::reducing::<T, O>("StarForest::fetch_and_op");
-        self.pattern.check_lengths(call, roots.len(), leaves.len())?;
-        let fetch = self.pattern.fetch(call, roots, fetched, op)?;
-        self.run(call, Direction::ToRoots, leaves, Goal::Fetch(fetch), op)
+        let operation = self.operation("StarForest::fetch_and_op", &op)?;
+        let values = operation.source(&self.pattern, Direction::ToRoots, leaves)?;
+        let (roots, fetched) = operation.fetching(&self.pattern, roots, fetched)?;
+        let goal = Goal::Fetch(Fetch { roots, op: &operation.op, fetched });
+        self.run(&operation.call, Direction::ToRoots, values, goal, op)
     }
 
     fn signature(&self) -> Signature {
-        Signature::forest(self.pattern.identity.serial)
+        Signature::forest(self.pattern.identity.serial, self.block_size)
     }
 
-    fn method<T: Reducible>(&self) -> Method {
-        let even_block = self.pattern.density.even_block(self.comm.size(), ElementType::of::<T>());
-        let fill = |mut elements: SliceMut<'_>| {
-            let value = [any_value::<T>()];
-            (0..elements.len())
-                .for_each(|at| elements.part(at..at + 1).copy_from(Slice::new(&value)));
-        };
-        Method { route: self.route::<T>(), even_block, fill }
+    #[track_caller]
+    #[inline(always)]
+    fn operation<T: Reducible, O: Op<T>>(&self, name: &'static str, op: &O) -> Result<Operation> {
+        let ((call, _), block_size) = (Call::collective(name, op), self.block_size);
+        let mut op = Reduction::new(op);
+        if !is_whole_rows(block_size, op.width) {
+            return Err(error!(
+                InvalidArgument,
+                "{call}: the forest's block size, {block_size}, is no whole number of rows of {}",
+                op.width
+            ));
+        }
+        if block_size > 1 {
+            op = Cow::Owned(op.on_blocks(block_size));
+        }
+        Ok(Operation { call, op, block_size })
+    }
+
+    /// How blocks of so many bytes move.
+    fn method(&self, bytes: usize) -> Method {
+        let (density, size) = (self.pattern.density, self.comm.size());
+        let route = self.routes.forced.get().unwrap_or_else(|| density.best_route(size, bytes));
+        Method { route, even_block: density.even_block(size, bytes) }
+    }
+
+    #[track_caller]
+    fn update<T: Reducible>(
+        &self,
+        name: &'static str,
+        direction: Direction,
+        (from, to): (&[T], &mut [T]),
+        op: impl Op<T>,
+    ) -> Result<()> {
+        let operation = self.operation(name, &op)?;
+        let goal = Goal::Combine(operation.target(&self.pattern, direction, to)?, &operation.op);
+        let values = operation.source(&self.pattern, direction, from)?;
+        self.run(&operation.call, direction, values, goal, op)
     }
 
     #[track_caller]
@@ -235,11 +331,11 @@ impl StarForest {
         &self,
         call: &Call,
         direction: Direction,
-        values: &[T],
+        values: Slice<'_>,
         goal: Goal<'_>,
         op: impl Op<T>,
     ) -> Result<()> {
-        let (source, method) = (Source::Placed(Slice::new(values)), self.method::<T>());
+        let (source, method) = (Source::Placed(values), self.method(values.element().size));
         match method.route {
             Route::OneSided => self.through_window(call, direction, values, goal, op),
             _ => self.exchange(call, self.pattern.flow(direction, method), source, goal),
@@ -263,13 +359,12 @@ impl StarForest {
     }
 }
 
-fn combine<T: Reducible, O: Op<T>>(array: &mut [T], _op: O) -> Goal<'_> {
-    Goal::Combine(SliceMut::new(array), Reduction::of::<T, O>())
-}
-
 impl std::fmt::Debug for StarForest {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let (roots, leaves) = (self.root_count(), self.leaf_count());
-        write!(f, "StarForest({roots} roots, {leaves} leaves)")
+        match self.block_size {
+            1 => write!(f, "StarForest({roots} roots, {leaves} leaves)"),
+            size => write!(f, "StarForest({roots} roots, {leaves} leaves, blocks of {size})"),
+        }
     }
 }

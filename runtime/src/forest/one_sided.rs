@@ -4,22 +4,24 @@
 use std::any::{Any, TypeId};
 use std::cell::{OnceCell, RefCell};
 use std::collections::hash_map::Entry;
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
 use super::exchange::{Fetch, Goal};
 use super::pattern::Pattern;
-use super::side::{Source, Target};
+use super::side::{Edges, Source, Target};
 use super::{Direction, StarForest};
 use crate::buffer::{Payload, Selection, Sink, Slice, SliceMut};
 use crate::check::Call;
+use crate::element::{ElementType, any_value};
 use crate::{Op, Reducible, Result, Window};
 
 /// What the route keeps between calls.
 #[derive(Default)]
 pub(super) struct Windows {
-    /// A `RootWindow<T>` for each element type that has been used.
-    by_type: RefCell<FxHashMap<TypeId, Box<dyn Any>>>,
+    /// A `RootWindow<T>` for each element type and block size that has been used.
+    by_type: RefCell<FxHashMap<(TypeId, usize), Box<dyn Any>>>,
     /// The roots that have leaves.
     used: OnceCell<Selection>,
 }
@@ -28,6 +30,16 @@ struct RootWindow<T: Reducible> {
     window: Window<T>,
     /// What the leaves have read, packed.
     read: Vec<T>,
+    accesses: Vec<Access>,
+}
+
+/// What this rank's leaves reach at one owner, counted in elements.
+struct Access {
+    owner: usize,
+    /// In the owner's window.
+    places: Selection,
+    /// In a packed array of the leaves.
+    packed: Range<usize>,
 }
 
 impl Pattern {
@@ -39,17 +51,28 @@ impl Pattern {
         Selection::indexed(used)
     }
 
-    /// Divides a packed array of the leaves by owner, beside each owner's rank and the roots named there.
-    fn by_owner<'a, T>(
-        &'a self,
-        mut packed: &'a mut [T],
-    ) -> impl Iterator<Item = (&'a mut [T], usize, &'a Selection)> {
-        self.leaves.peers.iter().zip(&self.named).map(move |(edges, named)| {
-            let part =
-                packed.split_off_mut(..edges.range.len()).expect("it has a value for each edge");
-            (part, edges.rank, named)
-        })
+    fn accesses(&self, block_size: usize) -> Result<Vec<Access>> {
+        let block = |at: usize| at * block_size..(at + 1) * block_size;
+        let access = |(edges, named): (&Edges, &Selection)| {
+            let places = match block_size {
+                1 => named.clone(),
+                _ => Selection::indexed(Vec::from_iter(named.places().flat_map(block)))?,
+            };
+            let packed = edges.range.start * block_size..edges.range.end * block_size;
+            Ok(Access { owner: edges.rank, places, packed })
+        };
+        self.leaves.peers.iter().zip(&self.named).map(access).collect()
     }
+}
+
+/// Each access, with its part of a packed array of the leaves.
+fn beside<'a, T>(
+    accesses: &'a [Access],
+    mut packed: &'a mut [T],
+) -> impl Iterator<Item = (&'a Access, &'a mut [T])> {
+    accesses.iter().map(move |access| {
+        (access, packed.split_off_mut(..access.packed.len()).expect("it has a value for each edge"))
+    })
 }
 
 fn copy(places: &Selection, from: Slice<'_>, to: SliceMut<'_>) -> Result<()> {
@@ -58,11 +81,11 @@ fn copy(places: &Selection, from: Slice<'_>, to: SliceMut<'_>) -> Result<()> {
 
 impl StarForest {
     fn used_roots(&self) -> Result<&Selection> {
-        if let Some(used) = self.windows.used.get() {
+        if let Some(used) = self.routes.windows.used.get() {
             return Ok(used);
         }
         let used = self.pattern.used_roots()?;
-        Ok(self.windows.used.get_or_init(|| used))
+        Ok(self.routes.windows.used.get_or_init(|| used))
     }
 
     #[track_caller]
@@ -70,58 +93,58 @@ impl StarForest {
         &self,
         call: &Call,
         direction: Direction,
-        values: &[T],
+        values: Slice<'_>,
         goal: Goal<'_>,
         op: impl Op<T>,
     ) -> Result<()> {
         // Origins choose their own ops in an epoch, so only this compares the ranks' calls.
         self.comm.meet(*call, self.signature())?;
         let (pattern, used) = (&*self.pattern, self.used_roots()?);
-        let mut by_type = self.windows.by_type.borrow_mut();
-        let window = match by_type.entry(TypeId::of::<T>()) {
+        let mut by_type = self.routes.windows.by_type.borrow_mut();
+        let window = match by_type.entry((TypeId::of::<T>(), self.block_size)) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(room) => {
-                let filler = crate::element::any_value::<T>();
-                let window = self.comm.allocate_window(used.extent().end, filler)?;
+                let (filler, size) = (any_value::<T>(), self.block_size);
                 room.insert(Box::new(RootWindow {
-                    window,
-                    read: vec![filler; pattern.leaves.edge_count()],
+                    window: self.comm.allocate_window(used.extent().end * size, filler)?,
+                    read: vec![filler; pattern.leaves.edge_count() * size],
+                    accesses: pattern.accesses(size)?,
                 }))
             }
         };
-        let RootWindow::<T> { window, read } =
+        let RootWindow::<T> { window, read, accesses } =
             window.downcast_mut().expect("it was filed under its type");
+        let block = values.element();
+        let unpack = |read: &[T], to| pattern.leaves.unpack(Slice::new(read).in_blocks(block), to);
+        let publish = |roots: Slice<'_>, window: &mut Window<T>| {
+            copy(used, roots, SliceMut::new(&mut window.local_mut()?).in_blocks(block))
+        };
 
         let (mut roots, fetched) = match (direction, goal) {
             (Direction::ToLeaves, Goal::Combine(leaves, op)) => {
-                copy(used, Slice::new(values), SliceMut::new(&mut window.local_mut()?))?;
+                publish(values, window)?;
                 window.fence(|epoch| {
-                    pattern
-                        .by_owner(read)
-                        .try_for_each(|(part, owner, named)| epoch.get(part, owner, named))
+                    beside(accesses, read)
+                        .try_for_each(|(it, part)| epoch.get(part, it.owner, &it.places))
                 })?;
-                return pattern.leaves.unpack(Slice::new(read), Target::Placed(leaves, Some(op)));
+                return unpack(read, Target::Placed(leaves, Some(op)));
             }
             (Direction::ToRoots, Goal::Combine(roots, _)) => (roots, None),
             (_, Goal::Fetch(Fetch { roots, fetched, .. })) => (roots, Some(fetched)),
         };
-        let packed =
-            pattern.leaves.pack(Source::Placed(Slice::new(values)), &pattern.leaves.peers)?;
-        let operands: &[T] = packed.slice().typed();
-        copy(used, roots.shared(), SliceMut::new(&mut window.local_mut()?))?;
+        let packed = pattern.leaves.pack(Source::Placed(values), &pattern.leaves.peers)?;
+        let operands: &[T] = packed.slice().in_blocks(ElementType::of::<T>()).typed();
+        publish(roots.shared(), window)?;
         window.fence(|epoch| {
-            let parts = pattern.by_owner(read).zip(&pattern.leaves.peers);
-            parts.into_iter().try_for_each(|((before, owner, named), edges)| {
-                let operands = &operands[edges.range.clone()];
+            beside(accesses, read).try_for_each(|(Access { owner, places, packed }, before)| {
+                let operands = &operands[packed.clone()];
                 match fetched {
-                    Some(_) => epoch.get_accumulate(operands, before, owner, named, op),
-                    None => epoch.accumulate_lent(operands, owner, named, op),
+                    Some(_) => epoch.get_accumulate(operands, before, *owner, places, op),
+                    None => epoch.accumulate_lent(operands, *owner, places, op),
                 }
             })
         })?;
-        copy(used, Slice::new(&window.local()?), roots.reborrow())?;
-        fetched.map_or(Ok(()), |fetched| {
-            pattern.leaves.unpack(Slice::new(read), Target::Placed(fetched, None))
-        })
+        copy(used, Slice::new(&window.local()?).in_blocks(block), roots.reborrow())?;
+        fetched.map_or(Ok(()), |fetched| unpack(read, Target::Placed(fetched, None)))
     }
 }

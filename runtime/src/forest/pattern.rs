@@ -11,7 +11,6 @@ use crate::buffer::{Pool, Selection, Slice, SliceMut};
 use crate::check::{Call, Signature};
 use crate::collective::is_short_alltoall;
 use crate::comm::Identity;
-use crate::element::ElementType;
 use crate::error::error;
 use crate::{Comm, Error, Reducible, Result};
 
@@ -160,16 +159,16 @@ impl Pattern {
 
 impl Density {
     /// The length to which the dense route pads its blocks on `size` ranks, if they are short enough
-    /// for the alltoall that takes log P steps.
-    pub fn even_block(self, size: usize, element: &ElementType) -> Option<usize> {
-        is_short_alltoall(size, self.widest.saturating_mul(element.size)).then_some(self.widest)
+    /// for the alltoall that takes log P steps. An edge carries `bytes`.
+    pub fn even_block(self, size: usize, bytes: usize) -> Option<usize> {
+        is_short_alltoall(size, self.widest.saturating_mul(bytes)).then_some(self.widest)
     }
 
     /// The route that suits the forest on `size` ranks.
-    pub fn best_route(self, size: usize, element: &ElementType) -> Route {
+    pub fn best_route(self, size: usize, bytes: usize) -> Route {
         let steps = size.next_power_of_two().ilog2() as usize;
         let saves_messages = self.pairs > size * steps * MESSAGES_IN_A_STEP;
-        match self.even_block(size, element) {
+        match self.even_block(size, bytes) {
             Some(_) if saves_messages => Route::Dense,
             _ => Route::Messages,
         }

@@ -7,15 +7,12 @@
 use std::marker::PhantomData;
 use std::sync::{Arc, Mutex};
 
-use super::exchange::{Flow, Method};
+use super::exchange::{Fetch, Flow, Method};
 use super::pattern::Pattern;
 use super::side::{Source, Target};
-use super::{Direction, Route, StarForest};
-use crate::buffer::{Packed, Slice, SliceMut};
-use crate::check::Call;
-use crate::element::ElementType;
+use super::{Direction, Operation, Route, StarForest};
+use crate::buffer::{Packed, Slice};
 use crate::error::error;
-use crate::op::Reduction;
 use crate::p2p::Sequenced;
 use crate::transport::lock;
 use crate::{Comm, Op, Reducible, Request, Result};
@@ -72,14 +69,13 @@ pub struct PersistentFetch<T, O>(Typed<T, O>);
 
 struct Typed<T, O> {
     halves: Halves,
-    op: O,
-    element: PhantomData<T>,
+    types: PhantomData<(T, O)>,
 }
 
 struct Halves {
     comm: Comm,
     pattern: Arc<Pattern>,
-    call: Call,
+    operation: Operation,
     /// Every run has the place that the setup took in the communicator's order.
     sequenced: Sequenced,
     direction: Direction,
@@ -103,17 +99,13 @@ impl StarForest {
     /// end several of them in any order. It fails if there is no room for the edges' values.
     #[track_caller]
     pub fn broadcast_init<T: Reducible, O: Op<T>>(&self, op: O) -> Result<PersistentUpdate<T, O>> {
-        self.update_as(
-            Call::reducing::<T, O>("StarForest::broadcast_init"),
-            Direction::ToLeaves,
-            op,
-        )
+        self.update_as(self.operation("StarForest::broadcast_init", &op)?, Direction::ToLeaves)
     }
 
     /// As [`broadcast_init`](Self::broadcast_init), for a [`reduce`](Self::reduce).
     #[track_caller]
     pub fn reduce_init<T: Reducible, O: Op<T>>(&self, op: O) -> Result<PersistentUpdate<T, O>> {
-        self.update_as(Call::reducing::<T, O>("StarForest::reduce_init"), Direction::ToRoots, op)
+        self.update_as(self.operation("StarForest::reduce_init", &op)?, Direction::ToRoots)
     }
 
     /// As [`broadcast_init`](Self::broadcast_init), for a [`fetch_and_op`](Self::fetch_and_op).
@@ -122,36 +114,27 @@ impl StarForest {
         &self,
         op: O,
     ) -> Result<PersistentFetch<T, O>> {
-        self.fetch_as(Call::reducing::<T, O>("StarForest::fetch_and_op_init"), op)
+        self.fetch_as(self.operation("StarForest::fetch_and_op_init", &op)?)
     }
 
-    pub(super) fn update_as<T: Reducible, O>(
+    pub(super) fn update_as<T, O>(
         &self,
-        call: Call,
+        operation: Operation,
         direction: Direction,
-        op: O,
     ) -> Result<PersistentUpdate<T, O>> {
-        let halves =
-            Halves::new(self, call, (direction, self.method::<T>()), ElementType::of::<T>())?;
-        Ok(PersistentUpdate(Typed { halves, op, element: PhantomData }))
+        let halves = Halves::new(self, operation, direction)?;
+        Ok(PersistentUpdate(Typed { halves, types: PhantomData }))
     }
 
-    pub(super) fn fetch_as<T: Reducible, O>(
-        &self,
-        call: Call,
-        op: O,
-    ) -> Result<PersistentFetch<T, O>> {
-        self.update_as(call, Direction::ToRoots, op).map(|update| PersistentFetch(update.0))
+    pub(super) fn fetch_as<T, O>(&self, operation: Operation) -> Result<PersistentFetch<T, O>> {
+        self.update_as(operation, Direction::ToRoots).map(|update| PersistentFetch(update.0))
     }
 }
 
 impl Halves {
-    fn new(
-        forest: &StarForest,
-        call: Call,
-        (direction, mut method): (Direction, Method),
-        element: &'static ElementType,
-    ) -> Result<Self> {
+    fn new(forest: &StarForest, operation: Operation, direction: Direction) -> Result<Self> {
+        let element = operation.op.element;
+        let mut method = forest.method(element.size);
         // A fence epoch blocks, and needs the roots, which come only at the end.
         if method.route == Route::OneSided {
             method.route = Route::Messages;
@@ -160,8 +143,8 @@ impl Halves {
         let Flow { from, to, .. } = pattern.flow(direction, method);
         let buffers = Buffers { leaving: from.room(element)?, landed: to.room(element)? };
         let (sequenced, buffers) =
-            (comm.sequence(&call, forest.signature())?, Mutex::new(Some(buffers)).into());
-        Ok(Self { comm, pattern, call, sequenced, direction, method, buffers, open: None })
+            (comm.sequence(&operation.call, forest.signature())?, Mutex::new(Some(buffers)).into());
+        Ok(Self { comm, pattern, operation, sequenced, direction, method, buffers, open: None })
     }
 
     fn flow(&self) -> Flow<'_> {
@@ -169,17 +152,16 @@ impl Halves {
     }
 
     fn take_buffers(&self) -> Result<Buffers> {
-        let lost = || error!(InvalidArgument, "{}: an earlier run has failed", self.call);
+        let lost = || error!(InvalidArgument, "{}: an earlier run has failed", self.operation.call);
         lock(&self.buffers).take().ok_or_else(lost)
     }
 
     fn begin(&mut self, values: Slice<'_>) -> Result<()> {
-        let (call, direction, method) = (&self.call, self.direction, self.method);
+        let (call, direction, method) = (&self.operation.call, self.direction, self.method);
         self.comm.engine.check_health()?;
         if self.open.is_some() {
             return Err(error!(InvalidArgument, "{call}: the last `begin` has had no `end`"));
         }
-        self.pattern.check_source(call, direction, values.len())?;
         let (mut buffers, flow, rank) = (self.take_buffers()?, self.flow(), self.comm.rank());
         let source = Source::Placed(values);
         flow.from.pack_into(source, flow.from.remote(rank), buffers.leaving.slice_mut());
@@ -207,7 +189,8 @@ impl Halves {
 
     /// Waits for the task, and shows `fold` the value of each edge that ends here.
     fn end(&mut self, fold: impl FnOnce(&Self, Slice<'_>) -> Result<()>) -> Result<()> {
-        let not_begun = || error!(InvalidArgument, "{}: `end` has had no `begin`", self.call);
+        let not_begun =
+            || error!(InvalidArgument, "{}: `end` has had no `begin`", self.operation.call);
         self.open.take().ok_or_else(not_begun)?.wait()?;
         let buffers = self.take_buffers()?;
         let outcome = fold(self, buffers.landed.slice());
@@ -219,7 +202,7 @@ impl Halves {
 impl Drop for Halves {
     fn drop(&mut self) {
         if self.open.is_some() {
-            let (rank, call) = (self.comm.engine.rank(), &self.call);
+            let (rank, call) = (self.comm.engine.rank(), &self.operation.call);
             let error = error!(Unfinished, "the job ended, but rank {rank} never ended its {call}");
             // The end of the job reports the error of a request that was dropped.
             drop(self.comm.start_phase(self.sequenced, async move |_| Err(error)));
@@ -235,7 +218,8 @@ macro_rules! first_half {
             ///
             /// It fails, and changes nothing, if the array has the wrong length or the last run has not ended.
             pub fn begin(&mut self, array: &[T]) -> Result<()> {
-                self.0.halves.begin(Slice::new(array))
+                let halves = &mut self.0.halves;
+                halves.begin(halves.operation.source(&halves.pattern, halves.direction, array)?)
             }
 
             /// Advances all pending work, and says whether the values of `begin` have all come and gone.
@@ -251,7 +235,7 @@ macro_rules! first_half {
 
         impl<T, O> std::fmt::Debug for $persistent<T, O> {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                write!(f, "{}({})", stringify!($persistent), self.0.halves.call)
+                write!(f, "{}({})", stringify!($persistent), self.0.halves.operation.call)
             }
         }
     )*};
@@ -266,9 +250,10 @@ impl<T: Reducible, O: Op<T>> PersistentUpdate<T, O> {
     /// It fails, and changes nothing, if the array has the wrong length or no run has begun.
     pub fn end(&mut self, array: &mut [T]) -> Result<()> {
         let halves = &mut self.0.halves;
-        halves.pattern.check_source(&halves.call, halves.direction.reversed(), array.len())?;
-        let target = Target::Placed(SliceMut::new(array), Some(Reduction::of::<T, O>()));
-        halves.end(|halves, landed| halves.flow().to.unpack(landed, target))
+        let array = halves.operation.target(&halves.pattern, halves.direction, array)?;
+        halves.end(|halves, landed| {
+            halves.flow().to.unpack(landed, Target::Placed(array, Some(&halves.operation.op)))
+        })
     }
 }
 
@@ -278,10 +263,10 @@ impl<T: Reducible, O: Op<T>> PersistentFetch<T, O> {
     ///
     /// It fails, and changes nothing, if an array has the wrong length or no run has begun.
     pub fn end(&mut self, roots: &mut [T], fetched: &mut [T]) -> Result<()> {
-        let Typed { halves, op, .. } = &mut self.0;
-        let fetch = halves.pattern.fetch(&halves.call, roots, fetched, *op)?;
+        let halves = &mut self.0.halves;
+        let (roots, fetched) = halves.operation.fetching(&halves.pattern, roots, fetched)?;
         halves.end(|halves, landed| {
-            let flow = halves.flow();
+            let (flow, fetch) = (halves.flow(), Fetch { roots, op: &halves.operation.op, fetched });
             halves
                 .comm
                 .run_phase(halves.sequenced, async |link| flow.fetch(link, landed, fetch).await)

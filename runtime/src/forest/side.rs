@@ -39,7 +39,7 @@ pub(super) enum Source<'a> {
 /// Where one side's incoming values go.
 pub(super) enum Target<'a> {
     /// Into the user's array, by an op or by copying.
-    Placed(SliceMut<'a>, Option<&'static Reduction>),
+    Placed(SliceMut<'a>, Option<&'a Reduction>),
     /// One for each edge.
     Packed(SliceMut<'a>),
 }

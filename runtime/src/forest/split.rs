@@ -3,7 +3,6 @@
 use std::marker::PhantomData;
 
 use super::{Direction, PersistentFetch, PersistentUpdate, StarForest};
-use crate::check::Call;
 use crate::{Op, Reducible, Result};
 
 /// A broadcast or a reduce that has begun. If it is dropped, the job ends with
@@ -36,8 +35,7 @@ impl StarForest {
         roots: &[T],
         op: O,
     ) -> Result<PendingUpdate<'_, T, O>> {
-        let call = Call::reducing::<T, O>("StarForest::broadcast_begin");
-        self.begin_update(call, Direction::ToLeaves, roots, op)
+        self.begin_update("StarForest::broadcast_begin", Direction::ToLeaves, roots, op)
     }
 
     /// Begins a [`reduce`](Self::reduce) of the values that `leaves` has now. They meet the values that
@@ -49,8 +47,7 @@ impl StarForest {
         leaves: &[T],
         op: O,
     ) -> Result<PendingUpdate<'_, T, O>> {
-        let call = Call::reducing::<T, O>("StarForest::reduce_begin");
-        self.begin_update(call, Direction::ToRoots, leaves, op)
+        self.begin_update("StarForest::reduce_begin", Direction::ToRoots, leaves, op)
     }
 
     /// Begins a [`fetch_and_op`](Self::fetch_and_op) of the values that `leaves` has now.
@@ -61,22 +58,24 @@ impl StarForest {
         leaves: &[T],
         op: O,
     ) -> Result<PendingFetch<'_, T, O>> {
-        let call = Call::reducing::<T, O>("StarForest::fetch_and_op_begin");
-        self.pattern.check_source(&call, Direction::ToRoots, leaves.len())?;
-        let mut fetch = self.fetch_as(call, op)?;
+        let operation = self.operation("StarForest::fetch_and_op_begin", &op)?;
+        operation.check_source(&self.pattern, Direction::ToRoots, leaves.len())?;
+        let mut fetch = self.fetch_as(operation)?;
         fetch.begin(leaves).map(|()| PendingFetch(fetch, PhantomData))
     }
 
+    #[track_caller]
     fn begin_update<T: Reducible, O: Op<T>>(
         &self,
-        call: Call,
+        name: &'static str,
         direction: Direction,
         values: &[T],
         op: O,
     ) -> Result<PendingUpdate<'_, T, O>> {
         // A call that is refused must take no place in the communicator's order.
-        self.pattern.check_source(&call, direction, values.len())?;
-        let mut update = self.update_as(call, direction, op)?;
+        let operation = self.operation(name, &op)?;
+        operation.check_source(&self.pattern, direction, values.len())?;
+        let mut update = self.update_as(operation, direction)?;
         update.begin(values).map(|()| PendingUpdate(update, PhantomData))
     }
 }

@@ -1,6 +1,7 @@
 //! No call splits a row, however it cuts its buffers.
 
-use reducible::{Comm, Error, Lock, Reducible, Root, Selection, Tree, reduce_local, reduce_op};
+use reducible::{Comm, Error, Lock, Reducible, Root, Route, Selection, StarForest, Sum, Tree};
+use reducible::{reduce_local, reduce_op};
 
 use crate::routes::{check_buffers, layouts};
 
@@ -268,4 +269,103 @@ fn ranks_must_agree_on_the_width() {
         });
         assert!(matches!(outcome, Err(Error::Mismatch(_))), "{outcome:?}");
     }
+}
+
+/// Every call of a forest in blocks, on every route, against `plain` on each edge in the forest's order.
+fn forest_calls(
+    (size, block): (usize, usize),
+    op: impl reducible::Op<u64>,
+    plain: impl Fn(&[u64], &[u64]) -> Vec<u64> + Sync,
+) {
+    const ROOTS: usize = 4;
+    const LEAVES: usize = 23;
+    // A rank names some roots many times, some leaves name none, and the first root has no leaf.
+    let root = |rank: usize, leaf: usize| {
+        (leaf % 5 != 2).then_some(((rank + leaf * leaf) % size, 1 + leaf % (ROOTS - 1)))
+    };
+    let all = |seed, len| Vec::from_iter((0..size).map(|rank| random(seed + rank, len * block)));
+    let (roots, leaves, at) = (all(0, ROOTS), all(50, LEAVES), |it| it * block..(it + 1) * block);
+    let (mut reduced, mut sent, mut met) = (roots.clone(), leaves.clone(), leaves.clone());
+    for (rank, leaf) in (0..size).flat_map(|rank| (0..LEAVES).map(move |leaf| (rank, leaf))) {
+        let Some((owner, index)) = root(rank, leaf) else { continue };
+        let (mine, before) = (&leaves[rank][at(leaf)], &mut reduced[owner][at(index)]);
+        sent[rank][at(leaf)].copy_from_slice(&plain(mine, &roots[owner][at(index)]));
+        met[rank][at(leaf)].copy_from_slice(before);
+        before.copy_from_slice(&plain(before, mine));
+    }
+    let calls = |world: &Comm| {
+        let rank = world.rank();
+        let mut single = StarForest::new(world, ROOTS, (0..LEAVES).map(|leaf| root(rank, leaf)))?;
+        let (forest, roots, leaves) = (single.with_block_size(block)?, &roots[rank], &leaves[rank]);
+        for route in [Route::Messages, Route::Dense, Route::OneSided] {
+            single.set_route(route)?;
+            assert_eq!(forest.route::<u64>(), route);
+            single.reduce(&[1u64; LEAVES], &mut [0; ROOTS], Sum)?;
+            for in_halves in [false, true] {
+                let [mut a, mut b] = [roots.clone(), roots.clone()];
+                let [mut c, mut d] = [leaves.clone(), leaves.clone()];
+                if in_halves {
+                    forest.reduce_begin(leaves, op)?.end(&mut a)?;
+                    forest.broadcast_begin(roots, op)?.end(&mut c)?;
+                    forest.fetch_and_op_begin(leaves, op)?.end(&mut b, &mut d)?;
+                } else {
+                    forest.reduce(leaves, &mut a, op)?;
+                    forest.broadcast(roots, &mut c, op)?;
+                    forest.fetch_and_op(leaves, &mut b, &mut d, op)?;
+                }
+                let same =
+                    [a == reduced[rank], b == reduced[rank], c == sent[rank], d == met[rank]];
+                assert_eq!(same, [true; 4], "{route:?}, blocks of {block}, halves: {in_halves}");
+            }
+        }
+        Ok(())
+    };
+    layouts().into_iter().for_each(|job| drop(job.threads(size, calls).unwrap()));
+}
+
+#[test]
+fn a_forest_takes_blocks_rows_and_parameters() {
+    let added = |a: &[u64], b: &[u64]| a.iter().zip(b).map(|(a, b)| a.wrapping_add(*b)).collect();
+    for (size, block, width) in [(1, 2, 2), (3, 1, 1), (3, 6, 3), (5, 7, 7), (2, 9000, 4500)] {
+        forest_calls((size, block), Sum, added);
+        forest_calls((size, block), CHURN.rows(width), |a, b| churned(a, b, width));
+    }
+}
+
+#[test]
+fn a_forest_checks_its_blocks() {
+    let run = |call: fn(&StarForest, usize) -> reducible::Result<()>| {
+        let outcome = reducible::threads(2, |world| {
+            call(&StarForest::new(world, 1, [(1 - world.rank(), 0)])?, world.rank())
+        });
+        outcome.unwrap_err().to_string()
+    };
+    let errors = [
+        (run(|forest, _| forest.with_block_size(0).map(drop)), "1 to 2^31 elements, not 0"),
+        (
+            run(|forest, _| forest.with_block_size(2)?.reduce(&[0], &mut [0; 2], Sum)),
+            "leaves has 1 elements, but needs 2",
+        ),
+        (
+            run(|forest, _| forest.with_block_size(3)?.reduce(&[0; 3], &mut [0; 3], CHURN.rows(2))),
+            "block size, 3, is no whole number of rows of 2",
+        ),
+        (
+            run(|forest, rank| {
+                forest.with_block_size(rank + 1)?.reduce(
+                    &[0; 2][..=rank],
+                    &mut [0; 2][..=rank],
+                    Sum,
+                )
+            }),
+            "in blocks of 2",
+        ),
+        (
+            run(|forest, rank| {
+                forest.reduce(&[0], &mut [0], Churn { factor: rank as u64 }.rows(1))
+            }),
+            "parameters",
+        ),
+    ];
+    errors.iter().for_each(|(error, cause)| assert!(error.contains(cause), "{error}"));
 }

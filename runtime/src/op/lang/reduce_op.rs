@@ -43,6 +43,10 @@
 ///   [`Number`](crate::Number), [`Scalar`](crate::Scalar), [`Integer`](crate::Integer),
 ///   [`Fractional`](crate::Fractional), [`Real`](crate::Real) or
 ///   [`Transcendental`](crate::Transcendental).
+/// - `op Name { alpha: T } (earlier: T, later: T) { .. }` has parameters. They are elements, and the fields
+///   of its struct: a call takes `Name { alpha: 0.5 }`. The ranks of a collective give the same bits.
+/// - `op Name(earlier: [T], later: [T]) { .. }` works on [rows](crate::Rows), whose width is known only at run
+///   time: a call takes `Name.rows(width)`.
 /// - `fn name(..) -> R { .. }` defines a helper. Ops, helpers and ordinary Rust can all call it, from
 ///   any module or crate, after a normal `use`.
 /// - `#[laws(associative, commutative, identity = VALUE)]` claims laws, which must be proved at
@@ -65,7 +69,7 @@
 /// | `x.isqrt()`, `x.ilog2()` | 0 where Rust would panic |
 /// | `a[i]` | Must be provably in range; else use `a.get_or(i, fallback)` or `a.set_or_skip(i, value)` |
 /// | `x / y`, `x % y` on integers | `y` must be provably nonzero; else use `x.div_or(y, fallback)` or `rem_or` |
-/// | `for i in start..end` | Constants must bound it, to 2<sup>24</sup> turns |
+/// | `for i in start..end` | Constants must bound it, to 2<sup>24</sup> turns; or a row's `len()` |
 ///
 /// An item has at most 20,000 tokens, and an expression at most 128 levels. The book's chapter on
 /// the op language lists every method, and the next one explains the errors.
