@@ -1,10 +1,10 @@
 //! Buffers with their element types erased, pooled memory, and views.
 
+mod copy;
 mod lent;
 pub(crate) mod nontemporal;
 mod owned;
 mod payload;
-mod peer_copy;
 mod pool;
 mod scratch;
 mod shared;
@@ -12,11 +12,11 @@ mod slice;
 mod uninit;
 mod view;
 
+pub(crate) use copy::copy_bytes;
 pub use lent::{Lent, Loans, Ticket};
 pub(crate) use owned::Sealed;
 pub use owned::{Buffer, BufferMut, Owned};
 pub use payload::{Payload, Side, Sink};
-pub(crate) use peer_copy::copy_to_peer;
 pub(crate) use pool::pooled;
 pub use pool::{Bytes, Pooled};
 pub use scratch::Scratch;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::uninit::Growing;
-use super::{InOut, Scratch, Selection, Slice, SliceMut, copy_to_peer};
+use super::{InOut, Scratch, Selection, Slice, SliceMut, copy_bytes};
 use crate::Result;
 use crate::element::{ElementType, Reducible};
 use crate::error::error;
@@ -49,7 +49,7 @@ impl Slice<'_> {
             if self.element.shape.padded {
                 self.element.copy_zeroing_padding(part.start, to, part.count);
             } else {
-                copy(part.start, to, part.bytes(), copy_to_peer);
+                copy_bytes(part.start, to, part.bytes());
             }
         }
     }
@@ -312,12 +312,7 @@ impl<'a> Sink<'a> {
             }
             let part = self.buffer.part(range);
             match self.reduce {
-                None => copy(
-                    from,
-                    part.output.start(),
-                    count * element.size,
-                    std::ptr::copy_nonoverlapping,
-                ),
+                None => copy_bytes(from, part.output.start(), count * element.size),
                 Some((op, side)) => {
                     let (earlier, later) = side.operands(part.input, from);
                     op.run(part.output.start(), earlier, later, count);
@@ -325,27 +320,5 @@ impl<'a> Sink<'a> {
             }
         }
         true
-    }
-}
-
-/// # Safety
-///
-/// As for [`std::ptr::copy_nonoverlapping`], which `otherwise` does.
-#[inline(always)]
-unsafe fn copy(
-    from: *const u8,
-    to: *mut u8,
-    len: usize,
-    otherwise: unsafe fn(*const u8, *mut u8, usize),
-) {
-    // SAFETY: the caller's promise. Both words lie inside the `len` bytes.
-    unsafe {
-        // One or two numbers are the commonest message, and a call to `memcpy` would double its cost.
-        if (8..=16).contains(&len) {
-            to.copy_from_nonoverlapping(from, 8);
-            to.add(len - 8).copy_from_nonoverlapping(from.add(len - 8), 8);
-        } else {
-            otherwise(from, to, len);
-        }
     }
 }

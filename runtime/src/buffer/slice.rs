@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use super::Side;
+use super::{Side, copy_bytes};
 use crate::element::{ElementType, Reducible};
 use crate::op::Reduction;
 
@@ -158,7 +158,7 @@ impl<'a> SliceMut<'a> {
     pub(crate) fn copy_from(&mut self, source: Slice<'_>) {
         self.0.assert_like(source);
         // SAFETY: both are runs of the same type and length, and one is borrowed exclusively.
-        unsafe { self.start().copy_from_nonoverlapping(source.start, source.bytes()) }
+        unsafe { copy_bytes(source.start, self.start(), source.bytes()) }
     }
 }
 

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::*};
 use super::Device;
 use super::rts::Rts;
 use crate::Result;
-use crate::buffer::{InOut, Side, Sink, Slice, SliceMut, copy_to_peer};
+use crate::buffer::{InOut, Side, Sink, Slice, SliceMut, copy_bytes};
 use crate::element::ElementType;
 use crate::op::Reduction;
 use crate::transport::{Address, Frame, FrameKind, Header};
@@ -177,7 +177,7 @@ impl Device {
                     match std::ptr::with_exposed_provenance::<Reduction>((op & !1) as usize)
                         .as_ref()
                     {
-                        None => copy_to_peer(part.start(), output.start(), part.bytes()),
+                        None => copy_bytes(part.start(), output.start(), part.bytes()),
                         Some(reduction) => {
                             let side = if op & 1 == 1 { Side::Later } else { Side::Earlier };
                             InOut::from_raw(input.add(offset), output)

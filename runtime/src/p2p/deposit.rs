@@ -4,7 +4,7 @@
 use super::Link;
 use super::one_pass::Loan;
 use crate::Result;
-use crate::buffer::{Slice, SliceMut, copy_to_peer};
+use crate::buffer::{Slice, SliceMut, copy_bytes};
 use crate::transport::Address;
 
 impl Link<'_> {
@@ -62,7 +62,7 @@ impl Link<'_> {
         let to = device.resolve(world_root, Address(address), data.element(), data.len())?;
         // SAFETY: the root made this call with the same type and count. It lends this block to this rank
         // alone, until the notice below.
-        device.visit(|| unsafe { copy_to_peer(data.start(), to, data.bytes()) })?;
+        device.visit(|| unsafe { copy_bytes(data.start(), to, data.bytes()) })?;
         self.notify(root)
     }
 }

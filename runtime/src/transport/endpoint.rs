@@ -192,10 +192,11 @@ impl Endpoint {
             self.pops.set(0);
             self.pushes.update(|pushes| pushes.wrapping_add(1));
             let ring = self.ring_to(index);
-            if self.host.is_oversubscribed() {
-                ring.prepare_ahead(len);
-            } else if self.pushes.get() >= STREAM_FRAMES
+            let (pushes, is_oversubscribed) = (self.pushes.get(), self.host.is_oversubscribed());
+            if (pushes > 1 || is_oversubscribed)
                 && !ring.prepare_ahead(len)
+                && pushes >= STREAM_FRAMES
+                && !is_oversubscribed
                 && ring.is_far_ahead()
             {
                 let_stream_flow();
@@ -211,9 +212,11 @@ impl Endpoint {
         if spins > 0 && self.pops.get() >= STREAM_FRAMES && self.ring_from(index).is_empty() {
             let_stream_flow();
         }
-        self.ring_from(index).spin(spins, len);
-        // An answer of the same length is likely. Any earlier, the peer's reading would take the lines again.
-        self.ring_to(index).prepare(len);
+        // The peer likely does as this rank does, and this rank will do so again.
+        let burst = self.ring_to(index).take_burst();
+        self.ring_from(index).spin(spins, burst, len);
+        // Any earlier, the peer's reading would take the lines again.
+        self.ring_to(index).prepare(burst, len);
     }
 
     /// Shows `take` the next frame from the rank at `index`, and removes it if that returns `Some`.

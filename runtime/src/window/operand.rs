@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use crate::Result;
-use crate::buffer::{Selection, copy_to_peer};
+use crate::buffer::{Selection, copy_bytes};
 use crate::check::Call;
 use crate::element::ElementType;
 
@@ -135,7 +135,7 @@ pub unsafe fn put(element: &ElementType, from: *const u8, to: *mut u8, count: us
         if element.shape.padded {
             copy(element, from, to, count)
         } else {
-            copy_to_peer(from, to, count * element.size)
+            copy_bytes(from, to, count * element.size)
         }
     }
 }

@@ -15,6 +15,8 @@ const PREPARED_BYTES: usize = 2 << 10;
 /// A receiver polls an expected payload up to this size along with the stamp. Polling more lines
 /// delays the sender more than it saves.
 const POLLED_BYTES: usize = 256;
+/// The same for the frames of a burst, such as the faces of a halo.
+const POLLED_FRAMES: u32 = 4;
 
 /// Longer payloads start this far apart in a large ring. The receiver's hardware prefetches past the
 /// end of one, and would take the lines of the next.
@@ -47,12 +49,22 @@ struct Position {
     bytes: AtomicU32,
 }
 
+#[derive(Default)]
+#[repr(C)]
+struct Sender {
+    next: Position,
+    /// What it last saw of the receiver's position.
+    seen: Position,
+    /// Its slot when it last waited for the receiver.
+    burst_start: AtomicU32,
+}
+
 /// The words beside the slots. All zeros is an empty ring.
 #[derive(Default)]
 #[repr(C)]
 pub struct Control {
-    /// Private to the sender: its own position, and what it last saw of `read`.
-    sender: OwnLine<[Position; 2]>,
+    /// Private to the sender.
+    sender: OwnLine<Sender>,
     read: OwnLine<Position>,
     pub flags: OwnLine<Flags>,
 }
@@ -111,7 +123,7 @@ impl<'a> Ring<'a> {
         fill: impl FnOnce(*mut u8),
     ) -> bool {
         assert!(len <= Self::max_payload(self.data_len as usize));
-        let [written, seen] = &self.control.sender.0;
+        let Sender { next: written, seen, .. } = &*self.control.sender;
         let index = written.slots.load(Relaxed);
         let (start, end) = self.extent(written.bytes.load(Relaxed), len);
         let fits = || {
@@ -143,20 +155,57 @@ impl<'a> Ring<'a> {
         true
     }
 
-    /// For the sender: takes back the lines that a frame of `len` bytes would use next. The receiver
-    /// still shares them from the last lap, and taking them is half of a hop.
+    /// For the sender: how many frames it has pushed since the last call of this.
     #[inline(always)]
-    pub fn prepare(self, len: usize) {
-        let next = &self.control.sender[0];
-        prefetch::to_write(std::ptr::from_ref(self.slot(next.slots.load(Relaxed)).0).cast());
-        self.each_line(next.bytes.load(Relaxed), len, PREPARED_BYTES, prefetch::to_write);
+    pub fn take_burst(self) -> u32 {
+        let (index, start) =
+            (self.control.sender.next.slots.load(Relaxed), &self.control.sender.burst_start);
+        let burst = index.wrapping_sub(start.load(Relaxed));
+        start.store(index, Relaxed);
+        burst
+    }
+
+    /// For the sender: takes back the lines that its next `frames` frames of `len` bytes would use. The
+    /// receiver still shares them from the last lap, and taking them is half of a hop.
+    #[inline(always)]
+    pub fn prepare(self, frames: u32, len: usize) {
+        let frames = frames.min(FRAMES_AHEAD + 1);
+        self.each_frame(
+            &self.control.sender.next,
+            frames,
+            (len, PREPARED_BYTES),
+            prefetch::to_write,
+        );
+    }
+
+    /// Visits the slots of `frames` frames from `next` on, and their payloads' lines as `each_line` does.
+    #[inline(always)]
+    fn each_frame(
+        self,
+        next: &Position,
+        frames: u32,
+        (len, limit): (usize, usize),
+        visit: fn(*const u8),
+    ) {
+        let mut position = next.bytes.load(Relaxed);
+        for ahead in 0..frames {
+            visit(
+                std::ptr::from_ref(self.slot(next.slots.load(Relaxed).wrapping_add(ahead)).0)
+                    .cast(),
+            );
+            if INLINE_BYTES < len && len <= limit {
+                let start;
+                (start, position) = self.extent(position, len);
+                self.each_line(start, len, limit, visit);
+            }
+        }
     }
 
     /// As [`prepare`](Self::prepare), for the frame that is some way ahead in a stream. Returns false if
     /// the receiver is not known to have left that slot.
     #[inline(always)]
     pub fn prepare_ahead(self, len: usize) -> bool {
-        let [next, seen] = &self.control.sender.0;
+        let Sender { next, seen, .. } = &*self.control.sender;
         let index = next.slots.load(Relaxed).wrapping_add(FRAMES_AHEAD);
         if index.wrapping_sub(seen.slots.load(Relaxed)) >= self.slots.len() as u32 {
             return false;
@@ -183,13 +232,13 @@ impl<'a> Ring<'a> {
     #[inline]
     pub fn unread(self) -> u32 {
         self.see_read();
-        let [next, seen] = &self.control.sender.0;
+        let Sender { next, seen, .. } = &*self.control.sender;
         next.slots.load(Relaxed).wrapping_sub(seen.slots.load(Relaxed))
     }
 
     #[inline(always)]
     fn see_read(self) {
-        let [_, seen] = &self.control.sender.0;
+        let seen = &self.control.sender.seen;
         seen.slots.store(self.control.read.slots.load(Acquire), Relaxed);
         seen.bytes.store(self.control.read.bytes.load(Acquire), Relaxed);
     }
@@ -204,24 +253,22 @@ impl<'a> Ring<'a> {
         }
     }
 
-    /// Spins up to `spins` times for a frame, whose payload is likely to be `len` bytes.
+    /// Spins up to `spins` times for a frame. It is likely to be the first of `frames`, of `len` bytes each.
     #[inline(always)]
-    pub fn spin(self, spins: u32, len: usize) {
+    pub fn spin(self, spins: u32, frames: u32, len: usize) {
+        let (next, frames) =
+            (&self.control.read, if frames <= POLLED_FRAMES { frames.max(1) } else { 1 });
+        let is_one_line = frames == 1 && len <= INLINE_BYTES;
         for _ in 0..spins {
-            self.each_line(
-                self.control.read.bytes.load(Relaxed),
-                len,
-                POLLED_BYTES,
-                prefetch::to_read,
-            );
+            if !is_one_line {
+                self.each_frame(next, frames, (len, POLLED_BYTES), prefetch::to_read);
+            }
             if !self.is_empty() {
                 // A costly kernel would ask for the lines one at a time.
-                return self.each_line(
-                    self.control.read.bytes.load(Relaxed),
-                    len,
-                    PREPARED_BYTES,
-                    prefetch::to_read,
-                );
+                if len > POLLED_BYTES {
+                    self.each_frame(next, frames, (len, PREPARED_BYTES), prefetch::to_read);
+                }
+                return;
             }
             crate::transport::sync::spin_loop();
         }

@@ -1,4 +1,4 @@
-//! A copy into memory whose cache lines another core holds.
+//! Copying bytes, often into memory whose cache lines another core holds.
 //!
 //! `memcpy` then gains several times from the x86 string instruction, which need not fetch the lines that
 //! it fills. So this keeps to the copies for which glibc and the CPU use that.
@@ -18,10 +18,14 @@ const DETOUR_BYTES: usize = 16 << 10;
 ///
 /// As for [`std::ptr::copy_nonoverlapping`].
 #[inline(always)]
-pub(crate) unsafe fn copy_to_peer(from: *const u8, to: *mut u8, len: usize) {
-    // SAFETY: the caller's promise.
+pub(crate) unsafe fn copy_bytes(from: *const u8, to: *mut u8, len: usize) {
+    // SAFETY: the caller's promise. Both words lie inside the `len` bytes.
     unsafe {
-        if len <= DETOUR_BYTES {
+        // One or two numbers are the commonest message, and a call to `memcpy` would double its cost.
+        if (8..=16).contains(&len) {
+            to.copy_from_nonoverlapping(from, 8);
+            to.add(len - 8).copy_from_nonoverlapping(from.add(len - 8), 8);
+        } else if len <= DETOUR_BYTES {
             to.copy_from_nonoverlapping(from, len)
         } else {
             copy_in_pieces(from, to, len)
@@ -70,7 +74,7 @@ mod tests {
                 let mut expected = target.clone();
                 expected[at..at + len].copy_from_slice(&source[..len]);
                 // SAFETY: both runs lie inside their own vectors.
-                unsafe { copy_to_peer(source.as_ptr(), target.as_mut_ptr().add(at), len) };
+                unsafe { copy_bytes(source.as_ptr(), target.as_mut_ptr().add(at), len) };
                 assert!(target == expected, "{len} bytes at distance {distance}");
             }
         }
