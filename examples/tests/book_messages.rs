@@ -1,6 +1,6 @@
 //! The code in the book's page on messages.
 
-use reducible::{Any, Result, Selection, Sum, threads};
+use reducible::{Any, Result, Selection, Sum, Wait, threads};
 
 #[test]
 fn blocking() -> Result<()> {
@@ -60,6 +60,42 @@ fn requests() -> Result<()> {
         }
         assert_eq!(receive.into_buffer()?, [10]);
         // ANCHOR_END: persistent
+        Ok(())
+    })
+    .map(drop)
+}
+
+#[test]
+fn several() -> Result<()> {
+    threads(2, |world| {
+        let other = 1 - world.rank();
+        // ANCHOR: several
+        let mut receives = [Some(world.irecv([0], other, 0)?), Some(world.irecv([0], other, 1)?)];
+        world.send(&[11], other, 1)?;
+        world.send(&[10], other, 0)?;
+        while let Some((index, [value])) = world.wait_any(&mut receives)? {
+            assert_eq!(value, 10 + index);
+        }
+
+        let both = (world.irecv_vec::<u8>(other, 2)?, world.iallreduce([0.5], Sum)?);
+        world.send(b"text", other, 2)?;
+        assert_eq!(both.wait()?, (b"text".to_vec(), [1.0]));
+        // ANCHOR_END: several
+        Ok(())
+    })
+    .map(drop)
+}
+
+#[test]
+fn threaded() -> Result<()> {
+    threads(2, |world| {
+        let other = 1 - world.rank();
+        // ANCHOR: threaded
+        let shared = world.threaded();
+        let listener = std::thread::spawn(move || shared.recv_one::<usize>(other, 0));
+        world.send(&[world.rank()], other, 0)?;
+        assert_eq!(listener.join().unwrap()?, other);
+        // ANCHOR_END: threaded
         Ok(())
     })
     .map(drop)
