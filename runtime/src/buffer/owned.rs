@@ -118,8 +118,15 @@ unsafe impl<A: Owned, B: Owned> Owned for (A, B) {
 
 impl crate::Error {
     /// Attaches the buffers of the call that failed, for `take_buffer`.
+    #[inline(always)]
+    pub(crate) fn returning(self, buffers: impl Owned) -> Self {
+        // Passing the buffers themselves out of line would keep them in memory on the common path too.
+        self.returning_boxed(Box::new(buffers))
+    }
+
     #[cold]
-    pub(crate) fn returning(mut self, buffers: impl Owned) -> Self {
+    #[expect(clippy::boxed_local)]
+    fn returning_boxed(mut self, buffers: Box<impl Owned>) -> Self {
         if let Some(kept) = self.buffers_mut() {
             buffers.salvage(kept);
         }

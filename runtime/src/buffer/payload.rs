@@ -219,6 +219,12 @@ impl<'a> Sink<'a> {
         Self { growing: Some(vector), ..Self::copy(SliceMut::new::<T>(&mut [])) }
     }
 
+    #[inline(always)]
+    pub(crate) fn reborrow(&mut self) -> Sink<'_> {
+        let Self { buffer, reduce, selection, growing } = self;
+        Sink { buffer: buffer.reborrow(), reduce: *reduce, selection: *selection, growing: growing.as_deref_mut() }
+    }
+
     /// Whether it takes a message of any length.
     #[inline(always)]
     pub(crate) fn is_growing(&self) -> bool {

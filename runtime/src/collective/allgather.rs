@@ -9,6 +9,8 @@
 //! On several hosts, short blocks cross only between the hosts' leaders, and the ring visits the ranks
 //! host by host. Either way a block enters a host once.
 
+use reducible_macros::inline_future;
+
 use super::Hierarchy;
 use super::broadcast::down_the_tree;
 use super::counts::{Blocks, others, wrap};
@@ -19,7 +21,7 @@ use crate::buffer::{Scratch, Slice, SliceMut, pooled};
 use crate::p2p::Link;
 
 /// With no `send`, this rank's block is in place.
-#[inline(always)]
+#[inline_future]
 pub(crate) async fn allgather(
     link: &Link<'_>,
     hierarchy: &Hierarchy,

@@ -10,6 +10,8 @@
 //! On several hosts, each host reduces and then its leader crosses the network. A long buffer crosses in
 //! [`lanes`].
 
+use reducible_macros::inline_future;
+
 use super::broadcast::down_the_tree;
 use super::chunks::{chunks, elements_in};
 use super::halving::Halving;
@@ -22,7 +24,7 @@ use crate::buffer::{InOut, pooled};
 use crate::op::Reduction;
 use crate::p2p::Link;
 
-#[inline(always)]
+#[inline_future]
 pub(crate) async fn allreduce(
     link: &Link<'_>,
     hierarchy: &Hierarchy,
@@ -63,7 +65,7 @@ async fn by_hosts(
     broadcast(&group, &Hierarchy::default(), buffer.output(), 0).await
 }
 
-#[inline(always)]
+#[inline_future]
 async fn flat(link: &Link<'_>, mut buffer: InOut<'_>, op: &Reduction) -> Result<()> {
     let (rank, size) = (link.rank(), link.size());
     // The tree of two ranks has more waits than their one swap.

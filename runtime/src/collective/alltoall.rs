@@ -12,6 +12,8 @@
 
 use std::ops::Range;
 
+use reducible_macros::inline_future;
+
 use super::Hierarchy;
 use super::bruck::{self, UnevenBlocks};
 use super::chunks::elements_in;
@@ -61,7 +63,7 @@ impl UnevenBlocks for Buffers<'_> {
 }
 
 /// With no `send`, each block of `recv` is sent and then replaced.
-#[inline(always)]
+#[inline_future]
 pub(crate) async fn alltoall(
     link: &Link<'_>,
     hierarchy: &Hierarchy,
@@ -127,7 +129,7 @@ async fn by_host(
     Ok(())
 }
 
-#[inline(always)]
+#[inline_future]
 async fn directly(
     link: &Link<'_>,
     (grouping, meeting): (Option<&Grouping>, Meeting),

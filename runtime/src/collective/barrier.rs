@@ -5,14 +5,24 @@
 //! a wide tree instead. On several hosts they go up and down such a tree within each host, and only the
 //! leaders cross the network.
 
+use reducible_macros::inline_future;
+
 use super::Hierarchy;
 use super::broadcast::WideTree;
 use super::counts::wrap;
+use super::hierarchy::Grouping;
 use crate::Result;
 use crate::p2p::Link;
 
+#[inline_future]
 pub(crate) async fn barrier(link: &Link<'_>, hierarchy: &Hierarchy) -> Result<()> {
-    let Some(grouping) = hierarchy.by_host() else { return flat(link).await };
+    match hierarchy.by_host() {
+        None => flat(link).await,
+        Some(grouping) => by_hosts(link, grouping).await,
+    }
+}
+
+async fn by_hosts(link: &Link<'_>, grouping: &Grouping) -> Result<()> {
     let group = grouping.group(link);
     arrive(&group).await?;
     if let Some(leaders) = grouping.leaders(link) {
@@ -21,7 +31,7 @@ pub(crate) async fn barrier(link: &Link<'_>, hierarchy: &Hierarchy) -> Result<()
     release(&group)
 }
 
-#[inline(always)]
+#[inline_future]
 async fn flat(link: &Link<'_>) -> Result<()> {
     let (rank, size) = (link.rank(), link.size());
     if link.is_oversubscribed() && size > 2 {

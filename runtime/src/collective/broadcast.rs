@@ -8,8 +8,11 @@
 //!            └─ 1
 //! ```
 
+use reducible_macros::inline_future;
+
 use super::thresholds::{COPIED_BYTES, LONG_BYTES, OVERSUBSCRIBED_RADIX_BITS};
 use super::{Hierarchy, pipeline};
+use super::hierarchy::Grouping;
 use crate::Result;
 use crate::buffer::{Slice, SliceMut, pooled};
 use crate::p2p::Link;
@@ -79,18 +82,23 @@ impl WideTree {
     }
 }
 
+#[inline_future]
 pub(crate) async fn broadcast(
     link: &Link<'_>,
     hierarchy: &Hierarchy,
-    mut buffer: SliceMut<'_>,
+    buffer: SliceMut<'_>,
     root: usize,
 ) -> Result<()> {
     if buffer.bytes() > LONG_BYTES {
         return pooled(|| pipeline::broadcast(link, hierarchy.by_host(), buffer, root)).await;
     }
-    let Some(grouping) = hierarchy.by_host() else {
-        return down_the_tree(link, buffer, root).await;
-    };
+    match hierarchy.by_host() {
+        None => descend(link, buffer, root).await,
+        Some(grouping) => pooled(|| by_hosts(link, grouping, buffer, root)).await,
+    }
+}
+
+async fn by_hosts(link: &Link<'_>, grouping: &Grouping, mut buffer: SliceMut<'_>, root: usize) -> Result<()> {
     let ((root_group, root_index), group) = (grouping.locate(root), grouping.group(link));
     let is_with_root = grouping.locate(link.rank()).0 == root_group;
     if is_with_root {
@@ -105,8 +113,13 @@ pub(crate) async fn broadcast(
     Ok(())
 }
 
-#[inline(always)]
-pub(super) async fn down_the_tree(
+/// One copy of [`descend`], for all the algorithms that end in a broadcast.
+pub(super) async fn down_the_tree(link: &Link<'_>, buffer: SliceMut<'_>, root: usize) -> Result<()> {
+    descend(link, buffer, root).await
+}
+
+#[inline_future]
+async fn descend(
     link: &Link<'_>,
     mut buffer: SliceMut<'_>,
     root: usize,
@@ -115,10 +128,15 @@ pub(super) async fn down_the_tree(
     if let Some(parent) = tree.parent() {
         link.recv(parent, buffer.reborrow()).await?;
     }
-    if buffer.bytes() <= COPIED_BYTES {
-        return tree.children().rev().try_for_each(|child| link.send_copy(child, buffer.shared()));
+    if buffer.bytes() > COPIED_BYTES {
+        return lend_to_children(link, tree, buffer.shared()).await;
     }
-    lend_to_children(link, tree, buffer.shared()).await
+    for level in (0..tree.levels()).rev() {
+        for child in tree.children_at(level).rev() {
+            link.send_copy(child, buffer.shared())?;
+        }
+    }
+    Ok(())
 }
 
 /// The children of a level read at once; the farthest level goes first, as it has the most to pass on.

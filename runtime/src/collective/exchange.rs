@@ -1,6 +1,8 @@
 //! The direct exchange: start every send, then receive in order. No order of peers can deadlock it. It
 //! serves the neighbourhood collectives, and the blocks that cross an intercommunicator.
 
+use reducible_macros::inline_future;
+
 use super::Blocks;
 use crate::Result;
 use crate::buffer::{Payload, Selection, Sink, Slice, SliceMut};
@@ -32,7 +34,7 @@ impl<'a> Parts<'a> {
 }
 
 /// `to` and `from` give each slot with its peer. Two ranks' messages match in those orders.
-#[inline(always)]
+#[inline_future]
 pub(crate) async fn exchange(
     link: &Link<'_>,
     (send, sent): (Slice<'_>, Parts<'_>),

@@ -3,6 +3,8 @@
 //! It takes them in rank order, and keeps the total of each whole subtree so far: one for each bit of
 //! the number that it has taken. So it needs scratch memory for ⌊log2 P⌋ messages.
 
+use reducible_macros::inline_future;
+
 use crate::Result;
 use crate::buffer::{InOut, Scratch, Side, Sink, SliceMut};
 use crate::op::Reduction;
@@ -38,7 +40,7 @@ impl Totals<'_> {
 }
 
 /// The input of `own` is this rank's operand.
-#[inline(always)]
+#[inline_future]
 pub(super) async fn fold(link: &Link<'_>, mut own: InOut<'_>, op: &Reduction) -> Result<()> {
     let (rank, size) = (link.rank(), link.size());
     // One of the first two ranks reduces the other's message straight with its own operand.

@@ -2,6 +2,8 @@
 //! Others go straight between the root and each rank, so each block moves once. The ranks of the root's
 //! host write long, even blocks into its buffer themselves, all at once.
 
+use reducible_macros::inline_future;
+
 use super::counts::{Blocks, others};
 use super::thresholds::WRITTEN_BLOCK_BYTES;
 use super::{Hierarchy, relayed};
@@ -17,7 +19,7 @@ fn is_written_to_root(count: usize, element: &ElementType) -> bool {
 }
 
 /// With no `send`, the root's block is in place, and another rank's block is all of `recv`.
-#[inline(always)]
+#[inline_future]
 pub(crate) async fn gather(
     link: &Link<'_>,
     hierarchy: &Hierarchy,
@@ -63,7 +65,7 @@ fn at_the_root<'a>(
 }
 
 /// With no `send`, the root's `recv` holds every block and stays as it is.
-#[inline(always)]
+#[inline_future]
 pub(crate) async fn scatter(
     link: &Link<'_>,
     hierarchy: &Hierarchy,

@@ -2,6 +2,8 @@
 
 use std::future::Ready;
 
+use reducible_macros::inline_future;
+
 use super::chunks::{chunks, elements_in};
 use super::thresholds::{
     PIECES_AHEAD, SWAPPED_BYTES, SWAPPED_BYTES_BETWEEN_HOSTS, SWAPPED_BYTES_IF_COSTLY,
@@ -19,7 +21,7 @@ pub(super) fn is_short(bytes: usize, op: &Reduction) -> bool {
 }
 
 /// Swaps short buffers, and reduces on both sides.
-#[inline(always)]
+#[inline_future]
 pub(super) async fn swap(
     link: &Link<'_>,
     peer: usize,

@@ -7,6 +7,8 @@
 //! On several hosts, or on shared cores, the total forms on rank 0. If the op has no laws it forms on the last
 //! rank, along the chain. That rank then sends it to the root.
 
+use reducible_macros::inline_future;
+
 use super::broadcast::WideTree;
 use super::chunks::{chunks, elements_in};
 use super::halving::Halving;
@@ -33,7 +35,7 @@ impl Role<'_> {
     }
 }
 
-#[inline(always)]
+#[inline_future]
 pub(crate) async fn reduce(
     link: &Link<'_>,
     hierarchy: &Hierarchy,
@@ -56,7 +58,12 @@ pub(crate) async fn reduce(
     {
         return toward_the_root(link, role, step, op).await;
     }
-    let top = if is_tree { 0 } else { link.size() - 1 };
+    pooled(|| through_the_top(link, hierarchy, role, step, op)).await
+}
+
+/// The result forms on the first rank, or on the last for a left fold, and goes from there to the root.
+async fn through_the_top(link: &Link<'_>, hierarchy: &Hierarchy, role: Role<'_>, step: usize, op: &Reduction) -> Result<()> {
+    let top = if op.laws.associative.is_claimed() { 0 } else { link.size() - 1 };
     match role {
         Role::Root(mut buffer) => {
             for range in chunks(buffer.len(), step) {
@@ -86,7 +93,7 @@ pub(crate) async fn reduce(
     Ok(())
 }
 
-#[inline(always)]
+#[inline_future]
 async fn toward_the_root(
     link: &Link<'_>,
     role: Role<'_>,

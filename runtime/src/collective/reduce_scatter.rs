@@ -10,6 +10,8 @@
 
 use std::ops::Range;
 
+use reducible_macros::inline_future;
+
 use super::chunks::{chunks, elements_in};
 use super::fold::fold;
 use super::hierarchy::Grouping;
@@ -28,7 +30,7 @@ pub(crate) struct Around<'a> {
 }
 
 /// Without `counts`, the blocks are equal.
-#[inline(always)]
+#[inline_future]
 pub(crate) async fn reduce_scatter(
     link: &Link<'_>,
     hierarchy: &Hierarchy,
@@ -47,7 +49,7 @@ pub(crate) async fn reduce_scatter(
 }
 
 /// Takes the same piece of every block in turn.
-#[inline(always)]
+#[inline_future]
 async fn by_owners(
     link: &Link<'_>,
     grouping: Option<&Grouping>,

@@ -14,13 +14,15 @@
 //!            3 ─▶ 4 5 6 7
 //! ```
 
+use reducible_macros::inline_future;
+
 use super::chunks::{chunks, elements_in};
 use super::thresholds::{
     CHUNK_BYTES, FEW_RANKS, SCAN_FAN_RANKS, SCAN_RELAY_BYTES, SCAN_RELAY_RANKS,
 };
 use super::{Hierarchy, chain};
 use crate::Result;
-use crate::buffer::{InOut, Scratch, Side};
+use crate::buffer::{InOut, Scratch, Side, pooled};
 use crate::op::Reduction;
 use crate::p2p::Link;
 
@@ -32,7 +34,7 @@ pub(crate) enum Prefix {
     Exclusive,
 }
 
-#[inline(always)]
+#[inline_future]
 pub(crate) async fn scan(
     link: &Link<'_>,
     hierarchy: &Hierarchy,
@@ -49,7 +51,7 @@ pub(crate) async fn scan(
     for range in chunks(buffer.len(), elements_in(CHUNK_BYTES, op.element)) {
         let mut chunk = buffer.part(range);
         match prefix {
-            _ if doubles => doubling(link, &mut chunk, op, prefix).await?,
+            _ if doubles => pooled(|| doubling(link, &mut chunk, op, prefix)).await?,
             Prefix::Inclusive => forwards(link, hierarchy, &mut chunk, op, prefix).await?,
             Prefix::Exclusive => shifted(link, hierarchy, &mut chunk, op).await?,
         }
@@ -61,7 +63,6 @@ pub(crate) async fn scan(
 }
 
 /// An exclusive scan is the inclusive one of the rank before.
-#[inline(always)]
 async fn shifted(
     link: &Link<'_>,
     hierarchy: &Hierarchy,
@@ -86,7 +87,7 @@ async fn shifted(
 
 /// Leaves the inclusive prefix in `chunk.input()`. Data flows only to later ranks. A total crosses to a
 /// run of ranks on another host once, and the first of them passes it on.
-#[inline(always)]
+#[inline_future]
 async fn forwards(
     link: &Link<'_>,
     hierarchy: &Hierarchy,
@@ -99,7 +100,7 @@ async fn forwards(
     }
     let (rank, size) = (link.rank(), link.size());
     if link.is_oversubscribed() && size >= SCAN_RELAY_RANKS && chunk.bytes() <= SCAN_RELAY_BYTES {
-        return relay(link, chunk, op).await;
+        return pooled(|| relay(link, chunk, op)).await;
     }
     let source = |reader: usize, owner: usize| match hierarchy.start_of_run(reader) {
         start if owner < start && start < reader => start,
@@ -138,7 +139,6 @@ async fn forwards(
 }
 
 /// Each rank passes on the totals of the tree's whole subtrees so far: one for each bit of the next rank.
-#[inline(always)]
 async fn relay(link: &Link<'_>, chunk: &mut InOut<'_>, op: &Reduction) -> Result<()> {
     let (rank, len) = (link.rank(), chunk.len());
     let [taken, passed] = [rank, rank + 1].map(|ranks| ranks.count_ones() as usize);

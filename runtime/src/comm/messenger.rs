@@ -113,12 +113,13 @@ impl Messenger {
     pub(crate) fn world_rank(&self, call: &Call, rank: usize) -> Result<usize> {
         match self.peers.get(rank) {
             Some(&peer) => Ok(peer as usize),
-            None => Err(error!(
-                InvalidArgument,
-                "{call}: rank {rank} is not among the {} ranks",
-                self.peers.len()
-            )),
+            None => Err(self.no_such_rank(*call, rank)),
         }
+    }
+
+    #[cold]
+    fn no_such_rank(&self, call: Call, rank: usize) -> crate::Error {
+        error!(InvalidArgument, "{call}: rank {rank} is not among the {} ranks", self.peers.len())
     }
 
     #[inline(always)]

@@ -1,5 +1,7 @@
 //! Probes, and receiving a message whose length is not known.
 
+use reducible_macros::inline_future;
+
 use super::messenger::Incoming;
 use super::messenger::by_rows;
 use super::receive::check_room;
@@ -148,7 +150,7 @@ impl Messenger {
     }
 }
 
-#[inline(always)]
+#[inline_future]
 pub(super) async fn receive_vec<T: Reducible>(
     device: &Device,
     address: Incoming,

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use reducible_macros::inline_future;
+
 use super::forms::Deferred;
 use super::messenger::{Incoming, Outgoing};
 use super::{Destination, Messenger, Source, Tag, TagPattern};
@@ -22,7 +24,7 @@ pub(super) fn check_room<B: OwnedData>(call: &Call, buffer: &B) -> Result<()> {
     })
 }
 
-#[inline(always)]
+#[inline_future]
 async fn exchange(
     device: &Device,
     (to, from): (Outgoing, Incoming),

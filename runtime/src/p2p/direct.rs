@@ -2,6 +2,7 @@
 //! and the receive is never posted.
 
 use super::inbound::Inbound;
+use super::poll::FRAMES_PER_VISIT;
 use super::{Device, Envelope, Pattern, Transfer};
 use crate::buffer::Sink;
 use crate::check::{Description, Expectation};
@@ -23,14 +24,11 @@ impl Device {
         mut sink: Sink<'a>,
         awaited: bool,
     ) -> Transfer<'a> {
-        if !awaited {
-            return self.post(pattern, expected, sink);
-        }
         let spins = if self.may_spin() { DIRECT_SPINS } else { 0 };
-        match self.receive_directly(pattern, &expected, &mut sink, spins) {
-            Some(envelope) => Transfer::finished(self, envelope),
-            None => self.post(pattern, expected, sink),
+        if awaited && let Some(envelope) = self.receive_directly(pattern, &expected, &mut sink, spins) {
+            return Transfer::finished(self, envelope);
         }
+        self.post(pattern, expected, sink)
     }
 
     #[inline(always)]
@@ -38,15 +36,20 @@ impl Device {
         self.is_blocking.get() && !self.endpoint.host().is_oversubscribed()
     }
 
+    #[inline(always)]
+    fn likely_bytes(&self, sink: &Sink<'_>) -> usize {
+        if sink.is_growing() { self.last_unsized.get() } else { sink.len() * sink.element().size }
+    }
+
     /// Notes the sender of a posted receive that is being waited for.
     #[inline(always)]
     pub(super) fn expect(&self, Inbound { pattern, sink, .. }: &Inbound) {
         let index = pattern.peer().and_then(|peer| self.endpoint.index_of(peer));
-        self.expected.set(index.map(|index| (index, sink.len() * sink.element().size)));
+        self.expected.set(index.map(|index| (index, self.likely_bytes(sink))));
     }
 
-    /// Spins a moment on the ring of the sender that was last waited for, and handles its next frame. The
-    /// payload is then fetched along with the stamp.
+    /// Spins a moment on the ring of the sender that was last waited for, and handles the frames that receives
+    /// wait for. A payload is then fetched along with its stamp.
     #[inline(always)]
     pub(crate) fn poll_expected(&self) -> crate::Result<()> {
         let may_spin = self.plain && !self.endpoint.host().is_oversubscribed();
@@ -54,8 +57,16 @@ impl Device {
         self.endpoint.spin(index, DIRECT_SPINS, bytes);
         self.check_health()?;
         let (state, peer) = (&mut *self.state.borrow_mut(), self.endpoint.rank_at(index));
-        let handled = self.endpoint.try_pop(index, |frame| Some(self.on_frame(state, peer, frame)));
-        handled.unwrap_or(Ok(())).map_err(|error| self.fail(Cause::Transport, error.to_string()))
+        for _ in 0..FRAMES_PER_VISIT {
+            let handle = |frame: Frame<'_>| Some(self.on_frame(state, peer, frame));
+            let Some(handled) = self.endpoint.try_pop(index, handle) else { break };
+            handled.map_err(|error| self.fail(Cause::Transport, error.to_string()))?;
+            if state.matching.posted.is_empty() || !state.woken_tasks.is_empty() {
+                break;
+            }
+            self.endpoint.read_ahead(index, self.outstanding(), bytes);
+        }
+        Ok(())
     }
 
     /// Gives `peer` some turns on the core, while it has sent nothing and this rank has nothing else to
@@ -81,14 +92,16 @@ impl Device {
     ) -> Option<Envelope> {
         let peer = pattern.peer().filter(|_| self.plain)?;
         let Some(index) = self.endpoint.index_of(peer) else {
-            return self.receive_from_network(peer, pattern, expected, sink, spins);
+            // Copies go out of line, so that the originals stay in registers.
+            let (expected, mut copy) = (*expected, sink.reborrow());
+            return self.receive_from_network(peer, pattern, &expected, &mut copy, spins);
         };
         let state = &mut *self.state.borrow_mut();
         if !state.matching.is_clear_for(pattern) {
             return None;
         }
         let sites = &state.peers.get(peer)?.sites;
-        self.endpoint.spin(index, spins, sink.len() * sink.element().size);
+        self.endpoint.spin(index, spins, self.likely_bytes(sink));
         self.endpoint.try_pop(
             index,
             #[inline(always)]

@@ -1,5 +1,7 @@
 //! Receiving: frames are matched to receives, and their data goes straight into the buffers.
 
+use reducible_macros::inline_future;
+
 use super::outbound::{SHIPPED, fits_frames};
 use super::record::{Phase, Record, Waiter};
 use super::rts::Rts;
@@ -43,15 +45,13 @@ enum Delivery {
 }
 
 impl Device {
-    #[inline(never)]
-    pub(crate) fn post<'a>(
-        &'a self,
-        pattern: Pattern,
-        expected: Expectation,
-        sink: Sink<'a>,
-    ) -> Transfer<'a> {
-        let unexpected = self.state.borrow_mut().matching.first_unexpected(pattern);
-        self.start_receive(pattern, expected, sink, unexpected)
+    /// Starts a receive that has a record.
+    #[inline(always)]
+    pub(super) fn post<'a>(&'a self, pattern: Pattern, expected: Expectation, sink: Sink<'a>) -> Transfer<'a> {
+        // SAFETY: the record goes to a `Transfer`.
+        let number = unsafe { self.open_receive(pattern, expected, sink) };
+        self.match_or_post(number, pattern, None);
+        Transfer::in_flight(self, number)
     }
 
     /// Starts the receive of a message that a matched probe set aside.
@@ -65,7 +65,10 @@ impl Device {
             let unexpected = &self.state.borrow().matching.unexpected[message.0];
             Pattern::of(unexpected.peer, &unexpected.header)
         };
-        self.start_receive(pattern, Expectation::message(site), sink, Some(message.0))
+        // SAFETY: the record goes to a `Transfer`.
+        let number = unsafe { self.open_receive(pattern, Expectation::message(site), sink) };
+        self.match_or_post(number, pattern, Some(message));
+        Transfer::in_flight(self, number)
     }
 
     /// Starts the receive of a point-to-point message.
@@ -80,7 +83,7 @@ impl Device {
     }
 
     /// Receives a message of any length into `vector`, in place of what that held.
-    #[inline(always)]
+    #[inline_future]
     pub(crate) async fn receive_vec<T: Reducible>(
         &self,
         pattern: Pattern,
@@ -90,7 +93,7 @@ impl Device {
         self.receive_any_length(pattern, Expectation::message(site), vector).await
     }
 
-    #[inline(always)]
+    #[inline_future]
     pub(super) async fn receive_any_length<T: Reducible>(
         &self,
         pattern: Pattern,
@@ -108,33 +111,26 @@ impl Device {
         let envelope = receive.cancellable().await?;
         // SAFETY: the receive has made room for that many elements, and has written them.
         unsafe { vector.set_len(envelope.count) };
+        self.last_unsized.set(size_of_val(vector.as_slice()));
         Ok(envelope)
     }
 
+    /// # Safety
+    ///
+    /// The sink stays borrowed until the record is done, or the job has failed and no record is used again.
     #[inline(always)]
-    fn start_receive<'a>(
-        &'a self,
-        pattern: Pattern,
-        expected: Expectation,
-        sink: Sink<'a>,
-        unexpected: Option<usize>,
-    ) -> Transfer<'a> {
+    unsafe fn open_receive(&self, pattern: Pattern, expected: Expectation, sink: Sink<'_>) -> usize {
+        // SAFETY: the caller's promise.
+        let sink = unsafe { std::mem::transmute::<Sink<'_>, Sink<'static>>(sink) };
+        self.open(&mut self.state.borrow_mut(), self.current(), #[inline(always)] || {
+            Phase::Receiving(Inbound { pattern, expected, sink, is_collecting: false, fragments: None })
+        })
+    }
+
+    #[inline(never)]
+    fn match_or_post(&self, number: usize, pattern: Pattern, claimed: Option<Claimed>) {
         let state = &mut *self.state.borrow_mut();
-        // SAFETY: the `Transfer` keeps the borrow until the record is done, or the job has failed and
-        // no record is used again.
-        let sink = unsafe { std::mem::transmute::<Sink<'a>, Sink<'static>>(sink) };
-        let number = self.open(
-            state,
-            self.current(),
-            Phase::Receiving(Inbound {
-                pattern,
-                expected,
-                sink,
-                is_collecting: false,
-                fragments: None,
-            }),
-        );
-        match unexpected {
+        match claimed.map(|it| it.0).or_else(|| state.matching.first_unexpected(pattern)) {
             // After a failure the records hold buffers that are gone, so nothing may move.
             _ if self.endpoint.host().abort_flag().has_failed() => {
                 self.finish(state, number, Err(self.failure()))
@@ -150,7 +146,6 @@ impl Device {
                 }
             }
         }
-        Transfer::in_flight(self, number)
     }
 
     /// Cancels a receive that has not matched.
@@ -235,6 +230,7 @@ impl Device {
         Ok(())
     }
 
+    #[inline(always)]
     fn on_message(&self, state: &mut State, peer: usize, frame: Frame<'_>) -> Result<()> {
         if state.peers.site(peer, &frame.header).is_none() {
             return Err(self.garbled(peer, "a message from an unknown call site"));

@@ -1,9 +1,5 @@
 //! Comparing a rank's calls with its peers' frames, and the errors when they differ.
 
-use rustc_hash::FxHashMap;
-
-use super::inbound::Inbound;
-use super::record::Phase;
 use super::{Device, Pattern, State};
 use crate::buffer::Sink;
 use crate::check::{Description, Expectation, Order, Signature, Site};

@@ -25,6 +25,7 @@ mod outbound;
 mod poll;
 mod queues;
 mod record;
+mod records;
 mod report;
 mod rts;
 mod sends;
@@ -49,7 +50,7 @@ use crate::buffer::Ticket;
 use crate::check::{Description, Orders, Sites};
 use crate::transport::{Cause, Endpoint, Failure};
 use crate::{Error, Result};
-use record::{Record, Waiter};
+use record::Waiter;
 
 /// One rank's end of all its messages. It is driven by whichever thread holds the rank's token.
 pub struct Device {
@@ -71,6 +72,8 @@ pub struct Device {
     outstanding: Cell<usize>,
     /// The index on this host of the sender that was last waited for, and the bytes expected of it.
     expected: Cell<Option<(u32, usize)>>,
+    /// The length of the last message that was received with no length given, in bytes.
+    last_unsized: Cell<usize>,
     /// What a probe has looked for in vain, since the rank began to fall asleep.
     probed: Cell<Option<Pattern>>,
     /// The last poll left the network out.
@@ -80,9 +83,7 @@ pub struct Device {
 
 /// What frames change as they come and go.
 struct State {
-    records: slab::Slab<Record>,
-    /// Of the last record.
-    serial: u64,
+    records: records::Records,
     woken_tasks: VecDeque<usize>,
     /// The watched records that are done.
     watched: Vec<Ticket>,
@@ -158,8 +159,7 @@ impl Device {
             meter: meter::Meter::new(&settings),
             plain: settings.shuffle.is_none() && !settings.stats,
             state: RefCell::new(State {
-                records: slab::Slab::new(),
-                serial: 0,
+                records: records::Records::default(),
                 woken_tasks: VecDeque::new(),
                 watched: Vec::new(),
                 probers: Vec::new(),
@@ -176,6 +176,7 @@ impl Device {
             has_woken: Cell::new(false),
             outstanding: Cell::new(0),
             expected: Cell::new(None),
+            last_unsized: Cell::new(0),
             probed: Cell::new(None),
             skipped_network: Cell::new(false),
             pieces: cooperative::OwnPieces::default(),

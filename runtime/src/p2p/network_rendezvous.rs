@@ -156,7 +156,7 @@ impl Crossing {
                 Some(start) => start,
                 None => stage(inbound.sink.element(), count)?,
             },
-            Phase::Done(_) | Phase::Running(_) => stage(ElementType::of::<u8>(), bytes)?,
+            Phase::Free | Phase::Done(_) | Phase::Running(_) => stage(ElementType::of::<u8>(), bytes)?,
         };
         let bytes = slice_from_raw_parts_mut(start, bytes);
         // Once the last has matched, all have, and the channel is free.
@@ -296,7 +296,7 @@ impl Device {
     /// Starts to drop the pieces of a shipped RTS.
     pub(super) fn discard(&self, state: &mut State, (peer, frame): (usize, Frame<'_>), rts: Rts) {
         // The record keeps the job from ending meanwhile.
-        let number = self.open(state, Waiter::Holder, Phase::Running(Running::default()));
+        let number = self.open(state, Waiter::Holder, || Phase::Running(Running::default()));
         self.add_crossing(
             state,
             number,

@@ -112,28 +112,25 @@ impl Device {
         if mode == SendMode::Standard && self.send_at_once(peer, header, data) {
             return Transfer::finished(self, Envelope::default());
         }
-        self.send_later(peer, header, data, mode)
+        // SAFETY: the `Transfer` keeps the borrow until the record is done, or the job has failed and no
+        // record is used again.
+        let data = unsafe { std::mem::transmute::<Payload<'a>, Payload<'static>>(data) };
+        match self.send_later(peer, header, data, mode) {
+            Some(number) => Transfer::in_flight(self, number),
+            None => Transfer::finished(self, Envelope::default()),
+        }
     }
 
+    /// Gives the send's record, unless it has been set aside.
     #[inline(never)]
-    fn send_later<'a>(
-        &'a self,
-        peer: usize,
-        header: Header,
-        data: Payload<'a>,
-        mode: SendMode,
-    ) -> Transfer<'a> {
+    fn send_later(&self, peer: usize, header: Header, data: Payload<'static>, mode: SendMode) -> Option<usize> {
         if self.may_set_aside(&self.state.borrow(), peer, &header, data, mode)
             && self.state.borrow().peers.get(peer).is_some_and(|known| known.is_away)
             && self.send_copy(peer, header, data).is_ok()
         {
-            return Transfer::finished(self, Envelope::default());
+            return None;
         }
-        // SAFETY: the `Transfer` keeps the borrow until the record is done, or the job has failed and no
-        // record is used again.
-        let data = unsafe { std::mem::transmute::<Payload<'a>, Payload<'static>>(data) };
-        let outbound = Outbound { peer, header, data, copy: None, mode, stage: Stage::Queued };
-        Transfer::in_flight(self, self.enqueue(outbound))
+        Some(self.enqueue(Outbound { peer, header, data, copy: None, mode, stage: Stage::Queued }))
     }
 
     /// Whether a send that finds its ring full may end by leaving a copy behind.
@@ -301,7 +298,7 @@ impl Device {
         let is_awaited = outbound.copy.is_none() || is_collective(outbound.header.context);
         state.buffered_bytes += outbound.copy.as_ref().map_or(0, |copy| copy.charge);
         let waiter = if is_awaited { self.current() } else { Waiter::Holder };
-        self.open(state, waiter, Phase::Sending(outbound))
+        self.open(state, waiter, || Phase::Sending(outbound))
     }
 
     fn enqueue(&self, outbound: Outbound) -> usize {

@@ -7,7 +7,7 @@ use crate::Result;
 use crate::transport::{Cause, Network, Sleep};
 
 /// One sender can't keep a rank from the others for longer than this.
-const FRAMES_PER_VISIT: usize = 64;
+pub(super) const FRAMES_PER_VISIT: usize = 64;
 /// How many transfers a rank looks through for peers to attend to. Their progress threads find the rest.
 const ATTENDED: usize = 64;
 

@@ -1,4 +1,4 @@
-//! The pool of records. Each transfer has one, and so has each call that waits for transfers.
+//! Records. Each transfer has one, and so has each call that waits for transfers.
 
 use std::task::Poll;
 
@@ -10,12 +10,13 @@ use crate::buffer::Ticket;
 
 pub(super) struct Record {
     /// Tells it from other records that have had its number.
-    serial: u64,
+    pub(super) serial: u64,
     pub(super) waiter: Waiter,
     pub(super) phase: Phase,
 }
 
 pub(super) enum Phase {
+    Free,
     Sending(Outbound),
     Receiving(Inbound),
     Running(Running),
@@ -64,17 +65,6 @@ impl State {
     }
 
     #[inline(always)]
-    fn record(&mut self, ticket: Ticket) -> Option<&mut Record> {
-        self.records.get_mut(ticket.number).filter(|record| record.serial == ticket.serial)
-    }
-
-    #[inline(always)]
-    fn insert(&mut self, waiter: Waiter, phase: Phase) -> usize {
-        self.serial += 1;
-        self.records.insert(Record { serial: self.serial, waiter, phase })
-    }
-
-    #[inline(always)]
     fn take_outcome(&mut self, number: usize) -> Option<Result<Envelope>> {
         let Phase::Done(outcome) = &mut self.records[number].phase else { return None };
         let outcome = std::mem::replace(outcome, Ok(Envelope::default()));
@@ -105,10 +95,10 @@ impl State {
 impl Device {
     /// Adds the record of a transfer that has not finished.
     #[inline(always)]
-    pub(super) fn open(&self, state: &mut State, waiter: Waiter, phase: Phase) -> usize {
+    pub(super) fn open(&self, state: &mut State, waiter: Waiter, phase: impl FnOnce() -> Phase) -> usize {
         self.outstanding.update(|count| count + 1);
         state.count(waiter, 1);
-        state.insert(waiter, phase)
+        state.records.insert(waiter, phase)
     }
 
     /// Adds the record of a task.
@@ -116,13 +106,13 @@ impl Device {
     pub(crate) fn open_task(&self) -> Ticket {
         let running = Running { is_task: true, ..Running::default() };
         let number =
-            self.open(&mut self.state.borrow_mut(), Waiter::Holder, Phase::Running(running));
+            self.open(&mut self.state.borrow_mut(), Waiter::Holder, || Phase::Running(running));
         self.ticket(number)
     }
 
     /// Adds the record that serves all blocking calls of one thread.
     pub(crate) fn open_caller(&self) -> usize {
-        self.state.borrow_mut().insert(Waiter::Holder, Phase::Running(Running::default()))
+        self.state.borrow_mut().records.insert(Waiter::Holder, || Phase::Running(Running::default()))
     }
 
     pub(crate) fn close_caller(&self, number: usize) {
@@ -134,7 +124,7 @@ impl Device {
         Ticket { number, serial: self.state.borrow().records[number].serial }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn finish(&self, state: &mut State, number: usize, outcome: Result<Envelope>) {
         let record = &mut state.records[number];
         let waiter = record.waiter;
@@ -226,13 +216,30 @@ impl Device {
         if let Some(outcome) = state.take_outcome(number) {
             return Poll::Ready(outcome);
         }
+        self.await_record(state, number);
+        Poll::Pending
+    }
+
+    /// Ready once a request's record is done, or has been freed.
+    #[inline(always)]
+    pub(crate) fn done(&self, ticket: Ticket) -> impl Future<Output = Result<()>> {
+        std::future::poll_fn(move |_| {
+            if self.standing(ticket) != Some(Standing::Unfinished) {
+                return Poll::Ready(Ok(()));
+            }
+            self.await_record(&mut self.state.borrow_mut(), ticket.number);
+            Poll::Pending
+        })
+    }
+
+    #[inline(never)]
+    fn await_record(&self, state: &mut State, number: usize) {
         match &state.records[number].phase {
             Phase::Receiving(inbound) => self.expect(inbound),
             Phase::Sending(_) => self.expected.set(None),
-            Phase::Running(_) | Phase::Done(_) => {}
+            Phase::Free | Phase::Running(_) | Phase::Done(_) => {}
         }
         state.set_waiter(number, self.current());
-        Poll::Pending
     }
 
     /// Leaves a record to whoever holds its ticket.
@@ -255,7 +262,7 @@ impl Device {
     /// How far a record is, unless it has been freed.
     #[inline]
     pub(crate) fn standing(&self, ticket: Ticket) -> Option<Standing> {
-        self.state.borrow_mut().record(ticket).map(|record| match record.phase {
+        self.state.borrow_mut().records.find(ticket).map(|record| match record.phase {
             Phase::Done(Ok(_)) => Standing::Succeeded,
             Phase::Done(Err(_)) => Standing::Failed,
             _ => Standing::Unfinished,
@@ -263,10 +270,10 @@ impl Device {
     }
 
     /// The outcome of a record that is done, which is then freed.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn take_outcome(&self, ticket: Ticket) -> Option<Result<Envelope>> {
         let state = &mut *self.state.borrow_mut();
-        state.record(ticket)?;
+        state.records.find(ticket)?;
         state.take_outcome(ticket.number)
     }
 
@@ -302,13 +309,13 @@ impl Device {
             return;
         }
         let state = &mut *self.state.borrow_mut();
-        if let Some(Record { phase: Phase::Running(running), .. }) = state.record(ticket) {
+        if let Some(Record { phase: Phase::Running(running), .. }) = state.records.find(ticket) {
             let (task, cancellable) = (ticket.number, running.cancellable);
             running.is_released = true;
             self.wake_in(state, task);
             ticket = cancellable.unwrap_or(ticket);
         }
-        match state.record(ticket).map(|record| &record.phase) {
+        match state.records.find(ticket).map(|record| &record.phase) {
             Some(Phase::Receiving(_)) => self.unpost(state, ticket.number),
             Some(Phase::Sending(_)) if what == Cancel::Either => self.retract(state, ticket.number),
             _ => {}

@@ -27,7 +27,7 @@ enum Awaited {
 impl Awaited {
     fn of(phase: &Phase) -> Option<Self> {
         match phase {
-            Phase::Done(_) | Phase::Running(_) => None,
+            Phase::Free | Phase::Done(_) | Phase::Running(_) => None,
             Phase::Sending(send) => Some(Self::Receive { peer: send.peer, header: send.header }),
             Phase::Receiving(Inbound { pattern, expected, .. }) => {
                 Some(Self::Message(*pattern, expected.signature, expected.site.number))

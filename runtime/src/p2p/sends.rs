@@ -4,6 +4,8 @@ use std::cell::RefCell;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
+use reducible_macros::inline_future;
+
 use super::{Device, Link, Pattern, SendMode, Transfer};
 use crate::buffer::{Payload, Slice};
 use crate::check::Site;
@@ -47,7 +49,7 @@ impl<'a> Transfers<'a> {
     }
 
     /// Waits for them all.
-    #[inline(always)]
+    #[inline_future]
     pub(crate) async fn finish(mut self) -> Result<()> {
         if self.0.capacity() > 0 {
             for transfer in &mut self.0 {

@@ -82,12 +82,6 @@ impl<'a> Transfer<'a> {
         Self { device, progress: Progress::InFlight(number), buffer: PhantomData }
     }
 
-    /// Stands for the record of a request, so that a blocking call can await it.
-    #[inline(always)]
-    pub(crate) fn of_request(device: &'a Device, ticket: Ticket) -> Self {
-        Self::in_flight(device, ticket.number)
-    }
-
     /// Makes this the transfer that cancelling the running task cancels.
     #[inline(always)]
     pub(crate) fn cancellable(self) -> Self {

@@ -320,12 +320,13 @@ impl Engine {
 
     #[inline(always)]
     pub(crate) fn site(&self, call: &Call) -> Site {
-        self.sites.get(call, || self.look_up(call))
+        // With a copy for the rare path, the call itself can stay in registers.
+        self.sites.get(call, #[inline(always)] || self.look_up(*call))
     }
 
     #[cold]
-    fn look_up(&self, call: &Call) -> Site {
-        self.enter().device.sites.look_up(call)
+    fn look_up(&self, call: Call) -> Site {
+        self.enter().device.sites.look_up(&call)
     }
 
     /// What was called at `site`, and where.

@@ -50,7 +50,8 @@ pub enum Cancellation<B> {
 #[must_use = "wait for a request to get its buffer back"]
 #[doc(alias = "MPI_Request")]
 pub struct Request<B, Kind = kind::Collective> {
-    run: Run,
+    /// In a block, so that a request moves in two registers.
+    run: Pooled<Run>,
     /// Taken at the end.
     buffers: Option<Pooled<B>>,
     kind: PhantomData<fn() -> Kind>,
@@ -64,7 +65,7 @@ impl<B: Owned, Kind> Request<B, Kind> {
         buffers: B,
         operation: impl Operation<B>,
     ) -> Result<Self> {
-        let (mut run, buffers) = (Run::new(engine, site), Pooled::new(|| buffers));
+        let (mut run, buffers) = (Pooled::new(|| Run::new(engine, site)), Pooled::new(|| buffers));
         // SAFETY: the buffers stay in their block until `finish` has waited, or the drop has handed them to
         // the driver. If the request is forgotten they leak, and their scopes wait for the call.
         match run.start(&buffers, |driver, buffers| unsafe {

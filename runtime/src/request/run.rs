@@ -1,5 +1,6 @@
 //! One run of a nonblocking or persistent call: a record that is started, and then waited for.
 
+use std::ops::{Deref, DerefMut};
 use std::pin::pin;
 use std::rc::Rc;
 use std::task::{Context, Poll};
@@ -113,6 +114,24 @@ pub(super) struct Run {
     pub state: State,
 }
 
+impl Deref for Pooled<Run> {
+    type Target = Run;
+
+    #[inline(always)]
+    fn deref(&self) -> &Run {
+        // SAFETY: the block owns its run, and no pointer to a run is kept.
+        unsafe { &*self.as_ptr() }
+    }
+}
+
+impl DerefMut for Pooled<Run> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Run {
+        // SAFETY: as in `deref`.
+        unsafe { &mut *self.as_ptr() }
+    }
+}
+
 impl Run {
     #[inline(always)]
     pub fn new(engine: &Rc<Engine>, site: Site) -> Self {
@@ -151,33 +170,33 @@ impl Run {
     /// Blocks until nothing touches `buffers` any more.
     #[inline(always)]
     pub fn wait<B: Owned>(&mut self, buffers: &Pooled<B>) -> Result<Envelope> {
+        if let State::InFlight(ticket) = self.state {
+            let outcome = self.wait_for(ticket);
+            // SAFETY: the run is over.
+            unsafe { &*buffers.as_ptr() }.loans(&mut super::scope::remove);
+            outcome?;
+        }
         match std::mem::replace(&mut self.state, State::Finished(Envelope::default())) {
             State::Finished(envelope) => Ok(envelope),
-            State::InFlight(ticket) => {
-                let outcome = self.wait_for(ticket);
-                // SAFETY: the run is over.
-                unsafe { &*buffers.as_ptr() }.loans(&mut super::scope::remove);
-                outcome
-            }
+            State::InFlight(_) => unreachable!("the run has been waited for"),
         }
     }
 
-    fn wait_for(&self, ticket: Ticket) -> Result<Envelope> {
+    /// Leaves the envelope in the state, from which most callers never read it.
+    #[inline(never)]
+    fn wait_for(&mut self, ticket: Ticket) -> Result<()> {
         let driver = self.engine.enter();
         driver.unwatch(ticket);
-        if let Some(outcome) = driver.device.take_outcome(ticket) {
-            return outcome;
-        }
-        // The end of the job frees every record.
-        self.engine
-            .check_health()
-            .and_then(|()| match driver.device.standing(ticket) {
-                Some(_) => {
-                    driver.block_on(self.site, pin!(Transfer::of_request(&driver.device, ticket)))
-                }
-                None => Ok(Envelope::CANCELLED),
-            })
-            .inspect_err(|_| driver.drop_task(ticket))
+        let waited = match driver.device.standing(ticket) {
+            Some(Standing::Unfinished) => driver.block_on(self.site, pin!(driver.device.done(ticket))),
+            Some(_) => Ok(()),
+            // The end of the job frees every record.
+            None => self.engine.check_health(),
+        };
+        self.state = State::Finished(Envelope::default());
+        waited.inspect_err(|_| driver.drop_task(ticket))?;
+        self.state = State::Finished(driver.device.take_outcome(ticket).unwrap_or(Ok(Envelope::CANCELLED))?);
+        Ok(())
     }
 
     #[inline]

@@ -219,6 +219,12 @@ impl Endpoint {
         self.ring_to(index).prepare(burst, len);
     }
 
+    /// Fetches the lines of some of the `frames` of `len` bytes that are awaited from the rank at `index`.
+    #[inline(always)]
+    pub fn read_ahead(&self, index: u32, frames: usize, len: usize) {
+        self.ring_from(index).read_ahead(frames, len);
+    }
+
     /// Shows `take` the next frame from the rank at `index`, and removes it if that returns `Some`.
     #[inline(always)]
     pub fn try_pop<R>(&self, index: u32, take: impl FnOnce(Frame<'_>) -> Option<R>) -> Option<R> {

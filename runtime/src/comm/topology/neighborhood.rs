@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use reducible_macros::inline_future;
+
 use crate::buffer::{Slice, SliceMut};
 use crate::check::{Call, Signature};
 use crate::collective::Blocks::{Even, Uneven};
@@ -75,7 +77,7 @@ impl Sides {
         check_exchange(call, send, self.destinations.blocks, recv, self.sources.blocks)
     }
 
-    #[inline(always)]
+    #[inline_future]
     async fn exchange(
         &self,
         link: &Link<'_>,

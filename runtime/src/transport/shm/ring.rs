@@ -178,6 +178,13 @@ impl<'a> Ring<'a> {
         );
     }
 
+    /// For the receiver: fetches the lines of its next frames, of which it awaits so many.
+    #[inline(always)]
+    pub fn read_ahead(self, frames: usize, len: usize) {
+        let frames = frames.min(FRAMES_AHEAD as usize) as u32;
+        self.each_frame(&self.control.read, frames, (len, POLLED_BYTES), prefetch::to_read);
+    }
+
     /// Visits the slots of `frames` frames from `next` on, and their payloads' lines as `each_line` does.
     #[inline(always)]
     fn each_frame(
