@@ -222,7 +222,12 @@ impl<'a> Sink<'a> {
     #[inline(always)]
     pub(crate) fn reborrow(&mut self) -> Sink<'_> {
         let Self { buffer, reduce, selection, growing } = self;
-        Sink { buffer: buffer.reborrow(), reduce: *reduce, selection: *selection, growing: growing.as_deref_mut() }
+        Sink {
+            buffer: buffer.reborrow(),
+            reduce: *reduce,
+            selection: *selection,
+            growing: growing.as_deref_mut(),
+        }
     }
 
     /// Whether it takes a message of any length.

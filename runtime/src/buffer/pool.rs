@@ -190,7 +190,8 @@ impl Drop for Bytes {
 pub(crate) fn pooled<F: Future>(make: impl FnOnce() -> F) -> impl Future<Output = F::Output> {
     let future = Pooled::new(make);
     // SAFETY: only this closure has the block, and the future stays there until it is dropped.
-    std::future::poll_fn(move |context| {
-        unsafe { Pin::new_unchecked(&mut *future.as_ptr()) }.poll(context)
-    })
+    std::future::poll_fn(
+        #[inline(never)]
+        move |context| unsafe { Pin::new_unchecked(&mut *future.as_ptr()) }.poll(context),
+    )
 }

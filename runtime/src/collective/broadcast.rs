@@ -10,9 +10,9 @@
 
 use reducible_macros::inline_future;
 
+use super::hierarchy::Grouping;
 use super::thresholds::{COPIED_BYTES, LONG_BYTES, OVERSUBSCRIBED_RADIX_BITS};
 use super::{Hierarchy, pipeline};
-use super::hierarchy::Grouping;
 use crate::Result;
 use crate::buffer::{Slice, SliceMut, pooled};
 use crate::p2p::Link;
@@ -98,7 +98,12 @@ pub(crate) async fn broadcast(
     }
 }
 
-async fn by_hosts(link: &Link<'_>, grouping: &Grouping, mut buffer: SliceMut<'_>, root: usize) -> Result<()> {
+async fn by_hosts(
+    link: &Link<'_>,
+    grouping: &Grouping,
+    mut buffer: SliceMut<'_>,
+    root: usize,
+) -> Result<()> {
     let ((root_group, root_index), group) = (grouping.locate(root), grouping.group(link));
     let is_with_root = grouping.locate(link.rank()).0 == root_group;
     if is_with_root {
@@ -114,16 +119,16 @@ async fn by_hosts(link: &Link<'_>, grouping: &Grouping, mut buffer: SliceMut<'_>
 }
 
 /// One copy of [`descend`], for all the algorithms that end in a broadcast.
-pub(super) async fn down_the_tree(link: &Link<'_>, buffer: SliceMut<'_>, root: usize) -> Result<()> {
+pub(super) async fn down_the_tree(
+    link: &Link<'_>,
+    buffer: SliceMut<'_>,
+    root: usize,
+) -> Result<()> {
     descend(link, buffer, root).await
 }
 
 #[inline_future]
-async fn descend(
-    link: &Link<'_>,
-    mut buffer: SliceMut<'_>,
-    root: usize,
-) -> Result<()> {
+async fn descend(link: &Link<'_>, mut buffer: SliceMut<'_>, root: usize) -> Result<()> {
     let tree = WideTree::new(link, root);
     if let Some(parent) = tree.parent() {
         link.recv(parent, buffer.reborrow()).await?;

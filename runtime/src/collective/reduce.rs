@@ -62,7 +62,13 @@ pub(crate) async fn reduce(
 }
 
 /// The result forms on the first rank, or on the last for a left fold, and goes from there to the root.
-async fn through_the_top(link: &Link<'_>, hierarchy: &Hierarchy, role: Role<'_>, step: usize, op: &Reduction) -> Result<()> {
+async fn through_the_top(
+    link: &Link<'_>,
+    hierarchy: &Hierarchy,
+    role: Role<'_>,
+    step: usize,
+    op: &Reduction,
+) -> Result<()> {
     let top = if op.laws.associative.is_claimed() { 0 } else { link.size() - 1 };
     match role {
         Role::Root(mut buffer) => {

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::forms::Deferred;
+use super::forms::run_inline;
 use super::reduce_operands::in_out;
 use super::{Comm, Operands};
 use crate::buffer::InOut;
@@ -86,9 +87,12 @@ impl Comm {
 
     fn allreduce_erased(&self, call: &Call, buffer: InOut<'_>, op: &Reduction) -> Result<()> {
         let signature = Signature::count(buffer.len());
-        self.run(*call, signature, async move |link| {
-            collective::allreduce(link, self.hierarchy(), buffer, op).await
-        })
+        run_inline!(self, call, signature, |link| collective::allreduce(
+            link,
+            self.hierarchy(),
+            buffer,
+            op
+        ))
     }
 
     fn defer_allreduce<B: Operands, R: Deferred<B>>(

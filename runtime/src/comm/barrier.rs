@@ -2,6 +2,7 @@
 
 use super::Comm;
 use super::forms::Deferred;
+use super::forms::run_inline;
 use crate::check::{Call, Signature};
 use crate::{Persistent, Request, Result, collective};
 
@@ -29,7 +30,7 @@ impl Comm {
 
     /// A barrier that is part of `call`, whose ranks must agree on `signature`.
     pub(crate) fn meet(&self, call: Call, signature: Signature) -> Result<()> {
-        self.run(call, signature, async |link| collective::barrier(link, self.hierarchy()).await)
+        run_inline!(self, &call, signature, |link| collective::barrier(link, self.hierarchy()))
     }
 
     fn defer_barrier<R: Deferred<()>>(&self, call: Call) -> Result<R> {

@@ -2,6 +2,7 @@
 
 use super::Comm;
 use super::forms::Deferred;
+use super::forms::run_inline;
 use crate::buffer::SliceMut;
 use crate::check::{Call, Signature};
 use crate::{BufferMut, Persistent, Reducible, Request, Result, collective};
@@ -39,9 +40,12 @@ impl Comm {
     fn broadcast_erased(&self, call: Call, buffer: SliceMut<'_>, root: usize) -> Result<()> {
         self.members().check_root(&call, root)?;
         let signature = Signature::count(buffer.len()).root(root);
-        self.run(call, signature, async move |link| {
-            collective::broadcast(link, self.hierarchy(), buffer, root).await
-        })
+        run_inline!(self, &call, signature, |link| collective::broadcast(
+            link,
+            self.hierarchy(),
+            buffer,
+            root
+        ))
     }
 
     fn defer_broadcast<B: BufferMut, R: Deferred<B>>(

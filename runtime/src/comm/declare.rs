@@ -108,7 +108,7 @@ macro_rules! collectives {
             ) -> $crate::Result<()> {
                 let $this = &**self.shared();
                 let signature = $check?;
-                self.carrier().run(*$call, signature, async |$link| $run.await)
+                $crate::comm::forms::run_inline!(self.carrier(), $call, signature, |$link| $run)
             }
 
             collectives! {

@@ -1,6 +1,5 @@
 //! The three forms of a call: blocking, nonblocking and persistent. Each runs the same future.
 
-use std::pin::pin;
 use std::rc::Rc;
 
 use super::{Comm, Members};
@@ -8,8 +7,19 @@ use crate::Result;
 use crate::buffer::Owned;
 use crate::check::{Call, Signature, Site};
 use crate::p2p::{Device, Envelope, Link, Sequenced};
-use crate::progress::Engine;
+use crate::progress::{Engine, Entered};
 use crate::request::{Operation, Persistent, Request, Task};
+
+/// As [`Comm::run`], for a future that may be inlined. The body of an async closure can't be marked so.
+macro_rules! run_inline {
+    ($comm:expr, $call:expr, $signature:expr, |$link:ident| $future:expr) => {{
+        let comm: &$crate::Comm = $comm;
+        let (driver, sequenced) = comm.enter_collective($call, $signature)?;
+        let $link = &driver.device.link(sequenced, &comm.peers, comm.rank);
+        driver.block_on(sequenced.site, std::pin::pin!($future))
+    }};
+}
+pub(super) use run_inline;
 
 /// A nonblocking or a persistent request.
 pub(crate) trait Deferred<B>: Sized {
@@ -55,7 +65,7 @@ impl<B: Owned, Kind> Deferred<B> for Persistent<B, Kind> {
 
 impl Comm {
     /// Gives a collective whose arguments have been checked its place in the order.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn sequence(&self, call: &Call, signature: Signature) -> Result<Sequenced> {
         let site = self.engine.site(call);
         self.engine.enter().device.sequence(&self.members().order, site, call.sign(signature))
@@ -69,12 +79,21 @@ impl Comm {
         signature: Signature,
         work: impl AsyncFnOnce(&Link<'_>) -> Result<R>,
     ) -> Result<R> {
-        let (site, driver) = (self.engine.site(&call), self.engine.enter());
+        run_inline!(self, &call, signature, |link| work(link))
+    }
+
+    /// Takes the token for a blocking collective, and gives the call its place in the order.
+    #[inline(always)]
+    pub(super) fn enter_collective(
+        &self,
+        call: &Call,
+        signature: Signature,
+    ) -> Result<(Entered<'_>, Sequenced)> {
+        let (site, driver) = (self.engine.site(call), self.engine.enter());
         let sequenced =
             driver.device.sequence(&self.members().order, site, call.sign(signature))?;
-        let link = driver.device.link(sequenced, &self.peers, self.rank);
         driver.device.meter.begin_call(site);
-        driver.block_on(site, pin!(work(&link)))
+        Ok((driver, sequenced))
     }
 
     /// Makes the request of a nonblocking or persistent collective, if its arguments passed their

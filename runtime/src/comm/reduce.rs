@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::forms::Deferred;
+use super::forms::run_inline;
 pub(super) use super::reduce_operands::in_place;
 use super::reduce_operands::{Buffers, in_out, input};
 use super::{Comm, Members, Operands, check_len};
@@ -99,9 +100,12 @@ impl Comm {
 
     fn reduce_erased(&self, call: &Call, role: Role<'_>, op: &Reduction) -> Result<()> {
         let signature = self.members().signature_of(&role);
-        self.run(*call, signature, async move |link| {
-            collective::reduce(link, self.hierarchy(), role, op).await
-        })
+        run_inline!(self, call, signature, |link| collective::reduce(
+            link,
+            self.hierarchy(),
+            role,
+            op
+        ))
     }
 
     fn defer_reduce<B: Operands, R: Deferred<B>>(

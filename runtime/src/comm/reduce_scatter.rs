@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::forms::Deferred;
+use super::forms::run_inline;
 use super::reduce_operands::{Buffers, in_out, input};
 use super::{Comm, Operands, check_len};
 use crate::check::{Call, Signature};
@@ -190,9 +191,12 @@ impl Comm {
         blocks: (Around<'_>, Option<&[usize]>),
         op: &Reduction,
     ) -> Result<()> {
-        self.run(*call, signature, async move |link| {
-            collective::reduce_scatter(link, self.hierarchy(), blocks, op).await
-        })
+        run_inline!(self, call, signature, |link| collective::reduce_scatter(
+            link,
+            self.hierarchy(),
+            blocks,
+            op
+        ))
     }
 
     #[track_caller]

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::forms::Deferred;
+use super::forms::run_inline;
 use super::reduce_operands::in_out;
 use super::{Comm, Operands};
 use crate::buffer::InOut;
@@ -94,9 +95,13 @@ impl Comm {
         prefix: Prefix,
     ) -> Result<()> {
         let signature = Signature::count(buffer.len());
-        self.run(*call, signature, async move |link| {
-            collective::scan(link, self.hierarchy(), buffer, op, prefix).await
-        })
+        run_inline!(self, call, signature, |link| collective::scan(
+            link,
+            self.hierarchy(),
+            buffer,
+            op,
+            prefix
+        ))
     }
 
     fn defer_scan<B: Operands, R: Deferred<B>>(

@@ -25,7 +25,9 @@ impl Device {
         awaited: bool,
     ) -> Transfer<'a> {
         let spins = if self.may_spin() { DIRECT_SPINS } else { 0 };
-        if awaited && let Some(envelope) = self.receive_directly(pattern, &expected, &mut sink, spins) {
+        if awaited
+            && let Some(envelope) = self.receive_directly(pattern, &expected, &mut sink, spins)
+        {
             return Transfer::finished(self, envelope);
         }
         self.post(pattern, expected, sink)

@@ -47,7 +47,12 @@ enum Delivery {
 impl Device {
     /// Starts a receive that has a record.
     #[inline(always)]
-    pub(super) fn post<'a>(&'a self, pattern: Pattern, expected: Expectation, sink: Sink<'a>) -> Transfer<'a> {
+    pub(super) fn post<'a>(
+        &'a self,
+        pattern: Pattern,
+        expected: Expectation,
+        sink: Sink<'a>,
+    ) -> Transfer<'a> {
         // SAFETY: the record goes to a `Transfer`.
         let number = unsafe { self.open_receive(pattern, expected, sink) };
         self.match_or_post(number, pattern, None);
@@ -119,12 +124,28 @@ impl Device {
     ///
     /// The sink stays borrowed until the record is done, or the job has failed and no record is used again.
     #[inline(always)]
-    unsafe fn open_receive(&self, pattern: Pattern, expected: Expectation, sink: Sink<'_>) -> usize {
+    unsafe fn open_receive(
+        &self,
+        pattern: Pattern,
+        expected: Expectation,
+        sink: Sink<'_>,
+    ) -> usize {
         // SAFETY: the caller's promise.
         let sink = unsafe { std::mem::transmute::<Sink<'_>, Sink<'static>>(sink) };
-        self.open(&mut self.state.borrow_mut(), self.current(), #[inline(always)] || {
-            Phase::Receiving(Inbound { pattern, expected, sink, is_collecting: false, fragments: None })
-        })
+        self.open(
+            &mut self.state.borrow_mut(),
+            self.current(),
+            #[inline(always)]
+            || {
+                Phase::Receiving(Inbound {
+                    pattern,
+                    expected,
+                    sink,
+                    is_collecting: false,
+                    fragments: None,
+                })
+            },
+        )
     }
 
     #[inline(never)]

@@ -156,7 +156,9 @@ impl Crossing {
                 Some(start) => start,
                 None => stage(inbound.sink.element(), count)?,
             },
-            Phase::Free | Phase::Done(_) | Phase::Running(_) => stage(ElementType::of::<u8>(), bytes)?,
+            Phase::Free | Phase::Done(_) | Phase::Running(_) => {
+                stage(ElementType::of::<u8>(), bytes)?
+            }
         };
         let bytes = slice_from_raw_parts_mut(start, bytes);
         // Once the last has matched, all have, and the channel is free.

@@ -123,7 +123,13 @@ impl Device {
 
     /// Gives the send's record, unless it has been set aside.
     #[inline(never)]
-    fn send_later(&self, peer: usize, header: Header, data: Payload<'static>, mode: SendMode) -> Option<usize> {
+    fn send_later(
+        &self,
+        peer: usize,
+        header: Header,
+        data: Payload<'static>,
+        mode: SendMode,
+    ) -> Option<usize> {
         if self.may_set_aside(&self.state.borrow(), peer, &header, data, mode)
             && self.state.borrow().peers.get(peer).is_some_and(|known| known.is_away)
             && self.send_copy(peer, header, data).is_ok()

@@ -95,7 +95,12 @@ impl State {
 impl Device {
     /// Adds the record of a transfer that has not finished.
     #[inline(always)]
-    pub(super) fn open(&self, state: &mut State, waiter: Waiter, phase: impl FnOnce() -> Phase) -> usize {
+    pub(super) fn open(
+        &self,
+        state: &mut State,
+        waiter: Waiter,
+        phase: impl FnOnce() -> Phase,
+    ) -> usize {
         self.outstanding.update(|count| count + 1);
         state.count(waiter, 1);
         state.records.insert(waiter, phase)
@@ -112,7 +117,10 @@ impl Device {
 
     /// Adds the record that serves all blocking calls of one thread.
     pub(crate) fn open_caller(&self) -> usize {
-        self.state.borrow_mut().records.insert(Waiter::Holder, || Phase::Running(Running::default()))
+        self.state
+            .borrow_mut()
+            .records
+            .insert(Waiter::Holder, || Phase::Running(Running::default()))
     }
 
     pub(crate) fn close_caller(&self, number: usize) {

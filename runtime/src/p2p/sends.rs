@@ -51,18 +51,23 @@ impl<'a> Transfers<'a> {
     /// Waits for them all.
     #[inline_future]
     pub(crate) async fn finish(mut self) -> Result<()> {
+        for transfer in &mut self.0 {
+            transfer.await?;
+        }
         if self.0.capacity() > 0 {
-            for transfer in &mut self.0 {
-                transfer.await?;
-            }
-            let _ = LISTS.try_with(|lists| {
-                let mut lists = lists.borrow_mut();
-                if lists.len() < POOLED_LISTS {
-                    lists.push(emptied(self.0));
-                }
-            });
+            Self::recycle(self.0);
         }
         Ok(())
+    }
+
+    #[inline(never)]
+    fn recycle(list: Vec<Transfer<'_>>) {
+        let _ = LISTS.try_with(|lists| {
+            let mut lists = lists.borrow_mut();
+            if lists.len() < POOLED_LISTS {
+                lists.push(emptied(list));
+            }
+        });
     }
 }
 

@@ -321,7 +321,11 @@ impl Engine {
     #[inline(always)]
     pub(crate) fn site(&self, call: &Call) -> Site {
         // With a copy for the rare path, the call itself can stay in registers.
-        self.sites.get(call, #[inline(always)] || self.look_up(*call))
+        self.sites.get(
+            call,
+            #[inline(always)]
+            || self.look_up(*call),
+        )
     }
 
     #[cold]

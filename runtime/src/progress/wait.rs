@@ -127,21 +127,26 @@ impl Entered<'_> {
         let (engine, device) = (self.0, &self.device);
         engine.check_health()?;
         let timer = device.meter.timer();
-        let outcome = loop {
+        // The result is taken apart and made anew, since a copy of the whole would wait for its parts.
+        loop {
             device.act_for(Some(engine.caller), true);
-            if let Poll::Ready(outcome) =
-                work.as_mut().poll(&mut Context::from_waker(Waker::noop()))
-            {
-                break outcome;
+            match work.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+                Poll::Ready(Ok(value)) => return self.end_call(site, timer).map(|()| value),
+                Poll::Ready(Err(error)) => return self.end_call(site, timer).and(Err(error)),
+                Poll::Pending => self.await_wake(site)?,
             }
-            self.await_wake(site)?;
-        };
+        }
+    }
+
+    #[inline(always)]
+    fn end_call(&self, site: Site, timer: Option<Instant>) -> Result<()> {
+        let (engine, device) = (self.0, &self.device);
         engine.calls.update(|calls| calls.wrapping_add(1));
         if engine.calls.get().is_multiple_of(CALLS_PER_PROGRESS) || device.outstanding() > 0 {
             self.catch_up(site)?;
         }
         device.meter.end_call(site, timer);
-        outcome
+        Ok(())
     }
 
     #[inline(never)]

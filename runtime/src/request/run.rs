@@ -188,14 +188,17 @@ impl Run {
         let driver = self.engine.enter();
         driver.unwatch(ticket);
         let waited = match driver.device.standing(ticket) {
-            Some(Standing::Unfinished) => driver.block_on(self.site, pin!(driver.device.done(ticket))),
+            Some(Standing::Unfinished) => {
+                driver.block_on(self.site, pin!(driver.device.done(ticket)))
+            }
             Some(_) => Ok(()),
             // The end of the job frees every record.
             None => self.engine.check_health(),
         };
         self.state = State::Finished(Envelope::default());
         waited.inspect_err(|_| driver.drop_task(ticket))?;
-        self.state = State::Finished(driver.device.take_outcome(ticket).unwrap_or(Ok(Envelope::CANCELLED))?);
+        self.state =
+            State::Finished(driver.device.take_outcome(ticket).unwrap_or(Ok(Envelope::CANCELLED))?);
         Ok(())
     }
 

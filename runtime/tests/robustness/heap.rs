@@ -2,6 +2,7 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
+use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
 
 /// What one thread has done with the heap.
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,17 +32,20 @@ pub fn measure<R>(work: impl FnOnce() -> reducible::Result<R>) -> reducible::Res
     work().map(|_| USAGE.get())
 }
 
-/// The bytes that this thread has allocated, less those that it has freed.
+static IN_USE: AtomicIsize = AtomicIsize::new(0);
+
+/// The bytes that all threads hold. A progress thread frees what its rank has allocated.
 pub fn in_use() -> isize {
-    USAGE.get().bytes
+    IN_USE.load(Relaxed)
 }
 
-/// The most that [`in_use`] has been since this thread began, or since it last began to [`measure`].
+/// The most bytes that this thread has held since it began, or since it last began to [`measure`].
 pub fn peak() -> isize {
     USAGE.get().peak_bytes
 }
 
 fn count(allocations: usize, change: isize) {
+    IN_USE.fetch_add(change, Relaxed);
     let old = USAGE.get();
     let (allocations, bytes) = (old.allocations + allocations, old.bytes.saturating_add(change));
     USAGE.set(Usage { allocations, bytes, peak_bytes: old.peak_bytes.max(bytes) });

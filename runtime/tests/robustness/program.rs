@@ -1,8 +1,10 @@
 //! Random programs, and what each of their calls must give.
 
+use std::time::Duration;
+
 use fastrand::Rng;
 use reducible::{Any, Comm, Counts, Op, Ordered, Owned, Persistent, Request, Result, Sum};
-use reducible::{Lock, reduce_local};
+use reducible::{Lock, Wait, reduce_local};
 
 use crate::model::{Grouping, Hosts, left_fold, neighbours, same, tree_or_fold};
 
@@ -30,6 +32,8 @@ pub enum Kind {
     /// The rest are messages. This one passes a buffer round a ring.
     Shift,
     Fold,
+    /// A shift by another thread of each rank, while the rank goes on.
+    ThreadedShift,
 }
 
 use Kind::*;
@@ -72,8 +76,9 @@ pub struct Step {
     root: usize,
 }
 
-/// Consecutive collectives of a communicator differ in kind, so a missing one can't go unnoticed.
-pub fn generate(rng: &mut Rng, steps: u32, longest: usize) -> Vec<Step> {
+/// Consecutive collectives of a communicator differ in kind, so a missing one can't go unnoticed. A
+/// program that will be made wrong has no threads, since a rank that has some is never taken for deadlocked.
+pub fn generate(rng: &mut Rng, steps: u32, longest: usize, has_threads: bool) -> Vec<Step> {
     let mut last = [None; 2];
     let step = |number| loop {
         let kind = match rng.u8(..20) {
@@ -81,10 +86,11 @@ pub fn generate(rng: &mut Rng, steps: u32, longest: usize) -> Vec<Step> {
             1..4 => Shift,
             4 => Fold,
             5 | 6 => OneSided,
+            7 | 8 if has_threads => ThreadedShift,
             _ => COLLECTIVES[rng.usize(..COLLECTIVES.len())],
         };
         let comm = usize::from(kind != Split && rng.u8(..3) == 0);
-        if matches!(kind, Shift | Fold) || last[comm].replace(kind) != Some(kind) {
+        if matches!(kind, Shift | Fold | ThreadedShift) || last[comm].replace(kind) != Some(kind) {
             let form = [Form::Blocking, Form::Nonblocking, Form::Persistent][rng.usize(..3)];
             let len = if rng.bool() { rng.usize(..6) } else { rng.usize(..longest) >> rng.u8(..8) };
             break Step { number, kind, form, comm, len, root: rng.usize(..1 << 16) };
@@ -285,6 +291,22 @@ impl Step {
                 }
                 (Box::new(|| send.wait().map(|_| buffer)), at_root(&|| columns(size, 0, &fold)))
             }
+            ThreadedShift => {
+                let (shared, (before, after), data) =
+                    (comm.threaded(), neighbours(comm), mine(len));
+                let worker = std::thread::spawn(move || {
+                    let mut buffer = vec![BLANK; len];
+                    if form == Form::Blocking {
+                        return shared
+                            .sendrecv(&data, after, tag, &mut buffer, before, tag)
+                            .map(|_| buffer);
+                    }
+                    let comm = shared.comm()?;
+                    let both = (comm.irecv(buffer, before, tag)?, comm.isend(data, after, tag)?);
+                    both.wait().map(|(buffer, _)| buffer)
+                });
+                (Box::new(|| worker.join().unwrap()), self.inputs(before, 0..len).collect())
+            }
             OneSided => {
                 let (mut window, mut seen) = (comm.window(vec![BLANK; len])?, vec![0; len]);
                 let (before, after) = neighbours(comm);
@@ -330,7 +352,8 @@ fn whole(count: usize, len: usize) -> Result<usize> {
     if count == len { Ok(len) } else { Err("a message of another length".into()) }
 }
 
-/// Runs a program. It panics on a wrong value. `rng` is this rank's own, and decides when it waits.
+/// Runs a program. It panics on a wrong value. `rng` is this rank's own, and decides when it waits
+/// and when it computes.
 pub fn run(world: &Comm, steps: &[Step], rng: &mut Rng) -> Result<()> {
     let with_hosts = |comm: Comm| Ok::<_, reducible::Error>((Hosts::of(&comm)?, comm));
     let mut comms = [with_hosts(world.clone())?, with_hosts(world.dup()?)?];
@@ -350,6 +373,10 @@ pub fn run(world: &Comm, steps: &[Step], rng: &mut Rng) -> Result<()> {
         } else {
             let (hosts, comm) = &comms[step.comm];
             pending.push((step, step.start(comm, hosts)?));
+        }
+        if rng.u8(..24) == 0 {
+            // Long enough, now and then, for the progress thread to take over.
+            std::thread::sleep(Duration::from_micros(rng.u64(..3000)));
         }
         while !pending.is_empty() && rng.u8(..5) < 2 {
             check(pending.swap_remove(rng.usize(..pending.len())))?;

@@ -3,6 +3,7 @@
 //! `SOAK_SECONDS=1200` runs the soak for that long, and `SEED` moves every test to other programs.
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -46,7 +47,7 @@ fn right_program(seed: u64) {
         1 => mode(rng).pretend_hosts(Hosts::RoundRobin(rng.usize(1..=ranks.min(4)))),
         _ => mode(rng),
     };
-    let steps = generate(rng, 60, longest(ranks));
+    let steps = generate(rng, 60, longest(ranks), true);
     if let Err(error) = job.threads(ranks, |world| run(world, &steps, &mut own_rng(world, seed))) {
         panic!("seed {seed}, on {ranks} ranks in {job:?}: {error}");
     }
@@ -56,7 +57,7 @@ fn wrong_program(seed: u64) {
     let rng = &mut Rng::with_seed(seed);
     let (ranks, job) = (ranks(rng), mode(rng));
     let job = if seed % 8 == 7 { job.pretend_hosts(Hosts::RoundRobin(3)) } else { job };
-    let (right, culprit) = (generate(rng, 12, longest(ranks)), rng.usize(..ranks));
+    let (right, culprit) = (generate(rng, 12, longest(ranks), false), rng.usize(..ranks));
     let mut wrong = right.clone();
     mutate(rng, &mut wrong);
     let gave_wrong_value = AtomicBool::new(false);
@@ -94,18 +95,25 @@ fn long_job(ranks: usize, seed: u64, time: Duration) -> Result<Vec<isize>> {
         let (mut shared, mut own) = (Rng::with_seed(seed), own_rng(world, seed));
         let mut heap = Vec::new();
         while world.allreduce_one(start.elapsed() < time || heap.len() < 4, LogicalOr)? {
-            run(world, &generate(&mut shared, 50, longest(ranks)), &mut own)?;
+            run(world, &generate(&mut shared, 50, longest(ranks), true), &mut own)?;
             world.barrier()?;
-            heap.push(crate::heap::in_use() - (heap.capacity() * size_of::<isize>()) as isize);
+            let lists = ranks * heap.capacity() * size_of::<isize>();
+            heap.push(crate::heap::in_use() - lists as isize);
         }
         Ok(heap)
     };
-    let heaps = reducible::threads(ranks, job)?;
-    Ok((0..heaps[0].len()).map(|round| heaps.iter().map(|heap| heap[round]).sum()).collect())
+    Ok(reducible::threads(ranks, job)?.swap_remove(0))
 }
 
 #[test]
 fn soak() -> Result<()> {
+    // It measures the whole process, which other tests must not share.
+    if std::env::args().all(|argument| argument != "--exact") {
+        let alone =
+            Command::new(std::env::current_exe()?).args(["--exact", "random::soak"]).output()?;
+        assert!(alone.status.success(), "{}", String::from_utf8_lossy(&alone.stdout));
+        return Ok(());
+    }
     let time = setting("SOAK_SECONDS").map_or(Duration::ZERO, Duration::from_secs);
     let mut seeds = seeds().skip(1000);
     for ranks in [2, 5, 64] {

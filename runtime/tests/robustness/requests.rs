@@ -112,6 +112,33 @@ fn a_started_partitioned_send_may_be_forgotten() {
 }
 
 #[test]
+fn partitions_for_a_late_receiver_take_memory_in_proportion_to_the_buffer() -> Result<()> {
+    const PARTITIONS: usize = 1_000_000;
+    let data = Vec::from_iter((0..PARTITIONS).map(|index| index as u8));
+    let program = |world: &Comm| {
+        let used = crate::heap::measure(|| {
+            if world.rank() == 0 {
+                let mut send = world.psend_init(data.clone(), PARTITIONS, 1, 0)?;
+                send.start()?;
+                // No two in a row are neighbours, which could leave as one message.
+                (0..PARTITIONS).try_for_each(|index| send.pready(index * 7 % PARTITIONS))?;
+                world.barrier()?;
+                send.wait().map(drop)
+            } else {
+                let mut receive = world.precv_init(vec![0u8; PARTITIONS], 1, 0, 0)?;
+                world.barrier()?;
+                receive.start()?;
+                assert!(*receive.wait_partition(0)? == *data);
+                receive.wait().map(drop)
+            }
+        })?;
+        assert!(used.peak_bytes < 64 * PARTITIONS as isize, "{used:?}");
+        Ok(())
+    };
+    threads(2, program).map(drop)
+}
+
+#[test]
 fn a_call_after_the_job_is_an_error() {
     static OUTCOMES: Mutex<Vec<String>> = Mutex::new(Vec::new());
     struct Late(Comm);

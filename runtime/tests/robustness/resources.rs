@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use reducible::{Comm, Counts, Error, Job, Ordered, Replace, Result, Selection, Sum, threads};
+use reducible::{
+    Comm, Counts, Error, Job, Ordered, Replace, Result, Selection, Sum, Wait, threads,
+};
 
 use crate::heap::measure;
 use crate::model::neighbours;
@@ -21,7 +23,7 @@ pub fn assert_steady(world: &Comm, mut round: impl FnMut() -> Result<()>) -> Res
 }
 
 #[test]
-fn blocking_and_persistent_calls_allocate_nothing_in_a_steady_state() -> Result<()> {
+fn calls_of_every_form_allocate_nothing_in_a_steady_state() -> Result<()> {
     let program = |world: &Comm| {
         let (before, after) = neighbours(world);
         for len in [1, 700, 10_000] {
@@ -39,6 +41,13 @@ fn blocking_and_persistent_calls_allocate_nothing_in_a_steady_state() -> Result<
                 world.alltoall(&all, &mut swapped)?;
                 world.reduce_scatter_block(&all, &mut result, Sum)?;
                 world.sendrecv(&mine, after, 0, &mut result, before, 0).map(drop)
+            })?;
+            assert_steady(world, || {
+                world.scope(|scope| {
+                    let receive = world.irecv(scope.lend_mut(&mut result), before, 0)?;
+                    let sum = world.iallreduce(scope.lend_mut(&mut all), Sum)?;
+                    (receive, world.isend(scope.lend(&mine), after, 0)?, sum).wait().map(drop)
+                })
             })?;
             let mut sum = world.allreduce_init(mine.clone(), Sum)?;
             let mut send = world.send_init(mine, after, 0)?;
