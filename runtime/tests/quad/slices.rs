@@ -89,7 +89,8 @@ fn every_form_has_the_bits_of_the_scalar_methods() {
         let c: Vec<_> = a.iter().zip(&b).map(|(&a, &b)| addend(rng, a, b)).collect();
         for form in QuadForm::available() {
             let flag = |holds: bool| Quad::from_ne_bytes([holds.into(); 16]);
-            let cases: [(_, &dyn Fn(Quad, Quad, Quad) -> Quad); _] = [
+            type Method<'a> = &'a dyn Fn(Quad, Quad, Quad) -> Quad;
+            let cases: [(_, Method); _] = [
                 (form.columns.add, &|a, b, _| a + b),
                 (form.columns.sub, &|a, b, _| a - b),
                 (form.columns.mul, &|a, b, _| a * b),

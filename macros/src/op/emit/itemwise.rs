@@ -86,7 +86,7 @@ impl<'a> Uses<'a> {
     fn scan(&mut self, expr: &'a Expr, written: bool) -> Option<()> {
         if let Some(fields) = Fields::of(expr) {
             let is_counter = matches!(fields.0, Root::Local(local) if local == self.counter);
-            let allowed = !is_counter && !(written && self.is_outside(&fields));
+            let allowed = !(is_counter || (written && self.is_outside(&fields)));
             return allowed.then(|| self.others.push(fields));
         }
         let mut reads = expr.children();

@@ -127,10 +127,10 @@ impl Graph {
     }
 
     /// An untyped number that is known to be complex.
-    pub fn to_complex(&mut self, number: &Rc<Untyped>) -> Option<Value> {
+    pub fn complex_of(&mut self, number: &Rc<Untyped>) -> Option<Value> {
         match number.operands() {
             [] => Some(Value::complex(Value::Untyped(number.clone()), Untyped::integer(0))),
-            _ => self.redo(number, &Self::to_complex),
+            _ => self.redo(number, &Self::complex_of),
         }
     }
 

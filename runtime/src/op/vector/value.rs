@@ -75,7 +75,7 @@ impl Graph {
                     .collect()
             }
             Value::Untyped(number) => {
-                let complex = self.to_complex(number)?;
+                let complex = self.complex_of(number)?;
                 self.fields(&complex)
             }
             _ => None,
