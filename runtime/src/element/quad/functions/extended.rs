@@ -133,7 +133,7 @@ impl Sub for Extended {
 
     #[inline(always)]
     fn sub(self, other: Self) -> Self {
-        self + other.negated_if(true)
+        self.add(other.negated_if(true))
     }
 }
 
