@@ -108,9 +108,9 @@ fn solve<T: Float>(matrix: &Laplacian<'_>, b: &[T], tolerance: f64) -> Result<Be
                 z[i] = q[i] + beta * z[i];
                 s[i] = w[i] + beta * s[i];
                 p[i] = r[i] + beta * p[i];
-                x[i] = x[i] + alpha * p[i];
-                r[i] = r[i] - alpha * s[i];
-                w[i] = w[i] - alpha * z[i];
+                x[i] += alpha * p[i];
+                r[i] -= alpha * s[i];
+                w[i] -= alpha * z[i];
             }
         }
         // The recurrence's own residual drifts from the true one, so it only prompts a look.

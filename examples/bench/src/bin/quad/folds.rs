@@ -9,12 +9,14 @@ use reducible::{Quad, Sum, dot, fold};
 
 use crate::{COUNT, race, scattered};
 
+type Side<'a, T> = &'a dyn Fn(&[T], &[T]) -> T;
+
 /// Each side takes `length` elements at a call, until it has taken `COUNT`.
 fn row<T: Copy + Into<Quad>>(
     name: &str,
     length: usize,
     [a, b]: [&[T]; 2],
-    sides: [&dyn Fn(&[T], &[T]) -> T; 2],
+    sides: [Side<'_, T>; 2],
 ) -> Result<()> {
     let mut results = [a[0]; 2];
     let times = race(2, COUNT, |side| {
