@@ -173,8 +173,8 @@ impl Remote<'_> {
                 self.send_parameters(call, rank, op)?;
                 (Opcode::Reduce, op.fingerprint.0)
             }
-            // SAFETY: the caller's promise.
             Action::Reduce(op) => {
+                // SAFETY: the caller's promise.
                 return unsafe { self.reduce_here(call, access, op) }.map(|()| None);
             }
         };
