@@ -145,7 +145,7 @@ impl Comm {
     pub fn create(&self, group: &Group) -> Result<Option<Comm>> {
         let call = Call::bare("create");
         self.check_on_all(call, check_subgroup(&call, group, &self.group()))?;
-        let rank = group.rank();
+        let rank = group.rank_of(self.engine.rank());
         let colour = rank.map(|_| group.members[0] as usize);
         let Colouring { context, ranks } = self.colouring("create", colour, rank.unwrap_or(0))?;
         let comm = rank.map(|_| self.of_ranks(ranks, context));
@@ -160,7 +160,7 @@ impl Comm {
     pub fn create_group(&self, group: &Group) -> Result<Option<Comm>> {
         let (call, engine) = (Call::bare("create_group"), &self.engine);
         check_subgroup(&call, group, &self.group())?;
-        let Some(rank) = group.rank() else { return Ok(None) };
+        let Some(rank) = group.rank_of(engine.rank()) else { return Ok(None) };
         let members = Vec::from_iter(group.members.iter().map(|&member| member as usize));
         let (site, free) = (engine.site(&call), engine.contexts(&call)?.free.get());
         let sequenced =
@@ -258,6 +258,9 @@ async fn greatest(link: &Link<'_>, hierarchy: &Hierarchy, free: u32) -> Result<u
 }
 
 pub(super) fn check_subgroup(call: &Call, group: &Group, of: &Group) -> Result<()> {
+    if !group.shares_job_with(of) {
+        return Err(error!(InvalidArgument, "{call}: the group is of another job"));
+    }
     match group.difference(of).members.first() {
         Some(stranger) => Err(error!(
             InvalidArgument,

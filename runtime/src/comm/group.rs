@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{Comm, Messenger};
 use crate::Result;
 use crate::error::error;
+use crate::transport::Placement;
 
 /// An ordered set of the job's ranks, from which [`Comm::create`] makes a communicator.
 ///
@@ -24,6 +25,8 @@ pub struct Group {
     pub(super) members: Arc<[u32]>,
     /// The world rank of the rank that holds this.
     holder: u32,
+    /// Stands for the job, which has just one.
+    placement: Arc<Placement>,
 }
 
 /// How alike two groups or communicators are, from most to least.
@@ -41,8 +44,16 @@ pub enum Likeness {
 }
 
 impl Messenger {
+    pub(super) fn is_same_as(&self, other: &Self) -> bool {
+        self.context == other.context && self.engine.identity() == other.engine.identity()
+    }
+
     pub(super) fn group_of(&self, members: &Arc<[u32]>) -> Group {
-        Group { members: members.clone(), holder: self.engine.rank() as u32 }
+        Group {
+            members: members.clone(),
+            holder: self.engine.rank() as u32,
+            placement: self.engine.placement().clone(),
+        }
     }
 }
 
@@ -56,7 +67,7 @@ impl Comm {
     /// How alike two communicators are.
     #[doc(alias = "MPI_Comm_compare")]
     pub fn compare(&self, other: &Comm) -> Likeness {
-        if self.context == other.context {
+        if self.is_same_as(other) {
             return Likeness::Identical;
         }
         self.group().compare(&other.group()).max(Likeness::Congruent)
@@ -73,7 +84,15 @@ impl Group {
     /// This rank's number in the group, if it is a member.
     #[doc(alias = "MPI_Group_rank")]
     pub fn rank(&self) -> Option<usize> {
-        self.members.iter().position(|&member| member == self.holder)
+        self.rank_of(self.holder as usize)
+    }
+
+    pub(super) fn rank_of(&self, world_rank: usize) -> Option<usize> {
+        self.members.iter().position(|&member| member as usize == world_rank)
+    }
+
+    pub(super) fn shares_job_with(&self, other: &Group) -> bool {
+        Arc::ptr_eq(&self.placement, &other.placement)
     }
 
     /// The number in `other` of each of these ranks of this group, if it is there.
@@ -91,7 +110,9 @@ impl Group {
     /// How alike two groups are. It is never [`Likeness::Congruent`].
     #[doc(alias = "MPI_Group_compare")]
     pub fn compare(&self, other: &Group) -> Likeness {
-        if self.members == other.members {
+        if !self.shares_job_with(other) {
+            Likeness::Unequal
+        } else if self.members == other.members {
             Likeness::Identical
         } else if self.size() == other.size() && self.difference(other).size() == 0 {
             Likeness::Similar
@@ -150,7 +171,7 @@ impl Group {
     }
 
     fn with(&self, members: impl IntoIterator<Item = u32>) -> Group {
-        Group { members: members.into_iter().collect(), holder: self.holder }
+        Group { members: members.into_iter().collect(), ..self.clone() }
     }
 
     pub(super) fn ranks_by_member(&self) -> FxHashMap<u32, usize> {

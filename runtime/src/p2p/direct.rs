@@ -11,6 +11,8 @@ use crate::transport::{Cause, Frame, FrameKind};
 /// How often a blocking receive polls only its sender's ring, or only the network, before the whole
 /// engine runs.
 const DIRECT_SPINS: u32 = 64;
+/// The same for a task that is all the rank has to do. An answer that is on its way then ends it at once.
+const TASK_SPINS: u32 = 24;
 /// Enough for a sender on another core to get its turn there.
 const YIELDS_FOR_SENDER: usize = 8;
 
@@ -24,9 +26,9 @@ impl Device {
         mut sink: Sink<'a>,
         awaited: bool,
     ) -> Transfer<'a> {
-        let spins = if self.may_spin() { DIRECT_SPINS } else { 0 };
         if awaited
-            && let Some(envelope) = self.receive_directly(pattern, &expected, &mut sink, spins)
+            && let Some(envelope) =
+                self.receive_directly(pattern, &expected, &mut sink, self.spins())
         {
             return Transfer::finished(self, envelope);
         }
@@ -34,8 +36,12 @@ impl Device {
     }
 
     #[inline(always)]
-    fn may_spin(&self) -> bool {
-        self.is_blocking.get() && !self.endpoint.host().is_oversubscribed()
+    fn spins(&self) -> u32 {
+        match (self.endpoint.host().is_oversubscribed(), self.is_blocking.get()) {
+            (false, true) => DIRECT_SPINS,
+            (false, false) if self.outstanding() == 1 => TASK_SPINS,
+            _ => 0,
+        }
     }
 
     #[inline(always)]

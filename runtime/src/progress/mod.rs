@@ -283,7 +283,7 @@ impl Engine {
     }
 
     #[inline(always)]
-    pub(crate) fn placement(&self) -> &Placement {
+    pub(crate) fn placement(&self) -> &Arc<Placement> {
         &self.shared.placement
     }
 

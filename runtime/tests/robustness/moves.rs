@@ -1,7 +1,7 @@
 //! Gather, scatter, allgather, alltoall and the communicator constructors: disagreements, many ranks,
 //! memory, and several hosts.
 
-use reducible::{Comm, Counts, Error, Hosts, Job, Result, Root, Selection, Sum, threads};
+use reducible::{Comm, Counts, Error, Hosts, Job, Likeness, Result, Root, Selection, Sum, threads};
 
 use crate::heap::measure;
 use crate::mistakes::fails;
@@ -78,6 +78,21 @@ fn constructors_that_differ_are_errors() {
         let mut recv = vec![0; counts[world.rank() % 2]];
         bridge(world)?.reduce_scatter(&[1, 2], &mut recv, &counts, Sum)
     });
+}
+
+#[test]
+fn a_group_serves_every_rank_of_its_job_and_no_other_job() -> Result<()> {
+    let foreign = threads(2, |world| Ok(world.group()))?.remove(0);
+    let first = std::sync::OnceLock::new();
+    let program = |world: &Comm| {
+        assert_eq!(world.group().compare(&foreign), Likeness::Unequal);
+        assert!(world.create_group(&foreign).unwrap_err().to_string().contains("another job"));
+        let shared = first.get_or_init(|| world.group());
+        Ok([world.create(shared)?, world.create_group(shared)?]
+            .map(|comm| comm.map(|it| it.rank())))
+    };
+    assert_eq!(threads(2, program)?, [[Some(0); 2], [Some(1); 2]]);
+    Ok(())
 }
 
 #[test]

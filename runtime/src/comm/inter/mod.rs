@@ -175,7 +175,7 @@ impl Intercomm {
 
     /// How alike two intercommunicators are, by the less alike of their pairs of groups.
     pub fn compare(&self, other: &Intercomm) -> Likeness {
-        if self.context == other.context {
+        if self.is_same_as(other) {
             return Likeness::Identical;
         }
         let remote = self.remote_group().compare(&other.remote_group());
@@ -213,7 +213,7 @@ impl Intercomm {
     /// As [`Comm::create`]. Each group passes one subgroup of itself. If either is empty, all get `None`.
     #[track_caller]
     pub fn create(&self, group: &Group) -> Result<Option<Intercomm>> {
-        let (call, rank) = (Call::bare("create"), group.rank());
+        let (call, rank) = (Call::bare("create"), group.rank_of(self.engine.rank()));
         self.0.both.check_on_all(call, check_subgroup(&call, group, &self.group()))?;
         let colouring = self.0.both.colouring("create", rank.map(|_| 0), rank.unwrap_or(0))?;
         let part = self.part(colouring).filter(|_| rank.is_some());
