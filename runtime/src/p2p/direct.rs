@@ -12,7 +12,7 @@ use crate::transport::{Cause, Frame, FrameKind};
 /// engine runs.
 const DIRECT_SPINS: u32 = 64;
 /// The same for a task that is all the rank has to do. An answer that is on its way then ends it at once.
-const TASK_SPINS: u32 = 24;
+const TASK_SPINS: u32 = 16;
 /// Enough for a sender on another core to get its turn there.
 const YIELDS_FOR_SENDER: usize = 8;
 

@@ -22,7 +22,10 @@ const MAX_UNNOTIFIED: usize = 8;
 const STREAM_FRAMES: u32 = 16;
 /// The faster end of a stream pauses for this many spins when it catches up with the other. Polling would
 /// take each line from that end just before it is written.
-const STREAM_SPINS: u32 = 32;
+const STREAM_SPINS: u32 = 96;
+/// A receiver that is fewer frames behind has caught up too, since its hardware reads ahead. It looks once in as
+/// many frames.
+const STREAM_GAP: u32 = 8;
 
 fn let_stream_flow() {
     (0..STREAM_SPINS).for_each(|_| spin_loop());
@@ -186,6 +189,9 @@ impl Endpoint {
                 network.try_push(peer, kind, header, len, &mut fill)
             });
         };
+        if self.pushes.get() == 0 {
+            self.ring_to(index).prepare_burst(len);
+        }
         // SAFETY: the same contract.
         let pushed = unsafe { self.ring_to(index).try_push(kind, header, len, fill) };
         if pushed {
@@ -209,7 +215,9 @@ impl Endpoint {
     /// Spins up to `spins` times for a frame of about `len` bytes from the rank at `index` on this host.
     #[inline(always)]
     pub fn spin(&self, index: u32, spins: u32, len: usize) {
-        if spins > 0 && self.pops.get() >= STREAM_FRAMES && self.ring_from(index).is_empty() {
+        let pops = self.pops.get();
+        let gap = if pops.is_multiple_of(STREAM_GAP) { STREAM_GAP } else { 0 };
+        if spins > 0 && pops >= STREAM_FRAMES && !self.ring_from(index).has_frame_at(gap) {
             let_stream_flow();
         }
         // The peer likely does as this rank does, and this rank will do so again.

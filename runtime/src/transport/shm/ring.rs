@@ -57,6 +57,8 @@ struct Sender {
     seen: Position,
     /// Its slot when it last waited for the receiver.
     burst_start: AtomicU32,
+    /// How many frames it pushed before that, if any.
+    last_burst: AtomicU32,
 }
 
 /// The words beside the slots. All zeros is an empty ring.
@@ -161,8 +163,20 @@ impl<'a> Ring<'a> {
         let (index, start) =
             (self.control.sender.next.slots.load(Relaxed), &self.control.sender.burst_start);
         let burst = index.wrapping_sub(start.load(Relaxed));
-        start.store(index, Relaxed);
+        if burst > 0 {
+            start.store(index, Relaxed);
+            self.control.sender.last_burst.store(burst, Relaxed);
+        }
         burst
+    }
+
+    /// For the sender: asks at once for all the lines of a burst like the last. Each push would wait for its own.
+    #[inline(always)]
+    pub fn prepare_burst(self, len: usize) {
+        let frames = self.control.sender.last_burst.load(Relaxed);
+        if frames > 1 {
+            self.prepare(frames, len);
+        }
     }
 
     /// For the sender: takes back the lines that its next `frames` frames of `len` bytes would use. The
@@ -283,8 +297,14 @@ impl<'a> Ring<'a> {
 
     #[inline(always)]
     pub fn is_empty(self) -> bool {
-        let (slot, lap) = self.slot(self.control.read.slots.load(Relaxed));
-        slot.stamp.load(Relaxed) & 15 != lap
+        !self.has_frame_at(0)
+    }
+
+    /// For the receiver: whether the frame that is so many after the next has come.
+    #[inline(always)]
+    pub fn has_frame_at(self, ahead: u32) -> bool {
+        let (slot, lap) = self.slot(self.control.read.slots.load(Relaxed).wrapping_add(ahead));
+        slot.stamp.load(Relaxed) & 15 == lap
     }
 
     /// Shows the oldest frame to `take`, and removes it if that returns `Some`.
