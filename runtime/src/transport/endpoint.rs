@@ -199,12 +199,8 @@ impl Endpoint {
             self.pushes.update(|pushes| pushes.wrapping_add(1));
             let ring = self.ring_to(index);
             let (pushes, is_oversubscribed) = (self.pushes.get(), self.host.is_oversubscribed());
-            if (pushes > 1 || is_oversubscribed)
-                && !ring.prepare_ahead(len)
-                && pushes >= STREAM_FRAMES
-                && !is_oversubscribed
-                && ring.is_far_ahead()
-            {
+            let lacks_room = (pushes > 1 || is_oversubscribed) && !ring.prepare_ahead(len);
+            if lacks_room && pushes >= STREAM_FRAMES && !is_oversubscribed && ring.is_far_ahead() {
                 let_stream_flow();
             }
             self.notify_later(Unnotified::PushedTo(index));

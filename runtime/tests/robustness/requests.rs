@@ -14,7 +14,9 @@ fn layouts() -> [Job; 2] {
 
 #[test]
 fn a_scope_reports_the_error_of_a_request_that_nobody_waited_for() {
-    let ways: [fn(reducible::Request<reducible::Lent<'_, &mut [u8]>, reducible::Message>); 3] =
+    type Receive<'a, 'b> =
+        reducible::Request<reducible::Lent<'a, &'b mut [u8]>, reducible::Message>;
+    let ways: [fn(Receive<'_, '_>); 3] =
         [|request| forget(request), |request| drop(request), |request| request.free()];
     for (job, give_up) in layouts().iter().flat_map(|job| ways.map(|way| (job, way))) {
         job.threads(2, |world| {
