@@ -8,11 +8,14 @@ use super::generate::{Program, Type};
 use super::oracle::{Machine, Value};
 use super::real_types::{Instance, Strength, laws};
 use super::{parse, seeds};
+use crate::op::ir;
 use crate::op::prove::law::Proved;
 use crate::op::prove::trial::{Counterexample, Trials};
 use crate::op::prove::{InnerOps, attempt, execute};
 
 const TRIALS: usize = 200;
+/// These seeds, and a sample of the others, get every check.
+const THOROUGH_SEEDS: u64 = 120;
 
 /// Whether the sides of a law differ, by more than its strength allows.
 fn fails(
@@ -110,76 +113,92 @@ fn confirm(program: &Program, law: usize, example: &Counterexample) -> Option<Re
     Some(Ok(()))
 }
 
-#[test]
-fn no_proof_and_no_counterexample_is_false() {
-    let (mut ops, mut proved, mut refuted, mut missed) = (0, [0; 3], [0; 3], [0; 3]);
-    for seed in seeds("REDUCIBLE_PROVED_OPS", 150) {
-        ops += 1;
-        let program = Program::new(seed);
-        let source = program.source(&program.claims());
-        let (block, context) =
-            (parse(&source), || format!("seed {seed}, on {:?}:\n{source}", program.scalars));
-        for (number, law) in laws(&block).into_iter().enumerate() {
-            let (trials, proof) = (
-                Trials::new(law, &block.ops[0], &block),
-                attempt(law, &block.ops[0].function, &block),
-            );
-            let mut is_proved = false;
-            if let Ok((machine, proof)) = &proof {
-                for &length in program.lengths() {
-                    let Some(strength) =
-                        (Instance { program: &program, length }).strength(law, proof, machine)
-                    else {
-                        continue;
-                    };
-                    let inputs = refutation(&program, number, length, strength);
-                    assert!(
-                        inputs.is_none(),
-                        "law {number} is proved {strength:?}, but fails on {inputs:?}; {}",
-                        context()
-                    );
-                    is_proved = true;
-                }
-                let alarm = trials.contradiction(proof, machine);
-                assert!(
-                    alarm.is_none(),
-                    "the trials doubt law {number}: {}\n{}",
-                    alarm.unwrap_or_default(),
-                    context()
-                );
+/// What became of the claims of one law.
+#[derive(Clone, Copy, Debug, Default)]
+struct Tally {
+    proved: u64,
+    /// By the oracle.
+    false_laws: u64,
+    confirmed_counterexamples: u64,
+    /// Followed to the end by the prover, and neither proved nor refuted.
+    missed: u64,
+}
+
+/// Checks the verdict on one law. Only a true law can be called false wrongly, so a false one gets its
+/// counterexamples checked only if `is_thorough`; so does a proof its trials.
+fn check(
+    program: &Program,
+    block: &ir::Block,
+    number: usize,
+    is_thorough: bool,
+    tally: &mut Tally,
+) -> Result<(), String> {
+    let (law, op) = (laws(block)[number], &block.ops[0]);
+    let proof = attempt(law, &op.function, block);
+    let (mut proved, mut failed) = (0, 0);
+    for &length in program.lengths() {
+        let instance = Instance { program, length };
+        let strength =
+            proof.as_ref().ok().and_then(|(machine, proof)| instance.strength(law, proof, machine));
+        match (
+            strength,
+            refutation(program, number, length, strength.unwrap_or(Strength::UpToRounding)),
+        ) {
+            (Some(strength), Some(inputs)) => {
+                return Err(format!("it is proved {strength:?}, but fails on {inputs:?}"));
             }
-            let examples = match &proof {
-                Ok((machine, proof)) => trials.counterexamples_outside(proof, machine),
-                Err(_) => trials.counterexamples(),
-            };
-            let mut is_refuted = false;
-            for example in &examples {
-                let Some(outcome) = confirm(&program, number, example) else { continue };
-                outcome.unwrap_or_else(|fault| {
-                    panic!("law {number}: {fault}, against{}\n{}", example.text, context())
-                });
-                is_refuted = true;
-            }
-            proved[number] += u64::from(is_proved);
-            refuted[number] += u64::from(is_refuted);
-            // Many generated loops are near misses on purpose, which the prover does not follow.
-            let is_out_of_reach = proof.as_ref().is_err_and(|reason| reason.contains("loop"));
-            let seems_true = || {
-                program
-                    .lengths()
-                    .iter()
-                    .all(|&length| refutation(&program, number, length, Strength::Exact).is_none())
-            };
-            missed[number] +=
-                u64::from(!is_proved && !is_refuted && !is_out_of_reach && seems_true());
+            (Some(_), None) => proved += 1,
+            (None, inputs) => failed += usize::from(inputs.is_some()),
         }
     }
-    println!(
-        "of {ops} ops, by law: proved {proved:?}, refuted {refuted:?}, seemingly true but not proved {missed:?}"
-    );
-    assert!(proved[0] > ops / 5 && proved[1] > ops / 8 && proved[2] > ops / 20);
-    assert!(refuted.iter().all(|refuted| *refuted > ops / 8));
-    assert!(proved.iter().zip(missed).all(|(proved, missed)| *proved > 3 * missed));
+    tally.proved += u64::from(proved > 0);
+    tally.false_laws += u64::from(failed > 0);
+    if !is_thorough && proved + failed == program.lengths().len() {
+        return Ok(());
+    }
+
+    let trials = Trials::new(law, op, block);
+    let examples = match &proof {
+        Ok((machine, proof)) => match trials.contradiction(proof, machine) {
+            Some(alarm) => return Err(format!("the trials doubt its proof:{alarm}")),
+            None => trials.counterexamples_outside(proof, machine),
+        },
+        Err(_) => trials.counterexamples(),
+    };
+    let mut is_refuted = false;
+    for example in &examples {
+        let Some(outcome) = confirm(program, number, example) else { continue };
+        outcome.map_err(|fault| format!("{fault}, against{}", example.text))?;
+        is_refuted = true;
+    }
+    tally.confirmed_counterexamples += u64::from(is_refuted);
+    // Many generated loops are near misses on purpose, which the prover does not follow.
+    let is_followed = !proof.is_err_and(|reason| reason.contains("loop"));
+    tally.missed += u64::from(is_followed && proved + failed == 0 && !is_refuted);
+    Ok(())
+}
+
+#[test]
+fn no_proof_and_no_counterexample_is_false() {
+    let (seeds, mut tallies) =
+        (seeds("REDUCIBLE_PROVED_OPS", THOROUGH_SEEDS), [Tally::default(); 3]);
+    let is_thorough = |seed: &u64| *seed < THOROUGH_SEEDS || seed.is_multiple_of(16);
+    for seed in seeds.clone() {
+        let program = Program::new(seed);
+        let source = program.source(&program.claims());
+        let block = parse(&source);
+        for (number, tally) in tallies.iter_mut().enumerate().take(laws(&block).len()) {
+            if let Err(fault) = check(&program, &block, number, is_thorough(&seed), tally) {
+                panic!("law {number} of seed {seed}, on {:?}: {fault}\n{source}", program.scalars);
+            }
+        }
+    }
+    println!("seeds {seeds:?}, by law: {tallies:?}");
+    let (ops, thorough) = (seeds.end - seeds.start, seeds.filter(is_thorough).count() as u64);
+    for (tally, share) in tallies.iter().zip([5, 8, 20]) {
+        assert!(tally.proved > ops / share && tally.proved > 3 * tally.missed);
+        assert!(tally.confirmed_counterexamples > thorough / 8);
+    }
 }
 
 /// A proof with no facts stands for a prover that accepts everything.

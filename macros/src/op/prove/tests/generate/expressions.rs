@@ -80,9 +80,10 @@ fn cast(x: Expr, to: Scalar, name: &str) -> Expr {
     })
 }
 
-/// An operator, a method, a helper or an op.
+/// An operator, a method, a helper, an op, or a choice of the lesser.
 pub fn binary(name: &'static str, x: Expr, y: Expr) -> Expr {
     let (text, meaning) = match name {
+        "lesser" => return choice(compare("<", y.clone(), x.clone()), y, x),
         "pick" | "greater" | "elsewhere::mix" => (format!("{name}({x}, {y})"), name),
         "Sum" => (format!("Sum.combine({x}, {y})"), "+"),
         "Product" => (format!("Product.combine({x}, {y})"), "*"),

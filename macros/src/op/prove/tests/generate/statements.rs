@@ -229,36 +229,34 @@ impl Generator {
 
     /// Fills some arrays item by item, and then chooses by comparing them whole.
     fn compare_filled_arrays(&mut self, [result, a, b]: [Place; 3]) -> Vec<Stmt> {
-        let (mut body, mut filled) = (Vec::new(), vec![result.clone()]);
-        for _ in 0..2 {
-            let start = if self.one_in(4) { b.read() } else { a.read() };
+        let (mut body, mut others) = (Vec::new(), Vec::new());
+        for source in [&a, &b] {
+            let start = self.pick(&[&result, &result, &result, source]).read();
             let (array, definition) = self.define("t", a.ty.clone(), start);
-            body.push(definition);
-            filled.push(array);
+            let fill = match self.one_in(6) {
+                true => self.merge(&[array.clone(), a.clone(), b.clone()], None),
+                false => self.counted(source, &mut |this| {
+                    let items = this.item(&[array.clone(), source.clone()]);
+                    block(items.iter().map(|[to, from]| assign(to, from.read())).collect())
+                }),
+            };
+            body.extend([definition, fill]);
+            others.push(array);
         }
-        let copy = |this: &mut Self, array: &Place, source: &Place| {
-            let places = [array.clone(), source.clone()];
-            this.counted(source, &mut |this| {
-                block(this.item(&places).iter().map(|[to, from]| assign(to, from.read())).collect())
-            })
+        let by_choice = self.random.bool().then_some(["lesser"; 2]);
+        body.push(self.merge(&[result.clone(), a.clone(), b.clone()], by_choice));
+        let all = [&others[..], &[result.clone(), a.clone(), b.clone()]].concat();
+        let mut test = |other: &Place| match self.one_in(3) {
+            true => self.array_test(&all),
+            false => compare("==", result.read(), other.read()),
         };
-        body.push(self.merge(&[result.clone(), a.clone(), b.clone()], None));
-        for (array, source) in filled[1..].iter().zip([&a, &b]) {
-            body.push(if self.one_in(4) {
-                self.merge(&[array.clone(), a.clone(), b.clone()], None)
-            } else {
-                copy(self, array, source)
-            });
-        }
-        if self.one_in(3) {
-            filled.extend([a.clone(), b.clone()]);
-        }
-        let mut test = self.array_test(&filled);
-        for _ in 0..self.random.u8(..3) {
-            test = either(test, self.array_test(&filled));
-        }
-        let other = self.pick(&[&a, &b, &filled[1]]).read();
-        body.push(branch(test, block(vec![]), assign(&result, other)));
+        let [first, second] = [&others[0], &others[1]].map(&mut test);
+        let test = match self.random.u8(..4) {
+            0 => first,
+            1 => binary("&&", first, second),
+            _ => either(first, second),
+        };
+        body.push(branch(test, block(vec![]), assign(&result, self.pick(&all).read())));
         body
     }
 
