@@ -12,7 +12,7 @@ const EMPTY: Digits = Digits { value: 0, scale: 1 };
 
 reduce_op! {
     /// Writes `b` after `a`: 12 and 3 make 123.
-    #[laws(associative, identity = Digits { value: 0, scale: 1 })]
+    #[laws(associative, identity = EMPTY)]
     op Append(a: Digits, b: Digits) {
         Digits { value: a.value * b.scale + b.value, scale: a.scale * b.scale }
     }

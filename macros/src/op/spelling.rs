@@ -1,6 +1,7 @@
-//! Gives each name one spelling. To rustc `r#x` is `x`, and every later pass compares names as text.
+//! When two names are one. To rustc `r#x` is `x`, so each name gets one spelling before any pass
+//! compares them. And an `x` that a macro wrote is not its caller's `x`.
 
-use proc_macro2::{Group, Ident, TokenStream, TokenTree};
+use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
 
 /// The same tokens, where only a keyword is written with `r#`.
 pub fn canonical(tokens: TokenStream) -> TokenStream {
@@ -33,4 +34,23 @@ fn canonical_name(name: Ident) -> Ident {
         Some(bare) if syn::parse_str::<Ident>(bare).is_ok() => Ident::new(bare, name.span()),
         _ => name,
     }
+}
+
+/// Tells apart names that different macro expansions wrote. Stable Rust shows a span's hygiene only in
+/// its debug text, so this takes that of a span at one fixed place.
+pub fn hygiene(name: &Ident) -> String {
+    format!("{:?}", Span::call_site().resolved_at(name.span()))
+}
+
+/// Of the declarations with the spelling of `name`, the innermost first, the one that Rust would pick.
+/// If hygiene rules them all out, it is the innermost: a macro may name the operands for its caller.
+pub fn resolve<'a, T: Copy>(
+    name: &Ident,
+    declarations: impl Iterator<Item = (&'a Ident, T)>,
+) -> Option<T> {
+    let alike: Vec<_> = declarations.filter(|(declared, _)| *declared == name).collect();
+    let wanted = (alike.len() > 1).then(|| hygiene(name));
+    let own =
+        wanted.and_then(|wanted| alike.iter().find(|(declared, _)| hygiene(declared) == wanted));
+    own.or(alike.first()).map(|(_, meaning)| *meaning)
 }

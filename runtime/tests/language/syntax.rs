@@ -147,3 +147,27 @@ fn hygiene_is_kept_inside_a_macro() {
     assert_eq!(reducible::Op::combine(Triple, 5, 1), 16);
     assert_eq!(reducible::Op::combine(Triple, 85, 0), 254);
 }
+
+#[test]
+fn a_macro_does_not_capture_its_callers_names() {
+    macro_rules! doubled {
+        ($name:ident($a:ident, $b:ident), $label:tt) => {
+            reduce_op! {
+                op $name($a: u8, $b: u8) {
+                    let mut sum = $a + $a;
+                    $label: for _ in 0..3 {
+                        'inner: for _ in 0..2 {
+                            sum += $b;
+                            break $label;
+                        }
+                    }
+                    sum
+                }
+            }
+        };
+    }
+    doubled!(Plain(a, b), 'outer);
+    doubled!(Clashing(a, sum), 'inner);
+    assert_eq!(reducible::Op::combine(Plain, 10, 1), 21);
+    assert_eq!(reducible::Op::combine(Clashing, 10, 1), 21);
+}

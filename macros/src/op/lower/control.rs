@@ -1,6 +1,6 @@
 //! Statements and control flow.
 
-use proc_macro2::{Ident, Span};
+use proc_macro2::Span;
 use syn::spanned::Spanned;
 use syn::{Error, Result};
 
@@ -8,6 +8,7 @@ use super::{Lowering, bare, no_attributes, refusal, refuse, types, unit};
 use crate::op::ir::{
     Arm, BinaryOp, Expr, ExprKind, Local, Loop, LoopId, Pat, PatKind, Source, Stmt,
 };
+use crate::op::spelling;
 
 impl Lowering {
     pub(super) fn control(&mut self, expr: &syn::Expr) -> Result<Expr> {
@@ -155,9 +156,12 @@ impl Lowering {
 
     /// The loop that a `break` or a `continue` means.
     fn target(&self, label: Option<&syn::Lifetime>, span: Span) -> Result<LoopId> {
-        let is_meant = |name: &Option<Ident>| label.is_none_or(|l| name.as_ref() == Some(&l.ident));
-        let found = self.loops.iter().rev().find(|(_, name)| is_meant(name));
-        found.map(|(id, _)| *id).ok_or_else(|| match label {
+        let labelled = self.loops.iter().rev().filter_map(|(id, name)| Some((name.as_ref()?, *id)));
+        let found = match label {
+            Some(label) => spelling::resolve(&label.ident, labelled),
+            None => self.loops.last().map(|(id, _)| *id),
+        };
+        found.ok_or_else(|| match label {
             Some(label) => Error::new_spanned(label, "no loop around this has that label"),
             None => Error::new(span, "this is not inside a loop: to leave the op, use `return`"),
         })

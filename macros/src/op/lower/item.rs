@@ -6,7 +6,9 @@ use syn::meta::ParseNestedMeta;
 use syn::{Attribute, Error, FnArg, GenericParam, Result, ReturnType, Type, parse_quote};
 
 use super::{Lowering, no_attributes, refuse, types};
-use crate::op::ir::{Block, Claim, Claims, ExprKind, Function, Op, Param, row_item};
+use crate::op::ir::{
+    Block, Claim, Claims, ExprKind, Function, LocalId, LoopId, Op, Param, row_item,
+};
 use crate::op::is_capitalised;
 use crate::op::syntax::{Item, ItemKind};
 
@@ -172,6 +174,16 @@ fn function(item: &Item, errors: &mut Vec<Error>) -> Result<Function> {
     };
     types::check_or_row(&output)?;
     let value = lowering.block(&item.body);
+    // Hygiene can give one text two meanings.
+    let mut meanings = Vec::new();
+    value.walk(&mut |expr| match expr.kind {
+        ExprKind::Local(LocalId(number))
+        | ExprKind::Break(LoopId(number))
+        | ExprKind::Continue(LoopId(number)) => {
+            meanings.push(number);
+        }
+        _ => {}
+    });
 
     let Item { name, generics, params: inputs, output: arrow, body, .. } = item;
     let (laws, bounds) = (item.attrs.iter().filter(|attr| is_laws(attr)), &generics.where_clause);
@@ -186,7 +198,7 @@ fn function(item: &Item, errors: &mut Vec<Error>) -> Result<Function> {
         output,
         body: lowering.finish(value, errors),
         source: words(
-            quote!(#(#laws)* #name #generics {#(#parameters)*} (#inputs) #arrow #bounds #body),
+            quote!(#(#laws)* #name #generics {#(#parameters)*} (#inputs) #arrow #bounds #body #(#meanings)*),
         )
         .join(" "),
     })

@@ -14,7 +14,7 @@ use quote::ToTokens;
 use syn::{Error, Result};
 
 use super::ir::{Body, Expr, ExprKind, Local, LocalId, LoopId};
-use super::limits;
+use super::{limits, spelling};
 
 pub use item::block;
 
@@ -89,7 +89,7 @@ impl Lowering {
     }
 
     fn lookup(&self, name: &Ident) -> Option<LocalId> {
-        self.scope.iter().rev().copied().find(|id| self.locals[id.0].name == *name)
+        spelling::resolve(name, self.scope.iter().rev().map(|&id| (&self.locals[id.0].name, id)))
     }
 
     fn finish(self, value: Expr, errors: &mut Vec<Error>) -> Body {

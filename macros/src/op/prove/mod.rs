@@ -142,7 +142,12 @@ fn is_claimed_in(fact: &facts::Fact, machine: &Machine<'_>, block: &ir::Block) -
 
 /// A path as text, by which two uses of a name are matched.
 fn spelt(path: &syn::Path) -> String {
-    path.to_token_stream().to_string().replace(' ', "")
+    let text = path.to_token_stream().to_string().replace(' ', "");
+    match path.segments.first().filter(|first| first.ident == "$crate") {
+        // Two macros may come from two crates.
+        Some(first) => format!("({}) {text}", super::spelling::hygiene(&first.ident)),
+        None => text,
+    }
 }
 
 /// A part of the element, as messages write it.

@@ -222,3 +222,14 @@ fn the_trials_alone_stop_most_false_laws() {
     println!("the trials stop {stopped} of {false_laws} false laws");
     assert!(stopped * 100 > false_laws * 85);
 }
+
+#[test]
+fn the_trials_leave_a_false_fact_to_rustc() {
+    let block = parse(
+        "#[laws(commutative)] op Dead(mut a: E, b: E) { a.k += b.k; for _ in 0..0 { a.w += b.w; } a }",
+    );
+    let (law, op) = (laws(&block)[1], &block.ops[0]);
+    let (machine, proof) =
+        attempt(law, &op.function, &block).expect("it holds if `k` is the one field");
+    assert_eq!(Trials::new(law, op, &block).contradiction(&proof, &machine), None);
+}

@@ -97,7 +97,7 @@ impl<'p> Premises<'p> {
                 }
             }
             Fact::Claims(op, _, law) => {
-                let lawful = if *law == InnerLaw::Associative && variant % 2 == 0 {
+                let lawful = if *law == InnerLaw::Associative && variant.is_multiple_of(2) {
                     StandIn::Later
                 } else {
                     StandIn::Method(Method::Min)
@@ -105,7 +105,7 @@ impl<'p> Premises<'p> {
                 self.inventions.ops.insert(self.name(*op).to_owned(), lawful);
             }
             Fact::Small(constant, bits) => {
-                let value = if variant % 2 == 0 { 7 } else { (1 << bits.min(&126)) - 1 };
+                let value = if variant.is_multiple_of(2) { 7 } else { (1 << bits.min(&126)) - 1 };
                 self.values.push((self.name(*constant), &[], Known::Number(Number::Whole(value))));
             }
             Fact::Is(constant, keys, known) => {
@@ -190,10 +190,12 @@ impl<'p> Premises<'p> {
             Fact::Unsigned(path) => are_within(path, UNSIGNED),
             Fact::Ordered(path) => self.leaves(path).len() == 1 || are_within(path, !FLOAT),
             Fact::AtMostParts(path, most) => {
-                match self.amount(&Amount::LengthOf(path.clone()), world) {
-                    Some(length) => self.amount(most, world).is_some_and(|most| length <= most),
-                    None => true,
-                }
+                // The prover does not see a field that only dead code names.
+                let fields =
+                    self.program.part(path).map_or(0, |part| world.typing.info(part).fields.len());
+                let parts =
+                    self.amount(&Amount::LengthOf(path.clone()), world).unwrap_or(fields as i128);
+                self.amount(most, world).is_some_and(|most| parts <= most)
             }
             Fact::Distinct(x, y) => match (self.amount(x, world), self.amount(y, world)) {
                 (Some(x), Some(y)) => x != y,

@@ -371,7 +371,10 @@ impl Generator {
             }
             6 => {
                 let array = self.any_place(true, &is_flat)?;
-                let ([x], [y]) = (self.item(&[array.clone()])?, self.item(&[array.clone()])?);
+                let ([x], [y]) = (
+                    self.item(std::array::from_ref(&array))?,
+                    self.item(std::array::from_ref(&array))?,
+                );
                 let index =
                     |item: &Place| item.text[array.text.len() + 1..item.text.len() - 1].to_owned();
                 let text = match self.random.bool() {
