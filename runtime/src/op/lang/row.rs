@@ -5,12 +5,13 @@
 
 use std::alloc::{Layout, alloc, dealloc, handle_alloc_error};
 use std::cell::Cell;
-use std::ptr::NonNull;
 
 /// Buffers that no row is using. Each is aligned for the widest vector.
 #[derive(Default)]
-pub struct Pool(Cell<Vec<(Layout, NonNull<u8>)>>);
+pub struct Pool(Cell<Vec<(Layout, *mut u8)>>);
 
+/// These are out of line, take no row, and can't unwind. So a row stays in registers, where the compiler
+/// sees that all have one width, and can vectorise their loops.
 impl Pool {
     #[inline]
     fn layout<T>(width: usize) -> Layout {
@@ -19,21 +20,21 @@ impl Pool {
         layout.unwrap_or_else(|_| handle_alloc_error(Layout::new::<T>()))
     }
 
-    #[inline]
-    fn take(&self, layout: Layout) -> NonNull<u8> {
-        let mut free = self.0.take();
+    #[inline(never)]
+    extern "C" fn take<T>(&self, width: usize) -> *mut T {
+        let (layout, mut free) = (Self::layout::<T>(width), self.0.take());
         let found = free.iter().rposition(|&(other, _)| other == layout);
         let buffer = found.map(|at| free.swap_remove(at).1);
         self.0.set(free);
         // SAFETY: `layout` never gives a size of zero.
-        let buffer = buffer.or_else(|| NonNull::new(unsafe { alloc(layout) }));
-        buffer.unwrap_or_else(|| handle_alloc_error(layout))
+        let buffer = buffer.unwrap_or_else(|| unsafe { alloc(layout) });
+        if buffer.is_null() { handle_alloc_error(layout) } else { buffer.cast() }
     }
 
-    #[inline]
-    fn give_back(&self, layout: Layout, buffer: NonNull<u8>) {
+    #[inline(never)]
+    extern "C" fn give_back<T>(&self, buffer: *mut T, width: usize) {
         let mut free = self.0.take();
-        free.push((layout, buffer));
+        free.push((Self::layout::<T>(width), buffer.cast()));
         self.0.set(free);
     }
 }
@@ -42,7 +43,7 @@ impl Drop for Pool {
     fn drop(&mut self) {
         for (layout, buffer) in self.0.take() {
             // SAFETY: it was allocated with this layout, and no row has it.
-            unsafe { dealloc(buffer.as_ptr(), layout) }
+            unsafe { dealloc(buffer, layout) }
         }
     }
 }
@@ -87,7 +88,7 @@ impl RowMaker {
     #[inline(always)]
     unsafe fn make<T: Copy>(self, fill: impl FnOnce(*mut T)) -> Row<T> {
         // SAFETY: the pool outlives the op.
-        let items = unsafe { &*self.pool }.take(Pool::layout::<T>(self.width)).as_ptr().cast();
+        let items = unsafe { &*self.pool }.take(self.width);
         fill(items);
         Row { items, storage: Storage::Pooled, maker: self }
     }
@@ -196,9 +197,8 @@ impl<T: Copy> Drop for Row<T> {
     #[inline(always)]
     fn drop(&mut self) {
         if self.storage == Storage::Pooled {
-            // SAFETY: the pool outlives the op, and it gave this buffer, which is not null.
-            let (pool, buffer) = unsafe { (&*self.maker.pool, NonNull::new_unchecked(self.items)) };
-            pool.give_back(Pool::layout::<T>(self.len()), buffer.cast());
+            // SAFETY: the pool outlives the op.
+            unsafe { &*self.maker.pool }.give_back(self.items, self.len());
         }
     }
 }
