@@ -83,7 +83,9 @@ fn calls(world: &Comm) -> Result<Vec<Row>> {
             .neighbor_allgather(&one, &mut [0; 2])
     })?;
     row("`graph_adjacent`", Fixed, &mut || world.graph_adjacent(&[previous], &[next]).map(drop))?;
-    row("`window`", Fixed, &mut || world.window(vec![0u64]).map(drop))?;
+    row("`window`, whose first rank allocates for its host", PerRank, &mut || {
+        world.window(vec![0u64]).map(drop)
+    })?;
     row("`StarForest::new`", Fixed, &mut || StarForest::new(world, 1, [(next, 0)]).map(drop))?;
     Ok(rows)
 }
@@ -128,8 +130,9 @@ fn table(job: &Job, ranks: usize) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
-fn check_growth(sizes: &[usize]) -> Result<()> {
-    for (title, per_host) in [("one host", usize::MAX), ("hosts of 16", 16)] {
+/// The first list has the sizes of jobs on one host, and the second of those on hosts of 16.
+fn check_growth([one, several]: [&[usize]; 2]) -> Result<()> {
+    for (title, per_host, sizes) in [("hosts of 16", 16, several), ("one host", usize::MAX, one)] {
         let job = |ranks: usize| {
             Job::new().as_if_on_own_cores().pretend_hosts(Hosts::Blocks(ranks.div_ceil(per_host)))
         };
@@ -168,13 +171,14 @@ fn check_growth(sizes: &[usize]) -> Result<()> {
 #[test]
 #[ignore = "slow; `.ci/deep` runs it"]
 fn costs_up_to_512_ranks() -> Result<()> {
-    check_growth(&[64, 512])
+    // Ranks on several hosts poll, so hundreds of them on a few cores take many minutes.
+    check_growth([&[64, 512], &[64, 128]])
 }
 
 #[test]
-#[ignore = "it takes minutes and gigabytes"]
+#[ignore = "it needs many cores and gigabytes"]
 fn costs_up_to_4096_ranks() -> Result<()> {
-    check_growth(&[64, 512, 4096])
+    check_growth([&[64, 512, 4096]; 2])
 }
 
 #[test]
