@@ -7,17 +7,21 @@ use super::{expand, limits};
 
 /// Expands on a stack half the size of the one that rustc gives a macro.
 fn expansion(items: String) -> String {
-    let run = move || {
+    fn on_stack<R: Send>(bytes: usize, work: impl FnOnce() -> R + Send) -> R {
+        let thread = std::thread::Builder::new().stack_size(bytes);
+        std::thread::scope(|scope| thread.spawn_scoped(scope, work).unwrap().join().unwrap())
+    }
+    let text = on_stack(4 << 20, || {
         let input: TokenStream = format!("reducible; {items}").parse().expect("balanced brackets");
-        let output = expand(input);
-        let text = output.to_string();
-        // syn can't parse back the deepest output on this stack.
-        if items.len() < 600 {
-            syn::parse2::<syn::File>(output).unwrap_or_else(|error| panic!("{error}: {items}"));
-        }
-        text
-    };
-    std::thread::Builder::new().stack_size(4 << 20).spawn(run).unwrap().join().unwrap()
+        expand(input).to_string()
+    });
+    // The output is deeper than the input, so syn needs more stack to parse it back.
+    if items.len() < 600 {
+        on_stack(64 << 20, || {
+            syn::parse_file(&text).unwrap_or_else(|error| panic!("{error}: {items}"));
+        });
+    }
+    text
 }
 
 fn op_with(body: &str) -> String {
