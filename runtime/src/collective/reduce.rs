@@ -50,7 +50,9 @@ pub(crate) async fn reduce(
             return pooled(|| by_halving(link, grouping, role, op)).await;
         }
     }
-    let step = elements_in(CHUNK_BYTES, op.element);
+    // Chunks bound the scratch of the ranks that pass totals on. With none of those, they only cost handshakes.
+    let bytes = if link.size() <= 2 { link.moved_chunk_bytes(CHUNK_BYTES) } else { CHUNK_BYTES };
+    let step = elements_in(bytes, op.element);
     let is_tree = op.laws.associative.is_claimed();
     // Two operands have one grouping.
     if link.size() <= 2

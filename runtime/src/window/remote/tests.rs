@@ -137,9 +137,8 @@ fn a_proxy_survives_any_bytes() -> Result<()> {
             assert!(outcome.is_ok() || round % 4 != 0);
             refused += usize::from(outcome.is_err());
             // SAFETY: the window has 8 bytes, and no other thread.
-            assert!(
-                unsafe { *target.start().unwrap().cast::<[u8; 8]>() }.iter().all(|&byte| byte < 2)
-            );
+            let bytes = unsafe { *target.start().unwrap().cast::<[u8; 8]>() };
+            assert!(bytes.iter().all(|&byte| byte < 2));
         }
         Ok(refused)
     };
