@@ -15,6 +15,27 @@ macro_rules! programs {
 
 programs!(pi, summary, own_op, overlap);
 
+mod poisson {
+    include!("../../book/programs/poisson.rs");
+
+    #[test]
+    fn passes_its_own_checks() {
+        main().unwrap();
+    }
+
+    /// Of 13 ranks the last has a short slab, and of 14 the last has no rows.
+    #[test]
+    fn any_number_of_ranks_prints_the_line_in_the_tutorial() -> Result<()> {
+        let tutorial = include_str!("../../book/src/tutorial.md");
+        for ranks in [1, 2, 3, 7, 13, 14] {
+            for report in reducible::threads(ranks, poisson)? {
+                assert!(tutorial.lines().any(|line| line == report), "{ranks} ranks: {report}");
+            }
+        }
+        Ok(())
+    }
+}
+
 // ANCHOR: function
 use reducible::{Comm, Result, Sum};
 
