@@ -48,9 +48,12 @@ mod collective;
 pub use collective::{Counts, Root};
 
 mod window;
+pub use window::HostTable;
 pub use window::{Epoch, Fence, Local, LocalMut, Lock, Pending, Place, Region, TargetRank, Window};
 
 mod comm;
+#[cfg(feature = "serde")]
+pub use comm::ObjectRequest;
 pub use comm::{Any, Destination, Source, Tag, TagPattern};
 pub use comm::{Cartesian, Graph, Neighborhood, dims_create};
 pub use comm::{Comm, Messenger, Operands, Threaded, reduce_local};

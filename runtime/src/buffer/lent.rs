@@ -32,14 +32,14 @@ pub struct Lent<'scope, R> {
 }
 
 impl Loans {
-    /// `len` is the number of its elements.
+    /// `len` is the number of its elements. The borrow is a reference or an array view, whose drop, after the
+    /// scope perhaps, touches nothing that it borrows.
     #[inline(always)]
     pub(crate) fn lend<'scope, R: Send + 'scope>(
         &'scope self,
         borrow: R,
         len: usize,
     ) -> Lent<'scope, R> {
-        const { assert!(!std::mem::needs_drop::<R>()) };
         Lent { borrow, len, loans: self }
     }
 }
@@ -57,7 +57,15 @@ unsafe impl<R> Owned for Lent<'_, R> {
     }
 }
 
-impl<T: Reducible, R: Deref<Target = [T]>> Buffer for Lent<'_, R> {
+impl<T: Reducible> Buffer for Lent<'_, &[T]> {
+    type Element = T;
+
+    fn elements(&self) -> &[T] {
+        self
+    }
+}
+
+impl<T: Reducible> Buffer for Lent<'_, &mut [T]> {
     type Element = T;
 
     fn elements(&self) -> &[T] {

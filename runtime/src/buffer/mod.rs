@@ -23,5 +23,5 @@ pub use scratch::Scratch;
 pub use shared::SharedVec;
 pub use slice::{InOut, Slice, SliceMut};
 pub(crate) use uninit::{filled_one, filled_vec};
-pub use view::{Data, DataMut, OwnedData, OwnedDataMut, Selection, View};
+pub use view::{Data, DataMut, OwnedData, OwnedDataMut, Parts, PartsMut, Selection, Spare, View};
 pub(crate) use view::{Packed, Pool, SHORT_BYTES};

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::uninit::Growing;
-use super::{InOut, Scratch, Selection, Slice, SliceMut, copy_bytes};
+use super::{InOut, Parts, PartsMut, Scratch, Selection, Slice, SliceMut, copy_bytes};
 use crate::Result;
 use crate::element::{ElementType, Reducible};
 use crate::error::error;
@@ -58,7 +58,7 @@ impl Slice<'_> {
 /// The elements that a message takes from a buffer: all of a slice, or selected places.
 #[derive(Clone, Copy)]
 pub struct Payload<'a> {
-    /// It covers the selection's extent.
+    /// It covers the selection's extent. Only the selected places are borrowed, and may be read.
     buffer: Slice<'a>,
     selection: Option<&'a Selection>,
 }
@@ -75,11 +75,13 @@ impl<'a> Payload<'a> {
     #[inline(always)]
     pub(crate) fn of<T: Reducible>(
         call: &impl std::fmt::Display,
-        (buffer, selection): (&'a [T], Option<&'a Selection>),
+        parts: Parts<'a, T>,
     ) -> Result<Self> {
-        let Some(selection) = selection else { return Ok(Slice::new(buffer).into()) };
-        selection.check(call, "the send buffer", buffer.len(), size_of::<T>())?;
-        Ok(Self::selected(Slice::new(buffer), selection))
+        parts.check(call, "the send buffer")?;
+        let (start, len, selection) = parts.raw();
+        // SAFETY: the places that are meant are borrowed for `'a`, and a payload reads no others.
+        let buffer = unsafe { Slice::from_raw(start.cast(), len, ElementType::of::<T>()) };
+        Ok(selection.map_or(buffer.into(), |selection| Self::selected(buffer, selection)))
     }
 
     /// The places of a selection that has been checked against `buffer`.
@@ -152,7 +154,8 @@ impl<'a> Payload<'a> {
 pub struct Sink<'a> {
     pub(super) buffer: InOut<'a>,
     pub(super) reduce: Option<(&'a Reduction, Side)>,
-    /// If there is one, the buffer is in place and covers it, and a message is the later operand.
+    /// If there is one, the buffer is in place and covers it, only its places are borrowed, and a
+    /// message is the later operand.
     pub(super) selection: Option<&'a Selection>,
     /// If there is one, the buffer is empty until [`make_room`](Self::make_room) takes it from this.
     growing: Option<&'a mut (dyn Growing + 'static)>,
@@ -175,15 +178,19 @@ impl<'a> Sink<'a> {
     #[inline(always)]
     pub(crate) fn of<T: Reducible>(
         call: &impl std::fmt::Display,
-        (buffer, selection): (&'a mut [T], Option<&'a Selection>),
+        parts: PartsMut<'a, T>,
         op: Option<&'a Reduction>,
     ) -> Result<Self> {
+        let parts = parts.into_shared();
+        let (start, len, selection) = parts.raw();
         if let Some(op) = op {
-            op.check_rows(call, selection.map_or(buffer.len(), Selection::len))?;
+            op.check_rows(call, selection.map_or(len, Selection::len))?;
         }
-        let buffer = SliceMut::new(buffer);
+        parts.check(call, "the receive buffer")?;
+        // SAFETY: the places that are meant are borrowed exclusively for `'a`, and a sink touches no others.
+        let buffer =
+            unsafe { SliceMut::from_raw(start.cast_mut().cast(), len, ElementType::of::<T>()) };
         let Some(selection) = selection else { return Ok(Self::whole(buffer, op)) };
-        selection.check(call, "the receive buffer", buffer.len(), size_of::<T>())?;
         Ok(Self::selected(buffer, selection, op))
     }
 

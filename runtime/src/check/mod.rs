@@ -10,5 +10,7 @@ pub(crate) use agreement::{Expectation, is_collective};
 pub(crate) use contexts::{Contexts, check_agreed, check_minted};
 pub use order::Order;
 pub(crate) use order::Orders;
+#[cfg(feature = "serde")]
+pub(crate) use site::without_paths;
 pub use site::{Call, Site};
 pub(crate) use site::{Description, SiteCache, Sites};

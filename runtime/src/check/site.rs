@@ -121,7 +121,7 @@ impl std::fmt::Display for Call {
 }
 
 /// Turns `a::Ordered<b::Sum>` into `Ordered<Sum>`.
-fn without_paths(name: &str) -> impl std::fmt::Display {
+pub(crate) fn without_paths(name: &str) -> impl std::fmt::Display {
     let in_path = |c: char| c.is_alphanumeric() || "_:{}".contains(c);
     let names =
         name.split_inclusive(move |c| !in_path(c)).filter_map(|path| path.rsplit("::").next());

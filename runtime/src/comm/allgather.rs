@@ -84,9 +84,17 @@ impl Comm {
     /// As [`allgatherv`](Self::allgatherv), but first gathers the counts. Every rank calls this form.
     #[track_caller]
     pub fn allgatherv_inferred<T: Reducible>(&self, send: &[T]) -> Result<(Vec<T>, Counts)> {
-        const NAME: &str = "allgatherv_inferred";
-        let counts = Counts::new(self.allgather_new(&Call::moving::<usize>(NAME), &[send.len()])?);
-        let call = Call::moving::<T>(NAME);
+        self.allgatherv_inferred_as("allgatherv_inferred", send)
+    }
+
+    #[track_caller]
+    pub(super) fn allgatherv_inferred_as<T: Reducible>(
+        &self,
+        name: &'static str,
+        send: &[T],
+    ) -> Result<(Vec<T>, Counts)> {
+        let counts = Counts::new(self.allgather_new(&Call::moving::<usize>(name), &[send.len()])?);
+        let call = Call::moving::<T>(name);
         let all = filled_vec(&call, counts.extent(), |recv| {
             self.allgatherv_erased(&call, Some(Slice::new(send)), recv, &counts)
         })?;

@@ -91,11 +91,20 @@ impl Comm {
         send: &[T],
         send_counts: &Counts,
     ) -> Result<(Vec<T>, Counts)> {
-        const NAME: &str = "alltoallv_inferred";
-        let call = Call::moving::<T>(NAME);
+        self.alltoallv_inferred_as("alltoallv_inferred", send, send_counts)
+    }
+
+    #[track_caller]
+    pub(super) fn alltoallv_inferred_as<T: Reducible>(
+        &self,
+        name: &'static str,
+        send: &[T],
+        send_counts: &Counts,
+    ) -> Result<(Vec<T>, Counts)> {
+        let call = Call::moving::<T>(name);
         check_blocks(&call, "send buffer", send.len(), Uneven(send_counts), self.size())?;
         let lens = Vec::from_iter(send_counts.ranges().map(|range| range.len()));
-        let counts = Counts::new(self.alltoall_new(&Call::moving::<usize>(NAME), &lens)?);
+        let counts = Counts::new(self.alltoall_new(&Call::moving::<usize>(name), &lens)?);
         let all = filled_vec(&call, counts.extent(), |recv| {
             self.alltoallv_erased(&call, Some(Slice::new(send)), send_counts, recv, &counts)
         })?;

@@ -37,7 +37,12 @@ impl Comm {
         self.defer_broadcast(Call::moving::<B::Element>("broadcast_init"), buffer, root)
     }
 
-    fn broadcast_erased(&self, call: Call, buffer: SliceMut<'_>, root: usize) -> Result<()> {
+    pub(super) fn broadcast_erased(
+        &self,
+        call: Call,
+        buffer: SliceMut<'_>,
+        root: usize,
+    ) -> Result<()> {
         self.members().check_root(&call, root)?;
         let signature = Signature::count(buffer.len()).root(root);
         run_inline!(self, &call, signature, |link| collective::broadcast(

@@ -128,9 +128,18 @@ impl Comm {
         send: &[T],
         root: usize,
     ) -> Result<Option<(Vec<T>, Counts)>> {
-        const NAME: &str = "gatherv_inferred";
-        let counts = self.gather_new(&Call::moving::<usize>(NAME), &[send.len()], root)?;
-        let (call, counts) = (Call::moving::<T>(NAME), Counts::new(counts.unwrap_or_default()));
+        self.gatherv_inferred_as("gatherv_inferred", send, root)
+    }
+
+    #[track_caller]
+    pub(super) fn gatherv_inferred_as<T: Reducible>(
+        &self,
+        name: &'static str,
+        send: &[T],
+        root: usize,
+    ) -> Result<Option<(Vec<T>, Counts)>> {
+        let counts = self.gather_new(&Call::moving::<usize>(name), &[send.len()], root)?;
+        let (call, counts) = (Call::moving::<T>(name), Counts::new(counts.unwrap_or_default()));
         let all = filled_vec(&call, counts.extent(), |recv| {
             self.gatherv_erased(&call, Some(Slice::new(send)), recv, &counts, root)
         })?;
@@ -151,8 +160,18 @@ impl Comm {
         counts: &Counts,
         root: usize,
     ) -> Result<Vec<T>> {
-        const NAME: &str = "scatterv_inferred";
-        let call = Call::moving::<T>(NAME);
+        self.scatterv_inferred_as("scatterv_inferred", send, counts, root)
+    }
+
+    #[track_caller]
+    pub(super) fn scatterv_inferred_as<T: Reducible>(
+        &self,
+        name: &'static str,
+        send: &[T],
+        counts: &Counts,
+        root: usize,
+    ) -> Result<Vec<T>> {
+        let call = Call::moving::<T>(name);
         self.members().check_rooted(
             &call,
             SCATTER,
@@ -161,7 +180,7 @@ impl Comm {
             root,
         )?;
         let lens = Vec::from_iter(counts.ranges().map(|range| range.len()));
-        let len = self.scatter_value(&Call::moving::<usize>(NAME), &lens, root)?;
+        let len = self.scatter_value(&Call::moving::<usize>(name), &lens, root)?;
         filled_vec(&call, len, |recv| {
             self.scatterv_erased(&call, Some(Slice::new(send)), counts, recv, root)
         })

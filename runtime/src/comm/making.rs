@@ -36,7 +36,7 @@ struct Ballot {
 
 impl Comm {
     /// Gives a new identity if no rank has a `failure`. Otherwise every rank gets the error of the lowest
-    /// that has one, which is an `InvalidArgument` or a `Limit`, and the job can go on.
+    /// that has one, as an `InvalidArgument`, a `Limit` or else a `User`, and the job can go on.
     pub(crate) fn agree_to_make(&self, call: Call, failure: Option<&Error>) -> Result<Identity> {
         let made = self.engine.contexts(&call)?.count_object();
         let (serial, nonce) = if self.rank() == 0 { (made, nonce()) } else { (0, 0) };
@@ -87,16 +87,21 @@ impl Comm {
             })
         };
         let mut text = failure.map(Error::to_string).unwrap_or_default().into_bytes();
-        let mut head = [text.len(), matches!(failure, Some(Error::InvalidArgument(_))).into()];
+        let kind = match failure {
+            Some(Error::InvalidArgument(_)) => 0,
+            Some(Error::Limit(_)) => 1,
+            _ => 2,
+        };
+        let mut head = [text.len(), kind];
         broadcast(SliceMut::new(&mut head))?;
-        let [len, is_invalid] = head;
+        let [len, kind] = head;
         text.resize(len, 0);
         broadcast(SliceMut::new(&mut text))?;
         let text = String::from_utf8_lossy(&text);
-        Ok(if is_invalid != 0 {
-            error!(InvalidArgument, "{text}")
-        } else {
-            error!(Limit, "{text}")
+        Ok(match kind {
+            0 => error!(InvalidArgument, "{text}"),
+            1 => error!(Limit, "{text}"),
+            _ => Error::user(text),
         })
     }
 }

@@ -20,6 +20,8 @@ mod group;
 mod inter;
 mod making;
 mod messenger;
+#[cfg(feature = "serde")]
+mod object;
 mod partitioned;
 mod phases;
 mod probe;
@@ -44,6 +46,8 @@ pub use group::{Group, Likeness};
 pub use inter::Intercomm;
 pub(crate) use making::Identity;
 pub use messenger::Messenger;
+#[cfg(feature = "serde")]
+pub use object::ObjectRequest;
 pub use reduce::reduce_local;
 pub use reduce_operands::Operands;
 pub use threaded::Threaded;

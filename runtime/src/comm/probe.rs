@@ -10,7 +10,7 @@ use crate::buffer::{Sink, filled_one, filled_vec};
 use crate::check::{Call, Site};
 use crate::error::error;
 use crate::p2p::{Claimed, Device, Envelope, Pattern, Transfer};
-use crate::request::{Message, OneTransfer, Task};
+use crate::request::{Message, Task};
 use crate::{DataMut, Op, OwnedDataMut, Reducible, Request, Result, Status, kind};
 
 /// Whether a probe waits for its message.
@@ -72,7 +72,17 @@ impl Messenger {
         from: impl Into<Source>,
         tag: impl Into<TagPattern>,
     ) -> Result<(Vec<T>, Status)> {
-        let address = self.incoming(&Call::moving::<T>("recv_vec"), from.into(), tag.into())?;
+        self.recv_vec_as(&Call::moving::<T>("recv_vec"), from.into(), tag.into())
+    }
+
+    #[inline(always)]
+    pub(super) fn recv_vec_as<T: Reducible>(
+        &self,
+        call: &Call,
+        from: Source,
+        tag: TagPattern,
+    ) -> Result<(Vec<T>, Status)> {
+        let address = self.incoming(call, from, tag)?;
         let mut values = Vec::new();
         let receive = async |device: &Device| receive_vec(device, address, &mut values).await;
         let status = self.engine.block_on(address.site, receive)?.status();
@@ -94,7 +104,17 @@ impl Messenger {
         from: impl Into<Source>,
         tag: impl Into<TagPattern>,
     ) -> Result<Request<Vec<T>, kind::Message>> {
-        let address = self.incoming(&Call::moving::<T>("irecv_vec"), from.into(), tag.into())?;
+        self.irecv_vec_as(&Call::moving::<T>("irecv_vec"), from.into(), tag.into())
+    }
+
+    #[inline(always)]
+    pub(super) fn irecv_vec_as<T: Reducible>(
+        &self,
+        call: &Call,
+        from: Source,
+        tag: TagPattern,
+    ) -> Result<Request<Vec<T>, kind::Message>> {
+        let address = self.incoming(call, from, tag)?;
         let task = Task(async move |device: &Device, values: &mut Vec<T>| {
             receive_vec(device, address, values).await
         });
@@ -185,7 +205,7 @@ impl Message {
     #[track_caller]
     pub fn recv<T: Reducible>(self, buffer: &mut (impl DataMut<T> + ?Sized)) -> Result<Status> {
         let call = &Call::moving::<T>("recv");
-        self.recv_erased(call, Sink::of(call, buffer.parts_mut(), None)?)
+        self.recv_erased(call, Sink::of(call, buffer.parts_mut(&mut None), None)?)
     }
 
     /// Receives it as [`Messenger::recv_reduce`] does.
@@ -196,8 +216,8 @@ impl Message {
         op: O,
     ) -> Result<Status> {
         let call = &Call::reducing::<T, O>("recv_reduce");
-        let op = crate::op::Reduction::new(&op);
-        let sink = Sink::of(call, buffer.parts_mut(), Some(&op))?;
+        let (op, spare) = (crate::op::Reduction::new(&op), &mut None);
+        let sink = Sink::of(call, buffer.parts_mut(spare), Some(&op))?;
         if !O::HAS_ROWS {
             return self.recv_erased(call, sink);
         }
@@ -226,14 +246,11 @@ impl Message {
         if let Err(error) = check_room(&call, &buffer) {
             return Err(error.returning(buffer));
         }
-        let (site, claimed) = (self.engine.site(&call), std::cell::Cell::new(self.claimed.take()));
-        let receive = OneTransfer::new(move |device, buffer: &mut B| {
-            Ok(receive_claimed(
-                device,
-                claimed.take(),
-                site,
-                Sink::of(&call, buffer.owned_parts_mut(), None)?,
-            ))
+        let (site, mut claimed) = (self.engine.site(&call), self.claimed.take());
+        let receive = Task(async move |device: &Device, buffer: &mut B| {
+            let spare = &mut None;
+            let sink = Sink::of(&call, buffer.owned_parts_mut(Some(spare)), None)?;
+            receive_claimed(device, claimed.take(), site, sink).await
         });
         Request::start(&self.engine, site, buffer, receive)
     }

@@ -18,10 +18,7 @@ use crate::{Op, Persistent, Reducible, Request, Result, Status, kind};
 /// Checks a view when its request is made. Each start checks again, since the buffer can change.
 #[inline(always)]
 pub(super) fn check_room<B: OwnedData>(call: &Call, buffer: &B) -> Result<()> {
-    let (elements, selection) = buffer.owned_parts();
-    selection.map_or(Ok(()), |selection| {
-        selection.check(call, "the receive buffer", elements.len(), size_of::<B::Element>())
-    })
+    buffer.owned_parts(Some(&mut None)).check(call, "the receive buffer")
 }
 
 #[inline_future]
@@ -57,7 +54,12 @@ impl Messenger {
         tag: impl Into<TagPattern>,
     ) -> Result<Status> {
         let call = &Call::moving::<T>("recv");
-        self.recv_erased(call, Sink::of(call, buffer.parts_mut(), None)?, from.into(), tag.into())
+        self.recv_erased(
+            call,
+            Sink::of(call, buffer.parts_mut(&mut None), None)?,
+            from.into(),
+            tag.into(),
+        )
     }
 
     /// The nonblocking form of [`recv`](Self::recv).
@@ -117,8 +119,8 @@ impl Messenger {
         op: O,
     ) -> Result<Status> {
         let call = &Call::reducing::<T, O>("recv_reduce");
-        let op = Reduction::new(&op);
-        let sink = Sink::of(call, buffer.parts_mut(), Some(&op))?;
+        let (op, spare) = (Reduction::new(&op), &mut None);
+        let sink = Sink::of(call, buffer.parts_mut(spare), Some(&op))?;
         if O::HAS_ROWS {
             let address = self.incoming(call, from.into(), tag.into())?;
             let receive = async |device: &Device| address.receive_rows(device, call, sink).await;
@@ -175,8 +177,9 @@ impl Messenger {
     ) -> Result<Status> {
         let calls = [Call::moving::<S>("sendrecv"), Call::moving::<T>("sendrecv")];
         let addresses = self.both(&calls, (to.into(), send_tag), (from.into(), recv_tag.into()))?;
-        let data = Payload::of(&calls[0], data.parts())?;
-        let sink = Sink::of(&calls[1], buffer.parts_mut(), None)?;
+        let [sent, received] = &mut [None, None];
+        let data = Payload::of(&calls[0], data.parts(sent))?;
+        let sink = Sink::of(&calls[1], buffer.parts_mut(received), None)?;
         self.sendrecv_erased(addresses, data, sink)
     }
 
@@ -194,7 +197,8 @@ impl Messenger {
         let call = Call::moving::<T>("sendrecv_replace");
         let addresses =
             self.both(&[call; 2], (to.into(), send_tag), (from.into(), recv_tag.into()))?;
-        let sink = Sink::of(&call, buffer.parts_mut(), None)?;
+        let spare = &mut None;
+        let sink = Sink::of(&call, buffer.parts_mut(spare), None)?;
         let work = async |device: &Device| exchange_in_place(device, addresses, sink).await;
         self.engine.block_on(addresses.1.site, work).map(Envelope::status)
     }
@@ -213,21 +217,17 @@ impl Messenger {
     ) -> Result<Request<(S, B), kind::Message>> {
         let calls =
             [Call::moving::<S::Element>("isendrecv"), Call::moving::<B::Element>("isendrecv")];
-        let addresses = Payload::of(&calls[0], data.owned_parts())
+        let addresses = Payload::of(&calls[0], data.owned_parts(Some(&mut None)))
             .and_then(|_| check_room(&calls[1], &buffer))
             .and_then(|()| {
                 self.both(&calls, (to.into(), send_tag), (from.into(), recv_tag.into()))
             });
         self.defer_message(addresses, (data, buffer), |addresses| {
             let task = Task(async move |device: &Device, (data, buffer): &mut (S, B)| {
-                let data = Payload::of(&calls[0], data.owned_parts())?;
-                exchange(
-                    device,
-                    addresses,
-                    data,
-                    Sink::of(&calls[1], buffer.owned_parts_mut(), None)?,
-                )
-                .await
+                let [sent, received] = &mut [None, None];
+                let data = Payload::of(&calls[0], data.owned_parts(Some(sent)))?;
+                let sink = Sink::of(&calls[1], buffer.owned_parts_mut(Some(received)), None)?;
+                exchange(device, addresses, data, sink).await
             });
             (addresses.1.site, task)
         })
@@ -250,12 +250,9 @@ impl Messenger {
         });
         self.defer_message(addresses, buffer, |addresses| {
             let task = Task(async move |device: &Device, buffer: &mut B| {
-                exchange_in_place(
-                    device,
-                    addresses,
-                    Sink::of(&call, buffer.owned_parts_mut(), None)?,
-                )
-                .await
+                let spare = &mut None;
+                let sink = Sink::of(&call, buffer.owned_parts_mut(Some(spare)), None)?;
+                exchange_in_place(device, addresses, sink).await
             });
             (addresses.1.site, task)
         })
@@ -307,11 +304,12 @@ impl Messenger {
             return self.defer_recv(&call, buffer, from, tag, Some(op));
         }
         // A task keeps the op's value for as long as the receive needs it.
-        let address = Sink::of(&call, buffer.owned_parts_mut(), Some(&op))
+        let address = Sink::of(&call, buffer.owned_parts_mut(Some(&mut None)), Some(&op))
             .and_then(|_| self.incoming(&call, from, tag));
         self.defer_message(address, buffer, |address| {
             let task = Task(async move |device: &Device, buffer: &mut B| {
-                let sink = Sink::of(&call, buffer.owned_parts_mut(), Some(&op))?;
+                let spare = &mut None;
+                let sink = Sink::of(&call, buffer.owned_parts_mut(Some(spare)), Some(&op))?;
                 address.receive_rows(device, &call, sink).await
             });
             (address.site, task)
@@ -328,9 +326,19 @@ impl Messenger {
         op: Option<&'static Reduction>,
     ) -> Result<R> {
         let address = check_room(&call, &buffer).and_then(|()| self.incoming(&call, from, tag));
+        if const { B::NEEDS_SPARE } {
+            return self.defer_message(address, buffer, |address| {
+                let task = Task(async move |device: &Device, buffer: &mut B| {
+                    let spare = &mut None;
+                    let sink = Sink::of(&call, buffer.owned_parts_mut(Some(spare)), op)?;
+                    address.receive(device, sink).cancellable().await
+                });
+                (address.site, task)
+            });
+        }
         self.defer_message(address, buffer, |address| {
             let receive = OneTransfer::new(move |device, buffer: &mut B| {
-                Ok(address.receive(device, Sink::of(&call, buffer.owned_parts_mut(), op)?))
+                Ok(address.receive(device, Sink::of(&call, buffer.owned_parts_mut(None), op)?))
             });
             (address.site, receive)
         })

@@ -6,11 +6,11 @@ use super::{Destination, Messenger, Tag};
 use crate::buffer::Payload;
 use crate::check::Call;
 use crate::p2p::{Device, Envelope, SendMode, Transfer};
-use crate::request::OneTransfer;
+use crate::request::{OneTransfer, Task};
 use crate::{Data, OwnedData, Persistent, Reducible, Request, Result, kind};
 
 #[derive(Clone, Copy)]
-enum Mode {
+pub(super) enum Mode {
     Standard,
     Synchronous,
     Buffered,
@@ -43,7 +43,7 @@ macro_rules! sends {
         #[inline]
         pub fn $send<T: Reducible>(&self, data: &(impl Data<T> + ?Sized), to: impl Into<Destination>, tag: Tag) -> Result<()> {
             let call = &Call::moving::<T>(stringify!($send));
-            self.send_erased(call, Payload::of(call, data.parts())?, to.into(), tag, Mode::$mode)
+            self.send_erased(call, Payload::of(call, data.parts(&mut None))?, to.into(), tag, Mode::$mode)
         }
 
         #[doc = concat!("The nonblocking form of [`", stringify!($send), "`](Self::", stringify!($send), ").")]
@@ -89,7 +89,7 @@ impl Messenger {
         Standard: rsend "MPI_Rsend", irsend "MPI_Irsend", rsend_init "MPI_Rsend_init";
     }
 
-    fn send_erased(
+    pub(super) fn send_erased(
         &self,
         call: &Call,
         data: Payload<'_>,
@@ -104,7 +104,7 @@ impl Messenger {
     }
 
     #[inline(always)]
-    fn defer_send<B: OwnedData, R: Deferred<B>>(
+    pub(super) fn defer_send<B: OwnedData, R: Deferred<B>>(
         &self,
         &call: &Call,
         data: B,
@@ -112,11 +112,21 @@ impl Messenger {
         tag: Tag,
         mode: Mode,
     ) -> Result<R> {
-        let address =
-            Payload::of(&call, data.owned_parts()).and_then(|_| self.outgoing(&call, to, tag));
+        let address = Payload::of(&call, data.owned_parts(Some(&mut None)))
+            .and_then(|_| self.outgoing(&call, to, tag));
+        if const { B::NEEDS_SPARE } {
+            return self.defer_message(address, data, |address| {
+                let task = Task(async move |device: &Device, data: &mut B| {
+                    let spare = &mut None;
+                    let data = Payload::of(&call, data.owned_parts(Some(spare)))?;
+                    start(device, address, data, mode)?.cancellable().await
+                });
+                (address.site, task)
+            });
+        }
         self.defer_message(address, data, |address| {
             let send = OneTransfer::new(move |device, data: &mut B| {
-                start(device, address, Payload::of(&call, data.owned_parts())?, mode)
+                start(device, address, Payload::of(&call, data.owned_parts(None))?, mode)
             });
             (address.site, send)
         })

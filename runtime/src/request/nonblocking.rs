@@ -86,6 +86,14 @@ impl<B: Owned, Kind> Request<B, Kind> {
         }
     }
 
+    pub(crate) fn poll_with_status(
+        &mut self,
+        context: &mut Context<'_>,
+    ) -> Poll<Result<(B, Status)>> {
+        ready!(self.run.poll(context));
+        Poll::Ready(self.finish().map(|(buffers, envelope)| (buffers, envelope.status())))
+    }
+
     /// Blocks until the call has finished, and hands back its buffers. If it fails,
     /// [`Error::take_buffer`](crate::Error::take_buffer) has them.
     #[doc(alias = "MPI_Wait")]
@@ -157,8 +165,7 @@ impl<B: Owned, Kind> Future for Request<B, Kind> {
     type Output = Result<B>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<B>> {
-        ready!(self.run.poll(context));
-        Poll::Ready(self.finish().map(|(buffers, _)| buffers))
+        self.poll_with_status(context).map_ok(|(buffers, _)| buffers)
     }
 }
 

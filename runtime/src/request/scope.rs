@@ -5,6 +5,9 @@
 use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
 
+#[cfg(feature = "ndarray")]
+use ndarray::{ArrayView, ArrayViewMut, Dimension};
+
 use crate::Result;
 use crate::buffer::{Lent, Loans, Ticket};
 use crate::check::Call;
@@ -33,6 +36,43 @@ impl<'scope> Scope<'scope, '_> {
     ) -> Lent<'scope, &'scope mut [T]> {
         let len = data.len();
         self.loans.lend(data, len)
+    }
+}
+
+#[cfg(feature = "ndarray")]
+impl<'scope> Scope<'scope, '_> {
+    /// Lends a view of an array for sends to read, until the scope ends.
+    ///
+    /// ```
+    /// use ndarray::{Array2, s};
+    ///
+    /// # reducible::threads(2, |world| {
+    /// let other = 1 - world.rank();
+    /// let mut field = Array2::from_elem((4, 6), world.rank());
+    /// let (edge, ghost) = field.multi_slice_mut((s![.., 4], s![.., 5]));
+    /// world.scope(|scope| {
+    ///     let receive = world.irecv(scope.lend_array_mut(ghost), other, 0)?;
+    ///     world.isend(scope.lend_array(edge.view()), other, 0)?.wait()?;
+    ///     receive.wait().map(drop)
+    /// })?;
+    /// assert_eq!(field[[3, 5]], other);
+    /// # Ok(()) }).unwrap();
+    /// ```
+    pub fn lend_array<T: Reducible, D: Dimension + 'static>(
+        &'scope self,
+        view: ArrayView<'scope, T, D>,
+    ) -> Lent<'scope, ArrayView<'scope, T, D>> {
+        let len = view.len();
+        self.loans.lend(view, len)
+    }
+
+    /// Lends a view of an array for receives to write, until the scope ends.
+    pub fn lend_array_mut<T: Reducible, D: Dimension + 'static>(
+        &'scope self,
+        view: ArrayViewMut<'scope, T, D>,
+    ) -> Lent<'scope, ArrayViewMut<'scope, T, D>> {
+        let len = view.len();
+        self.loans.lend(view, len)
     }
 }
 

@@ -2,14 +2,14 @@
 
 use super::Window;
 use super::action::{Action, NoSuchRegion, Step};
-use super::operand::{Operand, Parts, PartsMut};
+use super::operand::Operand;
 use super::origin::{Origin, not_attached};
 use super::place::{Destination, Places, Spot};
 use super::remote::{Fetch, Patience};
 use super::stripes::{ANY, OWNERS, Waiting, doublings};
 use super::target::Target;
 use super::thresholds::{GATHERED_BYTES, SELECTED_PER_STEP, STEP_BYTES};
-use crate::buffer::Scratch;
+use crate::buffer::{Parts, PartsMut, Scratch};
 use crate::check::Call;
 use crate::element::ElementType;
 use crate::error::error;

@@ -7,12 +7,13 @@ use std::ptr::NonNull;
 
 use super::action::Action;
 use super::memory::MAIN;
-use super::operand::{Parts, put};
+use super::operand::put;
 use super::origin::Origin;
 use super::place::{Destination, Places};
 use super::stripes::{Locked, StripedLock, Striping};
 use super::thresholds::STEP_BYTES;
 use super::{Epoch, Place, Region};
+use crate::buffer::Parts;
 use crate::check::Call;
 use crate::element::ElementType;
 use crate::op::is_whole_rows;
@@ -91,15 +92,8 @@ impl<T: Reducible> Epoch<'_, T> {
     const ELEMENT: &'static ElementType = ElementType::of::<T>();
 
     #[inline(always)]
-    pub(super) fn put_directly(
-        &self,
-        (data, view): Parts<'_, T>,
-        rank: usize,
-        at: &impl Place,
-    ) -> bool {
-        if view.is_some() {
-            return false;
-        }
+    pub(super) fn put_directly(&self, data: Parts<'_, T>, rank: usize, at: &impl Place) -> bool {
+        let Some(data) = data.whole() else { return false };
         let Some((run, _locked)) = self.lock_run(rank, at, data.len()) else { return false };
         // SAFETY: the promise of `lock_run`.
         unsafe { put(Self::ELEMENT, data.as_ptr().cast(), run.cast(), data.len()) };
@@ -118,13 +112,13 @@ impl<T: Reducible> Epoch<'_, T> {
     pub(super) fn reduce_directly<O: Op<T>>(
         &self,
         op: &O,
-        (data, view): Parts<'_, T>,
+        data: Parts<'_, T>,
         before: Option<&mut [T]>,
         rank: usize,
         at: &impl Place,
     ) -> bool {
-        let fits = view.is_none()
-            && before.as_ref().is_none_or(|before| before.len() == data.len())
+        let Some(data) = data.whole() else { return false };
+        let fits = before.as_ref().is_none_or(|before| before.len() == data.len())
             && is_whole_rows(data.len(), op.row_width());
         if !fits {
             return false;
@@ -146,12 +140,13 @@ impl<T: Reducible> Epoch<'_, T> {
         &self,
         call: &Call,
         action: Action<'_>,
-        (data, view): Parts<'_, T>,
+        data: Parts<'_, T>,
         (rank, at): Destination<'_>,
     ) -> Option<Result<()>> {
+        let data = data.whole()?;
         let (origin, offset) = (self.origin(), start_of(at, data.len())?);
         let len = origin.client.as_ref()?.known_len(rank)?;
-        let is_plain = view.is_none() && !Self::ELEMENT.shape.padded && size_of::<T>() > 0;
+        let is_plain = !Self::ELEMENT.shape.padded && size_of::<T>() > 0;
         if !is_plain
             || origin.keeps_stats
             || !origin.grants.covers_remote(rank)

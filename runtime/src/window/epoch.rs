@@ -3,11 +3,10 @@
 use super::access::{Access, Buffers};
 use super::action::Action;
 use super::grants::{Opened, Reach};
-use super::operand::Parts;
 use super::place::Destination;
 use super::remote::{Fetch, Patience, listed};
 use super::{Lock, Place, TargetRank, Window};
-use crate::buffer::{Data, DataMut};
+use crate::buffer::{Data, DataMut, Parts, PartsMut};
 use crate::check::Call;
 use crate::error::error;
 use crate::{Op, Reducible, Result};
@@ -159,7 +158,8 @@ impl<T: Reducible> Epoch<'_, T> {
         rank: impl TargetRank,
         at: impl Place,
     ) -> Result<()> {
-        let (data, Some(rank)) = (data.parts(), rank.rank()) else { return Ok(()) };
+        let spare = &mut None;
+        let (data, Some(rank)) = (data.parts(spare), rank.rank()) else { return Ok(()) };
         if self.put_directly(data, rank, &at) {
             return Ok(());
         }
@@ -177,12 +177,13 @@ impl<T: Reducible> Epoch<'_, T> {
         at: impl Place,
     ) -> Result<()> {
         let Some(rank) = rank.rank() else { return Ok(()) };
-        let (buffer, selection) = buffer.parts_mut();
-        if selection.is_none() && self.get_directly(buffer, rank, &at) {
+        let spare = &mut None;
+        let mut buffer = buffer.parts_mut(spare);
+        if buffer.whole().is_some_and(|buffer| self.get_directly(buffer, rank, &at)) {
             return self.origin().keep_moving();
         }
         let call = Call::moving::<T>("get");
-        self.fetch(call, Action::Get, (None, Some((buffer, selection))), (rank, at.parts()))
+        self.fetch(call, Action::Get, (None, Some(buffer)), (rank, at.parts()))
     }
 
     /// Computes `element = op(element, incoming)` in the window of `rank`.
@@ -196,7 +197,8 @@ impl<T: Reducible> Epoch<'_, T> {
         at: impl Place,
         op: O,
     ) -> Result<()> {
-        let (data, Some(rank)) = (data.parts(), rank.rank()) else { return Ok(()) };
+        let spare = &mut None;
+        let (data, Some(rank)) = (data.parts(spare), rank.rank()) else { return Ok(()) };
         if self.reduce_directly(&op, data, None, rank, &at) {
             return Ok(());
         }
@@ -216,13 +218,15 @@ impl<T: Reducible> Epoch<'_, T> {
         at: impl Place,
         op: O,
     ) -> Result<()> {
-        let (data, Some(rank)) = (data.parts(), rank.rank()) else { return Ok(()) };
-        let (before, selection) = before.parts_mut();
-        if selection.is_none() && self.reduce_directly(&op, data, Some(before), rank, &at) {
+        let spare = &mut None;
+        let (data, Some(rank)) = (data.parts(spare), rank.rank()) else { return Ok(()) };
+        let spare = &mut None;
+        let mut before = before.parts_mut(spare);
+        if before.whole().is_some_and(|it| self.reduce_directly(&op, data, Some(it), rank, &at)) {
             return self.origin().keep_moving();
         }
         let call = Call::reducing::<T, O>("get_accumulate");
-        let buffers = (Some(data), Some((before, selection)));
+        let buffers = (Some(data), Some(before));
         self.fetch(call, Action::Reduce(&listed(&op)), buffers, (rank, at.parts()))
     }
 
@@ -240,10 +244,11 @@ impl<T: Reducible> Epoch<'_, T> {
         let call = Call::reducing::<T, O>("fetch_and_op");
         rank.fetch(|rank| {
             let (data, mut before) = ([value], [value]);
-            if self.reduce_directly(&op, data.parts(), Some(&mut before), rank, &at) {
+            if self.reduce_directly(&op, Parts::new(&data, None), Some(&mut before), rank, &at) {
                 self.origin().keep_moving()?;
             } else {
-                let buffers = (Some(data.parts()), Some(before.parts_mut()));
+                let buffers =
+                    (Some(Parts::new(&data, None)), Some(PartsMut::new(&mut before, None)));
                 self.fetch(call, Action::Reduce(&listed(&op)), buffers, (rank, at.parts()))?;
             }
             Ok(before[0])
@@ -264,7 +269,7 @@ impl<T: Reducible> Epoch<'_, T> {
         let call = Call::moving::<T>("compare_and_swap");
         rank.fetch(|rank| {
             let (data, mut before) = ([new, expected], [new]);
-            let buffers = (Some(data.parts()), Some(before.parts_mut()));
+            let buffers = (Some(Parts::new(&data, None)), Some(PartsMut::new(&mut before, None)));
             self.fetch(call, Action::CompareAndSwap, buffers, (rank, at.parts()))?;
             Ok(before[0])
         })

@@ -9,7 +9,7 @@ use super::action::Action;
 use super::remote::listed;
 use super::staging::{MOST_CALLS, Staging};
 use super::{Local, Place, TargetRank, Window};
-use crate::buffer::{Data, DataMut};
+use crate::buffer::{Data, DataMut, Parts, PartsMut};
 use crate::check::Call;
 use crate::error::error;
 use crate::{Op, Reducible, Result};
@@ -99,7 +99,8 @@ impl<'env, T: Reducible> Fence<'_, 'env, T> {
         at: impl Place,
     ) -> Result<()> {
         let call = Call::moving::<T>("put");
-        let buffers = (Some(data.parts()), None);
+        let spare = &mut None;
+        let buffers = (Some(data.parts(spare)), None);
         // SAFETY: it keeps no borrow but those for `'env`.
         unsafe { self.stage(&call, (Action::Put, Keeping::Copied), buffers, rank.rank(), &at) }
     }
@@ -113,7 +114,8 @@ impl<'env, T: Reducible> Fence<'_, 'env, T> {
         at: impl Place,
     ) -> Result<()> {
         let call = Call::moving::<T>("put_lent");
-        let buffers = (Some(data.parts()), None);
+        let spare = &mut None;
+        let buffers = (Some(data.parts(spare)), None);
         // SAFETY: it keeps no borrow but those for `'env`.
         unsafe { self.stage(&call, (Action::Put, Keeping::Lent), buffers, rank.rank(), &at) }
     }
@@ -128,7 +130,8 @@ impl<'env, T: Reducible> Fence<'_, 'env, T> {
         at: impl Place,
     ) -> Result<()> {
         let call = Call::moving::<T>("get");
-        let buffers = (None, Some(buffer.parts_mut()));
+        let spare = &mut None;
+        let buffers = (None, Some(buffer.parts_mut(spare)));
         // SAFETY: it keeps no borrow but those for `'env`.
         unsafe { self.stage(&call, (Action::Get, Keeping::Lent), buffers, rank.rank(), &at) }
     }
@@ -144,7 +147,8 @@ impl<'env, T: Reducible> Fence<'_, 'env, T> {
         op: O,
     ) -> Result<()> {
         let call = Call::reducing::<T, O>("accumulate");
-        let buffers = (Some(data.parts()), None);
+        let spare = &mut None;
+        let buffers = (Some(data.parts(spare)), None);
         // SAFETY: it keeps no borrow but those for `'env`.
         unsafe {
             self.stage(
@@ -168,7 +172,8 @@ impl<'env, T: Reducible> Fence<'_, 'env, T> {
         op: O,
     ) -> Result<()> {
         let call = Call::reducing::<T, O>("accumulate_lent");
-        let buffers = (Some(data.parts()), None);
+        let spare = &mut None;
+        let buffers = (Some(data.parts(spare)), None);
         // SAFETY: it keeps no borrow but those for `'env`.
         unsafe {
             self.stage(
@@ -193,7 +198,8 @@ impl<'env, T: Reducible> Fence<'_, 'env, T> {
         op: O,
     ) -> Result<()> {
         let call = Call::reducing::<T, O>("get_accumulate");
-        let buffers = (Some(data.parts()), Some(before.parts_mut()));
+        let [read, written] = &mut [None, None];
+        let buffers = (Some(data.parts(read)), Some(before.parts_mut(written)));
         // SAFETY: it keeps no borrow but those for `'env`.
         unsafe {
             self.stage(
@@ -218,7 +224,8 @@ impl<'env, T: Reducible> Fence<'_, 'env, T> {
         op: O,
     ) -> Result<()> {
         let (call, data) = (Call::reducing::<T, O>("fetch_and_op"), [value]);
-        let buffers = (Some(data.parts()), Some((slice::from_mut(before), None)));
+        let buffers =
+            (Some(Parts::new(&data, None)), Some(PartsMut::new(slice::from_mut(before), None)));
         // SAFETY: it keeps no borrow but those for `'env`.
         unsafe {
             self.stage(
@@ -244,7 +251,8 @@ impl<'env, T: Reducible> Fence<'_, 'env, T> {
         at: impl Place,
     ) -> Result<()> {
         let (call, data) = (Call::moving::<T>("compare_and_swap"), [new, expected]);
-        let buffers = (Some(data.parts()), Some((slice::from_mut(before), None)));
+        let buffers =
+            (Some(Parts::new(&data, None)), Some(PartsMut::new(slice::from_mut(before), None)));
         // SAFETY: it keeps no borrow but those for `'env`.
         unsafe {
             self.stage(&call, (Action::CompareAndSwap, Keeping::Copied), buffers, rank.rank(), &at)

@@ -9,7 +9,7 @@ use super::Window;
 use super::origin::{Origin, not_attached};
 use super::place::{Places, Region};
 use super::stripes::{GUARDS, HOLD, OWNERS, Waiting, ones};
-use crate::buffer::{Data, DataMut, Selection};
+use crate::buffer::{Data, DataMut, Parts, PartsMut, Spare};
 use crate::check::Call;
 use crate::error::error;
 use crate::progress::Holding;
@@ -151,8 +151,8 @@ macro_rules! like_a_slice {
     ($($guard:ident),*) => {$(
         impl<T> Data<T> for $guard<'_, T> {
             #[inline]
-            fn parts(&self) -> (&[T], Option<&Selection>) {
-                (self, None)
+            fn parts<'a>(&'a self, _: &'a mut Spare) -> Parts<'a, T> {
+                Parts::new(self, None)
             }
         }
 
@@ -174,8 +174,8 @@ like_a_slice!(Local, LocalMut);
 
 impl<T> DataMut<T> for LocalMut<'_, T> {
     #[inline]
-    fn parts_mut(&mut self) -> (&mut [T], Option<&Selection>) {
-        (self, None)
+    fn parts_mut<'a>(&'a mut self, _: &'a mut Spare) -> PartsMut<'a, T> {
+        PartsMut::new(self, None)
     }
 }
 

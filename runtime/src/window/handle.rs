@@ -129,7 +129,8 @@ impl<T: Reducible> Window<T> {
     #[track_caller]
     pub fn read(&self, buffer: &mut (impl DataMut<T> + ?Sized), at: impl Place) -> Result<()> {
         let (call, origin) = (Call::moving::<T>("read"), &self.origin);
-        let (buffers, place) = ((None, Some(buffer.parts_mut())), (origin.rank(), at.parts()));
+        let spare = &mut None;
+        let (buffers, place) = ((None, Some(buffer.parts_mut(spare))), (origin.rank(), at.parts()));
         let access = self.access(&call, Action::Get, buffers, place)?;
         access.check_unguarded(&call)?;
         origin.keep_moving()?;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::stripes::{Locked, Striping};
 use super::target::Target;
-use super::thresholds::COPIED_BYTES;
+use super::thresholds::{COPIED_BYTES, MOVED_PARTS};
 use crate::Result;
 use crate::element::{ElementType, Reducible};
 use crate::error::error;
@@ -82,7 +82,7 @@ impl Memory {
     }
 
     /// Takes over a long vector's buffer between threads, and otherwise copies it.
-    pub fn adopt<T: Reducible>(host: &Arc<Host>, values: Vec<T>) -> Result<Self> {
+    pub fn adopt<T: Reducible>(host: &Arc<Host>, mut values: Vec<T>) -> Result<Self> {
         let (element, len) = (ElementType::of::<T>(), values.len());
         if host.is_one_process() && len * element.size > COPIED_BYTES {
             let mut values = ManuallyDrop::new(values);
@@ -91,16 +91,20 @@ impl Memory {
             let allocation = Allocation { region: MAIN, address, len, capacity: values.capacity() };
             return Ok(Self { host: host.clone(), element, allocation });
         }
-        match Self::in_heap::<T>(host, len) {
-            Ok(memory) => {
-                // SAFETY: the new allocation has room for the vector's elements.
-                unsafe {
-                    super::operand::copy(element, values.as_ptr().cast(), memory.start(), len)
-                };
-                Ok(memory)
-            }
-            Err(error) => Err(error.returning(values)),
+        let memory = match Self::in_heap::<T>(host, len) {
+            Ok(memory) => memory,
+            Err(error) => return Err(error.returning(values)),
+        };
+        // The vector shrinks as it is copied, so that the two together take little more than one.
+        let step = (len / MOVED_PARTS).max(COPIED_BYTES / element.size.max(1)).max(1);
+        for first in (0..len).step_by(step).rev() {
+            let (part, to) = (&values[first..], memory.start().wrapping_add(first * element.size));
+            // SAFETY: the new allocation has room for all of the vector's elements.
+            unsafe { super::operand::copy(element, part.as_ptr().cast(), to, part.len()) };
+            values.truncate(first);
+            values.shrink_to_fit();
         }
+        Ok(memory)
     }
 
     fn start(&self) -> *mut u8 {

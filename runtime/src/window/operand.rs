@@ -4,13 +4,9 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use crate::Result;
-use crate::buffer::{Selection, copy_bytes};
+use crate::buffer::{Parts, PartsMut, Selection, copy_bytes};
 use crate::check::Call;
 use crate::element::ElementType;
-
-/// A whole buffer, and which of its elements are meant if not all.
-pub type Parts<'a, T> = (&'a [T], Option<&'a Selection>);
-pub type PartsMut<'a, T> = (&'a mut [T], Option<&'a Selection>);
 
 /// Where a call's operands or results lie. Like a raw pointer it promises nothing, so whatever follows
 /// it is `unsafe`.
@@ -31,31 +27,25 @@ impl<'a> Operand<'a> {
 
     /// Checks that the parts of a `Data` lie in its buffer.
     #[inline(always)]
-    pub fn source<T>(call: &Call, (buffer, selection): Parts<'a, T>) -> Result<Self> {
-        let whole = Self::new(buffer.as_ptr().cast_mut().cast(), None, buffer.len());
-        whole.select(call, "the data", selection, size_of::<T>())
+    pub fn source<T>(call: &Call, parts: Parts<'a, T>) -> Result<Self> {
+        Self::of(call, "the data", parts)
     }
 
     /// Checks that the parts of a `DataMut` lie in its buffer.
     #[inline(always)]
-    pub fn results<T>(call: &Call, (buffer, selection): PartsMut<'a, T>) -> Result<Self> {
-        let whole = Self::new(buffer.as_mut_ptr().cast(), None, buffer.len());
-        whole.select(call, "the result buffer", selection, size_of::<T>())
+    pub fn results<T>(call: &Call, parts: PartsMut<'a, T>) -> Result<Self> {
+        Self::of(call, "the result buffer", parts.into_shared())
     }
 
     #[inline(always)]
-    fn select(
-        self,
-        call: &Call,
-        what: &str,
-        selection: Option<&'a Selection>,
-        size: usize,
-    ) -> Result<Self> {
-        let Some(selection) = selection else { return Ok(self) };
-        selection.check(call, what, self.len, size)?;
+    fn of<T>(call: &Call, what: &str, parts: Parts<'a, T>) -> Result<Self> {
+        parts.check(call, what)?;
+        let (start, len, selection) = parts.raw();
+        let start = start.cast_mut();
+        let Some(selection) = selection else { return Ok(Self::new(start.cast(), None, len)) };
         Ok(match selection.as_range() {
-            Some(run) => Self::new(self.start.wrapping_add(run.start * size), None, run.len()),
-            None => Self::new(self.start, Some(selection), selection.len()),
+            Some(run) => Self::new(start.wrapping_add(run.start).cast(), None, run.len()),
+            None => Self::new(start.cast(), Some(selection), selection.len()),
         })
     }
 

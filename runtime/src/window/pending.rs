@@ -1,18 +1,18 @@
 //! The request forms of an epoch's calls.
 
 use super::action::Action;
-use super::operand::{Operand, Parts};
+use super::operand::Operand;
 use super::origin::Origin;
 use super::remote::Fetch;
 use super::remote::listed;
 use super::{Epoch, Place, TargetRank};
-use crate::buffer::{Data, DataMut};
+use crate::buffer::{Data, DataMut, Parts, Spare};
 use crate::check::Call;
 use crate::error::error;
 use crate::{Op, Reducible, Result, Wait};
 
 /// Finds the elements of a result buffer.
-type Results<B> = for<'a> fn(&Call, &'a mut B) -> Result<Operand<'a>>;
+type Results<B> = for<'a> fn(&Call, &'a mut B, &'a mut Spare) -> Result<Operand<'a>>;
 
 /// A one-sided call in flight, which can't outlive its epoch. It holds the buffer for any results, and
 /// [`wait`](Self::wait) hands that back.
@@ -43,7 +43,7 @@ impl<T: Reducible> Epoch<'_, T> {
         at: impl Place,
     ) -> Result<Pending<'_, ()>> {
         let call = Call::moving::<T>("rput");
-        self.updating(call, Action::Put, data.parts(), rank, at)
+        self.updating(call, Action::Put, data.parts(&mut None), rank, at)
     }
 
     /// The request form of [`accumulate`](Self::accumulate). It sends the call off at once.
@@ -57,7 +57,7 @@ impl<T: Reducible> Epoch<'_, T> {
         op: O,
     ) -> Result<Pending<'_, ()>> {
         let call = Call::reducing::<T, O>("raccumulate");
-        self.updating(call, Action::Reduce(&listed(&op)), data.parts(), rank, at)
+        self.updating(call, Action::Reduce(&listed(&op)), data.parts(&mut None), rank, at)
     }
 
     /// The request form of [`get`](Self::get). `buffer` may be owned or borrowed.
@@ -84,7 +84,13 @@ impl<T: Reducible> Epoch<'_, T> {
         op: O,
     ) -> Result<Pending<'_, B>> {
         let call = Call::reducing::<T, O>("rget_accumulate");
-        self.fetching(call, Action::Reduce(&listed(&op)), (Some(data.parts()), before), rank, at)
+        self.fetching(
+            call,
+            Action::Reduce(&listed(&op)),
+            (Some(data.parts(&mut None)), before),
+            rank,
+            at,
+        )
     }
 
     fn updating(
@@ -107,9 +113,14 @@ impl<T: Reducible> Epoch<'_, T> {
         rank: impl TargetRank,
         at: impl Place,
     ) -> Result<Pending<'_, B>> {
-        let results: Results<B> = |call, buffer| Operand::results::<T>(call, buffer.parts_mut());
-        let fetch =
-            self.begin(&call, action, (data, Some(buffer.parts_mut())), (rank.rank(), &at))?;
+        let results: Results<B> =
+            |call, buffer, spare| Operand::results::<T>(call, buffer.parts_mut(spare));
+        let fetch = self.begin(
+            &call,
+            action,
+            (data, Some(buffer.parts_mut(&mut None))),
+            (rank.rank(), &at),
+        )?;
         let fetch = fetch.map(|fetch| (fetch, results));
         Ok(Pending { origin: self.origin(), call, buffer: Some(buffer), fetch })
     }
@@ -130,7 +141,8 @@ impl<B> Pending<'_, B> {
         let (Some((fetch, results)), Some(buffer)) = (self.fetch.take(), &mut self.buffer) else {
             return Ok(());
         };
-        let (call, results) = (&self.call, results(&self.call, buffer)?);
+        let (call, spare) = (&self.call, &mut None);
+        let results = results(call, buffer, spare)?;
         if results.len != fetch.count {
             return Err(error!(InvalidArgument, "{call}: the result buffer changed its length"));
         }

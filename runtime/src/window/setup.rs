@@ -120,14 +120,8 @@ unsafe fn join(
     };
     let (memory, unjoined, served) = (memory?, unjoined?, served?);
 
-    let address = share_address(comm, call, (&local_ranks, number), unjoined)?;
-    // SAFETY: the host's first rank made it for the same ranks, in this same collective call. The
-    // others look at this rank's memory only after the tally below.
-    let state = unsafe { HostState::join(engine.host().clone(), element, local_ranks, address) };
-    let state = Arc::new(state.ok_or_else(|| {
-        let detail = format_args!("rank {rank} gives the type another size or alignment");
-        comm.engine.disagreement(comm.engine.site(&call), detail)
-    })?);
+    // SAFETY: the others look at this rank's memory only after the tally below.
+    let state = Arc::new(unsafe { share_state(comm, call, element, local_ranks, unjoined) }?);
     let own = state.numbered(number);
     own.register_owner(engine.index_of(engine.rank()).expect("a rank is on its own host"));
     // SAFETY: this is the owner, and the others look only after the tally below.
@@ -151,7 +145,7 @@ unsafe fn join(
     Ok(Origin::new(comm, identity, state, client))
 }
 
-fn local_ranks(comm: &Comm) -> LocalRanks {
+pub(super) fn local_ranks(comm: &Comm) -> LocalRanks {
     let (engine, all) = (&comm.engine, 0..comm.size());
     if engine.port().is_none() {
         return LocalRanks::Run(all);
@@ -160,14 +154,21 @@ fn local_ranks(comm: &Comm) -> LocalRanks {
     LocalRanks::new(all.filter(is_local).collect())
 }
 
-/// Broadcasts the address of a host's state among its ranks, of which this has `number`.
-fn share_address(
+/// Hands a host's state from its first rank, which gives it as `unjoined`, to all of `local_ranks`.
+///
+/// # Safety
+///
+/// Nothing looks at a target's memory until its owner has installed that.
+pub(super) unsafe fn share_state(
     comm: &Comm,
     call: Call,
-    (local_ranks, number): (&LocalRanks, usize),
+    element: &'static ElementType,
+    local_ranks: LocalRanks,
     unjoined: Option<Unjoined<'_>>,
-) -> Result<Address> {
-    let team: Cow<'_, [u32]> = match local_ranks {
+) -> Result<HostState> {
+    let (engine, rank) = (&comm.engine, comm.rank());
+    let number = local_ranks.find(rank).expect("a rank is on its own host");
+    let team: Cow<'_, [u32]> = match &local_ranks {
         LocalRanks::Run(run) => comm.peers[run.clone()].into(),
         LocalRanks::List(list) => list.iter().map(|&rank| comm.peers[rank]).collect(),
     };
@@ -176,5 +177,12 @@ fn share_address(
         let (link, buffer) = (link.among(&team, number), SliceMut::new(&mut address));
         collective::broadcast(&link, &Hierarchy::default(), buffer, 0).await
     })?;
-    Ok(Address(address[0]))
+    // SAFETY: the caller's promise. The first rank made it for the same ranks, in this same collective call.
+    let state = unsafe {
+        HostState::join(engine.host().clone(), element, local_ranks, Address(address[0]))
+    };
+    state.ok_or_else(|| {
+        let detail = format_args!("rank {rank} gives the type another size or alignment");
+        engine.disagreement(engine.site(&call), detail)
+    })
 }

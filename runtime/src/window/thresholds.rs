@@ -41,3 +41,6 @@ pub const SHIPPED_OPERAND_BYTES: usize = 4 << 20;
 /// The most that an origin sends to one target before it waits for the target to have acted on it. It
 /// bounds what a target must keep while a lock or a guard holds the commands up.
 pub const UNANSWERED_BYTES: usize = 4 << 20;
+
+/// A vector that moves to shared memory is freed in at most about this many parts.
+pub const MOVED_PARTS: usize = 32;

@@ -20,6 +20,7 @@ suite! {
     folds,
     forest,
     gather,
+    host_tables,
     intercomm,
     topology,
     long_messages,

@@ -43,7 +43,8 @@ pub struct Selection {
 #[derive(Clone)]
 pub(super) enum Layout {
     /// From the start of the span: runs of `run` elements along `row`, for each point of `outer`,
-    /// whose first axis varies fastest. Rows never overlap each other.
+    /// whose first axis varies fastest. Rows never overlap each other, unless the grid is [an
+    /// array's](Selection::of_array).
     Grid {
         run: usize,
         row: Axis,
@@ -160,20 +161,36 @@ impl Selection {
         Ok(Self { len, span: low..end, layout: Layout::Indexed(Arc::new(Indices::new(indices))) })
     }
 
-    /// Merges the axes that continue each other. Gives `None` on overflow, or if rows overlap.
-    pub(super) fn grid(start: usize, mut run: usize, axes: &[Axis]) -> Option<Self> {
-        if run == 0 || axes.iter().any(|axis| axis.count == 0) {
+    /// Gives `None` on overflow, or if rows overlap.
+    pub(super) fn grid(start: usize, run: usize, axes: &[Axis]) -> Option<Self> {
+        Self::merged::<false>(start, run, axes.iter().copied())
+    }
+
+    /// The places of an array with these axes, the fastest first. Its rows may interleave, as a transposed
+    /// array's do, so it serves only as a call's own buffer and never as places in a window.
+    #[cfg(feature = "ndarray")]
+    pub(super) fn of_array(axes: impl Iterator<Item = Axis> + Clone) -> Self {
+        Self::merged::<true>(0, 1, axes).expect("an array's length and offsets fit an isize")
+    }
+
+    /// Merges the axes that continue each other.
+    fn merged<const MAY_INTERLEAVE: bool>(
+        start: usize,
+        mut run: usize,
+        axes: impl Iterator<Item = Axis> + Clone,
+    ) -> Option<Self> {
+        if run == 0 || axes.clone().any(|axis| axis.count == 0) {
             let layout = Layout::Grid { run: 0, row: Axis::ONCE, outer: None };
             return Some(Self { len: 0, span: 0..0, layout });
         }
         let (mut len, mut reach) = (run, run);
         let (mut row, mut outer) = (None::<Axis>, Vec::new());
-        for &axis in axes.iter().filter(|axis| axis.count > 1) {
+        for axis in axes.filter(|axis| axis.count > 1) {
             len = len.checked_mul(axis.count)?;
             match outer.last_mut().or(row.as_mut()) {
                 None if axis.stride == run => run = len,
                 None => row = Some(axis),
-                Some(_) if axis.stride < reach => return None,
+                Some(_) if !MAY_INTERLEAVE && axis.stride < reach => return None,
                 Some(last) if last.stride.checked_mul(last.count) == Some(axis.stride) => {
                     last.count *= axis.count
                 }

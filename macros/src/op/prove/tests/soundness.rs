@@ -196,7 +196,7 @@ fn no_proof_and_no_counterexample_is_false() {
     println!("seeds {seeds:?}, by law: {tallies:?}");
     let (ops, thorough) = (seeds.end - seeds.start, seeds.filter(is_thorough).count() as u64);
     for (tally, share) in tallies.iter().zip([5, 8, 20]) {
-        assert!(tally.proved > ops / share && tally.proved > 3 * tally.missed);
+        assert!(tally.proved > ops / share && tally.proved > 4 * tally.missed);
         assert!(tally.confirmed_counterexamples > thorough / 8);
     }
 }
