@@ -71,8 +71,8 @@ fn several() -> Result<()> {
         let other = 1 - world.rank();
         // ANCHOR: several
         let mut receives = [Some(world.irecv([0], other, 0)?), Some(world.irecv([0], other, 1)?)];
-        world.send(&[11], other, 1)?;
-        world.send(&[10], other, 0)?;
+        world.send(&[11usize], other, 1)?;
+        world.send(&[10usize], other, 0)?;
         while let Some((index, [value])) = world.wait_any(&mut receives)? {
             assert_eq!(value, 10 + index);
         }

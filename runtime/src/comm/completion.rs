@@ -58,8 +58,8 @@ impl Messenger {
     /// ```
     /// # reducible::threads(1, |world| {
     /// let mut receives = [Some(world.irecv([0], 0, 0)?), Some(world.irecv([0], 0, 1)?)];
-    /// world.send(&[10], 0, 0)?;
-    /// world.send(&[11], 0, 1)?;
+    /// world.send(&[10usize], 0, 0)?;
+    /// world.send(&[11usize], 0, 1)?;
     /// while let Some((index, [value])) = world.wait_any(&mut receives)? {
     ///     assert_eq!(value, 10 + index);
     /// }
