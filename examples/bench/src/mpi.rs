@@ -43,6 +43,20 @@ pub fn find(prefixes: &[PathBuf]) -> Result<Vec<Mpi>> {
     Ok(found)
 }
 
+/// Those of [`find`] whose names begin with one of `peers`, or all if there is none.
+pub fn choose(prefixes: &[PathBuf], peers: &[String]) -> Result<Vec<Mpi>> {
+    let mut mpis = find(prefixes)?;
+    for peer in peers {
+        ensure!(
+            mpis.iter().any(|mpi| mpi.name.starts_with(peer)),
+            "no MPI's name begins with `{peer}`; found {}",
+            names(&mpis)
+        );
+    }
+    mpis.retain(|mpi| peers.is_empty() || peers.iter().any(|peer| mpi.name.starts_with(peer)));
+    Ok(mpis)
+}
+
 fn name(banner: &str) -> Option<String> {
     let family = if banner.contains("HYDRA") { "mpich" } else { OPEN_MPI };
     let version =

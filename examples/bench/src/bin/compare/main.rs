@@ -3,7 +3,6 @@
 //! `cargo run --release -p reducible-bench -- --help`
 
 mod case;
-mod crew;
 mod options;
 mod plan;
 mod print;
@@ -17,9 +16,9 @@ mod worker;
 
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Parser;
-use reducible_bench::mpi::{self, Mpi};
+use reducible_bench::mpi;
 
 use options::{Command, Options};
 use report::Report;
@@ -30,7 +29,7 @@ fn main() -> Result<()> {
         return worker::main(options);
     }
     let stages = plan::stages(&options, &options.cases()?)?;
-    let mpis = chosen_mpis(&options)?;
+    let mpis = mpi::choose(&options.mpi_prefix, &options.peers)?;
     let mut report = Report::new(&mpis)?;
     println!("{}\nTimes are in µs a call. Ratios are leads over the fastest MPI.", report.machine);
     if options.times_start() {
@@ -52,21 +51,6 @@ fn main() -> Result<()> {
         println!("\n{}", report.summary());
     }
     options.write.map_or(Ok(()), |folder| report.write(&folder))
-}
-
-fn chosen_mpis(options: &Options) -> Result<Vec<Mpi>> {
-    let mut mpis = mpi::find(&options.mpi_prefix)?;
-    for peer in &options.peers {
-        ensure!(
-            mpis.iter().any(|mpi| mpi.name.starts_with(peer)),
-            "no MPI's name begins with `{peer}`; found {}",
-            mpi::names(&mpis)
-        );
-    }
-    mpis.retain(|mpi| {
-        options.peers.is_empty() || options.peers.iter().any(|peer| mpi.name.starts_with(peer))
-    });
-    Ok(mpis)
 }
 
 /// The median seconds of a job in which four threads meet once.

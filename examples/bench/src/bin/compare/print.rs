@@ -1,5 +1,7 @@
 //! The line that each cell gets as the run goes on.
 
+pub use reducible_bench::micros;
+
 use crate::race::{Cell, Placement, Rival};
 use crate::sides::Kind;
 
@@ -9,12 +11,6 @@ pub fn size(bytes: usize) -> String {
         10..20 => format!("{} KiB", bytes >> 10),
         _ => format!("{bytes} B"),
     }
-}
-
-/// Microseconds, to three figures.
-pub fn micros(seconds: f64) -> String {
-    let micros = seconds * 1e6;
-    format!("{micros:.*}", (2.0 - micros.log10().floor()).clamp(0.0, 3.0) as usize)
 }
 
 pub fn geometric_mean(ratios: impl IntoIterator<Item = f64>) -> Option<f64> {

@@ -1,16 +1,11 @@
-//! The lines that pass between the driver and each rank of a side. A rank that waits for a line
-//! sleeps, so all sides stay alive and take turns on the cores.
+//! The lines that pass between the driver and each rank of a side.
 
-use std::io::{BufRead, BufReader, Write};
-use std::os::unix::net::UnixStream;
+use std::fmt::{self, Display, Formatter};
+use std::str::FromStr;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Error, Result, bail};
 
 use crate::case::{self, Case};
-
-/// Files in the folder that the driver gives to a side.
-pub const SOCKET: &str = "socket";
-pub const MEETING: &str = "meeting";
 
 pub enum Order {
     /// Set up buffers for a case in one of the side's forms, make one call and check it.
@@ -35,68 +30,58 @@ pub enum Reply {
     },
 }
 
-pub struct Line(BufReader<UnixStream>);
-
-impl Line {
-    pub fn new(stream: UnixStream) -> Self {
-        Self(BufReader::new(stream))
+impl Display for Order {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Open { case, count, form } => write!(f, "open {case} {count} {form}"),
+            Self::Time { calls } => write!(f, "time {calls}"),
+            Self::Close => write!(f, "close"),
+        }
     }
+}
 
-    pub fn order(&mut self, order: &Order) -> Result<()> {
-        self.write(match order {
-            Order::Open { case, count, form } => format!("open {case} {count} {form}"),
-            Order::Time { calls } => format!("time {calls}"),
-            Order::Close => "close".into(),
-        })
-    }
+impl FromStr for Order {
+    type Err = Error;
 
-    /// The next order, or none once the driver has hung up.
-    pub fn next_order(&mut self) -> Result<Option<Order>> {
-        let line = self.read()?;
-        Ok(Some(match line.split_whitespace().collect::<Vec<_>>()[..] {
-            [] => return Ok(None),
+    fn from_str(line: &str) -> Result<Self> {
+        Ok(match line.split_whitespace().collect::<Vec<_>>()[..] {
             ["open", name, count, form] => {
                 let case =
                     case::all().find(|case| case.to_string() == name).context("unknown case")?;
-                Order::Open { case, count: count.parse()?, form: form.into() }
+                Self::Open { case, count: count.parse()?, form: form.into() }
             }
-            ["time", calls] => Order::Time { calls: calls.parse()? },
-            ["close"] => Order::Close,
+            ["time", calls] => Self::Time { calls: calls.parse()? },
+            ["close"] => Self::Close,
             _ => bail!("unknown order {line:?}"),
-        }))
-    }
-
-    pub fn reply(&mut self, reply: Reply) -> Result<()> {
-        self.write(match reply {
-            Reply::Done => "done".into(),
-            Reply::Absent => "absent".into(),
-            Reply::Wrong => "wrong".into(),
-            Reply::Timed { seconds, hops: [before, after] } => {
-                format!("timed {seconds} {before} {after}")
-            }
         })
     }
+}
 
-    pub fn next_reply(&mut self) -> Result<Reply> {
-        let line = self.read().context("a rank gave no answer in time")?;
+impl Display for Reply {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Done => write!(f, "done"),
+            Self::Absent => write!(f, "absent"),
+            Self::Wrong => write!(f, "wrong"),
+            Self::Timed { seconds, hops: [before, after] } => {
+                write!(f, "timed {seconds} {before} {after}")
+            }
+        }
+    }
+}
+
+impl FromStr for Reply {
+    type Err = Error;
+
+    fn from_str(line: &str) -> Result<Self> {
         Ok(match line.split_whitespace().collect::<Vec<_>>()[..] {
-            ["done"] => Reply::Done,
-            ["absent"] => Reply::Absent,
-            ["wrong"] => Reply::Wrong,
+            ["done"] => Self::Done,
+            ["absent"] => Self::Absent,
+            ["wrong"] => Self::Wrong,
             ["timed", seconds, before, after] => {
-                Reply::Timed { seconds: seconds.parse()?, hops: [before.parse()?, after.parse()?] }
+                Self::Timed { seconds: seconds.parse()?, hops: [before.parse()?, after.parse()?] }
             }
-            _ => bail!("a rank has ended"),
+            _ => bail!("unknown reply {line:?}"),
         })
-    }
-
-    fn write(&mut self, line: String) -> Result<()> {
-        Ok(self.0.get_mut().write_all((line + "\n").as_bytes())?)
-    }
-
-    fn read(&mut self) -> Result<String> {
-        let mut line = String::new();
-        self.0.read_line(&mut line)?;
-        Ok(line)
     }
 }

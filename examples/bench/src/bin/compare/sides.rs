@@ -4,10 +4,10 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use reducible_bench::compile_c;
+use reducible_bench::crew::Crew;
 use reducible_bench::mpi::Mpi;
 
 use crate::case::{Case, Element};
-use crate::crew::Crew;
 use crate::options::Options;
 use crate::plan::Stage;
 use crate::worker::Role;

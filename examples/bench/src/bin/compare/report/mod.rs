@@ -8,7 +8,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
-use reducible_bench::mpi::{self, Mpi};
+use reducible_bench::mpi::Mpi;
 
 use crate::race::Cell;
 
@@ -20,15 +20,7 @@ pub struct Report {
 
 impl Report {
     pub fn new(mpis: &[Mpi]) -> Result<Self> {
-        let cpus = fs::read_to_string("/proc/cpuinfo")?;
-        let model = cpus.lines().find_map(|line| line.strip_prefix("model name")?.split_once(": "));
-        let machine = format!(
-            "Measured on {} cores of {}, against {}.",
-            std::thread::available_parallelism()?,
-            model.map_or(std::env::consts::ARCH, |(_, name)| name),
-            mpi::names(mpis)
-        );
-        Ok(Self { machine, cells: Vec::new(), notes: Vec::new() })
+        Ok(Self { machine: reducible_bench::machine(mpis)?, cells: Vec::new(), notes: Vec::new() })
     }
 
     /// Prints a finding now, and keeps it for the summary.

@@ -3,24 +3,20 @@
 
 #[path = "../peers/interface.rs"]
 mod interface;
-mod meeting;
 mod ours;
 mod peer;
 mod requests;
 mod timing;
 
-use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
-use reducible_bench::cores::{Cores, available, bind};
-use rustix::process::{Signal, set_parent_process_death_signal};
+use anyhow::Result;
+use reducible_bench::crew;
 
 use crate::case::Part;
-use crate::protocol::{Line, Order, Reply, SOCKET};
+use crate::protocol::{Order, Reply};
 use crate::values::Value;
-use meeting::Meeting;
 use timing::Turn;
 
 #[derive(clap::Args)]
@@ -70,8 +66,7 @@ fn buffer<T: Value>(len: usize) -> Vec<T> {
 }
 
 pub fn main(Options { role, ranks, folder, library }: Options) -> Result<()> {
-    set_parent_process_death_signal(Some(Signal::KILL))?;
-    keep_freed_memory();
+    crew::prepare_process()?;
     let ours = |world: &reducible::Comm| {
         let served =
             serve(&ours::Ours { world, role }, world.rank(), world.size(), (ranks, role), &folder);
@@ -98,17 +93,6 @@ pub fn main(Options { role, ranks, folder, library }: Options) -> Result<()> {
     Ok(())
 }
 
-/// Some MPI calls allocate a temporary each time. By default glibc may hand it back to the kernel,
-/// and the page faults then take several times as long as the call.
-fn keep_freed_memory() {
-    #[cfg(target_env = "gnu")]
-    // SAFETY: no other thread has started.
-    unsafe {
-        libc::mallopt(libc::M_MMAP_MAX, 0);
-        libc::mallopt(libc::M_TRIM_THRESHOLD, i32::MAX);
-    }
-}
-
 fn serve(
     side: &impl Side,
     rank: usize,
@@ -116,12 +100,7 @@ fn serve(
     (ranks, role): (usize, Role),
     folder: &Path,
 ) -> Result<()> {
-    ensure!(size == ranks, "the job has {size} ranks, not {ranks}");
-    // A launcher binds processes for its users, and nothing binds their threads.
-    let cores = if role == Role::Threads { available(ranks)? } else { bind(rank, ranks)? };
-    let meeting = Meeting::join(folder, rank, ranks, cores)?;
-    let mut line = Line::new(UnixStream::connect(folder.join(SOCKET))?);
-    line.reply(Reply::Done)?;
+    let (meeting, mut line) = crew::join(folder, [rank, size], ranks, role == Role::Threads)?;
     while let Some(Order::Open { case, count, form }) = line.next_order()? {
         let part = Part { operation: case.operation, count, rank, ranks };
         crate::with_element!(case.element, T => match side.open::<T>(&part, &form)? {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
+use reducible_bench::load_peer;
 
 use super::interface::{Peer, Task};
 use super::{Calls, Side, Turn, buffer};
@@ -15,14 +15,8 @@ use crate::values::Value;
 impl Peer {
     pub fn load(path: Option<PathBuf>) -> Result<Self> {
         let path = path.context("a peer needs a library")?;
-        // SAFETY: the driver built the library, whose `peer` has this layout. It is never unloaded.
-        unsafe {
-            // Open MPI's plugins need its symbols to be global.
-            let library = Library::open(Some(path), RTLD_NOW | RTLD_GLOBAL)?;
-            let peer = **library.get::<*const Self>(b"reducible_peer")?;
-            std::mem::forget(library);
-            Ok(peer)
-        }
+        // SAFETY: the driver built the library, whose `peer` has this layout.
+        unsafe { load_peer(&path, "reducible_peer") }
     }
 
     /// Starts MPI, and returns the rank and the size.

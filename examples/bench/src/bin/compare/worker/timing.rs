@@ -4,11 +4,11 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use reducible_bench::crew::{Line, Meeting};
 
 use super::Calls;
-use super::meeting::Meeting;
 use crate::case::Part;
-use crate::protocol::{Line, Order, Reply};
+use crate::protocol::{Order, Reply};
 use crate::values::{Table, Value};
 
 /// From this size each call gets a rewritten input and has its output read, as in a real program.

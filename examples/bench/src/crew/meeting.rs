@@ -10,8 +10,8 @@ use std::time::Instant;
 use anyhow::Result;
 use memmap2::MmapRaw;
 
-use super::Cores;
-use crate::protocol::MEETING;
+use super::MEETING;
+use crate::cores::Cores;
 
 const BYTES: usize = 4096;
 const ARRIVALS: usize = 0;
@@ -65,7 +65,7 @@ impl Meeting {
             }
             start.elapsed().as_secs_f64() * 1e9 / HOPS as f64
         };
-        reducible_bench::median((0..5).map(rally)).unwrap_or_default()
+        crate::median((0..5).map(rally)).unwrap_or_default()
     }
 
     fn word(&self, offset: usize) -> &AtomicUsize {

@@ -1,18 +1,30 @@
-//! The running ranks of one side.
+//! The running ranks of one side. A rank that waits for an order sleeps, so all sides stay alive and
+//! take turns on the cores.
 
+mod line;
+mod meeting;
+mod rank;
+
+use std::fmt::Display;
 use std::io::ErrorKind;
 use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::str::FromStr;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Error, Result, bail, ensure};
 use clap::ValueEnum;
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
-use crate::protocol::{Line, Order, Reply, SOCKET};
-use crate::worker::Role;
+pub use line::Line;
+pub use meeting::Meeting;
+pub use rank::{join, prepare_process};
+
+/// Files in the folder that the driver gives to a side.
+const SOCKET: &str = "socket";
+const MEETING: &str = "meeting";
 
 /// How long ranks may take to start, or to obey one order.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -29,7 +41,7 @@ pub struct Crew {
 impl Crew {
     /// Starts a build of this program as a worker, under the launcher if there is one.
     pub fn start(
-        (program, role): (&Path, Role),
+        (program, role): (&Path, impl ValueEnum),
         ranks: usize,
         launcher: Option<Command>,
         library: Option<PathBuf>,
@@ -73,17 +85,13 @@ impl Crew {
                 Err(error) => return Err(error.into()),
             }
         }
-        self.replies().map(drop)
+        self.lines.iter_mut().try_for_each(|line| line.next_reply().map(drop))
     }
 
     /// Gives every rank an order, and returns their replies.
-    pub fn ask(&mut self, order: &Order) -> Result<Vec<Reply>> {
+    pub fn ask<R: FromStr<Err = Error>>(&mut self, order: &impl Display) -> Result<Vec<R>> {
         self.lines.iter_mut().try_for_each(|line| line.order(order))?;
-        self.replies()
-    }
-
-    fn replies(&mut self) -> Result<Vec<Reply>> {
-        self.lines.iter_mut().map(Line::next_reply).collect()
+        self.lines.iter_mut().map(|line| line.next_reply()?.parse()).collect()
     }
 
     /// Tells the ranks to end, without waiting for them.
