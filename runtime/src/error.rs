@@ -6,11 +6,23 @@ use std::fmt;
 /// The result of a call that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// What went wrong. It prints as a plain message, also when `main` returns it.
+/// Why a call failed. It prints as a plain message, also when `main` returns it.
 ///
-/// After [`InvalidArgument`](Self::InvalidArgument), [`WrongMessage`](Self::WrongMessage) or
-/// [`Limit`](Self::Limit) from a call's own checks, the job can go on. The others end it: every
-/// later call on every rank fails too.
+/// The first three variants usually come from a call's own checks. The program may then handle the
+/// error and go on. The others mean that the job has failed, and every later call on every rank
+/// fails too. A rank also fails the job by returning any error from its closure.
+///
+/// ```
+/// use reducible::Error;
+///
+/// reducible::threads(2, |world| {
+///     let outcome = world.send(&[1.0], world.size(), 0); // There is no such rank.
+///     assert!(matches!(outcome, Err(Error::InvalidArgument(_))));
+///     world.barrier()?; // The job goes on.
+///     Ok(())
+/// })?;
+/// # Ok::<(), reducible::Error>(())
+/// ```
 #[non_exhaustive]
 pub enum Error {
     /// A wrong length, rank, offset or setting. Nothing was sent or written.
@@ -21,9 +33,10 @@ pub enum Error {
     Limit(Report),
     /// Ranks disagree about a collective call.
     Mismatch(Report),
-    /// Every rank waits for another.
+    /// Every rank is blocked, waiting for another. The report says where.
     Deadlock(Report),
-    /// The job ended with a message that was never received.
+    /// The job ended with a message that was never received, or with a call on a star forest that
+    /// was begun and never ended.
     Unfinished(Report),
     /// A rank panicked.
     Panicked(Report),
@@ -31,7 +44,8 @@ pub enum Error {
     PeerFailed(Report),
     /// The job could not start, or its transport broke.
     Transport(Report),
-    /// The program's own error.
+    /// The program's own error, from [`user`](Self::user) or from `?` on a string, an I/O error or
+    /// a parse error.
     User(Box<dyn std::error::Error + Send + Sync>),
 }
 
@@ -44,13 +58,32 @@ struct Details {
 }
 
 impl Error {
-    /// Wraps the program's own error, or a message.
+    /// Wraps the program's own error, or a message, so that a rank's closure can return it.
+    ///
+    /// ```
+    /// use reducible::Error;
+    ///
+    /// let outcome = reducible::threads(2, |world| match world.rank() {
+    ///     0 => Err(Error::user("the mesh is empty")),
+    ///     _ => world.barrier(), // This fails with `PeerFailed`.
+    /// });
+    /// assert_eq!(outcome.unwrap_err().to_string(), "the mesh is empty");
+    /// ```
     pub fn user(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
         Self::User(error.into())
     }
 
-    /// Takes back a buffer of type `B` that a failed nonblocking call owned. Of two, the send buffer
-    /// comes first.
+    /// Takes back a buffer that was moved into a call which then failed. It returns `None` if the
+    /// error holds no buffer of type `B`. If it holds two, the send buffer comes first.
+    ///
+    /// ```
+    /// reducible::threads(1, |world| {
+    ///     let mut error = world.isend(vec![1.5, 2.5], 99, 0).unwrap_err();
+    ///     assert_eq!(error.take_buffer::<Vec<f64>>(), Some(vec![1.5, 2.5]));
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
     pub fn take_buffer<B: 'static>(&mut self) -> Option<B> {
         let buffers = self.buffers_mut()?;
         let buffer = buffers.remove(buffers.iter().position(|buffer| buffer.is::<B>())?);

@@ -8,14 +8,14 @@ pub struct Any;
 /// A number that a program chooses to tell its messages apart.
 pub type Tag = u32;
 
-/// Where a message goes: a `usize`, or an `Option<usize>` whose `None` is the null rank. A send to the
-/// null rank does nothing.
+/// Where a message goes. Pass a `usize`, or an `Option<usize>` whose `None` is the null rank
+/// (`MPI_PROC_NULL`). A send to the null rank does nothing.
 #[derive(Clone, Copy, Debug)]
 #[doc(alias = "MPI_PROC_NULL")]
 pub struct Destination(pub(super) Option<usize>);
 
-/// Where a message comes from: a `usize`, [`Any`], or an `Option<usize>` whose `None` is the null rank.
-/// A receive from the null rank ends at once, and leaves the buffer alone.
+/// Where a message comes from. Pass a `usize`, [`Any`], or an `Option<usize>` whose `None` is the
+/// null rank. A receive from the null rank returns at once, and leaves the buffer unchanged.
 #[derive(Clone, Copy, Debug)]
 pub struct Source(pub(super) Origin);
 

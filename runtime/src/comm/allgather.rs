@@ -11,15 +11,23 @@ use crate::{Counts, Reducible, Result};
 collectives! {
     impl Comm with operands;
 
-    /// Puts every rank's `send`, all of one length, into every rank's `recv` in rank order.
+    /// Concatenates all ranks' `send` buffers, in rank order, into every rank's `recv`. The send
+    /// buffers have the same length.
     ///
     /// ```
-    /// # reducible::threads(3, |world| {
-    /// let mut all = [0; 6];
-    /// world.allgather(&[world.rank(), 7], &mut all)?;
-    /// assert_eq!(all, [0, 7, 1, 7, 2, 7]);
-    /// # Ok(()) }).unwrap();
+    /// reducible::threads(3, |world| {
+    ///     let mut all = [0; 6];
+    ///     world.allgather(&[world.rank(), 7], &mut all)?;
+    ///     assert_eq!(all, [0, 7, 1, 7, 2, 7]);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) unless `recv` is [`size`](Self::size)
+    /// times as long as `send`, and [those of any collective](Comm#errors).
     fn allgather, iallgather, allgather_init, allgather_erased
         as "MPI_Allgather", "MPI_Iallgather", "MPI_Allgather_init";
     from(send) into(recv) |comm, call, link|
@@ -35,8 +43,31 @@ collectives! {
         allgather(link, comm.hierarchy(), send, recv, Even(count))
     }}
 
-    /// As [`allgather`](Self::allgather), for blocks of any lengths. All ranks give the same counts, but
-    /// each may have its own displacements.
+    /// As [`allgather`](Self::allgather), but each rank's block has its own length. All ranks pass
+    /// the same counts; the displacements may differ.
+    ///
+    /// ```
+    /// use reducible::Counts;
+    ///
+    /// reducible::threads(3, |world| {
+    ///     let mine = vec![world.rank(); world.rank()];
+    ///     let mut all = [0; 3];
+    ///     world.allgatherv(&mine, &mut all, &Counts::new([0, 1, 2]))?;
+    ///     assert_eq!(all, [1, 2, 2]);
+    ///
+    ///     // If no rank knows the others' counts:
+    ///     let (all, counts) = world.allgatherv_inferred(&mine)?;
+    ///     assert_eq!(all[counts.range(2)], [2, 2]);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) unless `counts` has a block for each
+    /// rank, every block lies inside `recv`, and `send` is as long as this rank's block. Also
+    /// [those of any collective](Comm#errors).
     fn allgatherv, iallgatherv, allgatherv_init, allgatherv_erased
         as "MPI_Allgatherv", "MPI_Iallgatherv", "MPI_Allgatherv_init";
     from(send) into(recv, counts: &Counts) |comm, call, link|
@@ -69,7 +100,8 @@ impl Comm {
         self.allgatherv_erased(&call, None, SliceMut::new(buffer), counts)
     }
 
-    /// Gives every rank every rank's value.
+    /// As [`allgather`](Self::allgather), for one value from each rank. It returns them in rank
+    /// order.
     #[track_caller]
     pub fn allgather_one<T: Reducible>(&self, value: T) -> Result<Vec<T>> {
         self.allgather_new(&Call::moving::<T>("allgather_one"), &[value])
@@ -81,7 +113,8 @@ impl Comm {
         self.allgather_new(&Call::moving::<T>("allgather_vec"), send)
     }
 
-    /// As [`allgatherv`](Self::allgatherv), but first gathers the counts. Every rank calls this form.
+    /// As [`allgatherv`](Self::allgatherv), but first gathers the counts, and returns them with the
+    /// data. If one rank calls this form, all must.
     #[track_caller]
     pub fn allgatherv_inferred<T: Reducible>(&self, send: &[T]) -> Result<(Vec<T>, Counts)> {
         self.allgatherv_inferred_as("allgatherv_inferred", send)

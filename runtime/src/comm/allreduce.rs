@@ -12,7 +12,11 @@ use crate::op::Reduction;
 use crate::{Op, Persistent, Reducible, Request, Result, collective};
 
 impl Comm {
-    /// Reduces all ranks' `send` buffers element by element, and gives every rank the same bits.
+    /// Reduces all ranks' `send` buffers element by element, into every rank's `recv`.
+    ///
+    /// The result has the same bits on every rank and in every run. The lower rank is always the
+    /// op's left operand, and the op's [`Laws`](crate::Laws) decide how the operands are grouped.
+    /// [`Comm`](Comm#forms-of-a-collective) shows the other forms.
     ///
     /// ```
     /// use reducible::Max;
@@ -26,6 +30,12 @@ impl Comm {
     /// })?;
     /// # Ok::<(), reducible::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if the buffers differ in length, or if
+    /// the op works on [`Rows`](crate::Rows) and they do not hold whole rows. Also
+    /// [those of any collective](Comm#errors).
     #[doc(alias = "MPI_Allreduce")]
     #[track_caller]
     #[inline]
@@ -61,7 +71,8 @@ impl Comm {
         Ok(value)
     }
 
-    /// The nonblocking form of [`allreduce`](Self::allreduce), on one buffer or on a pair.
+    /// The nonblocking form of [`allreduce`](Self::allreduce). It takes a pair `(send, recv)`, or
+    /// one buffer to work in place.
     #[doc(alias = "MPI_Iallreduce")]
     #[track_caller]
     pub fn iallreduce<B: Operands, O: Op<B::Element>>(
@@ -73,7 +84,8 @@ impl Comm {
         self.defer_allreduce(call, buffers, op)
     }
 
-    /// The persistent form of [`allreduce`](Self::allreduce), on one buffer or on a pair.
+    /// The persistent form of [`allreduce`](Self::allreduce). It takes a pair `(send, recv)`, or
+    /// one buffer to work in place.
     #[doc(alias = "MPI_Allreduce_init")]
     #[track_caller]
     pub fn allreduce_init<B: Operands, O: Op<B::Element>>(

@@ -13,8 +13,24 @@ const OWN_BLOCK: &str = "room for this rank's own block";
 collectives! {
     impl Comm with operands;
 
-    /// Divides `send` into equal blocks, and gives block `j` to rank `j`. Block `i` of `recv`, which is
-    /// as long as `send`, comes from rank `i`.
+    /// Divides `send` into one equal block for each rank, and sends block `j` to rank `j`. Block
+    /// `i` of `recv` comes from rank `i`.
+    ///
+    /// ```
+    /// reducible::threads(3, |world| {
+    ///     let rank = world.rank();
+    ///     let mut recv = [0; 3];
+    ///     world.alltoall(&[10 * rank, 10 * rank + 1, 10 * rank + 2], &mut recv)?;
+    ///     assert_eq!(recv, [rank, 10 + rank, 20 + rank]);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) unless the buffers have the same length,
+    /// which is a multiple of [`size`](Self::size). Also [those of any collective](Comm#errors).
     fn alltoall, ialltoall, alltoall_init, alltoall_erased
         as "MPI_Alltoall", "MPI_Ialltoall", "MPI_Alltoall_init";
     from(send) into(recv) |comm, call, link|
@@ -29,17 +45,66 @@ collectives! {
         alltoall(link, comm.hierarchy(), send.map(|send| (send, blocks)), recv, blocks)
     }}
 
-    /// As [`alltoall`](Self::alltoall), for blocks of any lengths. Both ends of a block give the same
-    /// count for it. A request that works in place ignores `send_counts`.
+    /// As [`alltoall`](Self::alltoall), but each block has its own length, which its sender and its
+    /// receiver both give. The nonblocking and persistent forms ignore `send_counts` when they work
+    /// in place.
+    ///
+    /// ```
+    /// use reducible::Counts;
+    ///
+    /// reducible::threads(2, |world| {
+    ///     // Each rank sends one element to rank 0, and two to rank 1.
+    ///     let (send, send_counts) = ([world.rank(); 3], Counts::new([1, 2]));
+    ///     let recv_counts = Counts::new([world.rank() + 1; 2]);
+    ///     let mut recv = vec![0; recv_counts.extent()];
+    ///     world.alltoallv(&send, &send_counts, &mut recv, &recv_counts)?;
+    ///     assert_eq!(recv, if world.rank() == 0 { vec![0, 1] } else { vec![0, 0, 1, 1] });
+    ///
+    ///     // If the receivers don't know the counts:
+    ///     assert_eq!(world.alltoallv_inferred(&send, &send_counts)?.0, recv);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) unless both `Counts` have a block for
+    /// each rank, every block lies inside its buffer, and this rank's block for itself has the same
+    /// length in both. [`Mismatch`](crate::Error::Mismatch) if a sender and its receiver give
+    /// different counts. Also [those of any collective](Comm#errors).
     fn alltoallv, ialltoallv, alltoallv_init, alltoallv_erased
         as "MPI_Alltoallv", "MPI_Ialltoallv", "MPI_Alltoallv_init";
     from(send, send_counts: &Counts) into(recv, recv_counts: &Counts) |comm, call, link|
     check { comm.check_alltoallv(call, send, send_counts, recv.len(), recv_counts) }
     run { alltoall(link, comm.hierarchy(), send.map(|send| (send, Uneven(send_counts))), recv, Uneven(recv_counts)) }
 
-    /// As [`alltoallv`](Self::alltoallv), with a [`Selection`] of each buffer for each rank. The two ends
-    /// of a block select equally many places, in any shapes. If a place of `recv` is selected twice, it
-    /// keeps one of its values. A request that works in place ignores `send_places`.
+    /// As [`alltoallv`](Self::alltoallv), but each block is a [`Selection`] of its buffer, which
+    /// takes the place of MPI's derived datatype.
+    ///
+    /// A block's sender and receiver select the same number of elements, in any shapes. An element
+    /// of `recv` that is selected twice keeps one of its two values. The nonblocking and persistent
+    /// forms ignore `send_places` when they work in place.
+    ///
+    /// ```
+    /// use reducible::Selection;
+    ///
+    /// reducible::threads(2, |world| {
+    ///     // Each rank has a 2 x 2 matrix, and sends column j to rank j, which stores it as a row.
+    ///     let matrix = [1, 2, 3, 4].map(|entry| 10 * world.rank() + entry);
+    ///     let columns = [Selection::strided(0, 2, 2)?, Selection::strided(1, 2, 2)?];
+    ///     let rows = [Selection::contiguous(0, 2)?, Selection::contiguous(2, 2)?];
+    ///     let mut recv = [0; 4];
+    ///     world.alltoallw(&matrix, &columns, &mut recv, &rows)?;
+    ///     assert_eq!(recv, if world.rank() == 0 { [1, 3, 11, 13] } else { [2, 4, 12, 14] });
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`alltoallv`](Self::alltoallv), with selections for counts.
     fn alltoallw, ialltoallw, alltoallw_init, alltoallw_erased
         as "MPI_Alltoallw", "MPI_Ialltoallw", "MPI_Alltoallw_init";
     from(send, send_places: &[Selection]) into(recv, recv_places: &[Selection]) |comm, call, link|
@@ -66,8 +131,9 @@ impl Comm {
         self.alltoallv_erased(&call, None, counts, SliceMut::new(buffer), counts)
     }
 
-    /// As [`alltoallw`](Self::alltoallw), where the block from a rank replaces the block for it. The
-    /// blocks should not share places. One that is indexed, or repeats places, is copied whole.
+    /// As [`alltoallw`](Self::alltoallw), where the block from a rank replaces the block for it.
+    /// The blocks should not overlap. A block that is an indexed selection, or that repeats an
+    /// element, needs a temporary copy of its whole length.
     #[track_caller]
     pub fn alltoallw_in_place<T: Reducible>(
         &self,
@@ -84,7 +150,8 @@ impl Comm {
         self.alltoall_new(&Call::moving::<T>("alltoall_vec"), send)
     }
 
-    /// As [`alltoallv`](Self::alltoallv), but first exchanges the counts. Every rank calls this form.
+    /// As [`alltoallv`](Self::alltoallv), but first exchanges the counts, and returns the receive
+    /// counts with the data. If one rank calls this form, all must.
     #[track_caller]
     pub fn alltoallv_inferred<T: Reducible>(
         &self,

@@ -8,6 +8,23 @@ use crate::{Persistent, Request, Result, collective};
 
 impl Comm {
     /// Blocks until every rank has called it.
+    ///
+    /// ```
+    /// use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+    ///
+    /// let arrived = AtomicUsize::new(0);
+    /// reducible::threads(4, |world| {
+    ///     arrived.fetch_add(1, Relaxed);
+    ///     world.barrier()?;
+    ///     assert_eq!(arrived.load(Relaxed), 4);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [Those of any collective](Comm#errors).
     #[doc(alias = "MPI_Barrier")]
     #[track_caller]
     pub fn barrier(&self) -> Result<()> {

@@ -8,14 +8,32 @@ use crate::check::{Call, Signature};
 use crate::{BufferMut, Persistent, Reducible, Request, Result, collective};
 
 impl Comm {
-    /// Copies the buffer of `root` into every other rank's, which has the same length.
+    /// Copies the buffer of `root` into every other rank's buffer, which has the same length.
+    ///
+    /// ```
+    /// reducible::threads(3, |world| {
+    ///     let mut sizes = if world.rank() == 0 { [64, 32] } else { [0; 2] };
+    ///     world.broadcast(&mut sizes, 0)?;
+    ///     assert_eq!(sizes, [64, 32]);
+    ///
+    ///     assert_eq!(world.broadcast_one(10 * world.rank(), 2)?, 20);
+    ///     assert_eq!(world.ibroadcast(vec![world.rank()], 1)?.wait()?, [1]);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if `root` is not a rank, and
+    /// [those of any collective](Comm#errors).
     #[doc(alias = "MPI_Bcast")]
     #[track_caller]
     pub fn broadcast<T: Reducible>(&self, buffer: &mut [T], root: usize) -> Result<()> {
         self.broadcast_erased(Call::moving::<T>("broadcast"), SliceMut::new(buffer), root)
     }
 
-    /// Gives every rank the value of `root`.
+    /// As [`broadcast`](Self::broadcast), for one value. It returns the root's `value`.
     #[track_caller]
     pub fn broadcast_one<T: Reducible>(&self, mut value: T, root: usize) -> Result<T> {
         let buffer = SliceMut::new(std::slice::from_mut(&mut value));

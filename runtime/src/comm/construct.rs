@@ -11,7 +11,7 @@ use crate::op::Reduction;
 use crate::p2p::{Link, Sequenced};
 use crate::{Max, Request, Result, Wait};
 
-/// A communicator that [`Comm::idup`] is making.
+/// The request of [`Comm::idup`]. Waiting for it, or awaiting it, returns the new communicator.
 #[must_use = "wait for it to get the communicator"]
 pub struct Duplicating<C = Comm> {
     call: Call,
@@ -20,13 +20,13 @@ pub struct Duplicating<C = Comm> {
 }
 
 impl<C> Duplicating<C> {
-    /// Blocks until the communicator is ready.
+    /// Blocks until the communicator is ready. It fails as [`Comm::idup`] describes.
     pub fn wait(self) -> Result<C> {
         let [context] = self.context.wait()?;
         check_minted(&self.call, context).map(self.build)
     }
 
-    /// Advances all pending work, and says whether [`wait`](Self::wait) would return at once.
+    /// Makes progress, and returns whether [`wait`](Self::wait) would return at once.
     pub fn test(&self) -> Result<bool> {
         self.context.test()
     }
@@ -70,7 +70,7 @@ impl<C> std::fmt::Debug for Duplicating<C> {
     }
 }
 
-/// What the ranks of a split have told each other.
+/// The outcome of a split's exchange of colours and keys.
 pub(super) struct Colouring {
     pub context: u32,
     /// The ranks that have this rank's colour, by key and then by rank.
@@ -78,8 +78,29 @@ pub(super) struct Colouring {
 }
 
 impl Comm {
-    /// A communicator of the same ranks, whose calls never match this one's. A library takes one to keep
-    /// its messages apart from its caller's.
+    /// Makes a communicator of the same ranks, whose calls never match this one's. A library uses
+    /// one to keep its messages apart from its caller's. It is a collective.
+    ///
+    /// ```
+    /// reducible::threads(1, |world| {
+    ///     let private = world.dup()?;
+    ///     world.send(&[1], 0, 0)?;
+    ///     private.send(&[2], 0, 0)?;
+    ///     assert_eq!(private.recv_one::<i32>(0, 0)?, 2);
+    ///     assert_eq!(world.recv_one::<i32>(0, 0)?, 1);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Every call that makes a communicator has [the errors of any collective](Comm#errors), and
+    /// these:
+    ///
+    /// - [`Limit`](crate::Error::Limit) once the job has made 2<sup>29</sup> communicators.
+    /// - [`InvalidArgument`](crate::Error::InvalidArgument) if `self` came from
+    ///   [`Threaded::comm`](crate::Threaded::comm).
     #[doc(alias = "MPI_Comm_dup")]
     #[track_caller]
     pub fn dup(&self) -> Result<Comm> {
@@ -87,6 +108,20 @@ impl Comm {
     }
 
     /// The nonblocking form of [`dup`](Self::dup).
+    ///
+    /// ```
+    /// reducible::threads(2, |world| {
+    ///     let request = world.idup()?;
+    ///     assert_eq!(request.wait()?.size(), 2);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`dup`](Self::dup). In a job of `P` ranks, one rank can be rank 0 of only
+    /// 2<sup>29</sup> / `P` such calls; after that they fail with [`Limit`](crate::Error::Limit).
     #[doc(alias = "MPI_Comm_idup")]
     #[track_caller]
     pub fn idup(&self) -> Result<Duplicating> {
@@ -94,7 +129,8 @@ impl Comm {
         self.duplicating(move |context| this.in_context(context))
     }
 
-    /// A communicator of this rank alone. It is not a collective.
+    /// Makes a communicator of this rank alone, like `MPI_COMM_SELF`. It is not a collective. It
+    /// fails as [`dup`](Self::dup) does.
     #[doc(alias = "MPI_COMM_SELF")]
     #[track_caller]
     pub fn alone(&self) -> Result<Comm> {
@@ -103,21 +139,29 @@ impl Comm {
         Ok(self.of_ranks([self.rank()], context))
     }
 
-    /// Makes a communicator of the ranks of each colour. They are ordered by key, then by their rank here.
+    /// Makes one communicator for each value of `colour`, and returns this rank's. Its ranks are
+    /// ordered by `key`, and then by their rank in `self`. It is a collective.
     ///
     /// ```
-    /// # reducible::threads(6, |world| {
-    /// let row = world.split(world.rank() / 3, 0)?;
-    /// assert_eq!((row.rank(), row.size()), (world.rank() % 3, 3));
-    /// # Ok(()) }).unwrap();
+    /// reducible::threads(6, |world| {
+    ///     let row = world.split(world.rank() / 3, 0)?;
+    ///     assert_eq!((row.rank(), row.size()), (world.rank() % 3, 3));
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`dup`](Self::dup).
     #[doc(alias = "MPI_Comm_split")]
     #[track_caller]
     pub fn split(&self, colour: usize, key: usize) -> Result<Comm> {
         self.split_as("split", colour, key)
     }
 
-    /// As [`split`](Self::split), which it matches, but a rank with no colour gets no communicator.
+    /// As [`split`](Self::split), but a rank may pass `None`, MPI's `MPI_UNDEFINED`, and then gets
+    /// no communicator. Some ranks may call this while others call `split`.
     #[doc(alias = "MPI_UNDEFINED")]
     #[track_caller]
     pub fn split_some(&self, colour: Option<usize>, key: usize) -> Result<Option<Comm>> {
@@ -125,8 +169,17 @@ impl Comm {
         Ok(colour.map(|_| self.of_ranks(ranks, context)))
     }
 
-    /// Makes a communicator of the ranks of each host, which share memory. They are ordered as by
-    /// [`split`](Self::split).
+    /// As [`split`](Self::split), with one communicator for each host. A host is a set of ranks
+    /// that share memory.
+    ///
+    /// ```
+    /// use reducible::{Hosts, Job};
+    ///
+    /// let job = Job::new().pretend_hosts(Hosts::Blocks(2));
+    /// let local_ranks = job.threads(4, |world| Ok(world.split_by_host(0)?.rank()))?;
+    /// assert_eq!(local_ranks, [0, 1, 0, 1]);
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
     #[doc(alias = "MPI_Comm_split_type", alias = "MPI_COMM_TYPE_SHARED")]
     #[track_caller]
     pub fn split_by_host(&self, key: usize) -> Result<Comm> {
@@ -138,8 +191,27 @@ impl Comm {
         self.of_ranks(neighbours, context).split_as("split_by_host", 0, key)
     }
 
-    /// Makes a communicator of a group of these ranks, and gives it to the members. Every rank calls it.
-    /// A group's members all pass that group; other ranks may pass other groups.
+    /// Makes a communicator of the ranks in `group`, in the group's order. Ranks outside the group
+    /// get `None`.
+    ///
+    /// Every rank of `self` calls it. All members of a group pass that same group; other ranks may
+    /// pass other groups.
+    ///
+    /// ```
+    /// reducible::threads(4, |world| {
+    ///     let odd = world.group().include([3, 1])?;
+    ///     let new_rank = world.create(&odd)?.map(|comm| comm.rank());
+    ///     assert_eq!(new_rank, [None, Some(1), None, Some(0)][world.rank()]);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument), on every rank, if some rank's group is
+    /// not a subset of this communicator. [`Mismatch`](crate::Error::Mismatch) if a group's members
+    /// pass different groups. Also those of [`dup`](Self::dup).
     #[doc(alias = "MPI_Comm_create")]
     #[track_caller]
     pub fn create(&self, group: &Group) -> Result<Option<Comm>> {
@@ -153,8 +225,9 @@ impl Comm {
         Ok(comm)
     }
 
-    /// As [`create`](Self::create), but only the members need call it. Ranks that share several groups
-    /// make them in the same order.
+    /// As [`create`](Self::create), but only the group's members need call it. Ranks that are in
+    /// several groups make their communicators in the same order. An invalid group is an error only
+    /// on the rank that passes it.
     #[doc(alias = "MPI_Comm_create_group")]
     #[track_caller]
     pub fn create_group(&self, group: &Group) -> Result<Option<Comm>> {
@@ -181,7 +254,7 @@ impl Comm {
         check_agreed(&call, context)
     }
 
-    /// Starts to get a context for `build`.
+    /// Starts a nonblocking agreement on a new context, which the wait passes to `build`.
     #[track_caller]
     pub(super) fn duplicating<C>(
         &self,
@@ -238,7 +311,8 @@ impl Comm {
         Ok(Colouring { context: check_agreed(&call, context)?, ranks })
     }
 
-    /// Checks that the ranks that came with the group `passed` are its members.
+    /// Checks that `came`, the ranks that passed the same group as this one, are exactly the
+    /// members of that group, `passed`.
     pub(super) fn check_came_with(&self, call: &Call, passed: &Group, came: &Group) -> Result<()> {
         if passed.members == came.members {
             return Ok(());

@@ -12,7 +12,7 @@ use crate::{Buffer, BufferMut, Counts, Operands, Result, Root, Selection};
 pub(super) const SEND: &str = "the send buffer";
 pub(super) const RECV: &str = "the receive buffer";
 
-/// An argument that a request keeps, and lends to each run.
+/// An argument that a request owns, and lends to each run.
 pub(super) trait Kept<'a> {
     type Lent;
 
@@ -50,13 +50,15 @@ impl<T: Copied> Kept<'_> for T {
 }
 
 impl Comm {
-    /// The communicator that orders the calls of the type that declares them.
+    /// The communicator that sequences this type's collectives. `Intercomm` has a method of the
+    /// same name, so the macro below serves both.
     #[inline(always)]
     pub(super) fn carrier(&self) -> &Comm {
         self
     }
 
-    /// What the checks and the futures of the declared calls see, on whichever thread they run.
+    /// The state that a call's check and future read. It is `Send`, since the progress thread may
+    /// run the future.
     #[inline(always)]
     pub(super) fn shared(&self) -> &Arc<Members> {
         self.members()

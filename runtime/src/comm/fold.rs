@@ -12,11 +12,15 @@ use crate::p2p::Link;
 use crate::{Buffer, Number, Op, Reducible, Request, Result, Sum, Wait};
 
 impl Comm {
-    /// Folds one array, of which the ranks hold consecutive parts of any lengths. Every rank gets the
-    /// bits of [`fold`](crate::fold) on the whole array, or `None` if that is empty. So the result does
-    /// not depend on the number of ranks, the split, the hosts or the CPU.
+    /// Reduces a distributed array to one element, which every rank gets. The result is `None` if
+    /// the array is empty. It is a collective.
     ///
-    /// For an op that is not associative the ranks must work one after another.
+    /// The array is the ranks' `part`s, of any lengths, concatenated in rank order. The result has
+    /// the bits of [`fold`](crate::fold) on that whole array. So, unlike a local sum followed by an
+    /// allreduce, it does not depend on the number of ranks, the split, the hosts or the CPU.
+    ///
+    /// If the op does not claim to be associative, and is not wrapped in [`Tree`](crate::Tree), the
+    /// ranks work one after another.
     ///
     /// ```
     /// use reducible::{Sum, fold};
@@ -34,7 +38,7 @@ impl Comm {
     ///
     /// # Errors
     ///
-    /// [`Mismatch`](crate::Error::Mismatch) if the ranks name different elements or ops.
+    /// [Those of any collective](Comm#errors). The lengths of the parts need not agree.
     #[track_caller]
     pub fn fold<T: Reducible, O: Op<T>>(&self, part: &[T], op: O) -> Result<Option<T>> {
         let (call, _) = Call::collective("fold", &op);
@@ -44,20 +48,22 @@ impl Comm {
         .map(|mut total| total.pop())
     }
 
-    /// The dot product of two arrays that are split alike, with the bits of [`dot`](crate::dot) on the
-    /// whole arrays. See [`fold`](Self::fold).
+    /// The dot product of two distributed arrays that are split in the same way. It has the bits of
+    /// [`dot`](crate::dot) on the whole arrays. See [`fold`](Self::fold).
     ///
     /// ```
-    /// # reducible::threads(3, |world| {
-    /// let mine = vec![2.0; world.rank()];
-    /// assert_eq!(world.dot(&mine, &mine)?, 12.0);
-    /// # Ok(()) }).unwrap();
+    /// reducible::threads(3, |world| {
+    ///     let mine = vec![2.0; world.rank()];
+    ///     assert_eq!(world.dot(&mine, &mine)?, 12.0);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
     /// ```
     ///
     /// # Errors
     ///
-    /// [`InvalidArgument`](crate::Error::InvalidArgument) if this rank's two parts differ in length, and
-    /// [`Mismatch`](crate::Error::Mismatch) if the ranks name different elements.
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if `a` and `b` differ in length, and
+    /// [those of any collective](Comm#errors).
     #[track_caller]
     pub fn dot<T: Number>(&self, a: &[T], b: &[T]) -> Result<T> {
         let (call, products) = (Call::moving::<T>("dot"), Products::new(a, b)?);
@@ -70,11 +76,13 @@ impl Comm {
     /// The nonblocking form of [`fold`](Self::fold), which fails as that does.
     ///
     /// ```
-    /// # reducible::threads(3, |world| {
-    /// let folding = world.ifold(vec![world.rank(); 2], reducible::Sum)?;
-    /// let (_mine, sum) = folding.wait()?;
-    /// assert_eq!(sum, Some(6));
-    /// # Ok(()) }).unwrap();
+    /// reducible::threads(3, |world| {
+    ///     let folding = world.ifold(vec![world.rank(); 2], reducible::Sum)?;
+    ///     let (_mine, sum) = folding.wait()?;
+    ///     assert_eq!(sum, Some(6));
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
     /// ```
     #[track_caller]
     pub fn ifold<B: Buffer, O: Op<B::Element>>(
@@ -98,15 +106,17 @@ impl Comm {
     /// The nonblocking form of [`dot`](Self::dot), which fails as that does.
     ///
     /// ```
-    /// # reducible::threads(3, |world| {
-    /// let x = [1.0, 2.0];
-    /// let square = world.scope(|scope| {
-    ///     let folding = world.idot(scope.lend(&x), scope.lend(&x))?;
-    ///     // Other work may read `x` here.
-    ///     Ok(folding.wait()?.1)
+    /// reducible::threads(3, |world| {
+    ///     let x = [1.0, 2.0];
+    ///     let square = world.scope(|scope| {
+    ///         let folding = world.idot(scope.lend(&x), scope.lend(&x))?;
+    ///         // Other work may read `x` here.
+    ///         Ok(folding.wait()?.1)
+    ///     })?;
+    ///     assert_eq!(square, 15.0);
+    ///     Ok(())
     /// })?;
-    /// assert_eq!(square, 15.0);
-    /// # Ok(()) }).unwrap();
+    /// # Ok::<(), reducible::Error>(())
     /// ```
     #[track_caller]
     pub fn idot<T: Number, A: Buffer<Element = T>, B: Buffer<Element = T>>(
@@ -126,7 +136,7 @@ impl Comm {
 }
 
 impl Members {
-    /// Gives one total, or none.
+    /// Returns a vector with the total, or an empty one if the array is empty.
     async fn fold_leaves<T: Reducible, O: Op<T>>(
         &self,
         link: &Link<'_>,
@@ -139,7 +149,8 @@ impl Members {
     }
 }
 
-/// A [`Comm::ifold`] or [`Comm::idot`] in flight, on buffers `B` of elements `T`. Its result is an `R`.
+/// The request of [`Comm::ifold`] or [`Comm::idot`]. It owns the buffers `B`, whose elements are
+/// `T`, and its result is an `R`.
 #[must_use = "wait for it to get the result"]
 pub struct Folding<B, T, R = Option<T>> {
     request: Request<(B, Vec<T>)>,
@@ -147,13 +158,14 @@ pub struct Folding<B, T, R = Option<T>> {
 }
 
 impl<B: Owned, T: Reducible, R> Folding<B, T, R> {
-    /// Blocks until the call has finished, and gives its buffers and its result.
+    /// Blocks until the call has finished, and returns its buffers and its result. It fails as
+    /// [`Request::wait`] does.
     pub fn wait(self) -> Result<(B, R)> {
         let (buffers, mut total) = self.request.wait()?;
         Ok((buffers, (self.result)(total.pop())))
     }
 
-    /// Advances all pending work, and says whether [`wait`](Self::wait) would return at once.
+    /// Makes progress, and returns whether [`wait`](Self::wait) would return at once.
     pub fn test(&self) -> Result<bool> {
         self.request.test()
     }

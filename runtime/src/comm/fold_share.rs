@@ -1,4 +1,5 @@
-//! One rank's share of a fold, with its types, as the algorithm's [`Totals`].
+//! One rank's part of a distributed fold. It hides the element and op types from the algorithm,
+//! behind [`Totals`].
 
 use std::slice;
 
@@ -8,11 +9,12 @@ use crate::element::any_value;
 use crate::op::{Leaves, Part, Subtrees, is_tree};
 use crate::{Op, Reducible};
 
-/// A receiver must know a message's length, so a packet has a fixed one. Most parts of up to a billion
-/// elements have no more subtrees than this, and so take one message.
+/// How many subtree totals fit in the first message. Its length is fixed, because a receiver must
+/// know it. Most parts of up to a billion elements have no more subtrees than this.
 const PACKED: usize = 32;
 
-/// Past this size in bytes, the unused places of a packet would cost more than a second message.
+/// For elements of more bytes than this, the unused slots of the first message would cost more than
+/// a second message.
 const LARGEST_PACKED: usize = 32;
 
 /// A claim, and the number of totals.
@@ -22,7 +24,8 @@ pub(super) struct Share<T, L, O> {
     leaves: L,
     subtrees: Subtrees<T, O>,
     received: Vec<T>,
-    /// The packet is one of these. The second has one item if totals are packed, and otherwise none.
+    /// The first message is `packed[0]` if totals are packed. Otherwise `packed` is empty, and the
+    /// message is `heading` alone.
     heading: Heading,
     packed: Vec<(Heading, [T; PACKED])>,
 }

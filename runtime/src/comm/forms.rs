@@ -10,7 +10,8 @@ use crate::p2p::{Device, Envelope, Link, Sequenced};
 use crate::progress::{Engine, Entered};
 use crate::request::{Operation, Persistent, Request, Task};
 
-/// As [`Comm::run`], for a future that may be inlined. The body of an async closure can't be marked so.
+/// As [`Comm::run`], but a macro, so that the future can be inlined. The body of an async closure
+/// can't be marked `#[inline]`.
 macro_rules! run_inline {
     ($comm:expr, $call:expr, $signature:expr, |$link:ident| $future:expr) => {{
         let comm: &$crate::Comm = $comm;
@@ -30,7 +31,7 @@ pub(crate) trait Deferred<B>: Sized {
         operation: impl Operation<B>,
     ) -> Result<Self>;
 
-    /// Holds later starts to the buffers' present lengths.
+    /// Makes later starts fail if a buffer's length has changed.
     fn with_fixed_lengths(self) -> Self {
         self
     }
@@ -64,7 +65,7 @@ impl<B: Owned, Kind> Deferred<B> for Persistent<B, Kind> {
 }
 
 impl Comm {
-    /// Gives a collective whose arguments have been checked its place in the order.
+    /// Assigns the next sequence number to a collective whose arguments have been checked.
     #[inline(always)]
     pub(crate) fn sequence(&self, call: &Call, signature: Signature) -> Result<Sequenced> {
         let site = self.engine.site(call);
@@ -82,7 +83,7 @@ impl Comm {
         run_inline!(self, &call, signature, |link| work(link))
     }
 
-    /// Takes the token for a blocking collective, and gives the call its place in the order.
+    /// Takes the rank's token for a blocking collective, and assigns the call its sequence number.
     #[inline(always)]
     pub(super) fn enter_collective(
         &self,

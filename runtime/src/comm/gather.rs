@@ -16,8 +16,29 @@ const SCATTER: Names = ["receive buffer", "send buffer"];
 collectives! {
     impl Comm with operands;
 
-    /// Puts every rank's `send`, all of one length, into the root's `recv` in rank order. The other
-    /// ranks' `recv` is ignored, and may be empty.
+    /// Concatenates all ranks' `send` buffers, in rank order, into the root's `recv`. The send
+    /// buffers have the same length. On other ranks `recv` is ignored, and may be empty.
+    ///
+    /// ```
+    /// reducible::threads(3, |world| {
+    ///     let is_root = world.rank() == 0;
+    ///     let mut all = vec![0; if is_root { 6 } else { 0 }];
+    ///     world.gather(&[world.rank(), 7], &mut all, 0)?;
+    ///     if is_root {
+    ///         assert_eq!(all, [0, 7, 1, 7, 2, 7]);
+    ///     }
+    ///
+    ///     assert_eq!(world.gather_one(world.rank(), 0)?, is_root.then(|| vec![0, 1, 2]));
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if `root` is not a rank, or if the root's
+    /// `recv` is not [`size`](Self::size) times as long as its `send`. Also
+    /// [those of any collective](Comm#errors).
     fn gather, igather, gather_init, gather_erased as "MPI_Gather", "MPI_Igather", "MPI_Gather_init";
     from(send) into(recv, root: usize) |comm, call, link|
     check { comm.check_even(call, GATHER, gathering(send, &recv), root) }
@@ -26,22 +47,88 @@ collectives! {
         gather(link, comm.hierarchy(), send, recv, blocks, root)
     }}
 
-    /// As [`gather`](Self::gather), for blocks of any lengths. Only the root's `counts` are read.
+    /// As [`gather`](Self::gather), but each rank's block has its own length. Only the root reads
+    /// `counts`.
+    ///
+    /// ```
+    /// use reducible::Counts;
+    ///
+    /// reducible::threads(3, |world| {
+    ///     let mine = vec![world.rank(); world.rank()];
+    ///     let mut all = [0; 3];
+    ///     world.gatherv(&mine, &mut all, &Counts::new([0, 1, 2]), 0)?;
+    ///     if world.rank() == 0 {
+    ///         assert_eq!(all, [1, 2, 2]);
+    ///     }
+    ///
+    ///     // If the root doesn't know the counts:
+    ///     if let Some((all, counts)) = world.gatherv_inferred(&mine, 0)? {
+    ///         assert_eq!(all[counts.range(2)], [2, 2]);
+    ///     }
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if `root` is not a rank. On the root,
+    /// also unless `counts` has a block for each rank, every block lies inside `recv`, and `send`
+    /// is as long as its own block. [`Mismatch`](crate::Error::Mismatch) if another rank's `send`
+    /// differs from its count. Also [those of any collective](Comm#errors).
     fn gatherv, igatherv, gatherv_init, gatherv_erased
         as "MPI_Gatherv", "MPI_Igatherv", "MPI_Gatherv_init";
     from(send) into(recv, counts: &Counts, root: usize) |comm, call, link|
     check { comm.check_rooted(call, GATHER, gathering(send, &recv), Uneven(counts), root) }
     run { gather(link, comm.hierarchy(), send, recv, Uneven(counts), root) }
 
-    /// Gives each rank its block of the root's `send`, in rank order. The other ranks' `send` is
-    /// ignored, and may be empty.
+    /// Divides the root's `send` into one equal block for each rank, and copies block `r` into the
+    /// `recv` of rank `r`. On other ranks `send` is ignored, and may be empty.
+    ///
+    /// ```
+    /// reducible::threads(3, |world| {
+    ///     let all = if world.rank() == 0 { vec![0, 1, 10, 11, 20, 21] } else { vec![] };
+    ///     let mut mine = [0; 2];
+    ///     world.scatter(&all, &mut mine, 0)?;
+    ///     assert_eq!(mine, [10 * world.rank(), 10 * world.rank() + 1]);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if `root` is not a rank, or if the root's
+    /// `send` is not [`size`](Self::size) times as long as its `recv`. Also
+    /// [those of any collective](Comm#errors).
     fn scatter, iscatter, scatter_init, scatter_erased
         as "MPI_Scatter", "MPI_Iscatter", "MPI_Scatter_init";
     from(send) into(recv, root: usize) |comm, call, link|
     check { comm.check_even(call, SCATTER, scattering(send, &recv), root) }
     run { scatter(link, comm.hierarchy(), send, Even(comm.rooted_count(scattering(send, &recv), root)), recv, root) }
 
-    /// As [`scatter`](Self::scatter), for blocks of any lengths. Only the root's `counts` are read.
+    /// As [`scatter`](Self::scatter), but each rank's block has its own length. Only the root reads
+    /// `counts`.
+    ///
+    /// ```
+    /// use reducible::Counts;
+    ///
+    /// reducible::threads(3, |world| {
+    ///     let (all, counts) = ([1, 2, 2], Counts::new([0, 1, 2]));
+    ///     let mut mine = vec![0; world.rank()];
+    ///     world.scatterv(&all, &counts, &mut mine, 0)?;
+    ///     assert_eq!(mine, vec![world.rank(); world.rank()]);
+    ///
+    ///     // If only the root knows the counts:
+    ///     assert_eq!(world.scatterv_inferred(&all, &counts, 0)?, mine);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`gatherv`](Self::gatherv), with `send` and `recv` exchanged.
     fn scatterv, iscatterv, scatterv_init, scatterv_erased
         as "MPI_Scatterv", "MPI_Iscatterv", "MPI_Scatterv_init";
     from(send, counts: &Counts) into(recv, root: usize) |comm, call, link|
@@ -69,8 +156,8 @@ fn scattering(send: Option<Slice<'_>>, recv: &SliceMut<'_>) -> Lengths {
 }
 
 impl Comm {
-    /// As [`gather`](Self::gather), with one buffer. The root's has room for every block, and holds its
-    /// own already. Another rank's is its block.
+    /// As [`gather`](Self::gather), with one buffer. On the root it has room for every block, and
+    /// already holds the root's own. On any other rank it is that rank's block.
     #[track_caller]
     pub fn gather_in_place<T: Reducible>(&self, buffer: &mut [T], root: usize) -> Result<()> {
         let call = Call::moving::<T>("gather_in_place");
@@ -89,8 +176,8 @@ impl Comm {
         self.gatherv_erased(&call, None, SliceMut::new(buffer), counts, root)
     }
 
-    /// As [`scatter`](Self::scatter), with one buffer. The root's holds every block, and stays as it is.
-    /// Another rank's receives its block.
+    /// As [`scatter`](Self::scatter), with one buffer. On the root it holds every block, and is not
+    /// changed. On any other rank it receives that rank's block.
     #[track_caller]
     pub fn scatter_in_place<T: Reducible>(&self, buffer: &mut [T], root: usize) -> Result<()> {
         let call = Call::moving::<T>("scatter_in_place");
@@ -109,7 +196,7 @@ impl Comm {
         self.scatterv_erased(&call, None, counts, SliceMut::new(buffer), root)
     }
 
-    /// Gives the root every rank's value, and the other ranks `None`.
+    /// As [`gather`](Self::gather), for one value from each rank. Only the root gets `Some`.
     #[track_caller]
     pub fn gather_one<T: Reducible>(&self, value: T, root: usize) -> Result<Option<Vec<T>>> {
         self.gather_new(&Call::moving::<T>("gather_one"), &[value], root)
@@ -121,7 +208,8 @@ impl Comm {
         self.gather_new(&Call::moving::<T>("gather_vec"), send, root)
     }
 
-    /// As [`gatherv`](Self::gatherv), but first gathers the counts. Every rank calls this form.
+    /// As [`gatherv`](Self::gatherv), but first gathers the counts. The root gets them with the
+    /// data, and other ranks get `None`. If one rank calls this form, all must.
     #[track_caller]
     pub fn gatherv_inferred<T: Reducible>(
         &self,
@@ -146,13 +234,15 @@ impl Comm {
         Ok((self.rank() == root).then_some((all, counts)))
     }
 
-    /// Gives each rank its one element of the root's `send`.
+    /// As [`scatter`](Self::scatter), where the root's `send` has one element for each rank. It
+    /// returns this rank's.
     #[track_caller]
     pub fn scatter_one<T: Reducible>(&self, send: &[T], root: usize) -> Result<T> {
         self.scatter_value(&Call::moving::<T>("scatter_one"), send, root)
     }
 
-    /// As [`scatterv`](Self::scatterv), but first tells each rank its count. Every rank calls this form.
+    /// As [`scatterv`](Self::scatterv), but first tells each rank its count, and returns its block.
+    /// If one rank calls this form, all must.
     #[track_caller]
     pub fn scatterv_inferred<T: Reducible>(
         &self,

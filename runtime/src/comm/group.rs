@@ -9,14 +9,17 @@ use crate::Result;
 use crate::error::error;
 use crate::transport::Placement;
 
-/// An ordered set of the job's ranks, from which [`Comm::create`] makes a communicator.
+/// An ordered set of the job's ranks, from which [`Comm::create`] makes a communicator. Its methods
+/// are local: none communicates.
 ///
 /// ```
-/// # reducible::threads(4, |world| {
-/// let even = world.group().include((0..4).step_by(2))?;
-/// let odd = world.group().difference(&even);
-/// assert_eq!(odd.translate_ranks([0, 1], &world.group())?, [Some(1), Some(3)]);
-/// # Ok(()) }).unwrap();
+/// reducible::threads(4, |world| {
+///     let even = world.group().include((0..4).step_by(2))?;
+///     let odd = world.group().difference(&even);
+///     assert_eq!(odd.translate_ranks([0, 1], &world.group())?, [Some(1), Some(3)]);
+///     Ok(())
+/// })?;
+/// # Ok::<(), reducible::Error>(())
 /// ```
 #[derive(Clone)]
 #[doc(alias = "MPI_Group")]
@@ -25,11 +28,12 @@ pub struct Group {
     pub(super) members: Arc<[u32]>,
     /// The world rank of the rank that holds this.
     holder: u32,
-    /// Stands for the job, which has just one.
+    /// Identifies the job by its address: each job has exactly one.
     placement: Arc<Placement>,
 }
 
-/// How alike two groups or communicators are, from most to least.
+/// The result of comparing two groups or communicators. The variants are ordered from most alike to
+/// least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Likeness {
     /// Handles of one communicator, or groups with the same members in the same order.
@@ -64,7 +68,18 @@ impl Comm {
         self.group_of(&self.peers)
     }
 
-    /// How alike two communicators are.
+    /// Compares two communicators. It is not a collective.
+    ///
+    /// ```
+    /// use reducible::Likeness;
+    ///
+    /// reducible::threads(2, |world| {
+    ///     assert_eq!(world.compare(&world.clone()), Likeness::Identical);
+    ///     assert_eq!(world.compare(&world.dup()?), Likeness::Congruent);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
     #[doc(alias = "MPI_Comm_compare")]
     pub fn compare(&self, other: &Comm) -> Likeness {
         if self.is_same_as(other) {
@@ -95,7 +110,13 @@ impl Group {
         Arc::ptr_eq(&self.placement, &other.placement)
     }
 
-    /// The number in `other` of each of these ranks of this group, if it is there.
+    /// Converts ranks of this group to the ranks that the same members have in `other`. A member
+    /// that is not in `other` gives `None`.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if a rank is not less than
+    /// [`size`](Self::size).
     #[doc(alias = "MPI_Group_translate_ranks")]
     pub fn translate_ranks(
         &self,
@@ -107,7 +128,7 @@ impl Group {
         ranks.into_iter().map(translate).collect()
     }
 
-    /// How alike two groups are. It is never [`Likeness::Congruent`].
+    /// Compares two groups. The result is never [`Likeness::Congruent`].
     #[doc(alias = "MPI_Group_compare")]
     pub fn compare(&self, other: &Group) -> Likeness {
         if !self.shares_job_with(other) {
@@ -140,13 +161,18 @@ impl Group {
         self.with(self.members.iter().copied().filter(|member| !there.contains_key(member)))
     }
 
-    /// These distinct ranks, in this order.
+    /// The group of these ranks of `self`, in the order given.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if a rank is repeated, or is not less
+    /// than [`size`](Self::size).
     #[doc(alias = "MPI_Group_incl", alias = "MPI_Group_range_incl")]
     pub fn include(&self, ranks: impl IntoIterator<Item = usize>) -> Result<Group> {
         self.pick("include", ranks)
     }
 
-    /// All but these distinct ranks.
+    /// The group without these ranks. It fails as [`include`](Self::include) does.
     #[doc(alias = "MPI_Group_excl", alias = "MPI_Group_range_excl")]
     pub fn exclude(&self, ranks: impl IntoIterator<Item = usize>) -> Result<Group> {
         Ok(self.difference(&self.pick("exclude", ranks)?))

@@ -1,4 +1,5 @@
-//! What the ranks decide when they make an object together: whether it exists, and which one it is.
+//! Making a window, a forest or a communicator collectively: the ranks agree on whether all of them
+//! succeeded, and on the new object's identity.
 
 use std::sync::Arc;
 
@@ -11,7 +12,8 @@ use crate::op::Reduction;
 use crate::transport::Host;
 use crate::{Error, Fieldwise, Op, Reducible, Result, collective};
 
-/// Tells a window or a forest from every other. It is the same on all ranks that made the object.
+/// Distinguishes a window or a forest from every other. It is the same on all ranks that made the
+/// object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Reducible)]
 pub(crate) struct Identity {
     /// How many objects the communicator's first rank made before. No other object of that
@@ -23,6 +25,7 @@ pub(crate) struct Identity {
     pub nonce: u64,
 }
 
+/// What the ranks reduce in `agree_to_make`. Only rank 0 contributes a serial and a nonce.
 #[derive(Clone, Copy, Reducible)]
 struct Ballot {
     /// The lowest rank that could not make its part.
@@ -50,8 +53,8 @@ impl Comm {
         Ok(Identity { serial, key: serial * job_size + u64::from(self.peers[0]), nonce })
     }
 
-    /// Runs `work` on the host and the world ranks once every rank has made `call`, while no other thread
-    /// drives this one. So it may block in MPI.
+    /// After a barrier, runs `work` on the host and the members' world ranks. It holds the rank's
+    /// token meanwhile, so `work` may block in MPI without racing the progress thread.
     pub(crate) fn exclusively<R>(
         &self,
         call: Call,
@@ -106,7 +109,8 @@ impl Comm {
     }
 }
 
-/// The standard library seeds its hashers from the system, and no program can reseed them.
+/// A random number. The standard library seeds its hashers from the system, so a program that seeds
+/// its own generators can't make two jobs draw the same one.
 fn nonce() -> u64 {
     std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ())
 }

@@ -1,4 +1,4 @@
-//! What every point-to-point call goes through.
+//! `Messenger`, and the address checks that all point-to-point calls share.
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -14,11 +14,38 @@ use crate::p2p::{Device, Envelope, Pattern, SendMode, Transfer};
 use crate::progress::Engine;
 use crate::request::{Operation, Pairings};
 
-/// The point-to-point calls of a communicator.
+/// The point-to-point calls of a communicator. [`Comm`](crate::Comm) and
+/// [`Intercomm`](crate::Intercomm) deref to it, so a program writes `world.send(..)`.
 ///
-/// Messages from one sender match in the order of their starting calls, and receives in theirs. A
-/// message may be shorter than its buffer. One that is longer, or of another type, is dropped with
-/// an [`Error::WrongMessage`](crate::Error::WrongMessage), and the buffer is untouched.
+/// | To | Call |
+/// |---|---|
+/// | Send | [`send`](Self::send), or [`ssend`](Self::ssend) and [`bsend`](Self::bsend) for MPI's other modes |
+/// | Receive | [`recv`](Self::recv), [`recv_one`](Self::recv_one), [`recv_vec`](Self::recv_vec) |
+/// | Receive and reduce into the buffer | [`recv_reduce`](Self::recv_reduce) |
+/// | Send and receive at once | [`sendrecv`](Self::sendrecv) |
+/// | Inspect a message first | [`probe`](Self::probe), [`mprobe`](Self::mprobe) |
+/// | Send a buffer in parts, as they become ready | [`psend_init`](Self::psend_init) |
+/// | Wait for several requests | [`wait_all`](Self::wait_all), [`wait_any`](Self::wait_any) |
+///
+/// A name that starts with `i` is the nonblocking form, which returns a
+/// [`Request`](crate::Request). One that ends in `_init` is the persistent form, which returns a
+/// [`Persistent`](crate::Persistent).
+///
+/// Messages match by source and tag. As in MPI they do not overtake: two sends from one rank match
+/// in the order in which they were started, and so do two receives.
+///
+/// # Errors
+///
+/// Any call can fail in these ways:
+///
+/// - [`InvalidArgument`](crate::Error::InvalidArgument) if a rank is out of range, or a
+///   [`View`](crate::View) reaches past the end of its buffer. Nothing is sent or written.
+/// - [`Deadlock`](crate::Error::Deadlock) if the call blocks, and every other rank of the job is
+///   waiting too.
+/// - [`PeerFailed`](crate::Error::PeerFailed) if another rank has failed.
+///
+/// A message that is never received fails the job at its end, with
+/// [`Unfinished`](crate::Error::Unfinished).
 pub struct Messenger {
     pub(crate) engine: Rc<Engine>,
     /// The world rank of each rank that can be named.
@@ -63,8 +90,8 @@ impl Outgoing {
     }
 }
 
-/// Runs `receive` for a sink whose op may have rows. A message comes in pieces that could split one, so
-/// it is then received whole, and reduced afterwards.
+/// Runs `receive` for a sink whose op may work on rows. A message arrives in pieces, which could
+/// split a row, so for such an op it is received whole and reduced afterwards.
 pub(super) async fn by_rows(
     call: &Call,
     mut sink: Sink<'_>,

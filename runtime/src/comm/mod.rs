@@ -1,5 +1,5 @@
-//! Communicators: the typed calls that programs make. Each checks its arguments, then hands erased
-//! buffers to the engine or to a collective algorithm.
+//! Communicators: the typed calls that programs make. Each checks its arguments, erases the element
+//! type, and passes the buffers to the point-to-point layer or to a collective algorithm.
 
 #![forbid(unsafe_code, clippy::mem_forget)]
 
@@ -61,13 +61,74 @@ use crate::progress::Engine;
 use crate::request::Pairings;
 use crate::{Result, Scope};
 
-/// A group of ranks that communicate, and this rank's place in it.
+/// A communicator: a group of ranks that communicate, as seen by one of them.
 ///
-/// Collectives are its own methods. It derefs to a [`Messenger`] for point-to-point calls. A clone is
-/// another handle to the same communicator.
+/// [`run`](crate::run) passes each rank the communicator of the whole job, MPI's `MPI_COMM_WORLD`.
+/// The collectives are methods of this type. It derefs to a [`Messenger`], which has the
+/// point-to-point calls.
 ///
-/// It is neither `Send` nor `Sync`: the rank's other threads communicate through a
+/// A clone is another handle to the same communicator, and dropping the last handle frees it. It is
+/// neither `Send` nor `Sync`: a rank's other threads communicate through a
 /// [`threaded`](Self::threaded) handle.
+///
+/// # Forms of a collective
+///
+/// Counts and datatypes come from the buffers, so no call takes them. The other arguments are in
+/// MPI's order. A method's name tells its form:
+///
+/// | Name | Form |
+/// |---|---|
+/// | `allreduce` | Blocking, from a send buffer into a receive buffer |
+/// | `allreduce_in_place` | Blocking, with one buffer, as with `MPI_IN_PLACE` |
+/// | `allreduce_one` | Blocking, for one value. It returns the result |
+/// | `allgather_vec` | Blocking. It returns a new `Vec` |
+/// | `allgatherv_inferred` | The same, and the ranks first exchange their counts |
+/// | `iallreduce` | Nonblocking. It takes its buffers by value, and returns a [`Request`](crate::Request) |
+/// | `allreduce_init` | Persistent. It takes its buffers by value, and returns a [`Persistent`](crate::Persistent) |
+///
+/// The nonblocking and persistent forms take a pair `(send, recv)`, or one buffer to work in place.
+/// Waiting hands the buffers back. To use borrowed slices, see [`scope`](Self::scope).
+///
+/// ```
+/// use reducible::Sum;
+///
+/// reducible::threads(3, |world| {
+///     assert_eq!(world.allreduce_one(1, Sum)?, 3);
+///
+///     let request = world.iallreduce((vec![1, 2], vec![0; 2]), Sum)?;
+///     let (_send, recv) = request.wait()?;
+///     assert_eq!(recv, [3, 6]);
+///
+///     let mut persistent = world.allreduce_init([0], Sum)?;
+///     for step in 0..4 {
+///         *persistent.buffer()? = [step];
+///         persistent.start()?.wait()?;
+///         assert_eq!(*persistent.buffer()?, [3 * step]);
+///     }
+///     Ok(())
+/// })?;
+/// # Ok::<(), reducible::Error>(())
+/// ```
+///
+/// As in MPI, every rank calls a communicator's collectives in the same order, and a blocking call
+/// does not match a nonblocking or a persistent one.
+///
+/// # Errors
+///
+/// Each family's first method lists the errors of its arguments, and its other forms have the same.
+/// Any collective can also fail in these ways:
+///
+/// - [`Mismatch`](crate::Error::Mismatch) if the ranks differ in the call, the element type, the
+///   op, the count or the root. A rank that only sends may return first, and get the error from a
+///   later call.
+/// - [`Deadlock`](crate::Error::Deadlock) if every rank of the job is waiting.
+/// - [`PeerFailed`](crate::Error::PeerFailed) if another rank has failed.
+/// - [`Limit`](crate::Error::Limit) if a size overflows, or memory can't be allocated.
+///
+/// A rank whose arguments are refused with [`InvalidArgument`](crate::Error::InvalidArgument) has
+/// sent nothing, and the other ranks still wait for it. It may call again, or return the error to
+/// end the job. [`Error::take_buffer`](crate::Error::take_buffer) recovers the buffers of a
+/// nonblocking or persistent call.
 #[derive(Clone)]
 #[doc(alias = "MPI_Comm")]
 pub struct Comm(Rc<Handle>);
@@ -195,31 +256,53 @@ impl Comm {
         self.peers.len()
     }
 
-    /// What this rank has sent and received so far, on all communicators.
+    /// The messages and bytes that this rank has sent and received so far, on all communicators.
+    ///
+    /// ```
+    /// reducible::threads(2, |world| {
+    ///     let (before, other) = (world.traffic(), 1 - world.rank());
+    ///     world.sendrecv_replace(&mut [0u8; 100], other, 0, other, 0)?;
+    ///     assert_eq!(world.traffic().bytes_sent - before.bytes_sent, 100);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
     pub fn traffic(&self) -> Traffic {
         self.engine.traffic()
     }
 
-    /// Runs `body` with a [`Scope`], which lends borrowed buffers to nonblocking calls. At the end it
-    /// cancels the receives that have not matched, and waits for the other calls that hold a loan. If
-    /// a call that nobody waited for has failed, the scope returns its error.
+    /// Runs `body` with a [`Scope`], through which nonblocking calls can borrow their buffers. It
+    /// is not a collective.
     ///
-    /// If `body` returns an error while such a call is in flight, the job fails.
+    /// As with [`std::thread::scope`], no borrow outlives the call. When `body` returns, the scope
+    /// cancels each receive into a lent buffer that has not matched, and waits for the other calls
+    /// that use one.
     ///
     /// ```
-    /// # reducible::threads(2, |world| {
-    /// let (mine, mut theirs) = ([world.rank()], [0]);
-    /// let other = 1 - world.rank();
-    /// world.scope(|scope| {
-    ///     let receive = world.irecv(scope.lend_mut(&mut theirs), other, 0)?;
-    ///     let send = world.isend(scope.lend(&mine), other, 0)?;
-    ///     receive.wait()?;
-    ///     send.wait()?;
+    /// reducible::threads(2, |world| {
+    ///     let (mine, mut theirs) = ([world.rank()], [0]);
+    ///     let other = 1 - world.rank();
+    ///     world.scope(|scope| {
+    ///         let receive = world.irecv(scope.lend_mut(&mut theirs), other, 0)?;
+    ///         let send = world.isend(scope.lend(&mine), other, 0)?;
+    ///         receive.wait()?;
+    ///         send.wait()?;
+    ///         Ok(())
+    ///     })?;
+    ///     assert_eq!(theirs, [other]);
     ///     Ok(())
     /// })?;
-    /// assert_eq!(theirs, [other]);
-    /// # Ok(()) }).unwrap();
+    /// # Ok::<(), reducible::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// The error of `body`, or else that of a call on a lent buffer that nobody waited for. If
+    /// `body` returns an error while such a call is still in flight, the whole job fails.
+    ///
+    /// # Panics
+    ///
+    /// If a buffer is lent to a call of another job.
     #[track_caller]
     #[inline]
     pub fn scope<'env, R>(

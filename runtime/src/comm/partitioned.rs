@@ -6,30 +6,39 @@ use crate::request::Channel;
 use crate::{BufferMut, PartitionedReceive, PartitionedSend, Result};
 
 impl Messenger {
-    /// Sets up a persistent send whose buffer is filled and sent a partition at a time.
+    /// Sets up a partitioned send: a persistent send whose buffer is filled and sent one partition
+    /// at a time.
     ///
-    /// It matches only a [`precv_init`](Self::precv_init) of the same ranks and tag: the first with
-    /// the first, and so on. Their buffers have one length, but may be divided differently. Partition
-    /// `i` of `n` is the elements `i * len / n..(i + 1) * len / n`. `None` is the null rank.
+    /// It matches only a [`precv_init`](Self::precv_init) with the same ranks and tag. If there are
+    /// several such pairs, they match in the order in which they were set up. The two buffers have
+    /// the same length, but may have different numbers of partitions. Partition `i` of `n` is the
+    /// elements `i * len / n..(i + 1) * len / n`. `to` may be `None`, the null rank.
     ///
     /// ```
-    /// # reducible::threads(2, |world| {
-    /// if world.rank() == 0 {
-    ///     let mut send = world.psend_init(vec![0.0; 8], 4, 1, 0)?; // buffer, partitions, rank, tag
-    ///     send.start()?;
-    ///     for index in [3, 2, 1, 0] {
-    ///         send.partition(index)?.fill(index as f64);
-    ///         send.pready(index)?;
+    /// reducible::threads(2, |world| {
+    ///     if world.rank() == 0 {
+    ///         let mut send = world.psend_init(vec![0.0; 8], 4, 1, 0)?; // buffer, partitions, rank, tag
+    ///         send.start()?;
+    ///         for index in [3, 2, 1, 0] {
+    ///             send.partition(index)?.fill(index as f64);
+    ///             send.pready(index)?;
+    ///         }
+    ///         send.wait()?;
+    ///     } else {
+    ///         let mut receive = world.precv_init(vec![0.0; 8], 2, 0, 0)?;
+    ///         receive.start()?;
+    ///         assert_eq!(receive.wait_partition(1)?, [2.0, 2.0, 3.0, 3.0]);
+    ///         receive.wait()?;
     ///     }
-    ///     send.wait()?;
-    /// } else {
-    ///     let mut receive = world.precv_init(vec![0.0; 8], 2, 0, 0)?;
-    ///     receive.start()?;
-    ///     assert_eq!(receive.wait_partition(1)?, [2.0, 2.0, 3.0, 3.0]);
-    ///     receive.wait()?;
-    /// }
-    /// # Ok(()) }).unwrap();
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if `to` is not a rank, or unless there
+    /// are 1 to 2<sup>24</sup> partitions.
     #[doc(alias = "MPI_Psend_init")]
     #[track_caller]
     pub fn psend_init<B: BufferMut>(
@@ -44,7 +53,9 @@ impl Messenger {
         PartitionedSend::new(&self.engine, call, (channel, &self.pairings), data, partitions)
     }
 
-    /// Sets up the receive of a [`psend_init`](Self::psend_init). It takes no wildcards.
+    /// Sets up the receive that matches a [`psend_init`](Self::psend_init), and fails as that does.
+    /// It accepts no wildcards. If the buffers differ in length or type, waiting for the receive
+    /// fails with [`WrongMessage`](crate::Error::WrongMessage).
     #[doc(alias = "MPI_Precv_init")]
     #[track_caller]
     pub fn precv_init<B: BufferMut>(

@@ -1,4 +1,4 @@
-//! Collectives that take their place in the order in one call, and finish in another.
+//! Split-phase collectives, which get their sequence number in one call and finish in another.
 
 use super::Comm;
 use crate::p2p::{Device, Envelope, Link, Sequenced};

@@ -21,7 +21,28 @@ enum Patience {
 }
 
 impl Messenger {
-    /// Waits for a message, and leaves it queued.
+    /// Waits for a matching message, and returns its source, tag and length without receiving it.
+    ///
+    /// ```
+    /// use reducible::Any;
+    ///
+    /// reducible::threads(2, |world| {
+    ///     if world.rank() == 0 {
+    ///         world.send(&[1u8, 2, 3], 1, 7)?;
+    ///     } else {
+    ///         let status = world.probe(Any, Any)?;
+    ///         assert_eq!((status.source, status.tag, status.count), (0, 7, 3));
+    ///         let mut buffer = vec![0u8; status.count];
+    ///         world.recv(&mut buffer, status.source, status.tag)?;
+    ///     }
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [Those of any point-to-point call](Messenger#errors).
     #[doc(alias = "MPI_Probe")]
     #[track_caller]
     pub fn probe(&self, from: impl Into<Source>, tag: impl Into<TagPattern>) -> Result<Status> {
@@ -30,7 +51,8 @@ impl Messenger {
         Ok(found.expect("the probe waited"))
     }
 
-    /// As [`probe`](Self::probe), but gives `None` if no message has arrived.
+    /// As [`probe`](Self::probe), but does not wait. It returns `None` if no matching message has
+    /// arrived.
     #[doc(alias = "MPI_Iprobe")]
     #[track_caller]
     pub fn iprobe(
@@ -41,7 +63,20 @@ impl Messenger {
         self.look(&Call::bare("iprobe"), (from.into(), tag.into()), Patience::Look, Self::peek)
     }
 
-    /// Waits for a message, and sets it aside.
+    /// As [`probe`](Self::probe), but also takes the message out of matching, so that only the
+    /// returned [`Message`] can receive it. Use it if another thread might receive the message
+    /// first.
+    ///
+    /// ```
+    /// reducible::threads(1, |world| {
+    ///     world.send(&[0.5, 1.5], 0, 0)?;
+    ///     let message = world.mprobe(0, 0)?;
+    ///     assert_eq!(message.status().count, 2);
+    ///     assert_eq!(message.recv_vec::<f64>()?, [0.5, 1.5]);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
     #[doc(alias = "MPI_Mprobe")]
     #[track_caller]
     pub fn mprobe(&self, from: impl Into<Source>, tag: impl Into<TagPattern>) -> Result<Message> {
@@ -54,7 +89,8 @@ impl Messenger {
         Ok(found.expect("the probe waited"))
     }
 
-    /// As [`mprobe`](Self::mprobe), but gives `None` if no message has arrived.
+    /// As [`mprobe`](Self::mprobe), but does not wait. It returns `None` if no matching message has
+    /// arrived.
     #[doc(alias = "MPI_Improbe")]
     #[track_caller]
     pub fn improbe(
@@ -65,7 +101,22 @@ impl Messenger {
         self.look(&Call::bare("improbe"), (from.into(), tag.into()), Patience::Look, Self::claim)
     }
 
-    /// Receives a message of any length.
+    /// As [`recv`](Self::recv), but returns a message of any length in a new vector.
+    ///
+    /// ```
+    /// reducible::threads(1, |world| {
+    ///     world.send(&[1, 2, 3], 0, 0)?;
+    ///     let (values, _status) = world.recv_vec::<i32>(0, 0)?;
+    ///     assert_eq!(values, [1, 2, 3]);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`recv`](Self::recv), and [`Limit`](crate::Error::Limit) if the vector can't be
+    /// allocated.
     #[track_caller]
     pub fn recv_vec<T: Reducible>(
         &self,
@@ -92,11 +143,13 @@ impl Messenger {
     /// The nonblocking form of [`recv_vec`](Self::recv_vec).
     ///
     /// ```
-    /// # reducible::threads(1, |world| {
-    /// let receive = world.irecv_vec::<u8>(0, 0)?;
-    /// world.send(b"any length", 0, 0)?;
-    /// assert_eq!(receive.wait()?, b"any length");
-    /// # Ok(()) }).unwrap();
+    /// reducible::threads(1, |world| {
+    ///     let receive = world.irecv_vec::<u8>(0, 0)?;
+    ///     world.send(b"any length", 0, 0)?;
+    ///     assert_eq!(receive.wait()?, b"any length");
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
     /// ```
     #[track_caller]
     pub fn irecv_vec<T: Reducible>(
@@ -121,7 +174,12 @@ impl Messenger {
         Request::start(&self.engine, address.site, Vec::new(), task)
     }
 
-    /// Receives a message of exactly one element.
+    /// As [`recv`](Self::recv), but returns the one element of the message.
+    ///
+    /// # Errors
+    ///
+    /// As for [`recv`](Self::recv). It is also a [`WrongMessage`](crate::Error::WrongMessage) if
+    /// the message is empty, or if `from` is the null rank.
     #[track_caller]
     pub fn recv_one<T: Reducible>(
         &self,
@@ -135,7 +193,8 @@ impl Messenger {
         value.ok_or_else(|| error!(WrongMessage, "{call}: the message is empty"))
     }
 
-    /// Gives what `take` makes of the first message that matches. No other thread can come between.
+    /// Finds the first matching message and applies `take` to it, in one step that no other thread
+    /// can interrupt.
     fn look<R>(
         &self,
         call: &Call,
@@ -195,12 +254,12 @@ fn receive_claimed<'a>(
 }
 
 impl Message {
-    /// Its source, tag and length.
+    /// The message's source, tag and length.
     pub fn status(&self) -> Status {
         self.status
     }
 
-    /// Receives it into the start of `buffer`.
+    /// Receives the message into the start of `buffer`. It fails as [`Messenger::recv`] does.
     #[doc(alias = "MPI_Mrecv")]
     #[track_caller]
     pub fn recv<T: Reducible>(self, buffer: &mut (impl DataMut<T> + ?Sized)) -> Result<Status> {
@@ -208,7 +267,7 @@ impl Message {
         self.recv_erased(call, Sink::of(call, buffer.parts_mut(&mut None), None)?)
     }
 
-    /// Receives it as [`Messenger::recv_reduce`] does.
+    /// Reduces the message into `buffer`, as [`Messenger::recv_reduce`] does.
     #[track_caller]
     pub fn recv_reduce<T: Reducible, O: Op<T>>(
         mut self,
@@ -229,7 +288,7 @@ impl Message {
         self.engine.block_on(site, receive).map(Envelope::status)
     }
 
-    /// Receives it into a new vector.
+    /// Receives the message into a new vector. It fails as [`Messenger::recv_vec`] does.
     #[track_caller]
     pub fn recv_vec<T: Reducible>(self) -> Result<Vec<T>> {
         let call = Call::moving::<T>("recv_vec");

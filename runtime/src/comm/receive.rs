@@ -43,7 +43,35 @@ async fn exchange_in_place(
 }
 
 impl Messenger {
-    /// Receives a message into the start of `buffer`, a slice or a [`View`](crate::View).
+    /// Receives a message into the start of `buffer`, which is a slice or a [`View`](crate::View).
+    /// The message may be shorter than the buffer; the status gives its length.
+    ///
+    /// `from` is a rank, [`Any`](crate::Any), or an `Option` whose `None` is the null rank. `tag`
+    /// is a number or `Any`.
+    ///
+    /// ```
+    /// use reducible::Any;
+    ///
+    /// reducible::threads(3, |world| {
+    ///     if world.rank() == 0 {
+    ///         for _ in 1..world.size() {
+    ///             let mut buffer = [0; 4];
+    ///             let status = world.recv(&mut buffer, Any, Any)?;
+    ///             assert_eq!(buffer[..status.count], [10 * status.source]);
+    ///         }
+    ///     } else {
+    ///         world.send(&[10 * world.rank()], 0, 0)?;
+    ///     }
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`WrongMessage`](crate::Error::WrongMessage) if the message is longer than the buffer, or
+    /// has another element type. The message is then discarded, the buffer is unchanged, and the
+    /// job can go on. Also [those of any point-to-point call](Messenger#errors).
     #[doc(alias = "MPI_Recv")]
     #[track_caller]
     #[inline]
@@ -62,7 +90,20 @@ impl Messenger {
         )
     }
 
-    /// The nonblocking form of [`recv`](Self::recv).
+    /// The nonblocking form of [`recv`](Self::recv). An error in the message comes from the wait.
+    ///
+    /// ```
+    /// reducible::threads(2, |world| {
+    ///     let other = 1 - world.rank();
+    ///     let receive = world.irecv(vec![0; 4], other, 0)?;
+    ///     let send = world.isend(vec![world.rank(); 2], other, 0)?;
+    ///     let (buffer, status) = receive.wait_with_status()?;
+    ///     assert_eq!(buffer[..status.count], [other, other]);
+    ///     send.wait()?;
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
     #[doc(alias = "MPI_Irecv")]
     #[track_caller]
     #[inline]
@@ -75,7 +116,7 @@ impl Messenger {
         self.defer_recv(&Call::moving::<B::Element>("irecv"), buffer, from.into(), tag.into(), None)
     }
 
-    /// The persistent form of [`recv`](Self::recv).
+    /// The persistent form of [`recv`](Self::recv). [`start_all`](Self::start_all) has an example.
     #[doc(alias = "MPI_Recv_init")]
     #[track_caller]
     pub fn recv_init<B: OwnedDataMut>(
@@ -93,22 +134,30 @@ impl Messenger {
         )
     }
 
-    /// Receives a message and computes `buffer[i] = op(buffer[i], message[i])`, straight from the
-    /// transport. The sender uses any ordinary send.
+    /// Receives a message and reduces it into the buffer: `buffer[i] = op(buffer[i], message[i])`.
+    /// The program needs no temporary buffer, and the sender uses an ordinary send.
     ///
     /// ```
     /// use reducible::Sum;
     ///
-    /// # reducible::threads(2, |world| {
-    /// if world.rank() == 0 {
-    ///     world.send(&[1, 2], 1, 0)?;
-    /// } else {
-    ///     let mut totals = [10, 20];
-    ///     world.recv_reduce(&mut totals, 0, 0, Sum)?;
-    ///     assert_eq!(totals, [11, 22]);
-    /// }
-    /// # Ok(()) }).unwrap();
+    /// reducible::threads(2, |world| {
+    ///     if world.rank() == 0 {
+    ///         world.send(&[1, 2], 1, 0)?;
+    ///     } else {
+    ///         let mut totals = [10, 20];
+    ///         world.recv_reduce(&mut totals, 0, 0, Sum)?;
+    ///         assert_eq!(totals, [11, 22]);
+    ///     }
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`recv`](Self::recv). With an op on [`Rows`](crate::Rows), it is an
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if the buffer does not hold whole rows,
+    /// and a [`WrongMessage`](crate::Error::WrongMessage) if the message does not.
     #[track_caller]
     #[inline]
     pub fn recv_reduce<T: Reducible, O: Op<T>>(
@@ -163,7 +212,24 @@ impl Messenger {
         )
     }
 
-    /// Sends and receives at once, so that a ring of ranks can't deadlock.
+    /// Sends one message and receives another at the same time, so that a ring of ranks can't
+    /// deadlock.
+    ///
+    /// ```
+    /// reducible::threads(3, |world| {
+    ///     let (rank, size) = (world.rank(), world.size());
+    ///     let (next, previous) = ((rank + 1) % size, (rank + size - 1) % size);
+    ///     let mut received = [0];
+    ///     world.sendrecv(&[rank], next, 0, &mut received, previous, 0)?;
+    ///     assert_eq!(received, [previous]);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of [`send`](Self::send) and [`recv`](Self::recv).
     #[doc(alias = "MPI_Sendrecv")]
     #[track_caller]
     pub fn sendrecv<S: Reducible, T: Reducible>(

@@ -13,7 +13,20 @@ use crate::collective::Role;
 use crate::op::Reduction;
 use crate::{Op, Persistent, Reducible, Request, Result, collective};
 
-/// Computes `buffer[i] = op(buffer[i], incoming[i])` with the op's vector kernel.
+/// Computes `buffer[i] = op(buffer[i], incoming[i])` with the op's vector kernel. It does not
+/// communicate, and needs no job.
+///
+/// ```
+/// let mut totals = [1.0, 2.0];
+/// reducible::reduce_local(&mut totals, &[0.5, 0.25], reducible::Sum)?;
+/// assert_eq!(totals, [1.5, 2.25]);
+/// # Ok::<(), reducible::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// [`InvalidArgument`](crate::Error::InvalidArgument) if the slices differ in length, or if the op
+/// works on [`Rows`](crate::Rows) and they do not hold whole rows.
 #[doc(alias = "MPI_Reduce_local")]
 #[track_caller]
 #[inline]
@@ -26,8 +39,28 @@ pub fn reduce_local<T: Reducible, O: Op<T>>(buffer: &mut [T], incoming: &[T], op
 }
 
 impl Comm {
-    /// As [`allreduce`](Self::allreduce), with the same bits, but only `root` gets the result. The other
-    /// ranks' `recv` is not used, and may be empty.
+    /// As [`allreduce`](Self::allreduce), with the same bits, but only `root` gets the result. On
+    /// other ranks `recv` is ignored, and may be empty.
+    ///
+    /// ```
+    /// use reducible::Sum;
+    ///
+    /// reducible::threads(3, |world| {
+    ///     let is_root = world.rank() == 0;
+    ///     let mut totals = [0; 2];
+    ///     world.reduce(&[1, world.rank()], &mut totals, Sum, 0)?;
+    ///     assert_eq!(totals, if is_root { [3, 3] } else { [0, 0] });
+    ///
+    ///     assert_eq!(world.reduce_one(2, Sum, 0)?, is_root.then_some(6));
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if `root` is not a rank, and those of
+    /// [`allreduce`](Self::allreduce).
     #[doc(alias = "MPI_Reduce")]
     #[track_caller]
     #[inline]

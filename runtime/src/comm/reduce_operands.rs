@@ -6,8 +6,10 @@ use crate::check::Call;
 use crate::op::Reduction;
 use crate::{Buffer, BufferMut, Owned, Reducible, Result};
 
-/// What a nonblocking or persistent reduction owns: one buffer, which gets the result in place of its
-/// input, or a pair `(send, recv)`.
+/// The buffers of a nonblocking or persistent collective: a pair `(send, recv)` of a [`Buffer`] and
+/// a [`BufferMut`], or one `BufferMut` to work in place.
+///
+/// This trait is sealed: it can't be implemented outside this crate.
 #[diagnostic::on_unimplemented(
     message = "a nonblocking reduction must own its buffers, and `{Self}` is not what it can own",
     note = "pass a `Vec`, a pair `(send, recv)` of them, or slices lent by `world.scope(...)`"
@@ -40,8 +42,7 @@ impl<S: Buffer, R: BufferMut<Element = S::Element>> Operands for (S, R) {
     }
 }
 
-/// Pairs buffers that must have one length.
-/// A buffer as the op's elements, which may be rows.
+/// Erases a buffer's type, and counts it in the op's elements, which may be rows.
 #[inline(always)]
 pub(super) fn input<'a, T: Reducible>(
     call: &Call,
@@ -63,6 +64,7 @@ pub(super) fn output<'a, T: Reducible>(
     Ok(SliceMut::new(buffer).in_blocks(op.element))
 }
 
+/// Pairs the send and receive buffers, which must have the same length.
 #[inline(always)]
 pub(super) fn in_out<'a, T: Reducible>(
     call: &Call,

@@ -22,8 +22,28 @@ struct Share {
 }
 
 impl Comm {
-    /// Reduces as [`allreduce`](Self::allreduce) does, and gives rank `r` the `r`th block of the result,
-    /// which has `counts[r]` elements. All ranks give the same counts.
+    /// Reduces as [`allreduce`](Self::allreduce) does, but gives rank `r` only block `r` of the
+    /// result, which has `counts[r]` elements. All ranks pass the same counts.
+    ///
+    /// ```
+    /// use reducible::Sum;
+    ///
+    /// reducible::threads(2, |world| {
+    ///     let counts = [1, 2];
+    ///     let mut mine = vec![0; counts[world.rank()]];
+    ///     world.reduce_scatter(&[1, 2, 3], &mut mine, &counts, Sum)?;
+    ///     assert_eq!(mine, if world.rank() == 0 { vec![2] } else { vec![4, 6] });
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) unless there is a count for each rank,
+    /// `send` is as long as their sum, and `recv` is as long as this rank's count. With an op on
+    /// [`Rows`](crate::Rows), each count must also be whole rows. Also
+    /// [those of any collective](Comm#errors).
     #[doc(alias = "MPI_Reduce_scatter")]
     #[track_caller]
     pub fn reduce_scatter<T: Reducible, O: Op<T>>(
@@ -36,7 +56,8 @@ impl Comm {
         self.reduce_scatter_now("reduce_scatter", (Some(send), recv), Some(counts), op)
     }
 
-    /// As [`reduce_scatter`](Self::reduce_scatter), with this rank's block put at the start of its input.
+    /// As [`reduce_scatter`](Self::reduce_scatter), with one buffer. This rank's block of the
+    /// result overwrites the start of it.
     #[track_caller]
     pub fn reduce_scatter_in_place<T: Reducible, O: Op<T>>(
         &self,
@@ -71,7 +92,18 @@ impl Comm {
         self.defer_reduce_scatter("reduce_scatter_init", buffers, Some(counts), op)
     }
 
-    /// As [`reduce_scatter`](Self::reduce_scatter), with blocks of one length.
+    /// As [`reduce_scatter`](Self::reduce_scatter), with equal blocks: `send` must be
+    /// [`size`](Self::size) times as long as `recv`.
+    ///
+    /// ```
+    /// reducible::threads(3, |world| {
+    ///     let mut mine = [0];
+    ///     world.reduce_scatter_block(&[0, 1, 2], &mut mine, reducible::Sum)?;
+    ///     assert_eq!(mine, [3 * world.rank()]);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
     #[doc(alias = "MPI_Reduce_scatter_block")]
     #[track_caller]
     pub fn reduce_scatter_block<T: Reducible, O: Op<T>>(

@@ -51,9 +51,25 @@ macro_rules! scans {
 
 impl Comm {
     scans! {
-        /// Gives rank `r` the reduction of the ranks `0..=r`.
+        /// The inclusive prefix reduction: rank `r` gets the reduction of the `send` buffers of
+        /// ranks `0..=r`, element by element.
+        ///
+        /// ```
+        /// reducible::threads(4, |world| {
+        ///     let mut prefix = [0];
+        ///     world.scan(&[world.rank() + 1], &mut prefix, reducible::Sum)?;
+        ///     assert_eq!(prefix[0], [1, 3, 6, 10][world.rank()]);
+        ///     Ok(())
+        /// })?;
+        /// # Ok::<(), reducible::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        ///
+        /// As for [`allreduce`](Self::allreduce).
         Inclusive: scan "MPI_Scan", scan_in_place, iscan "MPI_Iscan", scan_init "MPI_Scan_init";
-        /// Gives rank `r` the reduction of the ranks `0..r`. Rank 0's `recv` is left alone.
+        /// The exclusive prefix reduction: as [`scan`](Self::scan), but over ranks `0..r`. Rank 0's
+        /// `recv` is not changed. [`exscan_one`](Self::exscan_one) has an example.
         Exclusive: exscan "MPI_Exscan", exscan_in_place, iexscan "MPI_Iexscan", exscan_init "MPI_Exscan_init";
     }
 

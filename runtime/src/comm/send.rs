@@ -65,27 +65,44 @@ macro_rules! sends {
 
 impl Messenger {
     sends! {
-        /// Sends `data`, a slice or a [`View`](crate::View). It may wait until a receive has matched;
-        /// a short message usually leaves at once.
+        /// Sends `data`, which is a slice or a [`View`](crate::View), to the rank `to`.
+        ///
+        /// This is MPI's standard mode: a short message usually leaves at once, but the call may
+        /// block until a receive has matched.
+        /// [`Job::synchronous_sends`](crate::Job::synchronous_sends) tests that a program does not
+        /// rely on buffering.
         ///
         /// ```
-        /// # reducible::threads(2, |world| {
-        /// if world.rank() == 0 {
-        ///     world.send(&[1.5, 2.5], 1, 0)?;
-        /// } else {
-        ///     let mut buffer = [0.0; 8];
-        ///     let status = world.recv(&mut buffer, 0, 0)?;
-        ///     assert_eq!(buffer[..status.count], [1.5, 2.5]);
-        /// }
-        /// # Ok(()) }).unwrap();
+        /// reducible::threads(2, |world| {
+        ///     if world.rank() == 0 {
+        ///         world.send(&[1.5, 2.5], 1, 0)?;
+        ///     } else {
+        ///         let mut buffer = [0.0; 8];
+        ///         let status = world.recv(&mut buffer, 0, 0)?;
+        ///         assert_eq!(buffer[..status.count], [1.5, 2.5]);
+        ///     }
+        ///     Ok(())
+        /// })?;
+        /// # Ok::<(), reducible::Error>(())
         /// ```
+        ///
+        /// # Errors
+        ///
+        /// [Those of any point-to-point call](Messenger#errors). If the message does not fit the
+        /// receive, only the receiver gets an error.
         Standard: send "MPI_Send", isend "MPI_Isend", send_init "MPI_Send_init";
-        /// Sends `data`, and waits until a receive has matched.
+        /// As [`send`](Self::send), but always blocks until a receive has matched.
         Synchronous: ssend "MPI_Ssend", issend "MPI_Issend", ssend_init "MPI_Ssend_init";
-        /// Sends a copy of `data`, and never waits. There is no buffer to attach; a rank's copies may hold
-        /// 1 GiB together.
+        /// As [`send`](Self::send), but copies `data` and never blocks. There is no buffer to
+        /// attach.
+        ///
+        /// # Errors
+        ///
+        /// As for [`send`](Self::send), and [`Limit`](crate::Error::Limit) if this rank's
+        /// undelivered copies would exceed 1 GiB.
         Buffered: bsend "MPI_Bsend", ibsend "MPI_Ibsend", bsend_init "MPI_Bsend_init";
-        /// The ready send. It is a standard send, so it is right even if the receive is not yet posted.
+        /// MPI's ready mode. Here it is the same as [`send`](Self::send), so it is correct even if
+        /// the receive is not yet posted.
         Standard: rsend "MPI_Rsend", irsend "MPI_Irsend", rsend_init "MPI_Rsend_init";
     }
 

@@ -11,20 +11,31 @@ use crate::p2p::Transfers;
 use crate::{Reducible, Result, collective};
 
 impl Comm {
-    /// A collective in which each rank names only whom it sends to. Gives the messages for this rank
-    /// with their senders, by sender and then in the order sent. An empty message is delivered too.
+    /// Exchanges messages when each rank knows whom it sends to, but not who sends to it. It is a
+    /// collective.
     ///
-    /// A rank pays for its own messages and one barrier; there is no table of all pairs.
+    /// `messages` are pairs `(destination, data)`. The result is the pairs `(source, data)` for
+    /// this rank, sorted by source, and then in the order sent. An empty message is delivered too.
+    ///
+    /// A rank pays for its own messages and one barrier. Unlike [`alltoallv`](Self::alltoallv), it
+    /// needs no count for each rank.
     ///
     /// ```
-    /// # reducible::threads(4, |world| {
-    /// let mine = vec![world.rank(); world.rank()];
-    /// let received = world.sparse_exchange([(world.rank() / 2, &mine[..])])?;
-    /// if world.rank() == 1 {
-    ///     assert_eq!(received, [(2, vec![2, 2]), (3, vec![3, 3, 3])]);
-    /// }
-    /// # Ok(()) }).unwrap();
+    /// reducible::threads(4, |world| {
+    ///     let mine = vec![world.rank(); world.rank()];
+    ///     let received = world.sparse_exchange([(world.rank() / 2, &mine[..])])?;
+    ///     if world.rank() == 1 {
+    ///         assert_eq!(received, [(2, vec![2, 2]), (3, vec![3, 3, 3])]);
+    ///     }
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if a destination is not a rank, and
+    /// [those of any collective](Comm#errors).
     #[track_caller]
     pub fn sparse_exchange<'a, T: Reducible>(
         &self,

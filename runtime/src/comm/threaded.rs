@@ -9,12 +9,14 @@ use crate::progress::Permit;
 use crate::request::Pairings;
 use crate::{Data, DataMut, Op, Reducible, Result, Status};
 
-/// A handle through which any thread of a rank communicates, as with `MPI_THREAD_MULTIPLE`. It is `Send` and
-/// `Sync`, and comes from [`Comm::threaded`].
+/// A handle through which any thread of a rank can communicate, as with `MPI_THREAD_MULTIPLE`. It
+/// is `Send` and `Sync`. [`Comm::threaded`] makes one, and has an example.
 ///
-/// It has the blocking sends and receives. [`comm`](Self::comm) gives a thread every other call.
+/// It has the blocking sends and receives. For any other call, a thread gets its own [`Comm`] from
+/// [`comm`](Self::comm).
 ///
-/// While a handle lives, another thread may yet act, so its rank is never taken for deadlocked.
+/// While a handle exists, another thread might still send, so a deadlock that involves this rank is
+/// not detected.
 #[derive(Clone)]
 #[doc(alias = "MPI_THREAD_MULTIPLE")]
 pub struct Threaded {
@@ -28,20 +30,21 @@ impl Comm {
     /// A handle through which this rank's other threads use this communicator.
     ///
     /// ```
-    /// # reducible::threads(2, |world| {
-    /// let (shared, other) = (&world.threaded(), 1 - world.rank());
-    /// std::thread::scope(|threads| {
-    ///     let workers = [0, 1].map(|tag| {
-    ///         threads.spawn(move || {
-    ///             let mut got = [9];
-    ///             shared.sendrecv(&[tag], other, tag, &mut got, other, tag)?;
-    ///             assert_eq!(got, [tag]);
-    ///             Ok(())
-    ///         })
-    ///     });
-    ///     workers.into_iter().try_for_each(|worker| worker.join().unwrap())
-    /// })
-    /// # }).unwrap();
+    /// reducible::threads(2, |world| {
+    ///     let (shared, other) = (&world.threaded(), 1 - world.rank());
+    ///     std::thread::scope(|threads| {
+    ///         let workers = [0, 1].map(|tag| {
+    ///             threads.spawn(move || {
+    ///                 let mut got = [9];
+    ///                 shared.sendrecv(&[tag], other, tag, &mut got, other, tag)?;
+    ///                 assert_eq!(got, [tag]);
+    ///                 Ok(())
+    ///             })
+    ///         });
+    ///         workers.into_iter().try_for_each(|worker| worker.join().unwrap())
+    ///     })
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
     /// ```
     pub fn threaded(&self) -> Threaded {
         Threaded {
@@ -74,12 +77,17 @@ impl Threaded {
         self.members.peers.len()
     }
 
-    /// The communicator, for the calling thread. A thread that makes many calls should keep it.
+    /// Makes a [`Comm`] for the calling thread. A thread that makes many calls should keep it.
     ///
-    /// It has every call but those that make communicators, windows and forests. As in MPI, the threads of a rank make
-    /// the collectives of one communicator in one order, so give each a [`dup`](Comm::dup) of its own.
+    /// It can make every call except those that create communicators, windows and star forests. As
+    /// in MPI, a communicator's collectives must be called in the same order on every rank. So if
+    /// several threads call collectives, make a [`dup`](Comm::dup) for each beforehand.
     ///
-    /// It fails in a job that [adopted](crate::mpi::adopt) several hosts without `MPI_THREAD_MULTIPLE`.
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) in a job that spans hosts, if MPI's
+    /// thread level does not let other threads communicate. See [`adopt`](crate::mpi::adopt). The
+    /// handle's sends and receives then fail in the same way.
     #[track_caller]
     pub fn comm(&self) -> Result<Comm> {
         let engine = Rc::new(self.permit.engine(&Call::bare("threaded"))?);

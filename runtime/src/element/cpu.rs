@@ -100,7 +100,7 @@ macro_rules! at_every_level {
                 unsafe { body::<$($arguments)*>($($input),*) }
             }
 
-            // Apart, so that every arm below is a jump and no call saves registers for this one.
+            // A separate function, so that each arm below is a tail call and saves no registers.
             #[cold]
             #[inline(never)]
             unsafe fn first_call<$($parameters)*>($($input: $type),*) {

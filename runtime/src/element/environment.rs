@@ -1,7 +1,8 @@
 //! The float environment: the rounding mode, flushing of subnormals, and traps.
 //!
 //! A host program may change it for any thread, and a new thread inherits it. Compiled Rust assumes
-//! the default, so the library's arithmetic first looks, and switches for its duration if it must.
+//! the default. So the library checks the environment before its arithmetic, and switches to the
+//! default meanwhile if it differs.
 
 use std::hint::black_box;
 

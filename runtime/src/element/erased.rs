@@ -1,4 +1,5 @@
-//! An element type as a table, so that the runtime is compiled once for all types.
+//! A type-erased element: its layout and a table of functions. The runtime uses these, so it is
+//! compiled once for all types.
 
 use std::cell::Cell;
 use std::sync::{LazyLock, Mutex, PoisonError};
@@ -14,7 +15,8 @@ pub(crate) struct ElementType {
     pub shape: &'static Shape,
     /// The type's full path, for messages.
     pub name: fn() -> &'static str,
-    /// The values of a Rust type that one element holds, end to end. The functions work on those.
+    /// How many values of the Rust type one element holds: 1, unless this is a block. The functions
+    /// below count in those values.
     values: usize,
     copy_zeroing_padding: unsafe fn(from: *const u8, to: *mut u8, count: usize),
     all_valid: unsafe fn(values: *const u8, count: usize) -> bool,
@@ -43,8 +45,9 @@ impl ElementType {
         }
     }
 
-    /// The type of `len` of these, like an array whose length is known only at run time. Each is made
-    /// once, and kept: a program has few, since each needs a buffer of another length.
+    /// The type of a *block* of `len` of these: an array whose length is known only at run time.
+    /// Each is made once and never freed. A program has few, since each needs a buffer of another
+    /// length.
     pub fn block(&'static self, len: usize) -> &'static Self {
         type Known = ((usize, usize), &'static ElementType);
         static ALL: LazyLock<Mutex<FxHashMap<(usize, usize), &'static ElementType>>> =
@@ -115,8 +118,8 @@ impl ElementType {
         unsafe { (self.fill)(elements, count * self.values) }
     }
 
-    /// Whether the two are one type. The layout is compared outright, so that no access to memory
-    /// rests on the hash.
+    /// Whether the two are the same type. It compares the layouts as well as the fingerprints, so
+    /// that memory safety does not rest on a hash.
     #[inline(always)]
     pub fn is(&self, other: &Self) -> bool {
         std::ptr::eq(self, other)

@@ -64,7 +64,7 @@ impl FieldVisitor for Validate {
     }
 }
 
-/// Some value, to fill a place until it is overwritten: zeros, but for each enum's first variant.
+/// A valid placeholder value: all zeros, except that each enum has its first variant.
 #[inline]
 pub fn any_value<T: Reducible>() -> T {
     struct FirstVariants(*mut u8);

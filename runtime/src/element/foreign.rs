@@ -1,4 +1,5 @@
-//! Fields of other crates' types, which stand as elements of the same layout.
+//! Fields marked `#[reduce(as = F)]`, whose own type is another crate's, and is treated as the
+//! element `F` of the same layout.
 
 use super::{Field, Reducible};
 
@@ -20,7 +21,7 @@ pub unsafe trait Plain: Copy {}
 unsafe impl<T: bytemuck::Pod> Plain for T {}
 
 impl Field {
-    /// A field of type `P`, which stands as an `F`.
+    /// A field of type `P` that is treated as an `F`.
     #[track_caller]
     pub const fn standing<P: Plain, F: Reducible>(name: &'static str, offset: usize) -> Self {
         assert!(

@@ -29,7 +29,7 @@ const fn widen_f16(bits: u16) -> f32 {
 pub(crate) const fn narrow_to_f16(value: f32) -> u16 {
     let (sign, magnitude) = (value.to_bits() >> 16 & 0x8000, value.to_bits() & 0x7fff_ffff);
     let normal = (magnitude + 0xfff + (magnitude >> 13 & 1)).wrapping_sub((127 - 15) << 23) >> 13;
-    // Beside 0.5, the last digit of an `f32` weighs as much as that of a subnormal `f16`.
+    // Adding 0.5 makes the last bit of an `f32` weigh as much as that of a subnormal `f16`.
     let subnormal = (f32::from_bits(magnitude) + 0.5).to_bits().wrapping_sub(0.5f32.to_bits());
     let finite = if magnitude < (127 - 14) << 23 { subnormal } else { normal };
     let beyond = if magnitude > 0x7f80_0000 { 0x7e00 } else { 0x7c00 };
@@ -48,8 +48,8 @@ pub(crate) const fn narrow_to_bf16(value: f32) -> u16 {
     (if bits & 0x7fff_ffff > 0x7f80_0000 { bits | 0x40_0000 } else { rounded } >> 16) as u16
 }
 
-// Rounding to odd keeps in its last bit whether anything was lost. So a second rounding, to two digits
-// fewer or more, gives what one rounding would.
+// Rounding to odd records in the last bit whether anything was lost. Rounding that again, to at
+// least two fewer bits, gives the same result as rounding once.
 
 /// Rounds to odd.
 #[inline(always)]

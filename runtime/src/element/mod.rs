@@ -1,4 +1,7 @@
 //! Elements: the values that ranks exchange and reduce.
+//!
+//! A *leaf* is a part of an element that has no fields: a number or a `bool`. An element's `Shape`
+//! is its layout, as a tree of leaves. A *run* is some elements that are contiguous in memory.
 
 mod containers;
 mod cpu;
@@ -35,12 +38,34 @@ pub use shape::{Field, Kind, Leaf, Shape};
 use fields::{CopyLeaves, Validate};
 use order::Toward;
 
-/// A value that ranks can exchange and reduce. Implement it with `#[derive(Reducible)]`.
+/// An *element*: a value that ranks can exchange and reduce. It takes the place of an MPI datatype.
+///
+/// Integers, floats, [`Quad`](crate::Quad), [`Complex`](crate::Complex), `bool`, and arrays and
+/// tuples of elements are all elements. For your own struct or fieldless enum, use
+/// [`#[derive(Reducible)]`](derive@crate::Reducible).
+///
+/// ```
+/// use reducible::Reducible;
+///
+/// #[derive(Clone, Copy, Debug, PartialEq, Reducible)]
+/// struct Particle {
+///     position: [f64; 3],
+///     id: u32,
+/// }
+///
+/// reducible::threads(2, |world| {
+///     let mine = Particle { position: [0.5; 3], id: world.rank() as u32 };
+///     assert_eq!(world.broadcast_one(mine, 1)?.id, 1);
+///     Ok(())
+/// })?;
+/// # Ok::<(), reducible::Error>(())
+/// ```
 ///
 /// # Safety
 ///
-/// `SHAPE` must describe the type's layout exactly, the type must hold no pointers, and the hidden
-/// methods must do what their comments say.
+/// Only the derive and this crate implement it. The hidden items are not a stable interface. Of
+/// those, `SHAPE` must describe the type's layout exactly, and the methods must do what their
+/// comments say. The type must hold no pointers.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an element",
     label = "not an element",
@@ -105,7 +130,8 @@ pub unsafe trait Reducible: Copy + Send + Sync + 'static {
         }
     }
 
-    /// Compares two elements in the total order in which `end` wins. A leaf overrides this.
+    /// Compares two elements in the total order of `Min` or `Max`, as `end` says. A leaf overrides
+    /// this.
     #[doc(hidden)]
     #[inline(always)]
     fn contest(earlier: &Self, later: &Self, end: End) -> Outcome {
@@ -115,7 +141,8 @@ pub unsafe trait Reducible: Copy + Send + Sync + 'static {
         contest.outcome
     }
 
-    /// The value that beats no other when `end` wins. A leaf without variants overrides this.
+    /// The value that loses to every other in the order of `end`: the identity of `Min` or `Max`. A
+    /// leaf without variants overrides this.
     #[doc(hidden)]
     fn loser(end: End) -> Self {
         let worse = |a: Self, b: Self| if Self::contest(&a, &b, end).later_wins() { a } else { b };

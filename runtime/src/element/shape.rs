@@ -21,7 +21,7 @@ pub struct Field {
     pub name: &'static str,
     pub offset: usize,
     pub shape: &'static Shape,
-    /// Its own type is not the element that `shape` describes.
+    /// The field is marked `#[reduce(as = ...)]`, so `shape` does not describe its own type.
     pub stands_in: bool,
 }
 

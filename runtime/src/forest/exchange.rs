@@ -1,8 +1,9 @@
-//! The two routes on which both ends act: messages between neighbours, and the dense collective.
+//! The two-sided routes: messages between neighbours, and the dense alltoall.
 //!
-//! Either way values *depart* along all edges at once, and then *arrive* rank after rank, which fixes
-//! the order of a reduction. A message waits with its sender until its turn, and is reduced straight
-//! from the transport. The collective first lands everything in a packed buffer.
+//! On both, values are sent along all edges at once (`depart`), and are then applied in rank order
+//! (`arrive`), which fixes the order of a reduction. Messages are received in that order, and
+//! reduced straight from the transport. The alltoall first receives everything into a packed
+//! buffer, called `landed`.
 
 use super::Route;
 use super::side::{Edges, Side, Source, Target};
@@ -42,8 +43,9 @@ pub(super) enum Goal<'a> {
 }
 
 impl<'a> Flow<'a> {
-    /// Packs the values that leave the rank, unless they are better sent from their places. A long
-    /// message that is gathered as it is sent keeps its receiver waiting while this rank reduces.
+    /// Packs the outgoing values, unless it is better to send them straight from the array. A long
+    /// message that its sender has to gather would keep the receiver waiting while this rank
+    /// reduces.
     #[inline(always)]
     pub fn pack(self, link: &Link<'_>, array: Slice<'a>) -> Result<Option<Packed>> {
         let (source, leaving) = (Source::Placed(array), || self.from.remote(link.rank()));
@@ -55,8 +57,8 @@ impl<'a> Flow<'a> {
         packs.then(|| self.from.pack(source, leaving())).transpose()
     }
 
-    /// Gives the sends that are still going, and what the dense route has landed. That route needs a
-    /// packed source.
+    /// Starts the sends. Returns those still in flight, and what the dense route has received. That
+    /// route needs a packed source.
     #[inline(always)]
     pub async fn depart(
         self,
@@ -73,7 +75,8 @@ impl<'a> Flow<'a> {
         Ok((Transfers::default(), Some(landed)))
     }
 
-    /// Moves the values of the edges between different ranks, from their packed places to their packed places.
+    /// Exchanges the values of the edges between different ranks, from one packed buffer into
+    /// another.
     pub async fn exchange_packed(
         self,
         link: &Link<'_>,
@@ -145,7 +148,8 @@ impl<'a> Flow<'a> {
         self.fetch(link, operands.slice(), fetch).await
     }
 
-    /// Reduces the value of each edge into its root, and sends back what each met.
+    /// Reduces each edge's value into its root, and sends the root's previous value back along the
+    /// edge.
     pub async fn fetch(self, link: &Link<'_>, operands: Slice<'_>, fetch: Fetch<'_>) -> Result<()> {
         let Fetch { mut roots, op, fetched } = fetch;
         let mut before = self.to.room(op.element)?;

@@ -28,41 +28,58 @@ use one_sided::Windows;
 use pattern::Pattern;
 use side::Source;
 
-/// How a [`StarForest`] moves its values. Every route gives the same bits.
+/// How a [`StarForest`] moves its values. Every route gives the same bits, so the choice affects
+/// only speed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Route {
     /// A message to each neighbour, reduced as it is received.
     Messages,
-    /// An alltoall, then a local fold.
+    /// An alltoall, then a local reduction. It suits short values between many pairs of ranks.
     Dense,
     /// Accumulates and gets in a fence epoch, on a window that holds a copy of the roots. A fence
-    /// blocks, so a call in two halves uses messages.
+    /// blocks, so the `_begin` and `_init` calls use messages instead.
     OneSided,
 }
 
-/// A graph in which each of a rank's *leaves* names one *root*, on any rank, as in PETSc's PetscSF.
+/// A sparse communication pattern, such as a ghost exchange or a finite-element assembly, as in
+/// PETSc's PetscSF.
 ///
-/// It holds no values: each call takes arrays of roots and of leaves, of any element type. All its
-/// calls are collectives of the communicator that it was made on. An array of the wrong length is an
-/// `InvalidArgument`, and ranks that call different forests get a `Mismatch`.
+/// Each rank has some *roots*, the entries that it owns, and some *leaves*, each of which refers to
+/// one root on any rank. A root and its leaves form a star. [`broadcast`](Self::broadcast) moves
+/// values from roots to leaves, and [`reduce`](Self::reduce) combines them from leaves into roots.
+///
+/// The forest holds only the pattern. Each call takes an array of roots and an array of leaves, of
+/// any element type, and is a collective of the forest's communicator. The `_begin` forms overlap a
+/// call with computation, and the `_init` forms are persistent.
 ///
 /// ```
 /// use reducible::{Replace, StarForest, Sum};
 ///
-/// # reducible::threads(3, |world| {
-/// // Each rank has one root and two leaves, which name the roots of rank 0 and of the next rank.
-/// let next = (world.rank() + 1) % 3;
-/// let forest = StarForest::new(world, 1, [(0, 0), (next, 0)])?;
+/// reducible::threads(3, |world| {
+///     // Each rank has one root and two leaves, which name the roots of rank 0 and of the next rank.
+///     let next = (world.rank() + 1) % 3;
+///     let forest = StarForest::new(world, 1, [(0, 0), (next, 0)])?;
 ///
-/// let mut degree = [0];
-/// forest.reduce(&[1, 1], &mut degree, Sum)?;
-/// assert_eq!(degree, [if world.rank() == 0 { 4 } else { 1 }]);
+///     let mut degree = [0];
+///     forest.reduce(&[1, 1], &mut degree, Sum)?;
+///     assert_eq!(degree, [if world.rank() == 0 { 4 } else { 1 }]);
 ///
-/// let mut seen = [0, 0];
-/// forest.broadcast(&degree, &mut seen, Replace)?;
-/// assert_eq!(seen, [4, if next == 0 { 4 } else { 1 }]);
-/// # Ok(()) }).unwrap();
+///     let mut seen = [0, 0];
+///     forest.broadcast(&degree, &mut seen, Replace)?;
+///     assert_eq!(seen, [4, if next == 0 { 4 } else { 1 }]);
+///     Ok(())
+/// })?;
+/// # Ok::<(), reducible::Error>(())
 /// ```
+///
+/// # Errors
+///
+/// A call fails with [`InvalidArgument`](crate::Error::InvalidArgument) if an array's length is not
+/// [`block_size`](Self::block_size) times the number of roots or leaves, or if the op works on
+/// [`Rows`](crate::Rows) and a block is not whole rows. It fails with
+/// [`Mismatch`](crate::Error::Mismatch) if the ranks call different forests. It also has
+/// [the errors of any collective](Comm#errors).
 #[doc(alias = "PetscSF", alias = "VecScatter")]
 pub struct StarForest {
     comm: Comm,
@@ -79,7 +96,7 @@ struct Routes {
     windows: Windows,
 }
 
-/// One call, with its op. Below this, a block is one element.
+/// One call, with its op. The code that takes this treats a whole block as one element.
 struct Operation {
     call: Call,
     op: Cow<'static, Reduction>,
@@ -158,11 +175,17 @@ impl Pattern {
 }
 
 impl StarForest {
-    /// Makes a forest in which this rank has `root_count` roots, and a leaf for each item of `leaves`.
+    /// Makes a forest in which this rank has `root_count` roots, and a leaf for each item of
+    /// `leaves`. It is a collective.
     ///
-    /// An item is its root's `(rank, index)`, or an `Option` of that: a leaf with `None` takes no part.
-    /// If a leaf names a root that does not exist, or a rank has no room for its edges, every rank gets the
-    /// error, and the job can go on.
+    /// An item is the `(rank, index)` of the leaf's root. It may also be an `Option` of that, where
+    /// `None` is a leaf with no root, which the calls skip.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if a leaf names a root that does not
+    /// exist, and [`Limit`](crate::Error::Limit) if a rank has no memory for its edges. Every rank
+    /// gets the error, and the job can go on.
     #[doc(alias = "PetscSFSetGraph", alias = "PetscSFSetUp")]
     #[track_caller]
     pub fn new(
@@ -179,20 +202,26 @@ impl StarForest {
         })
     }
 
-    /// The same forest, in which each root and each leaf is `block_size` consecutive elements.
+    /// The same forest, but with `block_size` consecutive elements for each root and each leaf.
     ///
-    /// It is local and cheap: the two share their edges and their route. An op on [rows](crate::Rows) needs
-    /// a block that is whole rows. Ranks that give a call different block sizes get a `Mismatch`. It fails
-    /// unless the size is 1 to 2^31.
+    /// It is cheap, and not a collective: the two forests share their edges and their route. In any
+    /// one call, all ranks use the same block size.
     ///
     /// ```
-    /// # reducible::threads(2, |world| {
-    /// let forest = reducible::StarForest::new(world, 2, [(0, 1)])?;
-    /// let mut roots = [0; 6];
-    /// forest.with_block_size(3)?.reduce(&[1, 2, 3], &mut roots, reducible::Sum)?;
-    /// assert!(world.rank() > 0 || roots == [0, 0, 0, 2, 4, 6]);
-    /// # Ok(()) }).unwrap();
+    /// reducible::threads(2, |world| {
+    ///     let forest = reducible::StarForest::new(world, 2, [(0, 1)])?;
+    ///     let mut roots = [0; 6];
+    ///     forest.with_block_size(3)?.reduce(&[1, 2, 3], &mut roots, reducible::Sum)?;
+    ///     assert!(world.rank() > 0 || roots == [0, 0, 0, 2, 4, 6]);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) unless the size is from 1 to
+    /// 2<sup>31</sup>.
     pub fn with_block_size(&self, block_size: usize) -> Result<Self> {
         if !is_whole_rows(0, block_size) {
             return Err(error!(
@@ -226,7 +255,11 @@ impl StarForest {
         self.method(size_of::<T>().saturating_mul(self.block_size)).route
     }
 
-    /// Forces a route. Every rank names the same one.
+    /// Makes later calls take this route, in place of the forest's own choice. It is a collective.
+    ///
+    /// # Errors
+    ///
+    /// [`Mismatch`](crate::Error::Mismatch) if the ranks pass different routes.
     #[doc(alias = "PetscSFSetType")]
     #[track_caller]
     pub fn set_route(&mut self, route: Route) -> Result<()> {
@@ -240,7 +273,9 @@ impl StarForest {
         Ok(())
     }
 
-    /// Computes `leaf = op(leaf, root)` for every leaf. [`Replace`](crate::Replace) copies.
+    /// Sends each root's value to its leaves, and computes `leaf = op(leaf, root)`. With
+    /// [`Replace`](crate::Replace) that is a copy. See [`StarForest`] for an example and the
+    /// errors.
     #[doc(alias = "PetscSFBcast")]
     #[track_caller]
     pub fn broadcast<T: Reducible, O: Op<T>>(
@@ -252,8 +287,9 @@ impl StarForest {
         self.update("StarForest::broadcast", Direction::ToLeaves, (roots, leaves), op)
     }
 
-    /// Reduces into each root all its leaves: the root's value first, then the leaves by rank, and those
-    /// of one rank by index. The op needs no laws.
+    /// Computes `root = op(root, leaf)` for every leaf. A root takes its leaves in order of rank,
+    /// and then of index, so the op needs no laws. See [`StarForest`] for an example and the
+    /// errors.
     #[doc(alias = "PetscSFReduce")]
     #[track_caller]
     pub fn reduce<T: Reducible, O: Op<T>>(
@@ -265,8 +301,20 @@ impl StarForest {
         self.update("StarForest::reduce", Direction::ToRoots, (leaves, roots), op)
     }
 
-    /// As [`reduce`](Self::reduce), and gives each leaf in `fetched` the value that its root had just
-    /// before the leaf's turn. With `Sum`, that hands out offsets.
+    /// As [`reduce`](Self::reduce), and stores in `fetched`, for each leaf, the value that its root
+    /// had just before that leaf was applied. With [`Sum`](crate::Sum), this hands out offsets.
+    ///
+    /// ```
+    /// reducible::threads(3, |world| {
+    ///     // Each rank reserves 10 slots, from a counter on rank 0.
+    ///     let forest = reducible::StarForest::new(world, 1, [(0, 0)])?;
+    ///     let (mut counter, mut offset) = ([0], [0]);
+    ///     forest.fetch_and_op(&[10], &mut counter, &mut offset, reducible::Sum)?;
+    ///     assert_eq!(offset, [10 * world.rank()]);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
     #[doc(alias = "PetscSFFetchAndOp")]
     #[track_caller]
     pub fn fetch_and_op<T: Reducible, O: Op<T>>(

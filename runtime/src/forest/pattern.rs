@@ -14,8 +14,8 @@ use crate::comm::Identity;
 use crate::error::error;
 use crate::{Comm, Error, Reducible, Result};
 
-/// A step of the short alltoall takes as long as this many messages to neighbours, by the
-/// forest benchmark on 16 and 32 ranks.
+/// One step of the short alltoall costs as much as this many messages to neighbours, as the forest
+/// benchmark measures on 16 and 32 ranks.
 const MESSAGES_IN_A_STEP: usize = 5;
 
 /// One rank's part of a forest.

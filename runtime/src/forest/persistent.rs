@@ -1,8 +1,8 @@
-//! Calls that are set up once, and then run many times in two halves.
+//! Persistent forest calls, each run of which has a `begin` and an `end`.
 //!
-//! The first half copies what the edges need, and starts a task that sends it and receives the
-//! neighbours' values. So it keeps no borrow, and needs no further call. The second half folds what has
-//! landed into the array that changes.
+//! `begin` packs the outgoing values, and starts a task that sends them and receives the
+//! neighbours' values. So it keeps no borrow, and the task needs no further call. `end` reduces
+//! what was received into the target array.
 
 use std::marker::PhantomData;
 use std::sync::{Arc, Mutex};
@@ -17,8 +17,11 @@ use crate::p2p::Sequenced;
 use crate::transport::lock;
 use crate::{Comm, Op, Reducible, Request, Result};
 
-/// A broadcast or a reduce of a [`StarForest`] that can run many times, each in two halves. It borrows
-/// nothing, so a struct can hold it.
+/// A persistent broadcast or reduce of a [`StarForest`], from
+/// [`broadcast_init`](StarForest::broadcast_init) or [`reduce_init`](StarForest::reduce_init).
+///
+/// Each run is a [`begin`](Self::begin) and an [`end`](Self::end), between which the rank can
+/// compute. It borrows nothing, so a struct can hold it.
 ///
 /// ```
 /// use reducible::{PersistentUpdate, Replace, Result, StarForest};
@@ -39,31 +42,37 @@ use crate::{Comm, Op, Reducible, Request, Result};
 ///     }
 /// }
 ///
-/// # reducible::threads(3, |world| {
-/// let next = (world.rank() + 1) % world.size();
-/// let ghosts = StarForest::new(world, 1, [(next, 0)])?.broadcast_init(Replace)?;
-/// let mut solver = Solver { field: [world.rank() as f64, 0.0], ghosts };
-/// solver.begin()?;
-/// solver.end()?;
-/// assert_eq!(solver.field[1], next as f64);
-/// # Ok(()) }).unwrap();
+/// reducible::threads(3, |world| {
+///     let next = (world.rank() + 1) % world.size();
+///     let ghosts = StarForest::new(world, 1, [(next, 0)])?.broadcast_init(Replace)?;
+///     let mut solver = Solver { field: [world.rank() as f64, 0.0], ghosts };
+///     solver.begin()?;
+///     solver.end()?;
+///     assert_eq!(solver.field[1], next as f64);
+///     Ok(())
+/// })?;
+/// # Ok::<(), reducible::Error>(())
 /// ```
 ///
-/// If it is dropped between the halves, the job ends with [`Unfinished`](crate::Error::Unfinished).
+/// If it is dropped between `begin` and `end`, the job fails at its end with
+/// [`Unfinished`](crate::Error::Unfinished).
 pub struct PersistentUpdate<T, O>(Typed<T, O>);
 
-/// A fetch-and-op of a [`StarForest`] that can run many times, as a [`PersistentUpdate`] does.
+/// A persistent fetch-and-op of a [`StarForest`], from
+/// [`fetch_and_op_init`](StarForest::fetch_and_op_init). It is used as a [`PersistentUpdate`] is.
 ///
 /// ```
-/// # reducible::threads(3, |world| {
-/// let forest = reducible::StarForest::new(world, 1, [(0, 0)])?;
-/// let (mut tickets, mut next, mut mine) = (forest.fetch_and_op_init(reducible::Sum)?, [0], [0]);
-/// for round in 0..2 {
-///     tickets.begin(&[1])?;
-///     tickets.end(&mut next, &mut mine)?;
-///     assert_eq!(mine, [3 * round + world.rank()]);
-/// }
-/// # Ok(()) }).unwrap();
+/// reducible::threads(3, |world| {
+///     let forest = reducible::StarForest::new(world, 1, [(0, 0)])?;
+///     let (mut tickets, mut next, mut mine) = (forest.fetch_and_op_init(reducible::Sum)?, [0], [0]);
+///     for round in 0..2 {
+///         tickets.begin(&[1])?;
+///         tickets.end(&mut next, &mut mine)?;
+///         assert_eq!(mine, [3 * round + world.rank()]);
+///     }
+///     Ok(())
+/// })?;
+/// # Ok::<(), reducible::Error>(())
 /// ```
 pub struct PersistentFetch<T, O>(Typed<T, O>);
 
@@ -76,7 +85,7 @@ struct Halves {
     comm: Comm,
     pattern: Arc<Pattern>,
     operation: Operation,
-    /// Every run has the place that the setup took in the communicator's order.
+    /// Every run reuses the sequence number of the setup.
     sequenced: Sequenced,
     direction: Direction,
     method: Method,
@@ -93,10 +102,17 @@ struct Buffers {
 }
 
 impl StarForest {
-    /// Sets up a [`broadcast`](Self::broadcast) to run many times, on the forest's present route.
+    /// Sets up a persistent [`broadcast`](Self::broadcast), on the forest's current route. It is a
+    /// collective. [`PersistentUpdate`] has an example.
     ///
-    /// Every rank calls it. The calls match by the order in which they were set up, so ranks may begin and
-    /// end several of them in any order. It fails if there is no room for the edges' values.
+    /// Persistent calls match by the order in which they were set up, so ranks may begin and end
+    /// several of them in any order.
+    ///
+    /// # Errors
+    ///
+    /// [`Limit`](crate::Error::Limit) if the buffers for the edges' values can't be allocated, and
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if the op works on [`Rows`](crate::Rows)
+    /// and a block is not whole rows.
     #[track_caller]
     pub fn broadcast_init<T: Reducible, O: Op<T>>(&self, op: O) -> Result<PersistentUpdate<T, O>> {
         self.update_as(self.operation("StarForest::broadcast_init", &op)?, Direction::ToLeaves)
@@ -214,20 +230,24 @@ macro_rules! first_half {
     ($($persistent:ident: $source:literal),*) => {$(
         impl<T: Reducible, O: Op<T>> $persistent<T, O> {
             #[doc = concat!("Begins a run with the values that `array` has now: ", $source, ".")]
-            /// They travel while the rank computes.
+            /// It copies them, and they travel while the rank computes.
             ///
-            /// It fails, and changes nothing, if the array has the wrong length or the last run has not ended.
+            /// # Errors
+            ///
+            /// [`InvalidArgument`](crate::Error::InvalidArgument), with nothing changed, if the array
+            /// has the wrong length or the previous run has not ended.
             pub fn begin(&mut self, array: &[T]) -> Result<()> {
                 let halves = &mut self.0.halves;
                 halves.begin(halves.operation.source(&halves.pattern, halves.direction, array)?)
             }
 
-            /// Advances all pending work, and says whether the values of `begin` have all come and gone.
+            /// Makes progress, and returns whether this run's values have all been sent and
+            /// received.
             pub fn test(&self) -> Result<bool> {
                 self.0.halves.test()
             }
 
-            /// As [`test`](Self::test), but it only looks, and advances nothing.
+            /// As [`test`](Self::test), but makes no progress itself.
             pub fn is_complete(&self) -> bool {
                 self.0.halves.is_complete()
             }
@@ -244,10 +264,13 @@ macro_rules! first_half {
 first_half!(PersistentUpdate: "the roots of a broadcast, or the leaves of a reduce", PersistentFetch: "the leaves");
 
 impl<T: Reducible, O: Op<T>> PersistentUpdate<T, O> {
-    /// Ends the run: `array` is the leaves of a broadcast, or the roots of a reduce. It waits only for the
-    /// neighbours to have begun.
+    /// Ends the run, and updates `array`: the leaves of a broadcast, or the roots of a reduce. It
+    /// waits only until the neighbouring ranks have called `begin`.
     ///
-    /// It fails, and changes nothing, if the array has the wrong length or no run has begun.
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument), with nothing changed, if the array has
+    /// the wrong length or no run has begun. Also [those of any collective](Comm#errors).
     pub fn end(&mut self, array: &mut [T]) -> Result<()> {
         let halves = &mut self.0.halves;
         let array = halves.operation.target(&halves.pattern, halves.direction, array)?;
@@ -258,10 +281,12 @@ impl<T: Reducible, O: Op<T>> PersistentUpdate<T, O> {
 }
 
 impl<T: Reducible, O: Op<T>> PersistentFetch<T, O> {
-    /// Ends the run. The fetched values come from the roots as they are now, so it waits for the neighbours
-    /// to reach their `end`.
+    /// Ends the run, and updates `roots` and `fetched`. The fetched values depend on the
+    /// neighbours' roots, so it waits until those ranks call `end` too.
     ///
-    /// It fails, and changes nothing, if an array has the wrong length or no run has begun.
+    /// # Errors
+    ///
+    /// As for [`PersistentUpdate::end`].
     pub fn end(&mut self, roots: &mut [T], fetched: &mut [T]) -> Result<()> {
         let halves = &mut self.0.halves;
         let (roots, fetched) = halves.operation.fetching(&halves.pattern, roots, fetched)?;

@@ -1,32 +1,39 @@
-//! Calls in two halves that run once.
+//! Split-phase forest calls that run once.
 
 use std::marker::PhantomData;
 
 use super::{Direction, PersistentFetch, PersistentUpdate, StarForest};
 use crate::{Op, Reducible, Result};
 
-/// A broadcast or a reduce that has begun. If it is dropped, the job ends with
-/// [`Unfinished`](crate::Error::Unfinished). A struct holds a [`PersistentUpdate`] instead.
+/// A broadcast or a reduce in flight, from [`StarForest::broadcast_begin`] or
+/// [`StarForest::reduce_begin`]. It borrows the forest; to keep a call in a struct, use a
+/// [`PersistentUpdate`].
+///
+/// If it is dropped without [`end`](Self::end), the job fails at its end with
+/// [`Unfinished`](crate::Error::Unfinished).
 #[must_use = "a call that has begun must be ended"]
 pub struct PendingUpdate<'a, T, O>(PersistentUpdate<T, O>, PhantomData<&'a StarForest>);
 
-/// A fetch-and-op that has begun, as a [`PendingUpdate`].
+/// A fetch-and-op in flight, from [`StarForest::fetch_and_op_begin`]. It is used as a
+/// [`PendingUpdate`] is.
 #[must_use = "a call that has begun must be ended"]
 pub struct PendingFetch<'a, T, O>(PersistentFetch<T, O>, PhantomData<&'a StarForest>);
 
 impl StarForest {
-    /// Begins a [`broadcast`](Self::broadcast) of the values that `roots` has now. They travel while the
-    /// rank computes.
+    /// Begins a [`broadcast`](Self::broadcast), and fails as that does. It copies the values that
+    /// it needs from `roots`, and they travel while the rank computes.
     ///
     /// ```
-    /// # reducible::threads(2, |world| {
-    /// let forest = reducible::StarForest::new(world, 1, [(1 - world.rank(), 0)])?;
-    /// let (mut owned, mut ghost) = ([world.rank()], [9]);
-    /// let pending = forest.broadcast_begin(&owned, reducible::Replace)?;
-    /// owned[0] += 10;
-    /// pending.end(&mut ghost)?;
-    /// assert_eq!(ghost, [1 - world.rank()]);
-    /// # Ok(()) }).unwrap();
+    /// reducible::threads(2, |world| {
+    ///     let forest = reducible::StarForest::new(world, 1, [(1 - world.rank(), 0)])?;
+    ///     let (mut owned, mut ghost) = ([world.rank()], [9]);
+    ///     let pending = forest.broadcast_begin(&owned, reducible::Replace)?;
+    ///     owned[0] += 10;
+    ///     pending.end(&mut ghost)?;
+    ///     assert_eq!(ghost, [1 - world.rank()]);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
     /// ```
     #[doc(alias = "PetscSFBcastBegin")]
     #[track_caller]
@@ -38,8 +45,8 @@ impl StarForest {
         self.begin_update("StarForest::broadcast_begin", Direction::ToLeaves, roots, op)
     }
 
-    /// Begins a [`reduce`](Self::reduce) of the values that `leaves` has now. They meet the values that
-    /// the roots have at the end.
+    /// As [`broadcast_begin`](Self::broadcast_begin), for a [`reduce`](Self::reduce). It copies the
+    /// values of `leaves` now; the roots are read and updated by `end`.
     #[doc(alias = "PetscSFReduceBegin")]
     #[track_caller]
     pub fn reduce_begin<T: Reducible, O: Op<T>>(
@@ -72,7 +79,7 @@ impl StarForest {
         values: &[T],
         op: O,
     ) -> Result<PendingUpdate<'_, T, O>> {
-        // A call that is refused must take no place in the communicator's order.
+        // A call that is refused must not use up a sequence number.
         let operation = self.operation(name, &op)?;
         operation.check_source(&self.pattern, direction, values.len())?;
         let mut update = self.update_as(operation, direction)?;
@@ -86,7 +93,8 @@ impl<T: Reducible, O: Op<T>> PendingUpdate<'_, T, O> {
         self.0.test()
     }
 
-    /// As [`PersistentUpdate::end`]. An array of the wrong length is an error, which drops the call.
+    /// As [`PersistentUpdate::end`]. It consumes the call even if the array has the wrong length,
+    /// which leaves the call unfinished.
     #[doc(alias = "PetscSFBcastEnd", alias = "PetscSFReduceEnd")]
     pub fn end(mut self, array: &mut [T]) -> Result<()> {
         self.0.end(array)
@@ -99,7 +107,8 @@ impl<T: Reducible, O: Op<T>> PendingFetch<'_, T, O> {
         self.0.test()
     }
 
-    /// As [`PersistentFetch::end`]. An array of the wrong length is an error, which drops the call.
+    /// As [`PersistentFetch::end`]. It consumes the call even if an array has the wrong length,
+    /// which leaves the call unfinished.
     #[doc(alias = "PetscSFFetchAndOpEnd")]
     pub fn end(mut self, roots: &mut [T], fetched: &mut [T]) -> Result<()> {
         self.0.end(roots, fetched)

@@ -1,6 +1,6 @@
 //! The processes of a job find out which of them share a host, and set up its memory.
 //!
-//! Only the processes of one machine exchange their particulars. The whole job then gathers 8 bytes from
+//! Only the processes of one machine exchange full entries. The whole job then gathers 8 bytes from
 //! each rank, from which it builds its [`Placement`].
 
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -19,7 +19,7 @@ const OVERSUBSCRIBED: u32 = 1 << 31;
 
 const APART: &str = "they differ in their user, or in their IPC or PID namespace";
 
-/// What a process says of itself.
+/// What a process tells the others on its machine.
 #[derive(Default)]
 struct Entry {
     rank: u64,
@@ -44,7 +44,8 @@ fn cores_in(mask: &[u64; MASK_WORDS]) -> usize {
 
 impl Entry {
     fn own(team: &Team, pretend: Hosts) -> Self {
-        // A process that can't tell where it runs is a host of its own, which is always right.
+        // A process that can't tell where it runs becomes a host of its own, which is always
+        // correct.
         let alone = |_| format!("rank {}", team.rank);
         let machine = os::machine().unwrap_or_else(alone);
         let name = os::host_name().unwrap_or_else(alone);
@@ -75,8 +76,8 @@ impl Entry {
     }
 }
 
-/// Whether some of a machine's ranks must share a core: more of them are confined to one rank's cores,
-/// or to all the ranks' cores, than those can run.
+/// Whether some of a machine's ranks must share a core. That is so if some rank's CPU mask, or the
+/// union of all masks, has fewer cores than there are ranks confined to it.
 fn is_oversubscribed(ranks: &[&Entry]) -> bool {
     let all = std::array::from_fn(|word| ranks.iter().fold(0, |all, rank| all | rank.mask[word]));
     let confined_to = |outer: &Entry| {
@@ -88,8 +89,9 @@ fn is_oversubscribed(ranks: &[&Entry]) -> bool {
     ranks.len() > cores_in(&all) || ranks.iter().any(|rank| confined_to(rank) > rank.cores as usize)
 }
 
-/// Maps the memory of this process's host, and gives the host's lowest rank. Where a process of a host
-/// can't, none does, and each gives the cause if it met one. It is collective over `near`.
+/// Maps the shared memory of this process's host, and returns the host's lowest rank. If any
+/// process of a host fails, all of them give up, and each returns its own cause if it has one. It
+/// is collective over `near`.
 fn share_memory(near: &Team, entries: &[Entry]) -> Result<Result<(Host, u64), Option<String>>> {
     let own = &entries[near.rank];
     let sharers = Vec::from_iter((0..near.size).filter(|&at| entries[at].host == own.host));
@@ -137,7 +139,7 @@ pub(super) fn run(team: &Team, pretend: Hosts) -> Result<(Placement, Host), Fail
 
 fn discover(team: &Team, pretend: Hosts) -> Result<(Placement, Host)> {
     let own = Entry::own(team, pretend);
-    // Two machines may draw one colour, so the entries are compared too.
+    // Two machines may hash to the same colour, so the entries are compared too.
     let (entries, shared) = team.among((own.machine >> 33) as i32, |near| {
         let entries = Vec::from_iter(near.gather(own.encode())?.into_iter().map(Entry::decode));
         let shared = share_memory(near, &entries)?;

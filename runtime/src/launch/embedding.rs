@@ -1,12 +1,12 @@
 //! Working inside an application that uses MPI itself.
 //!
-//! [`adopt`] makes a [`Comm`] from one of the application's communicators. [`comm`], [`datatype`] and
-//! [`op`] go the other way: they give the application's own MPI calls this crate's communicators, types
-//! and kernels.
+//! [`adopt`] makes a [`Comm`] from one of the application's communicators. [`comm`], [`datatype`]
+//! and [`op`] go the other way: they make MPI handles from this crate's communicators, elements and
+//! ops, for the application's own MPI calls.
 //!
-//! Handles cross as `usize`, which is the C handle cast to `uintptr_t` in every MPI: `comm.as_raw().0
-//! as usize` with rsmpi, and `(uintptr_t)comm` in C. The library is the one that the process has
-//! already loaded.
+//! A handle is passed as a `usize`: the C handle cast to `uintptr_t`, whichever MPI it belongs to.
+//! Write `comm.as_raw().0 as usize` with rsmpi, and `(uintptr_t)comm` in C. These functions use the
+//! MPI library that the process has already loaded.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -31,26 +31,39 @@ fn started_library(call: &str) -> Result<&'static Library> {
     }
 }
 
-/// Makes a job of the processes of an `MPI_Comm`, with the same ranks. All of them call it.
+/// Starts a job on the processes of an `MPI_Comm`, which keep their ranks. All of them call it.
 ///
-/// The job works on a duplicate, so it never meets the application's messages, and it neither
-/// initialises nor finalises MPI. With `MPI_THREAD_MULTIPLE`, one-sided calls from other hosts finish
-/// while their target computes. With any lower level they advance only inside this crate's calls.
+/// The job works on a duplicate of the communicator, so its messages never match the application's.
+/// It neither initialises nor finalises MPI.
+///
+/// If the job spans hosts, MPI's thread level matters. With `MPI_THREAD_MULTIPLE`, nonblocking
+/// calls and one-sided calls from other hosts make progress while a rank computes. With any lower
+/// level they make progress only inside this crate's calls.
+///
+/// This example needs an MPI application to call it:
 ///
 /// ```no_run
 /// # fn solve(comm: usize) -> reducible::Result<()> {
 /// // SAFETY: `comm` is the application's communicator, and this thread initialised MPI.
 /// let world = unsafe { reducible::mpi::adopt(comm) }?;
 /// let total = world.allreduce_one(reducible::Quad::from(0.1), reducible::Sum)?;
+/// assert!(total > reducible::Quad::ZERO);
 /// world.finish()
 /// # }
 /// ```
 ///
+/// # Errors
+///
+/// [`Transport`](crate::Error::Transport) if the process has not loaded and initialised MPI, and
+/// [`InvalidArgument`](crate::Error::InvalidArgument) if a `REDUCIBLE_` variable has an invalid
+/// value.
+///
 /// # Safety
 ///
-/// `comm` is a communicator's handle. MPI's thread level lets this thread call it whenever the job is
-/// used. MPI is not finalised before the job has ended, and neither it nor any clone of its [`Comm`]
-/// is used after that.
+/// - `comm` is a valid communicator's handle.
+/// - MPI's thread level lets this thread call MPI whenever the job is used.
+/// - MPI is not finalised before the job has ended, and neither the job nor any clone of its
+///   [`Comm`] is used after that.
 #[doc(alias = "MPI_Comm")]
 pub unsafe fn adopt(comm: usize) -> Result<Adopted> {
     // SAFETY: the same contract.
@@ -98,8 +111,12 @@ pub struct Adopted {
 }
 
 impl Adopted {
-    /// Ends the job, with the checks that [`run`](crate::run) makes at its end. All ranks call it, or
-    /// [`fail`](Self::fail). If the job has failed, each gets an error.
+    /// Ends the job. Every rank calls either this or [`fail`](Self::fail).
+    ///
+    /// # Errors
+    ///
+    /// If the job has failed, or if it fails the checks that [`run`](crate::run) makes at its end,
+    /// such as for a message that was never received.
     pub fn finish(mut self) -> Result<()> {
         self.end(Ok(()))
     }
@@ -145,13 +162,12 @@ impl Drop for Adopted {
     }
 }
 
-/// A new `MPI_Comm` with the ranks of `comm`, in their order, for a library such as parallel HDF5 or
-/// PETSc. It is collective. The application frees it, and its errors are fatal, as is MPI's default.
+/// Makes an `MPI_Comm` with the ranks of `comm`, in their order, for a library such as parallel
+/// HDF5 or PETSc. It is a collective. The application frees the handle. Its error handler is MPI's
+/// default, which aborts.
 ///
-/// Unless the application has initialised MPI with `MPI_THREAD_MULTIPLE`, this rank's traffic with other
-/// hosts from now on advances only inside this crate's calls.
-///
-/// It fails with [`InvalidArgument`](crate::Error::InvalidArgument) if the ranks are threads.
+/// After this call, this rank's traffic with other hosts makes progress only inside this crate's
+/// calls, unless the application initialised MPI with `MPI_THREAD_MULTIPLE`.
 ///
 /// ```
 /// # fn write_checkpoint(_comm: usize) {}
@@ -159,17 +175,24 @@ impl Drop for Adopted {
 ///     // SAFETY: only this thread calls MPI.
 ///     match unsafe { reducible::mpi::comm(world) } {
 ///         Ok(comm) => write_checkpoint(comm),
-///         Err(error) => println!("no parallel file: {error}"),
+///         // Without a launcher there is no MPI.
+///         Err(error) => assert!(matches!(error, reducible::Error::InvalidArgument(_))),
 ///     }
 ///     Ok(())
 /// })?;
 /// # Ok::<(), reducible::Error>(())
 /// ```
 ///
+/// # Errors
+///
+/// [`InvalidArgument`](crate::Error::InvalidArgument) if the ranks are threads, and
+/// [those of any collective](Comm#errors).
+///
 /// # Safety
 ///
-/// MPI's thread level lets this thread call it now. [`run`](crate::run) asks for `MPI_THREAD_SERIALIZED`,
-/// under which the application's MPI calls must not overlap a call of this crate on another thread.
+/// MPI's thread level lets this thread call MPI now. [`run`](crate::run) asks for
+/// `MPI_THREAD_SERIALIZED`, under which the application's MPI calls must not overlap a call of this
+/// crate on another thread.
 #[doc(alias = "MPI_Comm")]
 #[track_caller]
 pub unsafe fn comm(comm: &Comm) -> Result<usize> {
@@ -181,12 +204,16 @@ pub unsafe fn comm(comm: &Comm) -> Result<usize> {
     })
 }
 
-/// A new, committed `MPI_Datatype` for `T`, which the application frees. It leaves out `T`'s padding.
-/// A struct that C or Fortran also declares needs `#[repr(C)]`.
+/// Makes a committed `MPI_Datatype` for `T`, which the application frees. It leaves out `T`'s
+/// padding. A struct that C or Fortran also declares needs `#[repr(C)]`. [`op`] has an example.
+///
+/// # Errors
+///
+/// [`Transport`](crate::Error::Transport) if the process has not loaded and initialised MPI.
 ///
 /// # Safety
 ///
-/// MPI's thread level lets this thread call it now.
+/// MPI's thread level lets this thread call MPI now.
 #[doc(alias = "MPI_Datatype")]
 pub unsafe fn datatype<T: Reducible>() -> Result<usize> {
     let library = started_library("datatype")?;
@@ -194,17 +221,17 @@ pub unsafe fn datatype<T: Reducible>() -> Result<usize> {
     unsafe { export_datatype(library, ElementType::of::<T>()) }.map(|handle| library.raw(handle))
 }
 
-/// A new `MPI_Op` that runs an op's kernel on `T`, and which the application frees. It is commutative
-/// if the op claims that law. MPI groups the operands as it likes.
+/// Makes an `MPI_Op` that runs the op's kernel on elements of type `T`. The application frees it.
+/// It is commutative if the op claims that law, and MPI groups the operands as it likes.
 ///
-/// It suits [`datatype`] of `T`, or any datatype that is a run of `T`s. With one of another size, a predefined
-/// one of other numbers, or bytes that are no value of `T`, it prints the cause and aborts.
+/// Use it with the [`datatype`] of `T`, or with any datatype of contiguous `T`s. An op on
+/// [`Rows`](crate::Rows) needs a datatype of whole rows, such as `MPI_Type_contiguous` makes. The
+/// handle holds a copy of the op's parameters.
 ///
-/// It keeps the op's parameters. An op on [`Rows`](crate::Rows) needs a datatype of whole rows, such as
-/// `MPI_Type_contiguous` makes.
+/// An MPI op can't return an error. So it prints the cause and aborts if it is given a datatype of
+/// the wrong size, a predefined datatype of other numbers, or bytes that are not a valid `T`.
 ///
-/// It fails unless MPI is initialised and the op claims to be associative, or if 255 ops with parameters or rows
-/// have been exported and not freed.
+/// This example needs a process that has initialised MPI:
 ///
 /// ```no_run
 /// use reducible::{Quad, Sum, mpi};
@@ -214,9 +241,16 @@ pub unsafe fn datatype<T: Reducible>() -> Result<usize> {
 /// # Ok::<(), reducible::Error>(())
 /// ```
 ///
+/// # Errors
+///
+/// - [`InvalidArgument`](crate::Error::InvalidArgument) if the op does not claim to be associative.
+/// - [`Transport`](crate::Error::Transport) if the process has not loaded and initialised MPI.
+/// - [`Limit`](crate::Error::Limit) if 255 ops with parameters or rows have been made and not
+///   freed.
+///
 /// # Safety
 ///
-/// MPI's thread level lets this thread call it now.
+/// MPI's thread level lets this thread call MPI now.
 #[doc(alias = "MPI_Op", alias = "MPI_Op_create")]
 pub unsafe fn op<T: Reducible>(op: impl Op<T>) -> Result<usize> {
     fn laws_of<T: Reducible, O: Op<T>>(_: &O) -> crate::Laws {

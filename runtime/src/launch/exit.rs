@@ -1,8 +1,9 @@
 //! The life of MPI in a launched process: it starts with the first job, and ends when the process exits.
 //!
-//! `MPI_Finalize` waits for every process, and so does the start of a job. Before either, the processes
-//! therefore hold a *roll call* in which each says which of the two it wants. If they differ, or one
-//! that has failed is left waiting, the whole application is aborted.
+//! `MPI_Finalize` waits for every process, and so does the start of a job. If some processes did
+//! one and some the other, both would hang. So before either they hold a *roll call*, in which each
+//! says which of the two it wants. If they differ, or if a process that has failed is left waiting,
+//! the whole application is aborted.
 
 use std::ffi::c_int;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
@@ -17,7 +18,7 @@ use crate::transport::mpi::{Abi, Library, MpiWire, Team};
 pub(super) const SILENCE: Duration = Duration::from_secs(4);
 /// A process that exits with a failing status gives the others this long to exit too.
 const GRACE: Duration = Duration::from_secs(1);
-/// The launcher gets this long to pass on a rank's last words before the rank aborts the job.
+/// How long the launcher gets to forward a rank's last output, before the rank aborts the job.
 const OUTPUT_TIME: Duration = Duration::from_millis(100);
 /// Up to version 4.1, MPICH over UCX and TCP can hang in `MPI_Finalize` if one rank enters it while
 /// another still makes progress outside it (pmodels/mpich, pull request 6596). This pause parts the two.
@@ -87,7 +88,8 @@ pub(super) unsafe fn start_mpi(library: &'static Library) -> Result<()> {
     Ok(())
 }
 
-/// Waits until every process wants another job. If one has exited instead, that one ends this process.
+/// Waits until every process wants another job. If one is exiting instead, that one aborts the
+/// application.
 pub(super) fn await_others() -> Result<()> {
     let Some((_, team)) = OWNER.get() else { return Ok(()) };
     let roll = roll_call(team, Wish::AnotherJob, Duration::MAX)?;
@@ -111,7 +113,8 @@ enum Wish {
     AnotherJob,
 }
 
-/// The lowest rank with each wish, unless some process is silent for `patience`.
+/// Returns the lowest rank that has each wish, unless some process does not answer within
+/// `patience`.
 fn roll_call(team: &Team, wish: Wish, patience: Duration) -> Result<Option<[Option<usize>; 3]>> {
     let mut ranks = [c_int::MAX; 3];
     ranks[wish as usize] = team.rank as c_int;

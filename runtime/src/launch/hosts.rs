@@ -2,9 +2,10 @@
 
 use std::str::FromStr;
 
-/// How [`Job::pretend_hosts`](super::Job::pretend_hosts) splits the ranks into this many hosts. With
-/// fewer ranks than that, each has its own.
+/// How [`Job::pretend_hosts`](super::Job::pretend_hosts) assigns ranks to hosts. Each variant holds
+/// the number of hosts. If there are fewer ranks than that, each rank has its own host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Hosts {
     /// Consecutive ranks share a host, and the hosts' sizes differ by one at most.
     Blocks(usize),

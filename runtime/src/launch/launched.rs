@@ -58,7 +58,8 @@ pub(super) fn run<R>(
         ))
     };
     let (settings, pretend, wire) = prepare().inspect_err(|_: &crate::Error| {
-        // The ranks can't confer yet. If rank 0 has the same error, this one is ended meanwhile.
+        // The ranks can't communicate yet. Wait, so that if rank 0 has the same error, only it
+        // reports it.
         if launcher.rank > 0 {
             std::thread::sleep(SILENCE);
         }

@@ -1,4 +1,4 @@
-//! Telling that an MPI launcher started this process, and choosing the library to go with it.
+//! Detects that an MPI launcher started this process, and chooses the matching library.
 
 use std::hash::{DefaultHasher, Hasher};
 
@@ -8,8 +8,9 @@ use crate::error::error;
 use crate::transport::mpi::{Abi, Library};
 
 const OVERRIDE: &str = "REDUCIBLE_MPI_LIBRARY";
-/// A rank leaves this for its children, which inherit the launcher's variables but are no ranks. It has
-/// the rank's process number, the inode of its socket to the launcher, and a digest of [`PLACE`].
+/// A rank sets this variable for its child processes, which inherit the launcher's variables but
+/// are not ranks. It holds the rank's process id, the inode of its socket to the launcher, and a
+/// hash of [`PLACE`].
 const TAKEN: &str = "REDUCIBLE_RANK_TAKEN";
 /// The variables that tell one rank of one job from every other. A launcher that a rank starts sets some
 /// of them anew, or gives its ranks new sockets.
@@ -69,10 +70,10 @@ enum Kind {
     Hydra,
     Pmix,
     Pmi,
-    /// One whose ranks find each other by the means of its own MPI: HPE's PALS and ALPS, Flux in their
-    /// guise, and MVAPICH's `mpirun_rsh`.
+    /// A launcher that works only with its vendor's MPI: HPE's PALS and ALPS, Flux when it emulates
+    /// them, and MVAPICH's `mpirun_rsh`.
     Vendor,
-    /// A step of several tasks, with no process manager to join them.
+    /// A Slurm step of several tasks, with no process manager interface to connect them.
     BareSlurm,
 }
 
@@ -136,7 +137,7 @@ impl Launcher {
         }
     }
 
-    /// The families that can work with it, best first.
+    /// The MPI ABIs that can work with this launcher, best first.
     fn abis(&self) -> &'static [Abi] {
         match self.kind {
             Kind::OpenMpi => &[Abi::OpenMpi, Abi::Standard],
@@ -191,8 +192,9 @@ impl Launcher {
         Err(self.mismatch(library, "sees each as a job of its own"))
     }
 
-    /// Makes the launcher end the job when this process, which has not initialised MPI, exits. Hydra
-    /// does that only for a process that has greeted it; the others would wait in `MPI_Init` for ever.
+    /// Makes the launcher end the job when this process exits without initialising MPI. Hydra does
+    /// that only for a process that has opened its PMI connection; otherwise the other ranks would
+    /// wait in `MPI_Init` for ever.
     pub fn give_notice(&self) {
         let (Kind::Hydra, Some(socket)) = (self.kind, socket_number()) else { return };
         let (greeting, mut answer) = (b"cmd=init pmi_version=1 pmi_subversion=1\n", [0u8; 256]);

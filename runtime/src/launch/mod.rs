@@ -20,14 +20,13 @@ pub use hosts::Hosts;
 use crate::p2p::Settings;
 use crate::{Comm, Result};
 
-/// Runs `program` once on each rank, and gives the value of this process's first rank.
+/// Starts a job, runs `program` once on each rank, and ends the job. It takes the place of
+/// `MPI_Init` and `MPI_Finalize`.
 ///
-/// Under `mpirun`, `mpiexec` or `srun` each process is a rank. Otherwise, or with
-/// `REDUCIBLE_LAUNCHER=none`, the ranks are `REDUCIBLE_RANKS` threads, or one for each core.
-///
-/// If a rank fails, the others get errors from their calls, and the first cause is returned. Under a
-/// launcher only one process returns it; the others exit with status 1. It also fails if a `REDUCIBLE_`
-/// variable can't be read, or if the launcher's MPI library can't be loaded.
+/// Under a launcher (`mpirun`, `mpiexec` or `srun`), each process is one rank, and gets its own
+/// closure's value. Otherwise the ranks are threads, and it returns the value of rank 0. The
+/// variable `REDUCIBLE_RANKS` sets the number of threads; the default is one for each core.
+/// `REDUCIBLE_LAUNCHER=none` uses threads even under a launcher.
 ///
 /// ```
 /// fn main() -> reducible::Result<()> {
@@ -39,6 +38,22 @@ use crate::{Comm, Result};
 ///     Ok(())
 /// }
 /// ```
+///
+/// # Errors
+///
+/// If a rank returns an error or panics, the other ranks' calls fail with
+/// [`PeerFailed`](crate::Error::PeerFailed), and `run` returns the original error. A panic becomes
+/// [`Panicked`](crate::Error::Panicked). Under a launcher only one process returns the error; the
+/// others exit with status 1.
+///
+/// It also returns:
+///
+/// - [`Unfinished`](crate::Error::Unfinished) if a message was never received.
+/// - [`InvalidArgument`](crate::Error::InvalidArgument) if a `REDUCIBLE_` variable has an invalid
+///   value.
+/// - [`Transport`](crate::Error::Transport) if the launcher's MPI library can't be loaded.
+/// - [`Limit`](crate::Error::Limit) if a host would have more than 4,096 ranks, or a thread can't
+///   be started.
 #[doc(alias = "MPI_Init", alias = "MPI_Finalize")]
 pub fn run<R: Send>(program: impl Fn(&Comm) -> Result<R> + Sync) -> Result<R> {
     Job::new().run(program)
@@ -52,6 +67,10 @@ pub fn run<R: Send>(program: impl Fn(&Comm) -> Result<R> + Sync) -> Result<R> {
 /// assert_eq!(sums, [3, 3, 3]);
 /// # Ok::<(), reducible::Error>(())
 /// ```
+///
+/// # Errors
+///
+/// As for [`run`], and [`Limit`](crate::Error::Limit) if `ranks` is 0.
 pub fn threads<R: Send>(
     ranks: usize,
     program: impl Fn(&Comm) -> Result<R> + Sync,
@@ -59,8 +78,8 @@ pub fn threads<R: Send>(
     Job::new().threads(ranks, program)
 }
 
-/// Starts a job in modes that expose a program's races and its imbalance. A mode that is not set here
-/// is read from its environment variable.
+/// A builder for a job with testing or profiling modes, which expose a program's races and its load
+/// imbalance. A mode that is not set here is read from its environment variable.
 ///
 /// ```
 /// use reducible::Job;
@@ -91,14 +110,15 @@ impl Job {
         self
     }
 
-    /// Holds back messages at random, so that those of different senders arrive in other orders. Also
-    /// `REDUCIBLE_SHUFFLE=seed`.
+    /// Delays messages at random, so that those of different senders arrive in varying orders. The
+    /// seed varies the delays, but does not replay a run. Also `REDUCIBLE_SHUFFLE=seed`.
     pub fn shuffled(mut self, seed: u64) -> Self {
         self.settings.shuffle = Some(seed);
         self
     }
 
-    /// Prints each call site's calls, bytes, time and waiting at the end. Also `REDUCIBLE_STATS=1`.
+    /// At the end of the job, prints a table to standard error with the calls, bytes, time and
+    /// waiting time of each call site. Also `REDUCIBLE_STATS=1`.
     pub fn with_stats(mut self) -> Self {
         self.settings.stats = true;
         self
@@ -114,6 +134,9 @@ impl Job {
     /// assert_eq!(job.threads(4, |world| world.allreduce_one(world.rank(), Sum))?, [6; 4]);
     /// # Ok::<(), reducible::Error>(())
     /// ```
+    ///
+    /// Starting the job fails with [`InvalidArgument`](crate::Error::InvalidArgument) if the number
+    /// of hosts is 0.
     pub fn pretend_hosts(mut self, hosts: Hosts) -> Self {
         self.hosts = Some(hosts);
         self
@@ -126,7 +149,7 @@ impl Job {
         self
     }
 
-    /// As [`run`].
+    /// As [`run`], with this job's modes.
     pub fn run<R: Send>(&self, program: impl Fn(&Comm) -> Result<R> + Sync) -> Result<R> {
         let heeds_launcher = environment::heeds_launcher()? && !exit::is_fork();
         match heeds_launcher.then(launcher::Launcher::detect).flatten() {
@@ -135,7 +158,7 @@ impl Job {
         }
     }
 
-    /// As [`threads`].
+    /// As [`threads`], with this job's modes.
     pub fn threads<R: Send>(
         &self,
         ranks: usize,

@@ -14,10 +14,10 @@ use crate::transport::{
 const ELECTION_TIME: Duration = Duration::from_millis(200);
 /// The rank with the first cause gets this long to leave its program and report it.
 const REPORT_TIME: Duration = Duration::from_millis(1500);
-/// After that the others report it in its place. Higher ranks wait longer, a turn each.
+/// After that another rank reports it. Each rank waits this much longer than the one below it.
 const TURN_TIME: Duration = Duration::from_millis(50);
 const MAX_TURNS: usize = 20;
-/// A longer gap between two looks means that the job was suspended, and does not count as waiting.
+/// A longer gap between two polls means that the job was suspended, and does not count as waiting.
 const LONGEST_GAP: Duration = Duration::from_millis(20);
 
 /// The wire of each job of processes. A job on one host has no network to hold it.
@@ -95,7 +95,8 @@ pub(super) fn listen(
 /// their hosts, that is the lowest. If that one is slow to leave its program, another steps in.
 pub(super) fn is_reporter(wire: &MpiWire, failure: &Failure) -> bool {
     let (rank, size) = (wire.team.rank, wire.team.size);
-    // A rank passes on each claim that is stronger than all it has heard, so all hear the strongest.
+    // Each rank forwards any claim that is stronger than all it has seen, so the strongest reaches
+    // every rank.
     let mut strongest = None;
     let mut spread = |alarm: &Alarm| {
         let (origin, claimant) = (alarm.failure.rank, alarm.reporter.unwrap_or(alarm.failure.rank));
@@ -126,7 +127,7 @@ pub(super) fn is_reporter(wire: &MpiWire, failure: &Failure) -> bool {
         return false;
     }
     spread(&Alarm { failure: failure.clone(), reporter: Some(rank) });
-    // Ranks that step in do so by their own clocks, and may do it together.
+    // Ranks take over the report by their own clocks, so several may do it at once.
     let mut is_outranked = false;
     listen(wire, ELECTION_TIME, |alarm| {
         let claimant = alarm.inspect(&mut spread).and_then(|alarm| alarm.reporter);

@@ -12,7 +12,8 @@ use crate::{Comm, Error, Result};
 /// How a rank ended.
 pub(super) struct Ending<R> {
     pub outcome: Result<R>,
-    /// This rank's error is the job's first cause, and no echo of another's.
+    /// This rank's error is the original cause of the job's failure, and not a consequence of
+    /// another's.
     pub failed_first: bool,
     stats: Option<String>,
 }
@@ -74,7 +75,8 @@ impl Rank {
             let first_error = engine.fail(Cause::Rank, message);
             let first = engine.failure().expect("the job has failed");
             failed_first = first.rank == rank;
-            // What a rank does about a deadlock or a mismatch, even a panic, is an echo of it.
+            // A rank's reaction to a deadlock or a mismatch, even a panic, is only a consequence of
+            // it.
             if first.cause != Cause::Rank || !failed_first {
                 outcome = Err(first_error);
             }

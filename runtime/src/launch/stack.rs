@@ -12,7 +12,8 @@ pub(super) fn bytes(ranks: usize) -> usize {
     let of_threads = std::env::var("RUST_MIN_STACK").ok().and_then(|text| text.parse().ok());
     let mut bytes = usize::try_from(limit.rlim_cur).unwrap_or(usize::MAX).min(MOST_BYTES);
     bytes = bytes.max(of_threads.unwrap_or(0));
-    // The stacks leave at least as much again for the program, under `ulimit -v` or strict accounting.
+    // Under `ulimit -v` or strict overcommit, the stacks may take at most half of the available
+    // memory.
     let fits = |bytes: usize| {
         let both = bytes.checked_mul(2 * ranks);
         both.is_some_and(|len| {

@@ -17,8 +17,8 @@ use crate::{Comm, Result};
 /// How long the ranks of a failed job may take to end before its cause is printed.
 const PATIENCE: Duration = Duration::from_secs(1);
 
-/// Waits until each rank has said that it has ended. One that blocks in the program's own code can't be
-/// stopped, and would keep the job's failure from ever being returned.
+/// Waits until every rank has ended. A rank that blocks in the program's own code can't be stopped,
+/// and keeps `run` from returning the job's error, so after a while this prints the error.
 fn watch(endings: Receiver<()>, ranks: usize, hosts: &[Arc<Host>]) {
     for left in (1..=ranks).rev() {
         let mut failure = None;

@@ -12,8 +12,8 @@ use crate::element::{Fingerprint, Real};
 /// The laws of a float sum or product.
 pub(super) const ROUNDED: Laws = Laws { associative: Law::UpToRounding, commutative: Law::Exact };
 
-/// What the built-in op `O` does to a leaf. `O` itself has one impl for all elements, so that a bound
-/// on an element can say that `O` suits it.
+/// The built-in op `O` on one leaf type. `O` itself has a single blanket impl for all elements, so
+/// that a bound on an element type can imply that `O` accepts it.
 #[derive(Clone, Copy)]
 pub struct OnLeaf<O>(PhantomData<O>);
 

@@ -114,17 +114,29 @@ unit_ops! {
     Fieldwise;
 }
 
-/// The same op with no laws, so that a collective folds strictly from the left, in rank order.
+/// Wraps an op and drops its laws, so that a collective reduces strictly from the left, in rank
+/// order.
 ///
-/// `Ordered(Sum)` on floats gives the bits of a sequential loop over the ranks, however they lie on
-/// hosts.
+/// `Ordered(Sum)` on floats gives the bits of a sequential loop over the ranks, however they are
+/// placed on hosts.
+///
+/// ```
+/// use reducible::{Ordered, Sum};
+///
+/// let terms = [1e16, 1.0, 1.0, 1.0];
+/// let sums = reducible::threads(4, |world| world.allreduce_one(terms[world.rank()], Ordered(Sum)))?;
+/// assert_eq!(sums, [((1e16 + 1.0) + 1.0) + 1.0; 4]);
+/// # Ok::<(), reducible::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Ordered<O>(pub O);
 
-/// The same op with no laws, which a collective groups by one fixed tree over all the ranks.
+/// Wraps an op and drops its laws, but has a collective group the operands by one fixed binary tree
+/// over all ranks.
 ///
-/// The tree splits `n` operands at the largest power of two below `n`, however the ranks lie on
-/// hosts. It suits an op that is defined by pairing, and is not associative.
+/// The tree splits `n` operands at the largest power of two below `n`, and splits each side in the
+/// same way, however the ranks are placed on hosts. It suits an op that is defined pairwise, and is
+/// not associative.
 ///
 /// ```
 /// use reducible::{Tree, reduce_op};

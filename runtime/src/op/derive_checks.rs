@@ -15,7 +15,7 @@ pub const fn rule_suits_field<F: Reducible, O: Op<F>>() {
     has_no_parameters::<O>();
 }
 
-/// Evaluates if an op can be named by its type alone.
+/// Panics at compile time unless the op has no parameters, so that its type alone identifies it.
 #[track_caller]
 pub(super) const fn has_no_parameters<O>() {
     assert!(

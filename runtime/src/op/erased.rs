@@ -1,4 +1,5 @@
-//! An op as a table, so that the runtime is compiled once for all ops.
+//! A type-erased op: its properties and a table of functions. The runtime uses these, so it is
+//! compiled once for all ops.
 //!
 //! Every kernel is entered from here, so this is where the float environment is set.
 
@@ -23,7 +24,7 @@ pub(crate) struct OpType {
     pub fingerprint: Fingerprint,
     /// The op's full path, for messages.
     pub name: fn() -> &'static str,
-    /// What a collective may take for granted.
+    /// The laws by which a collective may regroup operands.
     pub laws: Laws,
     /// See [`Op::TREE`].
     pub tree: bool,
@@ -34,7 +35,8 @@ pub(crate) struct OpType {
     floats: bool,
     kernel: Kernel,
     scattered: Option<Scattered>,
-    /// The op whose [`parameters`](Reduction::parameters) these are, unless they are no value.
+    /// Rebuilds the op from the bytes of its [`parameters`](Reduction::parameters). It returns
+    /// `None` if they are not valid.
     pub with_parameters: fn(&[u8]) -> Option<Cow<'static, Reduction>>,
 }
 
@@ -68,9 +70,9 @@ pub(crate) struct Reduction {
     parameters: ParameterBytes,
     /// The elements that the op takes together. Whoever cuts a buffer keeps them together.
     pub width: usize,
-    /// That of `op`, or a [block](ElementType::block) of them.
+    /// The element type of `op`, or a [block](ElementType::block) of such elements.
     pub element: &'static ElementType,
-    /// How many of the op's own elements that is.
+    /// How many of the op's own elements `element` holds.
     block: usize,
 }
 
@@ -126,7 +128,8 @@ impl Reduction {
         Self { element, width: 1, block: len, ..self.clone() }
     }
 
-    /// How many of its elements so many of the user's are.
+    /// Converts a count of the user's elements to a count of [`element`](Self::element)s, which may
+    /// be blocks.
     #[inline(always)]
     pub fn count_of(&self, call: &impl Display, count: usize) -> Result<usize> {
         match self.block * self.width {
@@ -164,13 +167,13 @@ impl Reduction {
         self.count_of(call, count).map(drop)
     }
 
-    /// The most of the user's elements up to `count` that fill its own.
+    /// Rounds a count of the user's elements down to whole blocks.
     #[inline(always)]
     pub fn whole_blocks(&self, count: usize) -> usize {
         if self.block == 1 { count } else { count - count % self.block }
     }
 
-    /// The most elements up to `count` that are whole rows, or one row if that is more.
+    /// Rounds `count` down to whole rows, but not below one row.
     #[inline(always)]
     pub fn whole_rows(&self, count: usize) -> usize {
         if self.width == 1 { count.max(1) } else { (count / self.width).max(1) * self.width }
@@ -187,7 +190,8 @@ impl Reduction {
         self.with_kernels(move |kernels| unsafe { kernels.run(out, earlier, later, count) });
     }
 
-    /// For work that makes many short calls: it looks at the float environment once.
+    /// Runs `work`, which makes many short kernel calls, with a single check of the float
+    /// environment.
     #[inline(always)]
     pub fn with_kernels(&self, work: impl FnOnce(Kernels<'_>)) {
         let work = move || work(Kernels(self));
@@ -235,7 +239,7 @@ impl Kernels<'_> {
         unsafe { (self.0.op.kernel)(self.value(), out, earlier, later, count * self.block) }
     }
 
-    /// The loops for places that lie apart, unless the kernel serves better.
+    /// The loops for non-contiguous targets, unless calling the kernel is faster.
     #[inline(always)]
     pub fn scattered(self) -> Option<Scattered> {
         self.0.op.scattered.filter(|_| self.block == 1)

@@ -18,8 +18,8 @@ const SMALL_ELEMENT: usize = 32;
 /// operands where they lie; in a loop it would first copy each to the stack.
 const LARGE_ELEMENT: usize = 512;
 
-/// The most scalars in an element that LLVM sorts into vectors by shuffling. From eight `f64`s on it
-/// gathers and scatters them, which measures six to ten times slower than one element at a time.
+/// The most scalars in an element that LLVM de-interleaves with shuffles. From eight `f64`s on it
+/// uses gathers and scatters, which measure six to ten times slower than one element at a time.
 const MOST_INTERLEAVED: usize = 7;
 
 /// The bytes in a cache line, and in the widest vector.

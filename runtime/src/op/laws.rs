@@ -1,7 +1,8 @@
 //! The algebraic laws that an op claims.
 
-/// How far a law holds. Stronger claims compare greater.
+/// How firmly an op claims one law. Stronger claims compare greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Law {
     /// Not claimed.
     Unclaimed,
@@ -9,7 +10,7 @@ pub enum Law {
     Assumed,
     /// Proved for real numbers; floats differ by rounding.
     UpToRounding,
-    /// Proved bit for bit, but for which NaN comes out.
+    /// Proved bit for bit, except that the sign and payload of a NaN may differ.
     Exact,
 }
 
@@ -25,7 +26,20 @@ impl Law {
     }
 }
 
-/// The laws of an op.
+/// The laws that an op claims. They decide how a collective groups the ranks' operands.
+///
+/// | Laws | Grouping |
+/// |---|---|
+/// | None | From the left, in rank order: `((0 1) 2) 3` |
+/// | Associative | A fixed tree that keeps rank order: `(0 1) (2 3)` |
+/// | Associative and commutative | A fixed tree over each host's ranks, then one over the hosts |
+///
+/// ```
+/// use reducible::{Law, Op, Sum};
+///
+/// assert_eq!(<Sum as Op<i32>>::LAWS.associative, Law::Exact);
+/// assert_eq!(<Sum as Op<f64>>::LAWS.associative, Law::UpToRounding);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Laws {
     /// `op(op(a, b), c) == op(a, op(b, c))`
@@ -40,7 +54,7 @@ impl Laws {
     /// Both laws, bit for bit.
     pub const EXACT: Self = Self { associative: Law::Exact, commutative: Law::Exact };
 
-    /// The laws that hold for two ops run side by side.
+    /// The weaker claim of each law: what holds if two ops each reduce one field of a struct.
     pub const fn and(self, other: Self) -> Self {
         Self {
             associative: self.associative.and(other.associative),

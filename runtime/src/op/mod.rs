@@ -1,4 +1,7 @@
 //! Ops: pure functions that combine two elements, and the kernels that run them over slices.
+//!
+//! A *kernel* applies an op to each pair of items of two *runs*, which are contiguous slices of
+//! elements.
 
 mod arithmetic;
 mod builtin;
@@ -38,11 +41,30 @@ pub use rows::{RowOp, Rows};
 
 use crate::element::{Fingerprint, Reducible};
 
-/// A reduction on elements of type `T`. Define one with `reduce_op!`.
+/// An op: a pure function that combines two elements of type `T`. Every call that reduces accepts
+/// any op.
+///
+/// Use a built-in op such as [`Sum`], one from [`ops`](crate::ops), or your own from
+/// [`reduce_op!`](crate::reduce_op). An op is always applied as `op(earlier, later)`: the lower
+/// rank, or the value already in the buffer, is on the left.
+///
+/// ```
+/// use reducible::{Comm, Max, Op, Result, Sum};
+///
+/// fn over_ranks(world: &Comm, op: impl Op<usize>) -> Result<usize> {
+///     world.allreduce_one(world.rank(), op)
+/// }
+///
+/// assert_eq!(Sum.combine(2, 3), 5);
+/// assert_eq!(reducible::threads(3, |world| over_ranks(world, Max))?, [2; 3]);
+/// # Ok::<(), reducible::Error>(())
+/// ```
 ///
 /// # Safety
 ///
-/// `apply` must be pure and total, and any override of `kernel` must equal it. The type has a value.
+/// Only `reduce_op!` and this crate implement it. The hidden items are not a stable interface. Of
+/// those, `apply` must be pure and total, and any override of `kernel` must equal it. The type must
+/// be inhabited.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an op on `{T}`",
     label = "can't reduce `{T}`",
@@ -57,11 +79,13 @@ pub unsafe trait Op<T: Reducible>: OpValue + Copy + Send + Sync + 'static {
     #[doc(hidden)]
     const FINGERPRINT: Fingerprint;
 
-    /// A step costs much more than moving its operands, so ranks should share the work early.
+    /// One application costs much more than moving its operands, so a collective should divide the
+    /// work between ranks at shorter lengths.
     #[doc(hidden)]
     const COSTLY: bool = T::SHAPE.has_quad;
 
-    /// The op does the same to each of a row of equal leaves, so a run is one long row.
+    /// Set if the element is an array of one scalar type, and the op does the same to each item. A
+    /// slice of elements is then reduced as one long slice of scalars.
     #[doc(hidden)]
     const LANES: Option<Lanes> = None;
 
@@ -84,13 +108,13 @@ pub unsafe trait Op<T: Reducible>: OpValue + Copy + Send + Sync + 'static {
     #[doc(hidden)]
     fn apply(&self, earlier: T, later: T) -> T;
 
-    /// The value that changes nothing, if the op claims one.
+    /// The identity element `e`, for which `op(e, x)` and `op(x, e)` are `x`, if the op claims one.
     fn identity() -> Option<T> {
         None
     }
 
-    /// Combines two elements. Like the caller's own arithmetic, it runs inline, in the caller's
-    /// float environment.
+    /// Applies the op to two elements, with no communication. It is inlined like ordinary
+    /// arithmetic, so it follows the caller's rounding mode and other float settings.
     #[inline]
     fn combine(self, earlier: T, later: T) -> T {
         const {

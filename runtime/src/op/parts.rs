@@ -7,14 +7,14 @@ use super::builtin::*;
 use super::{Lanes, Laws, Op, Plan, columns, kernel, unit};
 use crate::element::{Fingerprint, Reducible, for_each_tuple, read_field, write_field};
 
-/// The way of a built-in op: every field gets the same op.
+/// The `Way` of a built-in op: every field gets the same op.
 pub struct Each;
 
-/// The way of `Fieldwise`: every field gets its own rule.
+/// The `Way` of `Fieldwise`: every field gets its own rule.
 pub struct ByRules;
 
-/// Holds for no element. The derive asks it for each built-in op that an element rules out, so that the
-/// error names the op to use.
+/// No type implements this. The derive requires it for each built-in op that an element rules out,
+/// so that the error names the op to use instead.
 ///
 /// # Safety
 ///

@@ -53,10 +53,12 @@ pub(crate) fn is_whole_rows(count: usize, width: usize) -> bool {
     width == 1 || (1..=MAX_WIDTH).contains(&width) && count.is_multiple_of(width)
 }
 
-/// An op on rows, together with their width. The op's own `rows(width)` makes one.
+/// An op on rows, together with their width. The op's `rows(width)` method makes one.
 ///
-/// A call cuts its buffers into rows of `width` elements, and gives the op one whole row of each
-/// operand at a time. Counts and offsets are still in elements.
+/// A *row* is a slice of elements whose length is chosen at run time. An op works on rows if
+/// [`reduce_op!`](crate::reduce_op) declares its operands as `[T]`. A call cuts its buffers into
+/// rows of `width` elements, and passes the op one whole row of each operand at a time. Counts and
+/// offsets are still in elements.
 ///
 /// ```
 /// use reducible::{reduce_local, reduce_op};
@@ -72,8 +74,8 @@ pub(crate) fn is_whole_rows(count: usize, width: usize) -> bool {
 /// # Ok::<(), reducible::Error>(())
 /// ```
 ///
-/// The call fails with [`InvalidArgument`](crate::Error::InvalidArgument) if a count is no whole
-/// number of rows, or if the width is not from 1 to 2<sup>31</sup>.
+/// A call fails with [`InvalidArgument`](crate::Error::InvalidArgument) if a count is not a
+/// multiple of the width, or if the width is not from 1 to 2<sup>31</sup>.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rows<O> {
     /// The op.

@@ -1,4 +1,4 @@
-//! Loops that reduce a run of elements into places that lie apart.
+//! Loops that reduce contiguous elements into strided or indexed targets.
 
 use super::kernel::step;
 use super::parameters::op_at;

@@ -7,11 +7,13 @@ use std::rc::Rc;
 use crate::p2p::{Claimed, Status};
 use crate::progress::Engine;
 
-/// A message that a matched probe has set aside. No other receive can take it.
+/// A message that [`mprobe`](crate::Messenger::mprobe) has matched, and that no other receive can
+/// take. Receive it with one of its methods.
 ///
-/// If it is dropped, or a call refuses its arguments, the message can be matched again.
+/// If it is dropped, or if a method refuses its arguments, other receives can match the message
+/// again.
 ///
-/// As a type's parameter it is also the [`kind`](crate::kind) of a request that sends or receives a message.
+/// This type also serves as the [`kind`](crate::kind) of a point-to-point request.
 #[must_use = "a message that is never received is an error at the end of the job"]
 #[doc(alias = "MPI_Message")]
 pub struct Message {

@@ -13,12 +13,13 @@ use crate::check::Site;
 use crate::p2p::{Cancel, Envelope, Standing, Status};
 use crate::progress::Engine;
 
-/// The kinds of [`Request`].
+/// Markers for the second type parameter of [`Request`] and [`Persistent`](crate::Persistent). Only
+/// a point-to-point request can be cancelled or freed.
 pub mod kind {
     /// The kind of a send or a receive, which can be cancelled or freed.
     pub use crate::request::Message;
 
-    /// A call that must run to its end, such as a collective.
+    /// The kind of a collective, which must run to its end.
     #[derive(Debug)]
     pub enum Collective {}
 }
@@ -32,25 +33,32 @@ pub enum Cancellation<B> {
     Completed(B, Status),
 }
 
-/// A nonblocking call in flight. It owns the call's buffers, and [`wait`](Self::wait) or `await` hands them
-/// back. The call goes on while its rank computes.
+/// A nonblocking call in flight.
 ///
-/// Dropping it cancels a receive that has not matched; any other call runs on to its end. If that ends in an
-/// error, its scope or else the job returns the error.
+/// It owns the call's buffers `B`, so that nothing else can touch them. [`wait`](Self::wait) or
+/// `.await` hands them back. A buffer is a `Vec`, an array or another [`Buffer`](crate::Buffer); to
+/// lend a slice, see [`Comm::scope`](crate::Comm::scope).
+///
+/// The call makes progress in the background while its rank computes.
 ///
 /// ```
-/// # reducible::threads(2, |world| {
-/// let sum = world.iallreduce(vec![1; 100_000], reducible::Sum)?;
-/// while !sum.is_complete() {
-///     std::thread::yield_now(); // or compute
-/// }
-/// assert_eq!(sum.wait()?[0], 2);
-/// # Ok(()) }).unwrap();
+/// reducible::threads(2, |world| {
+///     let sum = world.iallreduce(vec![1; 100_000], reducible::Sum)?;
+///     while !sum.is_complete() {
+///         std::thread::yield_now(); // or compute
+///     }
+///     assert_eq!(sum.wait()?[0], 2);
+///     Ok(())
+/// })?;
+/// # Ok::<(), reducible::Error>(())
 /// ```
+///
+/// Dropping a request cancels a receive that has not matched. Any other call runs to its end. If it
+/// then fails, the error comes from the scope that lent its buffer, or else from the job.
 #[must_use = "wait for a request to get its buffer back"]
 #[doc(alias = "MPI_Request")]
 pub struct Request<B, Kind = kind::Collective> {
-    /// In a block, so that a request moves in two registers.
+    /// Boxed, so that a request is two words and moves in registers.
     run: Pooled<Run>,
     /// Taken at the end.
     buffers: Option<Pooled<B>>,
@@ -94,22 +102,32 @@ impl<B: Owned, Kind> Request<B, Kind> {
         Poll::Ready(self.finish().map(|(buffers, envelope)| (buffers, envelope.status())))
     }
 
-    /// Blocks until the call has finished, and hands back its buffers. If it fails,
-    /// [`Error::take_buffer`](crate::Error::take_buffer) has them.
+    /// Blocks until the call has finished, and hands back its buffers.
+    ///
+    /// # Errors
+    ///
+    /// Any error that the blocking form of the call could meet after its argument checks, such as
+    /// [`WrongMessage`](crate::Error::WrongMessage) or [`Mismatch`](crate::Error::Mismatch).
+    /// [`Error::take_buffer`](crate::Error::take_buffer) then recovers the buffers.
     #[doc(alias = "MPI_Wait")]
     #[inline]
     pub fn wait(mut self) -> Result<B> {
         Ok(self.finish()?.0)
     }
 
-    /// Advances all pending work, and says whether [`wait`](Self::wait) would return at once. It fails only
-    /// if the job has.
+    /// Makes progress, and returns whether [`wait`](Self::wait) would return at once. Unlike
+    /// `MPI_Test`, it does not consume the request.
+    ///
+    /// # Errors
+    ///
+    /// Only if the job has failed. The call's own error comes from `wait`.
     #[doc(alias = "MPI_Test", alias = "MPI_Request_get_status")]
     pub fn test(&self) -> Result<bool> {
         self.run.test()
     }
 
-    /// Whether the call has finished. This only looks, and advances nothing.
+    /// Whether the call has finished, or the job has failed. Unlike [`test`](Self::test), it makes
+    /// no progress itself.
     pub fn is_complete(&self) -> bool {
         self.run.is_over()
     }
@@ -122,8 +140,23 @@ impl<B: Owned> Request<B, kind::Message> {
         self.finish().map(|(buffers, envelope)| (buffers, envelope.status()))
     }
 
-    /// Cancels the call unless it has matched, and waits to learn which happened. A short standard
-    /// send is complete from the start.
+    /// Cancels the call unless it has already matched, and waits to learn which happened. A short
+    /// standard send completes as soon as it starts, so it can't be cancelled.
+    ///
+    /// ```
+    /// use reducible::Cancellation;
+    ///
+    /// reducible::threads(1, |world| {
+    ///     let receive = world.irecv([7], 0, 0)?;
+    ///     assert!(matches!(receive.cancel()?, Cancellation::Cancelled([7])));
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`wait`](Self::wait).
     #[doc(alias = "MPI_Cancel", alias = "MPI_Test_cancelled")]
     pub fn cancel(mut self) -> Result<Cancellation<B>> {
         self.run.cancel(Cancel::Either);
@@ -133,8 +166,8 @@ impl<B: Owned> Request<B, kind::Message> {
         })
     }
 
-    /// Gives up the request and its buffer. The call runs on: unlike a dropped receive, a freed one still
-    /// takes its message, until its scope or the job ends.
+    /// Gives up the request and its buffer, and lets the call go on. Dropping a receive cancels it,
+    /// but a freed receive can still match a message, until its scope or the job ends.
     #[doc(alias = "MPI_Request_free")]
     pub fn free(mut self) {
         self.abandon(true);
@@ -160,7 +193,7 @@ impl<B, Kind> Drop for Request<B, Kind> {
 
 impl<B, Kind> Unpin for Request<B, Kind> {}
 
-/// It works on any executor, whose waker the rank's progress thread calls.
+/// A request can be awaited on any executor. The rank's progress thread wakes the task.
 impl<B: Owned, Kind> Future for Request<B, Kind> {
     type Output = Result<B>;
 

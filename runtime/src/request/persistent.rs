@@ -14,10 +14,15 @@ use crate::error::error;
 use crate::p2p::{Cancel, Envelope, Standing, Status};
 use crate::progress::{Driver, Engine};
 
-/// A call that can be started many times. It owns its buffers, and reads them anew at each start.
+/// A persistent request: a call that is set up once and started many times. The methods whose names
+/// end in `_init` make one. Each start, up to its completion, is a *run*.
 ///
-/// [`start`](Self::start) gives a guard to wait on. A struct that begins a run in one method and ends it in
-/// another uses [`begin`](Self::begin) and [`end`](Self::end).
+/// It owns its buffers `B`. Between runs, [`buffer`](Self::buffer) gives access to them.
+///
+/// [`start`](Self::start) returns a guard to wait on, as
+/// [`Comm`](crate::Comm#forms-of-a-collective) shows. A struct that starts a run in one method and
+/// finishes it in another can use [`begin`](Self::begin) and [`end`](Self::end), which borrow
+/// nothing:
 ///
 /// ```
 /// use reducible::{Persistent, Result, Sum};
@@ -36,11 +41,13 @@ use crate::progress::{Driver, Engine};
 ///     }
 /// }
 ///
-/// # reducible::threads(4, |world| {
-/// let mut norm = Norm(world.allreduce_init([0.0], Sum)?);
-/// norm.begin(9.0)?;
-/// assert_eq!(norm.end()?, 6.0);
-/// # Ok(()) }).unwrap();
+/// reducible::threads(4, |world| {
+///     let mut norm = Norm(world.allreduce_init([0.0], Sum)?);
+///     norm.begin(9.0)?;
+///     assert_eq!(norm.end()?, 6.0);
+///     Ok(())
+/// })?;
+/// # Ok::<(), reducible::Error>(())
 /// ```
 pub struct Persistent<B, Kind = kind::Collective> {
     run: Run,
@@ -57,8 +64,8 @@ struct Parts<B> {
     operation: Pooled<dyn Start>,
 }
 
-/// An [`Operation`] without the type of its buffers, so that a request for a longer loan can stand for one
-/// for a shorter loan.
+/// An [`Operation`] with its buffer type erased. That keeps `Persistent` covariant in `B`, so a
+/// request on a longer borrow coerces to one on a shorter borrow.
 trait Start {
     /// # Safety
     ///
@@ -75,7 +82,8 @@ impl<B, O: Operation<B>> Start for Typed<O, B> {
     }
 }
 
-/// One run of a [`Persistent`] call. Its buffers are out of reach until this has gone.
+/// One run of a [`Persistent`] request. It borrows the request, so the buffers can't be touched
+/// meanwhile.
 #[must_use = "wait for a started call"]
 pub struct Started<'a, B, Kind = kind::Collective>(&'a mut Persistent<B, Kind>);
 
@@ -115,9 +123,13 @@ impl<B: Owned, Kind> Persistent<B, Kind> {
         self.run.wait(&self.parts.as_ref().expect("only the end takes them").buffers)
     }
 
-    /// Starts a run, which [`end`](Self::end) finishes. A run that is still going is waited for first.
+    /// Starts a run, which [`end`](Self::end) finishes. If the previous run is still going, it
+    /// waits for that first.
     ///
-    /// It fails if that run did, or if a collective's buffers have changed their lengths.
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if a collective's buffers have changed
+    /// length since it was set up. Also the error of the previous run, if nobody waited for that.
     pub fn begin(&mut self) -> Result<()> {
         self.finish()?;
         let Parts { buffers, operation } = self.parts.as_ref().expect("only the end takes them");
@@ -142,14 +154,18 @@ impl<B: Owned, Kind> Persistent<B, Kind> {
         })
     }
 
-    /// Blocks until the run has finished, and gives its outcome. The status is that of a receive. With no
-    /// run going it returns at once.
+    /// Blocks until the run has finished. If no run is going, it returns at once. The status has a
+    /// meaning only for a receive.
+    ///
+    /// # Errors
+    ///
+    /// Any error that the blocking form of the call could meet after its argument checks.
     #[inline]
     pub fn end(&mut self) -> Result<Status> {
         self.finish().map(Envelope::status)
     }
 
-    /// Advances all pending work, and says whether [`end`](Self::end) would return at once.
+    /// Makes progress, and returns whether [`end`](Self::end) would return at once.
     pub fn test(&self) -> Result<bool> {
         self.run.test()
     }
@@ -166,9 +182,11 @@ impl<B: Owned, Kind> Persistent<B, Kind> {
         self.start()?.wait()
     }
 
-    /// The buffers, to read after a run or to fill before one. A run that is still going is waited for.
+    /// The buffers, to read after a run or to fill before one. If a run is still going, it waits
+    /// for that, and fails as [`end`](Self::end) does.
     ///
-    /// A collective's buffers must keep their lengths; a message's may change between runs.
+    /// A collective's buffers must keep their lengths. A message's buffer may change length between
+    /// runs.
     #[inline]
     pub fn buffer(&mut self) -> Result<&mut B> {
         self.finish()?;
@@ -176,7 +194,8 @@ impl<B: Owned, Kind> Persistent<B, Kind> {
         Ok(unsafe { &mut *self.parts.as_ref().expect("only the end takes them").buffers.as_ptr() })
     }
 
-    /// Ends the request, and hands back its buffers. A run that is still going is waited for.
+    /// Frees the request, and hands back its buffers. If a run is still going, it waits for that,
+    /// and fails as [`end`](Self::end) does.
     #[doc(alias = "MPI_Request_free")]
     pub fn into_buffer(mut self) -> Result<B> {
         let outcome = self.finish();
@@ -208,20 +227,21 @@ impl<B, Kind> Drop for Persistent<B, Kind> {
 }
 
 impl<B: Owned, Kind> Started<'_, B, Kind> {
-    /// Blocks until this run has finished. The status is that of a receive.
+    /// Blocks until this run has finished, as [`Persistent::end`] does.
     #[inline]
     pub fn wait(self) -> Result<Status> {
         self.0.end()
     }
 
-    /// Advances all pending work, and says whether [`wait`](Self::wait) would return at once.
+    /// Makes progress, and returns whether [`wait`](Self::wait) would return at once.
     pub fn test(&self) -> Result<bool> {
         self.0.test()
     }
 }
 
 impl<B: Owned> Started<'_, B, kind::Message> {
-    /// Cancels this run unless it has matched. Gives the status if it was too late.
+    /// Cancels this run unless it has already matched. It returns `None` if the run was cancelled,
+    /// and otherwise its status. It fails as [`wait`](Self::wait) does.
     pub fn cancel(self) -> Result<Option<Status>> {
         self.0.run.cancel(Cancel::Either);
         self.0.finish().map(|envelope| (!envelope.cancelled).then(|| envelope.status()))

@@ -218,7 +218,7 @@ impl Run {
         self.standing() != Standing::Unfinished || self.engine.check_health().is_err()
     }
 
-    /// Advances all pending work, and says whether [`wait`](Self::wait) would return at once.
+    /// Makes progress, and returns whether [`wait`](Self::wait) would return at once.
     pub fn test(&self) -> Result<bool> {
         self.engine.poll()?;
         Ok(self.standing() != Standing::Unfinished)
@@ -243,7 +243,7 @@ impl Run {
         Poll::Pending
     }
 
-    /// Has the task polled again.
+    /// Schedules the run's task to be polled again.
     pub fn wake(&self) {
         if let State::InFlight(ticket) = self.state {
             self.engine.enter().device.wake(ticket.number);

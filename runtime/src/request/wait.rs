@@ -4,26 +4,31 @@
 
 use crate::{Error, Result};
 
-/// Something in flight that can be waited for, alone or with
-/// [`Messenger::wait_all`](crate::Messenger::wait_all) and its kin. A program may implement it for work of its own.
+/// A call in flight that can be waited for, alone or in a list with
+/// [`wait_all`](crate::Messenger::wait_all) or [`wait_any`](crate::Messenger::wait_any).
 ///
-/// A tuple of them is one too. It waits for every member, and gives all their results or their errors.
+/// A program may implement it for work of its own, in place of MPI's generalized requests.
+///
+/// A tuple of up to twelve requests, of any types, implements it too. Its `wait` waits for every
+/// member, and returns all their results, or one error that tells of each failure.
 ///
 /// ```
 /// use reducible::{Sum, Wait};
 ///
-/// # reducible::threads(2, |world| {
-/// let other = 1 - world.rank();
-/// let both = (world.irecv([0.0], other, 0)?, world.iallreduce(vec![1], Sum)?);
-/// world.send(&[0.5], other, 0)?;
-/// assert_eq!(both.wait()?, ([0.5], vec![2]));
-/// # Ok(()) }).unwrap();
+/// reducible::threads(2, |world| {
+///     let other = 1 - world.rank();
+///     let both = (world.irecv([0.0], other, 0)?, world.iallreduce(vec![1], Sum)?);
+///     world.send(&[0.5], other, 0)?;
+///     assert_eq!(both.wait()?, ([0.5], vec![2]));
+///     Ok(())
+/// })?;
+/// # Ok::<(), reducible::Error>(())
 /// ```
 pub trait Wait {
     /// What waiting gives.
     type Output;
 
-    /// Whether the call is known to have finished. This advances nothing.
+    /// Whether the call is known to have finished. It makes no progress itself.
     fn is_complete(&self) -> bool;
 
     /// Whether the call has finished with an error.
@@ -38,7 +43,7 @@ pub trait Wait {
         false
     }
 
-    /// Blocks until the call has finished.
+    /// Blocks until the call has finished, and returns its result or its error.
     fn wait(self) -> Result<Self::Output>;
 
     /// Turns the result into a `T`, and hides the call's type, so that one list can hold different kinds.
@@ -46,15 +51,17 @@ pub trait Wait {
     /// ```
     /// use reducible::{Sum, Wait};
     ///
-    /// # reducible::threads(1, |world| {
-    /// let mut pending = [
-    ///     Some(world.irecv([0u8], 0, 0)?.map(|[byte]| f64::from(byte))),
-    ///     Some(world.iallreduce([2.5], Sum)?.map(|[sum]| sum)),
-    /// ];
-    /// assert_eq!(world.wait_any(&mut pending)?, Some((1, 2.5)));
-    /// world.send(&[7u8], 0, 0)?;
-    /// assert_eq!(world.wait_any(&mut pending)?, Some((0, 7.0)));
-    /// # Ok(()) }).unwrap();
+    /// reducible::threads(1, |world| {
+    ///     let mut pending = [
+    ///         Some(world.irecv([0u8], 0, 0)?.map(|[byte]| f64::from(byte))),
+    ///         Some(world.iallreduce([2.5], Sum)?.map(|[sum]| sum)),
+    ///     ];
+    ///     assert_eq!(world.wait_any(&mut pending)?, Some((1, 2.5)));
+    ///     world.send(&[7u8], 0, 0)?;
+    ///     assert_eq!(world.wait_any(&mut pending)?, Some((0, 7.0)));
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
     /// ```
     fn map<'a, T>(self, convert: impl FnOnce(Self::Output) -> T + 'a) -> Mapped<'a, T>
     where
@@ -78,7 +85,7 @@ trait Boxed<T> {
     fn wait(self: Box<Self>) -> Result<T>;
 }
 
-/// Passes the questions of [`Wait`] on to the first field.
+/// Forwards the query methods of [`Wait`] to the first field.
 macro_rules! ask_first_field {
     () => {
         fn is_complete(&self) -> bool {

@@ -1,4 +1,4 @@
-//! Passive and post/start epochs, and their calls.
+//! Passive-target and post/start epochs, and their calls.
 
 use super::access::{Access, Buffers};
 use super::action::Action;
@@ -11,29 +11,63 @@ use crate::check::Call;
 use crate::error::error;
 use crate::{Op, Reducible, Result};
 
-/// An open epoch of [`lock`](Window::lock), [`lock_all`](Window::lock_all) or
-/// [`start`](Window::start). It derefs to its window, for guards on this rank's own elements.
+/// The one-sided calls of an epoch of [`lock`](Window::lock), [`lock_all`](Window::lock_all) or
+/// [`start`](Window::start). It derefs to its [`Window`], for guards on this rank's own part.
 ///
-/// Calls take effect in the order in which they arrive, and one origin's in program order. Each element
-/// is atomic, across all ops, puts and gets. A buffer is free again when its call returns, and a call
-/// that fetches returns with the values. Any other call is sure to have reached its target only after
-/// a [`flush`](Self::flush), or the end of the epoch.
+/// Calls take effect in the order in which they reach the target, and those of one origin in
+/// program order. Every access to an element is atomic, even between different ops, puts and gets.
+///
+/// A call's buffer can be reused as soon as the call returns. A call that fetches values returns
+/// with them. A put or an accumulate is certain to have reached its target only after a
+/// [`flush`](Self::flush), or at the end of the epoch.
+///
+/// ```
+/// use reducible::Sum;
+///
+/// reducible::threads(3, |world| {
+///     let mut window = world.window(vec![0])?;
+///     window.lock_all(|epoch| {
+///         epoch.accumulate(&[1], 0, 0, Sum)?; // data, target, offset, op
+///         epoch.flush(0)?;
+///         world.barrier()?;
+///         let mut total = [0];
+///         epoch.get(&mut total, 0, 0)?;
+///         assert_eq!(total, [3]);
+///         Ok(())
+///     })?;
+///     Ok(())
+/// })?;
+/// # Ok::<(), reducible::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// [Those of any one-sided call](Window#errors). It is also an
+/// [`InvalidArgument`](crate::Error::InvalidArgument) if the epoch has not locked or started the
+/// target, or if a call conflicts with a guard that this rank holds itself.
 pub struct Epoch<'window, T> {
     window: &'window Window<T>,
     reach: Reach,
 }
 
 impl<T: Reducible> Window<T> {
-    /// Runs `body` as a passive epoch on every rank. The targets take no part. Each gets a shared lock
-    /// at the first call that goes to it.
+    /// Runs `body` as a passive-target epoch, in which this rank may access every rank. It is not a
+    /// collective, and the targets make no call. The first access to each target takes a shared
+    /// lock on it.
     ///
     /// ```
-    /// # reducible::threads(4, |world| {
-    /// let mut counter = world.window(vec![0u64])?;
-    /// let ticket = counter.lock_all(|epoch| epoch.fetch_and_op(1, 0, 0, reducible::Sum))?;
-    /// assert_eq!(world.allreduce_one(ticket, reducible::Sum)?, 0 + 1 + 2 + 3);
-    /// # Ok(()) }).unwrap();
+    /// reducible::threads(4, |world| {
+    ///     let mut counter = world.window(vec![0u64])?;
+    ///     let ticket = counter.lock_all(|epoch| epoch.fetch_and_op(1, 0, 0, reducible::Sum))?;
+    ///     assert_eq!(world.allreduce_one(ticket, reducible::Sum)?, 0 + 1 + 2 + 3);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`lock`](Self::lock).
     #[doc(alias = "MPI_Win_lock_all", alias = "MPI_Win_unlock_all")]
     #[track_caller]
     pub fn lock_all<R>(&mut self, body: impl FnOnce(&Epoch<'_, T>) -> Result<R>) -> Result<R> {
@@ -43,23 +77,33 @@ impl<T: Reducible> Window<T> {
         Epoch { window: self, reach: Reach::All }.run(opened, body)
     }
 
-    /// Locks `rank`, and runs `body` as a passive epoch on it. The target takes no part. The lock keeps
-    /// out only other locks.
+    /// Locks `rank`, runs `body` as a passive-target epoch on it, and unlocks it. The target makes
+    /// no call. A lock excludes only other locks: it does not exclude guards, or epochs of other
+    /// kinds.
     ///
     /// ```
     /// use reducible::Lock;
     ///
-    /// # reducible::threads(3, |world| {
-    /// let mut window = world.window(vec![1])?;
-    /// window.lock(Lock::Exclusive, 0, |epoch| {
-    ///     let mut value = [0];
-    ///     epoch.get(&mut value, 0, 0)?;
-    ///     epoch.put(&[2 * value[0]], 0, 0)
+    /// reducible::threads(3, |world| {
+    ///     let mut window = world.window(vec![1])?;
+    ///     window.lock(Lock::Exclusive, 0, |epoch| {
+    ///         let mut value = [0];
+    ///         epoch.get(&mut value, 0, 0)?;
+    ///         epoch.put(&[2 * value[0]], 0, 0)
+    ///     })?;
+    ///     world.barrier()?;
+    ///     assert!(world.rank() != 0 || window.local()?[0] == 8);
+    ///     Ok(())
     /// })?;
-    /// world.barrier()?;
-    /// assert!(world.rank() != 0 || window.local()?[0] == 8);
-    /// # Ok(()) }).unwrap();
+    /// # Ok::<(), reducible::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// The error of `body`, if any. The epoch is still closed, and the calls that it made take
+    /// effect. Otherwise [`InvalidArgument`](crate::Error::InvalidArgument) if `rank` is out of
+    /// range, [`Deadlock`](crate::Error::Deadlock) if the lock can never be granted, or the error
+    /// of a call that failed at its target.
     #[doc(alias = "MPI_Win_lock", alias = "MPI_Win_unlock")]
     #[track_caller]
     pub fn lock<R>(
@@ -72,8 +116,29 @@ impl<T: Reducible> Window<T> {
         Epoch { window: self, reach: Reach::Locked }.lock(lock, rank, body)
     }
 
-    /// Exposes this rank's memory to `origins`, each of which must [`start`](Self::start) on it once.
-    /// It does not block. End it with [`wait`](Self::wait) or [`test`](Self::test).
+    /// Exposes this rank's part to `origins`, each of which must then call [`start`](Self::start)
+    /// on it once. It does not block. End the exposure with [`wait`](Self::wait) or
+    /// [`test`](Self::test).
+    ///
+    /// ```
+    /// reducible::threads(2, |world| {
+    ///     let mut window = world.window(vec![0])?;
+    ///     if world.rank() == 0 {
+    ///         window.post(&[1])?;
+    ///         window.wait()?;
+    ///         assert_eq!(window.local()?[0], 42);
+    ///     } else {
+    ///         window.start(&[0], |epoch| epoch.put(&[42], 0, 0))?;
+    ///     }
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if a rank is out of range or repeated, or
+    /// if the previous exposure has not ended.
     #[doc(alias = "MPI_Win_post")]
     #[track_caller]
     pub fn post(&mut self, origins: &[usize]) -> Result<()> {
@@ -81,8 +146,13 @@ impl<T: Reducible> Window<T> {
         self.origin().post(&Call::moving::<T>("post"), origins)
     }
 
-    /// Waits until each of `targets` has [posted](Self::post) to this rank, and runs `body` as an epoch
-    /// on them.
+    /// Waits until each of `targets` has [posted](Self::post) to this rank, and runs `body` as an
+    /// epoch on them. The end of `body` is MPI's `MPI_Win_complete`.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if a rank is out of range or repeated.
+    /// Otherwise as for [`lock`](Self::lock).
     #[doc(alias = "MPI_Win_start", alias = "MPI_Win_complete")]
     #[track_caller]
     pub fn start<R>(
@@ -97,6 +167,10 @@ impl<T: Reducible> Window<T> {
     }
 
     /// Blocks until every origin of the last [`post`](Self::post) has ended its epoch.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if no `post` is open.
     #[doc(alias = "MPI_Win_wait")]
     #[track_caller]
     pub fn wait(&mut self) -> Result<()> {
@@ -105,7 +179,7 @@ impl<T: Reducible> Window<T> {
         origin.comm.engine.metered(&call, 0, || origin.end_exposure(&call))
     }
 
-    /// The nonblocking form of [`wait`](Self::wait). Once it gives `true`, the exposure is over.
+    /// As [`wait`](Self::wait), but does not block. Once it returns `true`, the exposure has ended.
     #[doc(alias = "MPI_Win_test")]
     #[track_caller]
     pub fn test(&mut self) -> Result<bool> {
@@ -128,8 +202,13 @@ impl<T: Reducible> Epoch<'_, T> {
         }
     }
 
-    /// Locks one more rank while `body` runs, inside an epoch of [`Window::lock`]. Ranks that take
-    /// exclusive locks in different orders can deadlock.
+    /// Locks one more rank while `body` runs. Ranks that take exclusive locks in different orders
+    /// can deadlock.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) unless this is an epoch of
+    /// [`Window::lock`], or if it has already locked `rank`. Otherwise as for `Window::lock`.
     #[track_caller]
     pub fn lock<R>(
         &self,
@@ -206,7 +285,7 @@ impl<T: Reducible> Epoch<'_, T> {
         self.update(call, Action::Reduce(&listed(&op)), data, (rank, at.parts()))
     }
 
-    /// As [`accumulate`](Self::accumulate), and fills `before` with the value that each element met.
+    /// As [`accumulate`](Self::accumulate), and fills `before` with each element's previous value.
     #[doc(alias = "MPI_Get_accumulate")]
     #[track_caller]
     #[inline]
@@ -230,7 +309,8 @@ impl<T: Reducible> Epoch<'_, T> {
         self.fetch(call, Action::Reduce(&listed(&op)), buffers, (rank, at.parts()))
     }
 
-    /// Accumulates one value, and gives the one that it met.
+    /// Accumulates one value, and returns the element's previous value. [`Window::lock_all`] has an
+    /// example.
     #[doc(alias = "MPI_Fetch_and_op")]
     #[track_caller]
     #[inline]
@@ -255,8 +335,20 @@ impl<T: Reducible> Epoch<'_, T> {
         })
     }
 
-    /// Replaces an element with `new` if it has the bits of `expected`, padding aside. Gives what was
-    /// there.
+    /// Replaces an element with `new` if it has the same bits as `expected`, ignoring padding. It
+    /// returns the element's previous value.
+    ///
+    /// ```
+    /// reducible::threads(4, |world| {
+    ///     let mut owner = world.window(vec![-1])?;
+    ///     let me = world.rank() as i32;
+    ///     let previous = owner.lock_all(|epoch| epoch.compare_and_swap(me, -1, 0, 0))?;
+    ///     let winners = world.allreduce_one(i32::from(previous == -1), reducible::Sum)?;
+    ///     assert_eq!(winners, 1);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
     #[doc(alias = "MPI_Compare_and_swap")]
     #[track_caller]
     pub fn compare_and_swap<R: TargetRank>(
@@ -295,8 +387,8 @@ impl<T: Reducible> Epoch<'_, T> {
         origin.comm.engine.metered(&call, 0, || origin.flush(&call, None))
     }
 
-    /// Sends off the calls to `rank` that are waiting for others to share a message, and does not wait
-    /// for them. Their buffers were free already.
+    /// Sends any calls to `rank` that are being batched into one message, and does not wait for
+    /// them. Unlike in MPI, it is not needed before reusing a buffer.
     #[doc(alias = "MPI_Win_flush_local")]
     #[track_caller]
     pub fn flush_local(&self, rank: impl TargetRank) -> Result<()> {

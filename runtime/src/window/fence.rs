@@ -33,38 +33,64 @@ enum Keeping {
     Lent,
 }
 
-/// An open [fence](Window::fence) epoch. Its calls take effect when it closes.
+/// The one-sided calls of a [fence](Window::fence) epoch. They take effect when the epoch closes.
 ///
-/// A buffer that takes results, or is lent, stays borrowed until then (`'env`), so it must be
-/// declared outside the closure. So must a [`View`](crate::View) of one.
+/// A buffer that receives results, or that is passed to a `_lent` call, stays borrowed until then
+/// (`'env`). So declare it outside the closure, and read it after the fence. The same holds for a
+/// [`View`](crate::View) of such a buffer.
+///
+/// ```
+/// reducible::threads(3, |world| {
+///     // The ranks' calls apply in rank order, so each gets the same ticket in every run.
+///     let mut counter = world.window(vec![0])?;
+///     let mut ticket = 0;
+///     counter.fence(|epoch| epoch.fetch_and_op(1, &mut ticket, 0, 0, reducible::Sum))?;
+///     assert_eq!(ticket, world.rank());
+///     Ok(())
+/// })?;
+/// # Ok::<(), reducible::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// [Those of any one-sided call](Window#errors), and [`Limit`](crate::Error::Limit) if the data
+/// can't be copied or the epoch already has 2<sup>30</sup> calls.
 pub struct Fence<'window, 'env, T> {
     window: &'window Window<T>,
     borrows: PhantomData<&'env mut &'env ()>,
 }
 
 impl<T: Reducible> Window<T> {
-    /// Runs `body` as a fence epoch, in which any rank may access any other. Every rank calls it.
+    /// Runs `body` as a fence epoch, in which any rank may access any other. It is a collective,
+    /// and stands for both the opening and the closing `MPI_Win_fence`.
     ///
-    /// The result is the same on every run. Gets see the window as the epoch found it. All other calls
-    /// take effect when it closes, in rank order and then program order. If `body` fails, the epoch
-    /// closes without any of this rank's calls.
+    /// The result is the same in every run. Gets see the window as it was when the epoch opened.
+    /// All other calls take effect when it closes, in order of their origins' ranks, and then in
+    /// program order.
     ///
     /// ```
     /// use reducible::Sum;
     ///
-    /// # reducible::threads(3, |world| {
-    /// let mut window = world.window(vec![10, 0])?;
-    /// let mut before = [0; 2];
-    /// window.fence(|epoch| {
-    ///     epoch.accumulate(&[1, world.rank()], 0, 0, Sum)?; // data, rank, offset, op
-    ///     epoch.get(&mut before, 0, 0)
+    /// reducible::threads(3, |world| {
+    ///     let mut window = world.window(vec![10, 0])?;
+    ///     let mut before = [0; 2];
+    ///     window.fence(|epoch| {
+    ///         epoch.accumulate(&[1, world.rank()], 0, 0, Sum)?; // data, rank, offset, op
+    ///         epoch.get(&mut before, 0, 0)
+    ///     })?;
+    ///     assert_eq!(before, [10, 0]);
+    ///     if world.rank() == 0 {
+    ///         assert_eq!(window.local()?[..], [13, 3]);
+    ///     }
+    ///     Ok(())
     /// })?;
-    /// assert_eq!(before, [10, 0]);
-    /// if world.rank() == 0 {
-    ///     assert_eq!(window.local()?[..], [13, 3]);
-    /// }
-    /// # Ok(()) }).unwrap();
+    /// # Ok::<(), reducible::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// If `body` fails, the epoch closes without any of this rank's calls, and returns that error.
+    /// Also [those of any collective](crate::Comm#errors).
     #[doc(alias = "MPI_Win_fence")]
     #[track_caller]
     pub fn fence<'env, R>(
@@ -120,7 +146,7 @@ impl<'env, T: Reducible> Fence<'_, 'env, T> {
         unsafe { self.stage(&call, (Action::Put, Keeping::Lent), buffers, rank.rank(), &at) }
     }
 
-    /// Fills `buffer` from the window of `rank`, as the epoch found it.
+    /// Fills `buffer` from the window of `rank`, with the values from before the epoch.
     #[doc(alias = "MPI_Get")]
     #[track_caller]
     pub fn get(
@@ -186,7 +212,8 @@ impl<'env, T: Reducible> Fence<'_, 'env, T> {
         }
     }
 
-    /// As [`accumulate`](Self::accumulate), and fills `before` with the value that each element met.
+    /// As [`accumulate`](Self::accumulate), and fills `before` with the value that each element had
+    /// just before this call was applied.
     #[doc(alias = "MPI_Get_accumulate")]
     #[track_caller]
     pub fn get_accumulate<O: Op<T>>(
@@ -238,8 +265,8 @@ impl<'env, T: Reducible> Fence<'_, 'env, T> {
         }
     }
 
-    /// Replaces an element with `new` if it has the bits of `expected`, padding aside. `before` gets
-    /// what was there.
+    /// Replaces an element with `new` if it has the same bits as `expected`, ignoring padding.
+    /// `before` gets the element's previous value.
     #[doc(alias = "MPI_Compare_and_swap")]
     #[track_caller]
     pub fn compare_and_swap(
@@ -259,13 +286,13 @@ impl<'env, T: Reducible> Fence<'_, 'env, T> {
         }
     }
 
-    /// This rank's own elements, as the epoch found them.
+    /// As [`Window::local`]. It shows the values from before the epoch.
     #[track_caller]
     pub fn local(&self) -> Result<Local<'_, T>> {
         self.window.local()
     }
 
-    /// Some of this rank's own elements, as the epoch found them.
+    /// As [`Window::local_range`]. It shows the values from before the epoch.
     #[track_caller]
     pub fn local_range(&self, range: impl RangeBounds<usize>) -> Result<Local<'_, T>> {
         self.window.local_range(range)

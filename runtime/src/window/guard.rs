@@ -95,15 +95,15 @@ impl Origin {
     }
 }
 
-/// A rank's own elements of a window, as a slice. Other ranks can read them meanwhile, but a call
-/// that would change one waits until this is dropped.
+/// A guard from [`Window::local`], which derefs to a slice of this rank's elements. Other ranks can
+/// still read them, but a call that would change one waits until the guard is dropped.
 pub struct Local<'a, T> {
     elements: NonNull<[T]>,
     _kept: Kept<'a>,
 }
 
-/// A rank's own elements of a window, as a mutable slice. Any other rank's call on one of them waits
-/// until this is dropped.
+/// A guard from [`Window::local_mut`], which derefs to a mutable slice of this rank's elements. Any
+/// other rank's call on one of them waits until the guard is dropped.
 pub struct LocalMut<'a, T>(Local<'a, T>, PhantomData<&'a mut [T]>);
 
 impl<'a, T> Local<'a, T> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::thresholds::FIRST_HOLD_BACK;
 use crate::transport::sync::{AtomicU32, AtomicU64, Ordering::*};
 
-/// How a passive epoch locks a rank.
+/// The kind of lock that [`Window::lock`](crate::Window::lock) takes on its target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lock {
     /// Other ranks may hold shared locks too.

@@ -14,14 +14,29 @@ use crate::{Op, Reducible, Result, Wait};
 /// Finds the elements of a result buffer.
 type Results<B> = for<'a> fn(&Call, &'a mut B, &'a mut Spare) -> Result<Operand<'a>>;
 
-/// A one-sided call in flight, which can't outlive its epoch. It holds the buffer for any results, and
-/// [`wait`](Self::wait) hands that back.
+/// The request of a one-sided call, such as [`Epoch::rget`]. It can't outlive its epoch. It holds
+/// the result buffer, if there is one, and [`wait`](Self::wait) hands that back.
 ///
-/// Dropping it waits too, so a borrowed buffer gets its results either way. An error then comes from the
-/// next flush, or from the end of the epoch.
+/// ```
+/// reducible::threads(2, |world| {
+///     let mut window = world.window(vec![10 + world.rank()])?;
+///     let other = 1 - world.rank();
+///     let theirs = window.lock_all(|epoch| {
+///         let request = epoch.rget([0], other, 0)?;
+///         // Other work can overlap the transfer here.
+///         request.wait()
+///     })?;
+///     assert_eq!(theirs, [10 + other]);
+///     Ok(())
+/// })?;
+/// # Ok::<(), reducible::Error>(())
+/// ```
 ///
-/// That it has finished says nothing of the target unless it fetches: a put or an accumulate is sure to
-/// have arrived only after a flush.
+/// Dropping it also waits, so a borrowed buffer gets its results either way. An error then comes
+/// from the next flush, or from the end of the epoch.
+///
+/// As in MPI, a completed put or accumulate may not have reached its target yet. Only a flush, or
+/// the end of the epoch, ensures that.
 #[must_use = "wait for a request to get its results"]
 pub struct Pending<'epoch, B> {
     origin: &'epoch Origin,
@@ -33,7 +48,8 @@ pub struct Pending<'epoch, B> {
 }
 
 impl<T: Reducible> Epoch<'_, T> {
-    /// The request form of [`put`](Self::put). It sends the call off at once.
+    /// As [`put`](Self::put), but returns a request. The call is sent at once, and not batched with
+    /// others.
     #[doc(alias = "MPI_Rput")]
     #[track_caller]
     pub fn rput(
@@ -46,7 +62,8 @@ impl<T: Reducible> Epoch<'_, T> {
         self.updating(call, Action::Put, data.parts(&mut None), rank, at)
     }
 
-    /// The request form of [`accumulate`](Self::accumulate). It sends the call off at once.
+    /// As [`accumulate`](Self::accumulate), but returns a request. The call is sent at once, and
+    /// not batched with others.
     #[doc(alias = "MPI_Raccumulate")]
     #[track_caller]
     pub fn raccumulate<O: Op<T>>(
@@ -150,13 +167,14 @@ impl<B> Pending<'_, B> {
         unsafe { self.origin.remote().collect(call, &fetch, results) }
     }
 
-    /// Blocks until the call has finished, and hands back its buffer.
+    /// Blocks until the call has finished, and hands back its buffer. It fails as
+    /// [the blocking call](Epoch#errors) would.
     pub fn wait(mut self) -> Result<B> {
         self.collect()?;
         Ok(self.buffer.take().expect("only this takes the buffer"))
     }
 
-    /// Advances all pending work, and says whether [`wait`](Self::wait) would return at once.
+    /// Makes progress, and returns whether [`wait`](Self::wait) would return at once.
     pub fn test(&self) -> Result<bool> {
         self.origin.comm.engine.poll()?;
         Ok(self.is_complete())

@@ -7,8 +7,8 @@ use crate::buffer::Selection;
 use crate::comm::Identity;
 use crate::{Reducible, Result};
 
-/// Names memory that a rank has [attached](super::Window::attach) to a window. It is an element, so
-/// that its owner can send it to the ranks that need it. Any other window refuses it.
+/// A handle to memory that a rank has [attached](super::Window::attach) to a window. It is an
+/// element, so its owner can send it to the ranks that need it. It is valid only for that window.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Reducible)]
 pub struct Region {
     pub(super) number: u64,
@@ -18,7 +18,7 @@ pub struct Region {
 }
 
 impl Default for Region {
-    /// A region that no call accepts, to fill a buffer with.
+    /// A placeholder for filling a receive buffer. No call accepts it.
     fn default() -> Self {
         let window = Identity { serial: 0, key: 0, nonce: 0 };
         Self { number: u64::MAX, len: 0, rank: usize::MAX, window }
@@ -37,17 +37,21 @@ impl Region {
     }
 }
 
-/// The rank that a one-sided call goes to: a `usize`, or an `Option<usize>` whose `None` is the null
-/// rank. A call on the null rank does nothing, and leaves its buffers alone.
+/// The target of a one-sided call: a `usize`, or an `Option<usize>` whose `None` is the null rank.
+/// A call on the null rank does nothing, and leaves its buffers unchanged.
+///
+/// This trait is sealed: it can't be implemented outside this crate.
 ///
 /// ```
-/// # reducible::threads(3, |world| {
-/// let line = world.cartesian(&[3], &[false])?.expect("every rank is in the grid");
-/// let (_, right) = line.shift(0, 1)?; // `None` on the last rank
-/// let mut ghost = line.window(vec![-1])?;
-/// ghost.fence(|epoch| epoch.put(&[line.rank() as i32], right, 0))?;
-/// assert_eq!(ghost.local()?[0], line.rank() as i32 - 1);
-/// # Ok(()) }).unwrap();
+/// reducible::threads(3, |world| {
+///     let line = world.cartesian(&[3], &[false])?.expect("every rank is in the grid");
+///     let (_, right) = line.shift(0, 1)?; // `None` on the last rank
+///     let mut ghost = line.window(vec![-1])?;
+///     ghost.fence(|epoch| epoch.put(&[line.rank() as i32], right, 0))?;
+///     assert_eq!(ghost.local()?[0], line.rank() as i32 - 1);
+///     Ok(())
+/// })?;
+/// # Ok::<(), reducible::Error>(())
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a rank",
@@ -66,10 +70,15 @@ pub trait TargetRank: Copy + sealed::Sealed {
 }
 
 mod sealed {
+    use super::{Region, Selection};
+
     pub trait Sealed {}
 
     impl Sealed for usize {}
     impl Sealed for Option<usize> {}
+    impl Sealed for &Selection {}
+    impl Sealed for (Region, usize) {}
+    impl Sealed for (Region, &Selection) {}
 }
 
 impl TargetRank for usize {
@@ -100,18 +109,32 @@ impl TargetRank for Option<usize> {
     }
 }
 
-/// Where in a rank's window a call goes.
+/// Which elements of the target's window a one-sided call accesses. It replaces MPI's target
+/// displacement and target datatype.
 ///
 /// | Type | Meaning |
 /// |---|---|
-/// | `usize` | One run of elements from this offset, as long as the call's data |
-/// | `&`[`Selection`] | Those places, of which there must be as many as the data has |
-/// | `(`[`Region`]`, usize)`, `(Region, &Selection)` | The same in attached memory |
+/// | `usize` | Consecutive elements from this offset, as many as the call's data has |
+/// | `&`[`Selection`] | The selected elements, which must be as many as the data has |
+/// | `(`[`Region`]`, usize)`, `(Region, &Selection)` | The same, in attached memory |
+///
+/// This trait is sealed: it can't be implemented outside this crate.
+///
+/// ```
+/// reducible::threads(1, |world| {
+///     let mut window = world.window(vec![0; 5])?;
+///     let every_other = reducible::Selection::strided(0, 3, 2)?; // start, count, stride
+///     window.fence(|epoch| epoch.put(&[1, 2, 3], 0, &every_other))?;
+///     assert_eq!(window.local()?[..], [1, 0, 2, 0, 3]);
+///     Ok(())
+/// })?;
+/// # Ok::<(), reducible::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a place in a window",
     note = "pass an offset as a `usize`, a `&Selection`, or a pair of a `Region` and one of those"
 )]
-pub trait Place {
+pub trait Place: sealed::Sealed {
     #[doc(hidden)]
     fn parts(&self) -> (Option<&Region>, Places<'_>);
 }

@@ -22,23 +22,29 @@ use crate::transport::Address;
 use crate::{Comm, Error, Reducible, Result};
 
 impl Comm {
-    /// Opens `values` to the one-sided calls of all ranks. Every rank calls it, with the same element
-    /// type and any length, even none: memory can be [attached](Window::attach) later.
+    /// Makes a [`Window`], in which this rank's part holds `values`. It is a collective. All ranks
+    /// use the same element type, but each may have any length, even 0: memory can be
+    /// [attached](Window::attach) later.
     ///
-    /// Between threads the window takes over the buffer of a vector longer than 1 MiB. Otherwise it copies
-    /// the values to aligned memory that the ranks share.
+    /// The values are copied into aligned memory that the host's ranks share. As an exception,
+    /// ranks that are threads use the allocation of a vector longer than 1 MiB as it is.
     ///
     /// ```
-    /// # reducible::threads(3, |world| {
-    /// let window = world.window(vec![0.5; world.rank()])?;
-    /// assert_eq!(window.len_of(2)?, 2);
-    /// # Ok(()) }).unwrap();
+    /// reducible::threads(3, |world| {
+    ///     let window = world.window(vec![0.5; world.rank()])?;
+    ///     assert_eq!(window.len_of(2)?, 2);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
     /// ```
     ///
     /// # Errors
     ///
-    /// If any rank's part does not fit, every rank gets [`Error::Limit`], and the job can go on.
-    /// [`Error::take_buffer`] gives the vector back.
+    /// If any rank's part can't be allocated, every rank gets [`Error::Limit`], and the job can go
+    /// on. [`Error::take_buffer`] then recovers the vector. Also
+    /// [those of any collective](Comm#errors), and
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if `self` came from
+    /// [`Threaded::comm`](crate::Threaded::comm).
     #[doc(alias = "MPI_Win_create", alias = "MPI_Win_create_dynamic")]
     #[track_caller]
     pub fn window<T: Reducible>(&self, values: Vec<T>) -> Result<Window<T>> {

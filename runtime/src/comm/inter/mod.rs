@@ -14,31 +14,43 @@ use crate::error::error;
 use crate::p2p::Link;
 use crate::{Result, Root};
 
-/// Two disjoint groups of ranks that communicate with each other.
+/// An intercommunicator: two disjoint groups of ranks that communicate with each other.
+/// [`Comm::intercomm`] makes one.
 ///
-/// It derefs to a [`Messenger`], whose calls name ranks of the *remote* group. In its collectives each
-/// group gets the other's data. None works in place, and there is no scan.
+/// A rank's own group is *local*, and the other is *remote*. It derefs to a [`Messenger`], whose
+/// calls name ranks of the remote group. In a collective, which every rank of both groups calls,
+/// each group gets the other's data. As in MPI, none works in place, and there is no scan.
 ///
 /// ```
 /// use reducible::Sum;
 ///
-/// # reducible::threads(5, |world| {
-/// let is_ocean = world.rank() < 2;
-/// let model = world.split(is_ocean.into(), 0)?;
-/// let coupler = model.intercomm(0, world, if is_ocean { 2 } else { 0 }, 0)?;
-/// let mut theirs = [0];
-/// coupler.allreduce(&[world.rank()], &mut theirs, Sum)?;
-/// assert_eq!(theirs, [if is_ocean { 2 + 3 + 4 } else { 1 }]);
-/// # Ok(()) }).unwrap();
+/// reducible::threads(5, |world| {
+///     let is_ocean = world.rank() < 2;
+///     let model = world.split(is_ocean.into(), 0)?;
+///     let coupler = model.intercomm(0, world, if is_ocean { 2 } else { 0 }, 0)?;
+///     let mut theirs = [0];
+///     coupler.allreduce(&[world.rank()], &mut theirs, Sum)?;
+///     assert_eq!(theirs, [if is_ocean { 2 + 3 + 4 } else { 1 }]);
+///     Ok(())
+/// })?;
+/// # Ok::<(), reducible::Error>(())
 /// ```
+///
+/// # Errors
+///
+/// Its collectives fail as [those of `Comm`](Comm#errors) do. A buffer with a block for each rank
+/// has [`remote_size`](Self::remote_size) blocks, and a [`Root`] must be a rank of the group that
+/// it names.
 #[derive(Clone)]
 pub struct Intercomm(Rc<Handle>);
 
 struct Handle {
-    /// Its peers are the remote group. It uses the context for messages that `both` leaves unused.
+    /// Its peers are the remote group. It shares the context of `both`, which sends no
+    /// point-to-point messages.
     messenger: Messenger,
     sides: Arc<Sides>,
-    /// Orders the collectives. The group whose first rank is lower in the world comes first.
+    /// Both groups, as one communicator that sequences the collectives. The group whose rank 0 has
+    /// the lower world rank comes first.
     both: Comm,
 }
 
@@ -54,10 +66,19 @@ struct Sides {
 }
 
 impl Comm {
-    /// Joins this communicator's ranks to those of another, disjoint one, which make the same call.
+    /// Makes an [`Intercomm`] between this communicator and a disjoint one. Every rank of both
+    /// calls it. See [`Intercomm`] for an example.
     ///
-    /// The two leaders exchange a message with `tag` on `peer`, where the other group's is
-    /// `remote_leader`. Only the leader reads those three arguments.
+    /// Each group has a leader, which is rank `local_leader` of its own communicator. The two
+    /// leaders exchange a message with `tag` on `peer`, a communicator that contains both.
+    /// `remote_leader` is the other leader's rank in `peer`. Only the leader reads those last three
+    /// arguments.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if a leader is not a rank of its
+    /// communicator, or if the groups overlap. [`WrongMessage`](crate::Error::WrongMessage) if the
+    /// leader receives some other message with `tag`. Also those of [`dup`](Self::dup).
     #[doc(alias = "MPI_Intercomm_create")]
     #[track_caller]
     pub fn intercomm(
@@ -173,7 +194,8 @@ impl Intercomm {
         self.group_of(&self.peers)
     }
 
-    /// How alike two intercommunicators are, by the less alike of their pairs of groups.
+    /// Compares the local groups and the remote groups, and returns the less alike of the two
+    /// results.
     pub fn compare(&self, other: &Intercomm) -> Likeness {
         if self.is_same_as(other) {
             return Likeness::Identical;
@@ -195,8 +217,25 @@ impl Intercomm {
         self.0.both.duplicating(move |context| this.in_context(context))
     }
 
-    /// One communicator of both groups, ordered by key. A group that all give the lower key comes first,
-    /// as one that passes MPI's `high = false` does. Ranks of one group with equal keys keep their order.
+    /// Makes one communicator of both groups, ordered by `key`. For MPI's `high`, pass 0 in the
+    /// group that should come first, and 1 in the other. Ranks of one group with equal keys keep
+    /// their order.
+    ///
+    /// ```
+    /// reducible::threads(4, |world| {
+    ///     let is_even = world.rank() % 2 == 0;
+    ///     let half = world.split(is_even.into(), 0)?;
+    ///     let inter = half.intercomm(0, world, if is_even { 1 } else { 0 }, 0)?;
+    ///     let merged = inter.merge(if is_even { 1 } else { 0 })?;
+    ///     assert_eq!(merged.allgather_one(world.rank())?, [1, 3, 0, 2]);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`Comm::dup`].
     #[doc(alias = "MPI_Intercomm_merge")]
     #[track_caller]
     pub fn merge(&self, key: usize) -> Result<Comm> {

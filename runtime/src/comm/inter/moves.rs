@@ -12,8 +12,8 @@ use crate::{BufferMut, Counts, Persistent, Reducible, Request, Result, Root, Sel
 collectives! {
     impl Intercomm with pairs;
 
-    /// Puts the `send` of every rank of the other group into the root's `recv`, in rank order. A buffer
-    /// that a rank has no use for is ignored.
+    /// Concatenates the `send` buffers of the group opposite the root, in rank order, into the
+    /// root's `recv`. The root's group ignores `send`, and all ranks but the root ignore `recv`.
     fn gather, igather, gather_init, gather_erased;
     from(send) into(recv, root: Root) |inter, call, link|
     check { inter.check_at_root(call, RECV, (recv.shared(), inter.equal(recv.len())), root) }
@@ -28,8 +28,8 @@ collectives! {
     check { inter.check_at_root(call, RECV, (recv.shared(), Blocks(Uneven(counts))), root) }
     run { inter.bridge(link).gather(send, (recv, Blocks(Uneven(counts))), root) }
 
-    /// Gives each rank of the other group its block of the root's `send`. A buffer that a rank has no
-    /// use for is ignored.
+    /// Gives each rank of the group opposite the root its block of the root's `send`. The root's
+    /// group ignores `recv`, and all ranks but the root ignore `send`.
     fn scatter, iscatter, scatter_init, scatter_erased;
     from(send) into(recv, root: Root) |inter, call, link|
     check { inter.check_at_root(call, SEND, (send, inter.equal(send.len())), root) }
@@ -41,7 +41,8 @@ collectives! {
     check { inter.check_at_root(call, SEND, (send, Blocks(Uneven(counts))), root) }
     run { inter.bridge(link).scatter((send, Blocks(Uneven(counts))), recv, root) }
 
-    /// Gives every rank the `send` of every rank of the other group. Each group has its own length.
+    /// Concatenates the remote group's `send` buffers into every rank's `recv`. The two groups may
+    /// send blocks of different lengths.
     fn allgather, iallgather, allgather_init, allgather_erased;
     from(send) into(recv) |inter, call, link|
     check { inter.check((send, Whole), (recv.shared(), inter.equal(recv.len())), call) }
@@ -53,8 +54,8 @@ collectives! {
     check { inter.check((send, Whole), (recv.shared(), Blocks(Uneven(counts))), call) }
     run { inter.bridge(link).alltoall((send, Whole), (recv, Blocks(Uneven(counts)))) }
 
-    /// Gives block `j` of `send` to remote rank `j`. Block `i` of `recv` comes from remote rank `i`. Each
-    /// direction has its own length.
+    /// Sends block `j` of `send` to remote rank `j`. Block `i` of `recv` comes from remote rank
+    /// `i`. The two groups may send blocks of different lengths.
     fn alltoall, ialltoall, alltoall_init, alltoall_erased;
     from(send) into(recv) |inter, call, link|
     check {
@@ -103,7 +104,23 @@ impl Intercomm {
         self.carrier().barrier_init()
     }
 
-    /// Copies the root's buffer into those of the other group. The rest of the root's group keep theirs.
+    /// Copies the root's buffer into the buffers of the opposite group. The other buffers of the
+    /// root's group are not changed.
+    ///
+    /// ```
+    /// use reducible::Root;
+    ///
+    /// reducible::threads(4, |world| {
+    ///     let is_low = world.rank() < 2;
+    ///     let half = world.split(is_low.into(), 0)?;
+    ///     let inter = half.intercomm(0, world, if is_low { 2 } else { 0 }, 0)?;
+    ///     let mut value = [world.rank()];
+    ///     inter.broadcast(&mut value, if is_low { Root::Local(0) } else { Root::Remote(0) })?;
+    ///     assert_eq!(value, [if is_low { world.rank() } else { 0 }]);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
     #[track_caller]
     pub fn broadcast<T: Reducible>(&self, buffer: &mut [T], root: Root) -> Result<()> {
         let call = Call::moving::<T>("broadcast");

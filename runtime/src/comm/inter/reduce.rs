@@ -15,7 +15,7 @@ use crate::op::Reduction;
 use crate::p2p::Link;
 use crate::{Buffer, BufferMut, Op, Persistent, Reducible, Request, Result, Root};
 
-/// Who gets a group's result, as the caller says it.
+/// Which ranks get a group's result, as the caller's arguments give it.
 #[derive(Clone, Copy)]
 enum Receivers<'a> {
     One(Root),
@@ -24,7 +24,7 @@ enum Receivers<'a> {
     Blocks(&'a [usize]),
 }
 
-/// The same, checked.
+/// [`Receivers`], after its checks.
 #[derive(Clone, Copy)]
 enum Goal {
     One(Root),
@@ -75,8 +75,8 @@ macro_rules! reductions {
 
 impl Intercomm {
     reductions! {
-        /// Gives the root the reduction of the other group's `send` buffers. A buffer that a rank has no
-        /// use for is ignored.
+        /// Reduces the `send` buffers of the group opposite the root into the root's `recv`. The
+        /// root's group contributes nothing, and all ranks but the root ignore `recv`.
         fn reduce, ireduce, reduce_init(; root: Root) => Receivers::One(root);
 
         /// Gives each group the reduction of the other's `send` buffers. All buffers have one length.

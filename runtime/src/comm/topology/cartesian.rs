@@ -9,20 +9,24 @@ use crate::comm::check_len;
 use crate::error::error;
 use crate::{Comm, Result};
 
-/// A communicator whose ranks form a grid, in row-major order. It derefs to a [`Neighborhood`].
+/// A communicator whose ranks form a grid, numbered in row-major order. [`Comm::cartesian`] makes
+/// one. It derefs to a [`Neighborhood`], and through that to a [`Comm`].
 ///
-/// A rank's neighbours go by dimension, the negative side first. What a rank sends to one side arrives
-/// from the opposite side, also where both neighbours are one rank.
+/// In the neighbourhood collectives each dimension has two blocks: first the neighbour on the
+/// negative side, then the one on the positive side. A block sent towards one side arrives from the
+/// opposite side, even if both neighbours are the same rank.
 ///
 /// ```
-/// # reducible::threads(6, |world| {
-/// let grid = world.cartesian(&[2, 3], &[false, true])?.expect("every rank is in the grid");
-/// let mut around = [usize::MAX; 4];
-/// grid.neighbor_allgather(&[grid.rank()], &mut around)?;
-/// if grid.coords() == [0, 0] {
-///     assert_eq!(around, [usize::MAX, 3, 2, 1]);
-/// }
-/// # Ok(()) }).unwrap();
+/// reducible::threads(6, |world| {
+///     let grid = world.cartesian(&[2, 3], &[false, true])?.expect("every rank is in the grid");
+///     let mut around = [usize::MAX; 4];
+///     grid.neighbor_allgather(&[grid.rank()], &mut around)?;
+///     if grid.coords() == [0, 0] {
+///         assert_eq!(around, [usize::MAX, 3, 2, 1]);
+///     }
+///     Ok(())
+/// })?;
+/// # Ok::<(), reducible::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct Cartesian {
@@ -73,8 +77,19 @@ impl Grid {
 }
 
 impl Comm {
-    /// Arranges the first ranks in a grid with these lengths, which wraps round in the `periodic`
-    /// dimensions. They keep their numbers. Ranks that the grid has no room for get `None`.
+    /// Makes a [`Cartesian`] grid with the lengths `dims`, which wraps round in the `periodic`
+    /// dimensions. It is a collective. [`dims_create`](crate::dims_create) chooses balanced
+    /// lengths.
+    ///
+    /// Ranks are never reordered. If the grid is smaller than the communicator, the highest ranks
+    /// get `None`.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument), on every rank, if `dims` and `periodic`
+    /// differ in length, or if the grid is empty or larger than the communicator.
+    /// [`Mismatch`](crate::Error::Mismatch) if the ranks pass different grids. Also those of
+    /// [`dup`](Self::dup).
     #[doc(alias = "MPI_Cart_create")]
     #[track_caller]
     pub fn cartesian(&self, dims: &[usize], periodic: &[bool]) -> Result<Option<Cartesian>> {
@@ -135,14 +150,23 @@ impl Cartesian {
     }
 
     /// The coordinates of a rank.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if `rank` is not in the grid.
     #[doc(alias = "MPI_Cart_coords")]
     #[track_caller]
     pub fn coords_of(&self, rank: usize) -> Result<Vec<usize>> {
         self.world_rank(&Call::bare("coords_of"), rank).map(|_| coords_in(self.dims(), rank))
     }
 
-    /// The rank at these coordinates, which wrap round in periodic dimensions. It is `None`, the null
-    /// rank, past the edge of another.
+    /// The rank at these coordinates, which wrap round in periodic dimensions. Past the edge of any
+    /// other dimension it is `None`, the null rank.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) unless there is one coordinate for each
+    /// dimension.
     #[doc(alias = "MPI_Cart_rank")]
     #[track_caller]
     pub fn rank_at(&self, coords: &[isize]) -> Result<Option<usize>> {
@@ -150,8 +174,24 @@ impl Cartesian {
         Ok(self.grid.rank_at(|dimension| coords[dimension] as i128))
     }
 
-    /// The source and the destination of data that moves `distance` along a dimension. Past an edge they
-    /// are `None`, which point-to-point calls take as the null rank.
+    /// The `(source, destination)` for moving data by `distance` along a dimension. Past the edge
+    /// of the grid they are `None`, which point-to-point calls take as the null rank.
+    ///
+    /// ```
+    /// reducible::threads(3, |world| {
+    ///     let line = world.cartesian(&[3], &[false])?.expect("every rank is in the grid");
+    ///     let (left, right) = line.shift(0, 1)?;
+    ///     let mut ghost = [-1];
+    ///     line.sendrecv(&[line.rank() as i32], right, 0, &mut ghost, left, 0)?;
+    ///     assert_eq!(ghost, [line.rank() as i32 - 1]); // Rank 0 receives nothing.
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if the grid has no such dimension.
     #[doc(alias = "MPI_Cart_shift")]
     #[track_caller]
     pub fn shift(
@@ -169,8 +209,23 @@ impl Cartesian {
         Ok((self.grid.neighbor(dimension, -distance), self.grid.neighbor(dimension, distance)))
     }
 
-    /// Cuts the grid into grids of the dimensions that are `kept`, such as rows, and gives this rank its
-    /// own. It is a collective.
+    /// Splits the grid into subgrids that have only the `kept` dimensions, and returns this rank's.
+    /// It is a collective.
+    ///
+    /// ```
+    /// reducible::threads(6, |world| {
+    ///     let grid = world.cartesian(&[2, 3], &[false; 2])?.expect("every rank is in the grid");
+    ///     let row = grid.sub(&[false, true])?;
+    ///     assert_eq!((row.size(), row.rank()), (3, grid.coords()[1]));
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) unless `kept` has one entry for each
+    /// dimension, and those of [`Comm::dup`].
     #[doc(alias = "MPI_Cart_sub")]
     #[track_caller]
     pub fn sub(&self, kept: &[bool]) -> Result<Cartesian> {

@@ -3,14 +3,22 @@
 use crate::Result;
 use crate::error::error;
 
-/// Replaces each 0 in `dims`, so that their product is `ranks`. The new lengths do not increase, and are
-/// balanced: the greatest is as small as it can be, then the next, and so on.
+/// Chooses the lengths of a grid of `ranks` ranks. It replaces each 0 in `dims`, and keeps the
+/// other entries.
+///
+/// The new lengths are in non-increasing order, and are balanced: the greatest is as small as it
+/// can be, then the next, and so on.
 ///
 /// ```
 /// assert_eq!(reducible::dims_create(72, [0, 0])?, [9, 8]);
 /// assert_eq!(reducible::dims_create(24, [0, 2, 0])?, [4, 2, 3]);
 /// # Ok::<(), reducible::Error>(())
 /// ```
+///
+/// # Errors
+///
+/// [`InvalidArgument`](crate::Error::InvalidArgument) if no such grid has exactly `ranks` ranks,
+/// and [`Limit`](crate::Error::Limit) if `ranks` exceeds `u32::MAX`.
 #[doc(alias = "MPI_Dims_create")]
 pub fn dims_create<D: AsMut<[usize]>>(ranks: usize, mut dims: D) -> Result<D> {
     let given = dims.as_mut();
@@ -28,7 +36,7 @@ pub fn dims_create<D: AsMut<[usize]>>(ranks: usize, mut dims: D) -> Result<D> {
     Ok(dims)
 }
 
-/// Those above 1, ascending.
+/// The divisors above 1, in ascending order.
 fn divisors(number: usize) -> Vec<usize> {
     let low = (1..=number.isqrt()).filter(|&divisor| number.is_multiple_of(divisor));
     let mut all = Vec::from_iter(low.flat_map(|low| [low, number / low]).filter(|&any| any > 1));

@@ -7,18 +7,23 @@ use super::{Neighborhood, topology};
 use crate::check::{Call, Signature};
 use crate::{Comm, Reducible, Result};
 
-/// A communicator whose ranks are the nodes of a directed graph. It derefs to a [`Neighborhood`].
+/// A communicator whose ranks are the nodes of a directed graph: MPI's distributed graph topology.
+/// [`Comm::graph`] and [`Comm::graph_adjacent`] make one. It derefs to a [`Neighborhood`], and
+/// through that to a [`Comm`].
 ///
-/// Edges may repeat, and may join a rank to itself. Repeated edges pair up in their order at each end.
-/// Ranks keep their numbers; weights are kept for the program, and are 1 where none are given.
+/// Edges may repeat, and may join a rank to itself. The first of several equal edges at the source
+/// matches the first at the destination, and so on. Ranks are never reordered. Weights are only
+/// stored for the program to read, and default to 1.
 ///
 /// ```
-/// # reducible::threads(3, |world| {
-/// let ring = world.graph(&[(world.rank(), (world.rank() + 1) % 3)])?;
-/// let mut got = [0];
-/// ring.neighbor_alltoall(&[10 * world.rank()], &mut got)?;
-/// assert_eq!(got, [10 * ring.sources()[0]]);
-/// # Ok(()) }).unwrap();
+/// reducible::threads(3, |world| {
+///     let ring = world.graph(&[(world.rank(), (world.rank() + 1) % 3)])?;
+///     let mut got = [0];
+///     ring.neighbor_alltoall(&[10 * world.rank()], &mut got)?;
+///     assert_eq!(got, [10 * ring.sources()[0]]);
+///     Ok(())
+/// })?;
+/// # Ok::<(), reducible::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct Graph {
@@ -48,8 +53,16 @@ impl Ends {
 }
 
 impl Comm {
-    /// Makes a graph of the edges `(source, destination)` that all ranks give; any rank may give any edge.
-    /// A rank's neighbours go in the order of the ranks that gave them, and then as given.
+    /// Makes a [`Graph`] from the edges `(source, destination)` of all ranks. Any rank may pass any
+    /// edge. It is a collective.
+    ///
+    /// A rank's neighbours are sorted by the rank that passed the edge, and then by position in
+    /// that rank's list.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument), on every rank, if an end of some edge is
+    /// not a rank. Also those of [`dup`](Self::dup).
     #[doc(alias = "MPI_Dist_graph_create", alias = "MPI_Graph_create")]
     #[track_caller]
     pub fn graph(&self, edges: &[(usize, usize)]) -> Result<Graph> {
@@ -62,8 +75,23 @@ impl Comm {
         self.graph_of(Call::bare("graph_weighted"), edges.iter().map(|&edge| edge.into()))
     }
 
-    /// Makes a graph in which each rank gives its own neighbours, in the order of their blocks. An edge
-    /// that only one of its ends gives is an error.
+    /// Makes a [`Graph`] from each rank's own lists of neighbours, whose order is the order of the
+    /// blocks in its buffers. It is a collective.
+    ///
+    /// ```
+    /// reducible::threads(3, |world| {
+    ///     let (rank, size) = (world.rank(), world.size());
+    ///     let ring = world.graph_adjacent(&[(rank + size - 1) % size], &[(rank + 1) % size])?;
+    ///     assert_eq!(ring.destinations(), [(rank + 1) % size]);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`graph`](Self::graph), and [`Mismatch`](crate::Error::Mismatch) if only one end of
+    /// an edge lists it.
     #[doc(alias = "MPI_Dist_graph_create_adjacent")]
     #[track_caller]
     pub fn graph_adjacent(&self, sources: &[usize], destinations: &[usize]) -> Result<Graph> {

@@ -10,7 +10,8 @@ pub use dims::dims_create;
 pub use graph::Graph;
 pub use neighborhood::Neighborhood;
 
-/// Gives a topology, which is a `neighborhood` and shared facts, what every topology has.
+/// Implements `dup`, `idup` and `Deref` for a type that has a `neighborhood` field and is cheap to
+/// clone.
 macro_rules! topology {
     ($Type:ident) => {
         impl $Type {

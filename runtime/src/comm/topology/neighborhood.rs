@@ -13,11 +13,33 @@ use crate::comm::declare::{check_exchange, collectives};
 use crate::p2p::Link;
 use crate::{Comm, Counts, Result, Selection};
 
-/// What a [`Cartesian`](crate::Cartesian) and a [`Graph`](crate::Graph) deref to: a communicator whose
-/// ranks have *sources* and *destinations*, and the collectives between those. It derefs to its [`Comm`].
+/// The neighbourhood collectives of a [`Cartesian`](crate::Cartesian) or a [`Graph`](crate::Graph),
+/// which both deref to this type. It derefs in turn to its [`Comm`].
 ///
-/// A send buffer has a block for each destination, and a receive buffer one for each source, in their
-/// order. A neighbour that is missing at the edge of a grid keeps its block, which is left untouched.
+/// Each rank receives from its *sources* and sends to its *destinations*. A send buffer has a block
+/// for each destination, and a receive buffer has one for each source, in the topology's order. At
+/// the edge of a grid a missing neighbour still has a block, which is left unchanged.
+///
+/// ```
+/// reducible::threads(3, |world| {
+///     // A halo exchange on a periodic line.
+///     let line = world.cartesian(&[3], &[true])?.expect("every rank is in the grid");
+///     let ends = [10 * line.rank(), 10 * line.rank() + 9]; // for the left, and for the right
+///     let mut ghosts = [0; 2];
+///     line.neighbor_alltoall(&ends, &mut ghosts)?;
+///     if line.rank() == 1 {
+///         assert_eq!(ghosts, [9, 20]);
+///     }
+///     Ok(())
+/// })?;
+/// # Ok::<(), reducible::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// [`InvalidArgument`](crate::Error::InvalidArgument) unless each buffer holds a block for each of
+/// its neighbours. [`Mismatch`](crate::Error::Mismatch) if a block's sender and receiver give it
+/// different lengths. Also [those of any collective](Comm#errors).
 #[derive(Clone, Debug)]
 pub struct Neighborhood {
     comm: Comm,

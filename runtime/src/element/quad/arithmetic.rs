@@ -15,7 +15,7 @@ impl Quad {
         self.add_inline(other)
     }
 
-    /// Inlined, it gets the instructions of the kernel that calls it.
+    /// Always inlined, so that it is compiled with the target features of the calling kernel.
     #[inline(always)]
     pub(super) const fn add_inline(self, other: Self) -> Self {
         let differing = self.0 ^ other.0;

@@ -24,14 +24,24 @@ pub use text::{ParseQuadError, literal};
 ///
 /// It has the layout of C's `__float128` and Fortran's `real(real128)`, and its methods are named
 /// as `f64`'s are. Arithmetic and conversions round to nearest, ties to even. Functions such as
-/// [`exp`](Self::exp) and [`sin`](Self::sin) err by under 0.51 of the last place, and give the same
-/// bits on every host.
+/// [`exp`](Self::exp) and [`sin`](Self::sin) have an error below 0.51 units in the last place, and
+/// give the same bits on every host.
+///
+/// Write a constant with [`quad!`](crate::quad), or parse a string. `Quad::from(0.1)` converts the
+/// `f64` exactly, so it has only that type's 16 correct digits.
 ///
 /// ```
-/// use reducible::Quad;
+/// use reducible::{Quad, Sum, quad};
 ///
-/// let tiny = Quad::from(2).powi(-100);
-/// assert_eq!((Quad::ONE + tiny) - Quad::ONE, tiny);
+/// assert_eq!(quad!(0.1), "0.1".parse()?);
+/// assert_ne!(quad!(0.1), Quad::from(0.1));
+/// assert_eq!(format!("{:.30}", Quad::from(2).sqrt()), "1.414213562373095048801688724210");
+///
+/// // In `f64` this sum would lose the 1.
+/// let terms = [quad!(1e20), Quad::ONE, quad!(-1e20)];
+/// let sums = reducible::threads(3, |world| world.allreduce_one(terms[world.rank()], Sum))?;
+/// assert_eq!(sums[0].to_f64(), 1.0);
+/// # Ok::<(), reducible::Error>(())
 /// ```
 #[derive(Clone, Copy, Default)]
 #[repr(C, align(16))]

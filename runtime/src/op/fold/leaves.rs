@@ -1,4 +1,4 @@
-//! What a fold's tree stands on: a slice, or values that are computed from slices.
+//! The leaves of a fold's tree: a slice, or values that are computed from slices.
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -12,7 +12,7 @@ pub(crate) trait Leaves<T> {
 
     fn at(&self, index: usize) -> T;
 
-    /// Those in `range`. They are written to `room` if they must be computed.
+    /// The leaves in `range`. If they must be computed, they are written to `room`.
     fn run<'a>(&'a self, range: Range<usize>, room: &'a mut [MaybeUninit<T>]) -> &'a [T];
 }
 

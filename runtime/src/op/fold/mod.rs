@@ -28,7 +28,8 @@ use crate::{Number, Result};
 /// assert_eq!(fold(&terms, Ordered(Sum)), Some(1e16));
 /// ```
 ///
-/// The result is one element, so [`Rows`](crate::Rows) does not compile here. An op on rows folds a slice of arrays.
+/// The result is one element, so passing [`Rows`](crate::Rows) does not compile. To fold with an op on
+/// rows, pass the op itself and a slice of arrays.
 #[inline]
 pub fn fold<T: Reducible, O: Op<T>>(values: &[T], op: O) -> Option<T> {
     if is_tree::<T, O>() {

@@ -5,7 +5,8 @@ use std::mem::MaybeUninit;
 use crate::element::{Reducible, at_every_level};
 use crate::op::Op;
 
-/// Up to this size in bytes, the compiler sorts an element's neighbours into vectors as it loads them.
+/// For elements of up to this many bytes, the compiler de-interleaves the pairs into vectors as it
+/// loads them.
 const SORTED_IN_REGISTERS: usize = 16;
 
 /// From this size in bytes, an element fills vectors by itself.

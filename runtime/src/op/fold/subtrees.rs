@@ -39,7 +39,7 @@ impl<T: Reducible, O: Op<T>> Subtrees<T, O> {
         Self { op, part: 0..0, totals: Vec::new() }
     }
 
-    /// Becomes the part that `leaves` are.
+    /// Computes the subtree totals of `part`, whose elements are `leaves`.
     pub fn compute(&mut self, leaves: &impl Leaves<T>, part: Part) {
         let local = |position| (position - part.start) as usize;
         let total = |tree: Part| tree::total(leaves, local(tree.start)..local(tree.end), &self.op);
@@ -48,7 +48,7 @@ impl<T: Reducible, O: Op<T>> Subtrees<T, O> {
         self.part = part;
     }
 
-    /// Takes in the part just before or just after this one, whose `totals` it drains.
+    /// Merges in the adjacent part, just before or after this one, and drains its `totals`.
     pub fn join(&mut self, mut part: Part, totals: &mut Vec<T>) {
         if part.start < self.part.start {
             mem::swap(&mut self.totals, totals);
@@ -67,7 +67,8 @@ impl<T: Reducible, O: Op<T>> Subtrees<T, O> {
         self.part.end = self.part.end.max(part.end);
     }
 
-    /// Leaves one total. The part is the whole array, so its subtrees only shrink.
+    /// Combines the totals into one. The part is now the whole array, so its subtrees are in
+    /// decreasing order of size.
     pub fn finish(&mut self) {
         let totals = self.totals.drain(..).rev();
         let total = in_environment::<T, O, _>(|| {

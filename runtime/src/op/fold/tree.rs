@@ -16,7 +16,7 @@ use super::{Leaves, pairs};
 use crate::element::Reducible;
 use crate::op::Op;
 
-/// Long enough to hide the cost of a kernel's call, and short enough for the first cache.
+/// Long enough to amortise a kernel call, and short enough for the L1 cache.
 const ROW_BYTES: usize = 2048;
 
 /// The leaves of a tree that is written out in full.

@@ -14,8 +14,8 @@ pub fn index_mut<T, const N: usize>(array: &mut [T; N], at: usize, _: InRange<N>
     &mut array[clamped::<N>(at)]
 }
 
-/// A proved index is its own clamp. The optimiser mostly sees that too; where it doesn't, this costs
-/// no branch, and leaves no way to panic.
+/// Clamping does not change an index that is proved in range, and the optimiser usually removes it.
+/// Where it stays, it costs no branch, and leaves no way to panic.
 #[inline(always)]
 fn clamped<const N: usize>(at: usize) -> usize {
     if at < N { at } else { N.saturating_sub(1) }

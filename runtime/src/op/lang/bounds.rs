@@ -17,6 +17,9 @@ use crate::op::{Max, Min, Parts, Product, Sum};
 
 /// Any integer, real or complex element.
 ///
+/// This trait is sealed, and so are the narrower bounds [`Scalar`], [`Integer`], [`Fractional`],
+/// [`Real`] and [`Transcendental`]: they can't be implemented outside this crate.
+///
 /// In [`reduce_op!`](crate::reduce_op) this bound gives `+ - *`, comparisons, `min`, `max`, `clamp`,
 /// `div_or`, division by a constant, integer literals, and `as T`.
 ///
@@ -222,7 +225,8 @@ pub trait Fractional: Number + Neg<Output = Self> {
 
 /// `f32`, `f64` or [`Quad`], and with the `f128` and `half` features those crates' types.
 ///
-/// It adds `sqrt`, `mul_add`, `copysign`, rounding, `frexp`, `ldexp`, `is_nan` and its kin, and bit casts.
+/// It adds `sqrt`, `mul_add`, `copysign`, rounding, `frexp`, `ldexp`, tests such as `is_nan`, and
+/// bit casts.
 /// Ordinary Rust gets the methods of num-traits' `Float`, with no import.
 #[diagnostic::on_unimplemented(
     message = "this needs a real number, and `{Self}` is not one",
@@ -268,9 +272,10 @@ pub trait Real: Scalar + Fractional + Float + element::Real + Factor {
 
 macro_rules! transcendental {
     ($($hidden:ident = $name:ident($($arg:ident),*) = $libm:ident,)*) => {
-        /// A [`Real`] with `exp`, `ln`, `powf`, `hypot`, trigonometry and the like. Each real is one.
+        /// A [`Real`] with `exp`, `ln`, `powf`, `hypot`, trigonometry and the like. Every `Real`
+        /// type implements it.
         ///
-        /// They are [`Quad`]'s own or the `libm` crate's, and so give the same bits on every host.
+        /// The functions are [`Quad`]'s own or the `libm` crate's, and so give the same bits on every host.
         #[diagnostic::on_unimplemented(
             message = "this function is only for real numbers, not `{Self}`",
             label = "not `f32`, `f64` or `Quad`",

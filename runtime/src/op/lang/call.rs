@@ -71,15 +71,16 @@ impl<T> Typed<T> {
     }
 }
 
-/// What an op or a helper is made of. It folds in the summaries of the callees, so a recursive
-/// definition is a cycle of constants, which doesn't compile.
+/// The compile-time facts about an op or a helper: its fingerprint, its cost and its outline. It
+/// includes the summaries of its callees, so a recursive definition is a cycle of constants, which
+/// doesn't compile.
 #[derive(Clone, Copy)]
 pub struct Summary {
     /// Covers the source, and all that its names stand for: types, constants and callees.
     pub fingerprint: Fingerprint,
     /// Some value is a float.
     pub floats: bool,
-    /// Roughly the loop turns of one call, or their worth in slow functions.
+    /// A rough cost of one call, in loop iterations.
     pub work: u64,
     /// The body, as data.
     pub outline: Outline,
@@ -150,7 +151,7 @@ impl Summary {
         self.and(Self { fingerprint: O::FINGERPRINT, floats: O::FLOATS, work, ..self })
     }
 
-    /// Whether a step on `T`s costs much more than moving them: over a loop turn for each byte.
+    /// Whether a step on `T`s costs much more than moving them: over a loop iteration for each byte.
     pub const fn is_costly<T: Reducible>(self) -> bool {
         T::SHAPE.has_quad || self.work > size_of::<T>() as u64 + 16
     }

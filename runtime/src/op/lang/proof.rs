@@ -9,7 +9,7 @@ use super::{Fractional, Integer, Number};
 use crate::element::Reducible;
 use crate::op::rows::MAX_WIDTH;
 
-/// The most turns of one loop.
+/// The most iterations of one loop.
 const MAX_TURNS: i128 = 1 << 24;
 /// The most bytes in an array that an op makes, because it lives on the stack.
 const MAX_ARRAY_BYTES: usize = 1 << 18;
@@ -19,7 +19,7 @@ const MAX_ARRAY_BYTES: usize = 1 << 18;
 pub struct Proof<T>(PhantomData<T>);
 
 impl<T> Proof<T> {
-    /// Stands in the code that runs, whose summary holds the real check.
+    /// The placeholder in the body that runs. The real check is in the summary's copy of the body.
     pub const IN_SUMMARY: Self = Self(PhantomData);
 }
 

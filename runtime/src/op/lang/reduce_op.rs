@@ -1,6 +1,11 @@
 //! The macro that users call.
 
-/// Defines ops and checked helpers, in a subset of Rust that is pure and can't panic.
+/// Defines ops, in a subset of Rust that is pure and can't panic. It takes the place of
+/// `MPI_Op_create`.
+///
+/// An op works in every call that reduces, with nothing to register or free. The macro also defines
+/// *helpers*: functions in the same subset, and the only functions that an op may call. Code outside
+/// the subset is a compile error.
 ///
 /// ```
 /// use reducible::{Op, Reducible, reduce_op};
@@ -43,14 +48,16 @@
 ///   [`Number`](crate::Number), [`Scalar`](crate::Scalar), [`Integer`](crate::Integer),
 ///   [`Fractional`](crate::Fractional), [`Real`](crate::Real) or
 ///   [`Transcendental`](crate::Transcendental).
-/// - `op Name { alpha: T } (earlier: T, later: T) { .. }` has parameters. They are elements, and the fields
-///   of its struct: a call takes `Name { alpha: 0.5 }`. The ranks of a collective give the same bits.
+/// - `op Name { alpha: T } (earlier: T, later: T) { .. }` has parameters, which must be elements.
+///   They are the fields of its struct, so a call takes `Name { alpha: 0.5 }`. In a collective, all
+///   ranks must pass parameters with the same bits.
 /// - `op Name(earlier: [T], later: [T]) { .. }` works on [rows](crate::Rows), whose width is known only at run
 ///   time: a call takes `Name.rows(width)`.
 /// - `fn name(..) -> R { .. }` defines a helper. Ops, helpers and ordinary Rust can all call it, from
 ///   any module or crate, after a normal `use`.
-/// - `#[laws(associative, commutative, identity = VALUE)]` claims laws, which must be proved at
-///   compile time. Those inside `assume(..)` need no proof.
+/// - `#[laws(associative, commutative, identity = VALUE)]` claims [laws](crate::Laws), which let a
+///   collective regroup the operands. The macro must be able to prove them at compile time. Those inside
+///   `assume(..)` need no proof; test them with [`assert_laws`](crate::assert_laws).
 ///
 /// # Bodies
 ///
@@ -69,9 +76,9 @@
 /// | `x.isqrt()`, `x.ilog2()` | 0 where Rust would panic |
 /// | `a[i]` | Must be provably in range; else use `a.get_or(i, fallback)` or `a.set_or_skip(i, value)` |
 /// | `x / y`, `x % y` on integers | `y` must be provably nonzero; else use `x.div_or(y, fallback)` or `rem_or` |
-/// | `for i in start..end` | Constants must bound it, to 2<sup>24</sup> turns; or a row's `len()` |
+/// | `for i in start..end` | Constants must limit it to 2<sup>24</sup> iterations, unless a row's `len()` bounds it |
 ///
-/// An item has at most 20,000 tokens, and an expression at most 128 levels. The book's chapter on
+/// An item has at most 20,000 tokens, and an expression nests at most 128 deep. The book's chapter on
 /// the op language lists every method, and the next one explains the errors.
 #[macro_export]
 macro_rules! reduce_op {

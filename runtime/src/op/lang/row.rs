@@ -123,7 +123,7 @@ impl<T: Copy> Row<T> {
         self.maker
     }
 
-    /// A variable's value. Only a row that could change is copied.
+    /// Reads a row variable. It copies the items only if the row could still change.
     #[inline(always)]
     pub fn share(&self) -> Self {
         if self.storage == Storage::Lent { Self { ..*self } } else { self.copied() }
@@ -150,7 +150,7 @@ impl<T: Copy> Row<T> {
         self.maker.width
     }
 
-    /// A proved index is its own clamp, as in an array.
+    /// The index is proved in range. It is clamped anyway, as for an array.
     #[inline(always)]
     fn item(&self, at: usize) -> *mut T {
         // SAFETY: the width is not zero, so this is inside the row.

@@ -144,8 +144,8 @@ pub const fn element<T: Reducible>(value: T) -> Element<T> {
 #[inline(always)]
 pub const fn is_option<T>(_: std::marker::PhantomData<Option<T>>) {}
 
-/// Holds once for a type with no `Deref`, and twice for any other, so that rustc can't choose `Way`.
-/// The name shows in its error.
+/// It has one impl for a type without `Deref`, and two for a type with it, so that rustc then can't
+/// infer `Way`. The trait's name appears in the error, as advice.
 #[doc(hidden)]
 pub trait UseRecastOnAFieldWithDeref<Way> {}
 

@@ -3,10 +3,10 @@
 use crate::element::in_default_environment;
 use crate::{Max, Min, Op, Reducible};
 
-/// Values that should all be equal. Reduce it with [`Fieldwise`](crate::Fieldwise).
+/// Checks that all ranks hold the same value. Reduce it with [`Fieldwise`](crate::Fieldwise).
 ///
-/// It keeps the least and the greatest, field by field, so it is the same in any order and can say
-/// how far apart they are.
+/// It keeps the least and the greatest value of each field, so the result does not depend on the
+/// order of the ranks, and shows how far apart they are.
 ///
 /// ```
 /// use reducible::ops::{Agreement, Verdict};

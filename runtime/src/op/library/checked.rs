@@ -2,11 +2,11 @@
 
 use crate::{Integer, Reducible, reduce_op};
 
-/// An integer sum that knows whether it fits its type. Reduce it with [`CheckedSum`], or with
+/// An integer sum that detects overflow. Reduce it with [`CheckedSum`], or with
 /// [`Sum`](crate::Sum), which is the same.
 ///
-/// Only the total matters: partial sums may overflow and come back, so the answer is the same in
-/// any order.
+/// Only the final total must fit in `T`. Partial sums may overflow and come back into range, so the
+/// answer is the same in any order.
 ///
 /// ```
 /// use reducible::Op;

@@ -22,7 +22,7 @@ use crate::{Reducible, reduce_op};
 pub struct DoubleDouble {
     /// The `f64` nearest to the number.
     pub high: f64,
-    /// What `high` misses.
+    /// The remainder: the number minus `high`.
     pub low: f64,
 }
 

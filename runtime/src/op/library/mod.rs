@@ -1,4 +1,20 @@
-//! The ops that people keep rewriting.
+//! A library of common reductions beyond MPI's built-in ones.
+//!
+//! Most pair an element type, which holds a partial result, with the op that merges two of them.
+//! Each rank makes an element from its own data, the ranks reduce those, and a method reads the
+//! answer.
+//!
+//! ```
+//! use reducible::ops::{MergeMoments, Moments};
+//!
+//! reducible::threads(3, |world| {
+//!     let mine = [world.rank() as f64; 4];
+//!     let all = world.allreduce_one(Moments::of(&mine), MergeMoments)?;
+//!     assert_eq!((all.count, all.mean()), (12, Some(1.0)));
+//!     Ok(())
+//! })?;
+//! # Ok::<(), reducible::Error>(())
+//! ```
 //!
 //! | For | Element | Op |
 //! |---|---|---|
@@ -7,7 +23,7 @@
 //! | An integer sum that reports overflow | [`Checked`] | [`CheckedSum`] |
 //! | Mean and variance | [`Moments`] | [`MergeMoments`] |
 //! | A Euclidean norm that can't overflow | [`ScaledNorm`] | [`MergeNorms`] |
-//! | A sum of exponentials | `f32`, `f64` | [`LogSumExp`] |
+//! | A sum of exponentials | Any real number | [`LogSumExp`] |
 //! | The largest `K` values | [`Top`] | [`MergeTop`] |
 //! | Whether all ranks agree | [`Agreement`] | [`Fieldwise`](crate::Fieldwise) |
 

@@ -56,7 +56,7 @@ impl<T: Real> Moments<T> {
         super::merge_pairwise(values, Self::EMPTY, MergeMoments)
     }
 
-    /// Takes in one more value.
+    /// Adds a value to the sample.
     pub fn push(&mut self, value: T) {
         *self = in_default_environment(|| MergeMoments.combine(*self, value.into()));
     }

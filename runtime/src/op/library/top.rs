@@ -84,7 +84,7 @@ impl<T: Scalar, const K: usize> Top<T, K> {
         values.iter().copied().zip(first_index..).collect()
     }
 
-    /// Offers one more value.
+    /// Adds a value, which is kept if it is among the `K` largest so far.
     pub fn push(&mut self, value: T, index: u64) {
         let last = self.values.last().copied().zip(self.indices.last().copied());
         if self.len < K || last.is_some_and(|last| !is_surely_below((value, index), last)) {

@@ -1,4 +1,5 @@
-//! The run-time crate's share of laws: the facts that proofs rest on, and tests of assumed laws.
+//! This crate's part in checking laws: the type facts that the macro's proofs rest on, and tests of
+//! assumed laws.
 
 mod constants;
 mod explain;

@@ -15,7 +15,8 @@ use super::value::Value;
 use crate::element::quad::slices::Column;
 use crate::element::{Kind, Reducible, Shape};
 
-/// The most steps of a trace. One that ends in the scalar loop then wastes a few milliseconds.
+/// The most steps of a trace. It limits the time wasted on an op that falls back to the scalar loop
+/// to a few milliseconds.
 const FUEL: usize = 50_000;
 
 /// The same where there is no quad, and so little to gain from unrolling.
@@ -64,7 +65,7 @@ pub struct Graph {
     pub constants: Vec<Cell>,
     /// What the scalar loop would spend on the longest path so far.
     pub scalar_cost: Cost,
-    /// The values at hand belong to one turn of an itemwise loop.
+    /// The values at hand belong to one iteration of an itemwise loop.
     pub in_turn: bool,
     pub built_ins: BuiltIns,
     /// The nodes by their kind, their detail, their shape's fingerprint and their operands.

@@ -1,4 +1,4 @@
-//! Traces loops. A long one whose turns are independent is traced once for all its turns, and any
+//! Traces loops. A long one whose iterations are independent is traced once for all its iterations, and any
 //! other is unrolled.
 
 use std::rc::Rc;
@@ -91,7 +91,7 @@ impl Frame<'_> {
         for (array, item) in arrays.iter().zip(items) {
             *self.local(&array.parts[0])? = Some(item);
         }
-        // No turn leaves the loop, so its exits need not say how the loop was reached.
+        // No iteration leaves the loop, so its exits need not say how the loop was reached.
         let live = std::mem::replace(&mut self.state.live, Graph::TRUE);
         let cost = std::mem::take(&mut self.graph.scalar_cost);
         self.graph.in_turn = true;

@@ -9,9 +9,9 @@
 //! | `trace` | A `graph` with no control flow, by running the tree on unknown `value`s |
 //! | `schedule` | A `program`: steps that each apply one of the `primitives` to a block of elements |
 //!
-//! A pass gives `None` for what it can't handle, and the op then keeps its scalar loop. So it does if
-//! the program would be no faster. Every operation is pure and total, so a program may compute both
-//! sides of a branch, and has the bits of `combine`.
+//! A pass returns `None` for anything that it can't handle, and the op then keeps its scalar loop.
+//! It also keeps that loop if the program would be no faster. Every operation is pure and total, so
+//! a program may compute both sides of a branch, and still give the bits of `combine`.
 
 mod arithmetic;
 mod built_in;

@@ -1,7 +1,7 @@
 //! Partitioned sends and receives.
 //!
-//! A pair of them has a channel of messages to itself. For each run of partitions that becomes ready,
-//! the sender puts a [`Label`] on it and then the data, so neither side needs to know how the other
+//! Each matched pair has its own context and tag. For each range of partitions that becomes ready,
+//! the sender sends a [`Label`] and then the data. So neither side needs to know how the other
 //! divides its buffer.
 
 mod receive;
@@ -25,7 +25,8 @@ use crate::error::error;
 use crate::progress::Engine;
 use crate::transport::lock;
 
-/// Set in a context, it keeps partitioned traffic from every other receive, wildcards included.
+/// A bit of the context that keeps partitioned traffic from matching any other receive, wildcards
+/// included.
 const APART: u32 = 1 << 31;
 const MAX_PARTITIONS: usize = 1 << 24;
 
@@ -49,7 +50,8 @@ pub(crate) struct Channel {
     pub rank: usize,
 }
 
-/// How many calls this rank has set up at each address of a communicator. Equal numbers match.
+/// How many partitioned calls this rank has set up for each peer and tag of a communicator. The
+/// `n`th send matches the `n`th receive.
 #[derive(Default)]
 pub(crate) struct Pairings(Mutex<FxHashMap<(Channel, End), u32>>);
 

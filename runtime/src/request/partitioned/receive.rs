@@ -137,13 +137,24 @@ impl<B: BufferMut> PartitionedReceive<B> {
     }
 
     /// Starts a run, in which no partition has arrived yet.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if the previous run has not been waited
+    /// for.
     #[doc(alias = "MPI_Start")]
     #[track_caller]
     pub fn start(&mut self) -> Result<()> {
         self.runner.start(&Call::bare("start"), &self.shared.memory)
     }
 
-    /// Advances all pending work, and gives a partition if it has arrived.
+    /// Makes progress, and returns a partition's elements if they have arrived.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if no run has started, or there is no
+    /// such partition. [`WrongMessage`](crate::Error::WrongMessage) if the partition will never
+    /// arrive, as when the sender's buffer has another length or type.
     #[doc(alias = "MPI_Parrived")]
     #[track_caller]
     pub fn parrived(&self, index: usize) -> Result<Option<&[B::Element]>> {
@@ -155,7 +166,7 @@ impl<B: BufferMut> PartitionedReceive<B> {
         self.arrived(call, index)
     }
 
-    /// Blocks until a partition has arrived, and gives it.
+    /// As [`parrived`](Self::parrived), but blocks until the partition has arrived.
     #[track_caller]
     pub fn wait_partition(&self, index: usize) -> Result<&[B::Element]> {
         let (call, shared) = (&Call::bare("wait_partition"), &*self.shared);
@@ -191,22 +202,27 @@ impl<B: BufferMut> PartitionedReceive<B> {
         }))
     }
 
-    /// Advances all pending work, and says whether [`wait`](Self::wait) would return at once.
+    /// Makes progress, and returns whether [`wait`](Self::wait) would return at once.
     pub fn test(&self) -> Result<bool> {
         self.runner.task.test()
     }
 
-    /// Blocks until the run has finished.
+    /// Blocks until every partition has arrived, and ends the run.
+    ///
+    /// # Errors
+    ///
+    /// [`WrongMessage`](crate::Error::WrongMessage) if the sender's buffer has another length or
+    /// type.
     pub fn wait(&mut self) -> Result<()> {
         self.runner.buffer().map(drop)
     }
 
-    /// The whole buffer, between runs. A run that is still going is waited for.
+    /// The whole buffer. If a run is still going, it first does what [`wait`](Self::wait) does.
     pub fn buffer(&mut self) -> Result<&mut B> {
         self.runner.buffer()
     }
 
-    /// Ends the request, and hands back its buffer.
+    /// As [`buffer`](Self::buffer), but frees the request and hands back the buffer.
     pub fn into_buffer(self) -> Result<B> {
         self.runner.task.into_buffer()
     }

@@ -168,6 +168,11 @@ impl<B: BufferMut> PartitionedSend<B> {
     }
 
     /// Starts a run, in which no partition is ready yet.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if the previous run has not been waited
+    /// for.
     #[doc(alias = "MPI_Start")]
     #[track_caller]
     pub fn start(&mut self) -> Result<()> {
@@ -176,7 +181,12 @@ impl<B: BufferMut> PartitionedSend<B> {
         Ok(())
     }
 
-    /// Borrows a partition that is not yet marked ready. Several can be out at once.
+    /// Borrows a partition, to fill it. Several can be borrowed at once, for different threads.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if no run has started, if there is no
+    /// such partition, or if it is already borrowed or marked ready.
     #[track_caller]
     pub fn partition(&self, index: usize) -> Result<Partition<'_, B::Element>> {
         let call = &Call::bare("partition");
@@ -193,14 +203,16 @@ impl<B: BufferMut> PartitionedSend<B> {
         })
     }
 
-    /// Marks a partition ready, and starts to send it.
+    /// Marks a partition ready, and starts to send it. It fails as [`partition`](Self::partition)
+    /// does, so drop the [`Partition`] first.
     #[doc(alias = "MPI_Pready")]
     #[track_caller]
     pub fn pready(&self, index: usize) -> Result<()> {
         self.mark(&Call::bare("pready"), std::iter::once(index))
     }
 
-    /// Marks consecutive partitions ready. They travel as one message.
+    /// As [`pready_list`](Self::pready_list), for consecutive partitions, which travel as one
+    /// message. The range excludes its end, unlike MPI's.
     #[doc(alias = "MPI_Pready_range")]
     #[track_caller]
     pub fn pready_range(&self, indices: Range<usize>) -> Result<()> {
@@ -211,7 +223,7 @@ impl<B: BufferMut> PartitionedSend<B> {
         self.mark(call, indices)
     }
 
-    /// Marks several partitions ready. After an error, none of them is.
+    /// As [`pready`](Self::pready), for several partitions. If one is refused, none is marked.
     #[doc(alias = "MPI_Pready_list")]
     #[track_caller]
     pub fn pready_list(&self, indices: &[usize]) -> Result<()> {
@@ -226,27 +238,31 @@ impl<B: BufferMut> PartitionedSend<B> {
         Ok(())
     }
 
-    /// Advances all pending work, and says whether every partition has been sent.
+    /// Makes progress, and returns whether every partition has been sent.
     pub fn test(&self) -> Result<bool> {
         self.runner.task.test()
     }
 
-    /// Blocks until the run has finished. It is an error if a partition is not marked ready; the run
-    /// then goes on.
+    /// Blocks until every partition has been sent, and ends the run.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if some partition is not marked ready.
+    /// The run then goes on.
     #[track_caller]
     pub fn wait(&mut self) -> Result<()> {
         self.check_all_are_ready(&Call::bare("wait"))?;
         self.runner.buffer().map(drop)
     }
 
-    /// The whole buffer, between runs. A run that is still going is waited for.
+    /// The whole buffer. If a run is still going, it first does what [`wait`](Self::wait) does.
     #[track_caller]
     pub fn buffer(&mut self) -> Result<&mut B> {
         self.check_all_are_ready(&Call::bare("buffer"))?;
         self.runner.buffer()
     }
 
-    /// Ends the request, and hands back its buffer.
+    /// As [`buffer`](Self::buffer), but frees the request and hands back the buffer.
     #[track_caller]
     pub fn into_buffer(self) -> Result<B> {
         self.check_all_are_ready(&Call::bare("into_buffer"))?;

@@ -5,8 +5,9 @@ use super::extended::Extended;
 use super::fixed::{Long, times};
 use super::tables::{EXP, EXP_M1, LN_2, LOG2_E, POWERS_OF_TWO};
 
-/// e to a power whose significand goes on for 64 bits more, which are `rest`. The top bit need not be
-/// set, if the next is. A huge power counts as 2^14 - 1, which overflows or underflows just the same.
+/// `e^power`, where `rest` is 64 further bits of the significand of `power`. The leading one may be
+/// in either of the top two bits. A huge power is clamped to 2^14 - 1, which still overflows or
+/// underflows.
 #[inline(always)]
 pub fn exp_of_long(power: Extended, rest: u64) -> Extended {
     let size = if power.exponent <= 14 {

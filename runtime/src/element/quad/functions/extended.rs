@@ -72,7 +72,7 @@ impl Extended {
         Self { negative: false, ..self }
     }
 
-    /// Whether `other` is the larger in size, then the smaller, then the larger.
+    /// Returns whether `other` has the larger magnitude, then the smaller operand, then the larger.
     #[inline(always)]
     pub fn by_size(self, other: Self) -> (bool, Self, Self) {
         let borrow = i32::from(self.significand < other.significand);
@@ -85,7 +85,7 @@ impl Extended {
         (swap, pick(self, other), pick(other, self))
     }
 
-    /// The root of the size: one step of Newton's method from `Quad`'s own.
+    /// The square root of the magnitude, by one Newton step from `Quad::sqrt`.
     pub fn sqrt(self) -> Self {
         if self.significand == 0 {
             return Self::ZERO;

@@ -5,8 +5,8 @@ use super::extended::Extended;
 use super::fixed::{Long, times};
 use super::tables::{LN, LN_2, LOG2_E, LOG10_E, LOGARITHMS};
 
-/// The logarithm of a size that is not zero, and the next 64 bits of its significand. Together they
-/// are good to 2^-133, since a power multiplies their error by up to 2^14.
+/// The logarithm of a nonzero magnitude, and the next 64 bits of its significand. Together they are
+/// accurate to 2^-133, which `powf` needs, since it multiplies their error by up to 2^14.
 #[inline(always)]
 pub fn long_ln(x: Extended) -> (Extended, u64) {
     let nearest = ((x.significand >> 118) as usize % 512).div_ceil(2);
@@ -53,7 +53,8 @@ impl Quad {
         (1..Self::INFINITY.0).contains(&self.0)
     }
 
-    /// The logarithm, to any base above one, of a number without a finite one.
+    /// The logarithm of zero, a negative number, infinity or NaN. It is the same for any base above
+    /// one.
     #[cold]
     fn special_ln(self) -> Self {
         if self.is_zero() {

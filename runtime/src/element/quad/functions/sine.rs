@@ -17,7 +17,7 @@ const TINY: i32 = -64;
 struct Turns<const LIMBS: usize>([u64; LIMBS]);
 
 impl<const LIMBS: usize> Turns<LIMBS> {
-    /// For the size of a finite angle that is not tiny.
+    /// Reduces the magnitude of a finite angle that is not tiny.
     #[inline(always)]
     fn of(angle: Quad) -> Self {
         const LEADING_ZEROS: i32 = 192;
@@ -37,7 +37,8 @@ impl<const LIMBS: usize> Turns<LIMBS> {
         Self(limbs)
     }
 
-    /// Adds right angles, then reflects into the first. Also says whether the sine was negative.
+    /// Adds right angles, then reflects into the first quadrant. Also returns whether the sine was
+    /// negative.
     #[inline(always)]
     fn reflected(mut self, right_angles: u64) -> (Self, bool) {
         let top = self.0[LIMBS - 1].wrapping_add(right_angles << 62);
@@ -55,7 +56,7 @@ impl<const LIMBS: usize> Turns<LIMBS> {
     }
 }
 
-/// The sine of `right_angles` more than the size of `angle`, which is finite and not tiny.
+/// `sin(|angle| + right_angles * π/2)`, for a finite angle that is not tiny.
 #[inline(always)]
 fn sine(angle: Quad, turns: Turns<4>, right_angles: u64) -> Extended {
     let (turns, negative) = turns.reflected(right_angles);

@@ -1,7 +1,8 @@
 //! Quad arithmetic without branches, on any `Lanes`.
 //!
 //! Zeros, exact cancellation and any gap between exponents stay on the vector path, as do
-//! infinities in a minimum or maximum. The other unusual lanes are flagged as rare.
+//! infinities in a minimum or maximum. Other unusual lanes are flagged as *rare*, and the caller
+//! redoes them in scalar code.
 
 use super::super::Quad;
 use super::super::parts::{BIAS, SPECIAL_EXPONENT};

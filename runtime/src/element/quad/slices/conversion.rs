@@ -1,4 +1,5 @@
-//! Conversion from 64-bit integers on any `Lanes`, by way of `f64`. Those past 2^52 are rare.
+//! Conversion from 64-bit integers on any `Lanes`, by way of `f64`. Integers past 2^52 are left to
+//! the scalar code.
 
 use super::super::parts::BIAS;
 use super::Quad;

@@ -1,7 +1,8 @@
 //! Kernels on runs of numbers: `out[i] = a[i] op b[i]`.
 //!
-//! Each algorithm is written once, over the `Lanes` trait. A form runs it on one
-//! instruction set. Every form gives the bits of the scalar method.
+//! Each algorithm is written once, over the `Lanes` trait. A *form* is the set of kernels that run
+//! the algorithms on one instruction set. A lane whose operands an algorithm can't handle is
+//! *rare*, and is redone by the scalar method. Every form gives the bits of the scalar method.
 
 mod algorithms;
 mod comparison;

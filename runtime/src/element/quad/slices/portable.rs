@@ -17,7 +17,7 @@ pub static FORM: Form = Form {
     columns: ColumnKernels::of::<OneByOne>(),
 };
 
-/// Enough to pay for a block's set-up; a rare lane sends this many through the scalar form.
+/// Large enough to amortise a block's setup. One rare lane sends this many through the scalar code.
 const BLOCK: usize = 32;
 /// Fewer than this never enter the compiler's vector loop.
 const SHORTEST_BLOCK: usize = 4;

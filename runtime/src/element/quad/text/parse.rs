@@ -230,7 +230,8 @@ const fn parse_decimal(mut rest: &[u8], source: Source) -> Result<Quad, Stop> {
 }
 
 const fn parse_exponent(text: &[u8], source: Source) -> Result<i64, Stop> {
-    /// Past the length of any text, so that no run of zeros can offset it.
+    /// Larger than the length of any text, so that leading zeros can't bring a clamped exponent
+    /// back into range.
     const HUGE: i64 = i64::MAX / 16;
     let (negative, mut rest) = split_sign(text);
     let (mut exponent, mut seen_digit) = (0, false);

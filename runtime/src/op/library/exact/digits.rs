@@ -52,7 +52,7 @@ pub(super) fn with_sign(magnitude: u64, sign: f64) -> i64 {
     (magnitude as i64 ^ negative) - negative
 }
 
-/// The number with its carries settled: two's complement words, and the signed rest above them.
+/// Propagates the carries. Returns two's complement words, and the signed remainder above them.
 pub(super) fn settle<const N: usize>(digits: &[i128; N]) -> ([u64; N], i128) {
     let mut carry = 0i128;
     let words = digits.map(|digit| {

@@ -6,7 +6,7 @@ use crate::{Quad, Reducible};
 /// How far floats may differ.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Tolerance {
-    /// Not at all, but for which NaN it is.
+    /// The bits must be equal, except that any NaN equals any other.
     Exact,
     /// By half of their digits.
     Rounding,

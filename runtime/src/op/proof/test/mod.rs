@@ -93,7 +93,7 @@ impl<'a, T: Reducible + Debug> LawTest<'a, T> {
         Self { seed: 0, cases: 2000, tolerance, not_finite: true, generator: None, agree: None }
     }
 
-    /// Draws other values. The default seed is 0.
+    /// Sets the seed of the random values. The default is 0.
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
