@@ -24,7 +24,7 @@ pub fn element(element: &Element) -> TokenStream {
             of_enum(element, variants, &quote!(::core::primitive::#integer))
         }
     };
-    quote!(#[automatically_derived] #header {} #impls)
+    quote!(#[doc(hidden)] #[automatically_derived] #header {} #impls)
 }
 
 /// Impls that accept every use of a type that has errors, so that no more errors follow from them.
@@ -205,6 +205,7 @@ fn parts(
         .map(|Part { ty, op, offset }| quote!(part::<#ty, #op>(reducible_visitor, #offset)));
     let visit = visit(quote!(visit_parts), quote!(#private::PartVisitor), calls);
     quote! {
+        #[doc(hidden)]
         #[automatically_derived]
         unsafe #header {
             const PLAN: #private::Plan = #private::Plan::join::<Self>(&[#(#plans),*]);
@@ -213,7 +214,7 @@ fn parts(
     }
 }
 
-/// The one part of an element that the op `by` chooses whole.
+/// The whole element as a single part, for an op `by` that keeps one operand.
 fn chosen(element: &Element, by: &TokenStream) -> [Part; 1] {
     let library = &element.library;
     whole(quote!(#library::__private::Choose<#by>))
@@ -241,6 +242,7 @@ fn choice(
     let visit = visit(quote!(visit_keys), quote!(#private::KeyVisitor), calls);
     let parts = parts(element, generics, by_rules(element), &chosen(element, &by));
     quote! {
+        #[doc(hidden)]
         #[automatically_derived]
         unsafe #header {
             const PAYLOAD: ::core::primitive::bool = #payload;
@@ -280,6 +282,7 @@ fn of_enum(element: &Element, variants: &[&Ident], integer: &TokenStream) -> Tok
     }
     let name = &element.name;
     impls.extend(quote! {
+        #[doc(hidden)]
         unsafe impl #private::lang::Enum for #name {
             #[inline(always)]
             fn discriminant(reducible_value: Self) -> ::core::primitive::i128 {

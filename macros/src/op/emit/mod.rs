@@ -1,6 +1,11 @@
 //! Generates code from the IR.
 //!
 //! Each item's impls stand in a block of their own, where `__lang` names the runtime's `op::lang`.
+//!
+//! Each item gets a *summary*: a constant that holds its fingerprint and runs its compile-time
+//! checks. The summary may contain a second copy of the body, which is type-checked but never run.
+//! A *site* is a call, a constant or a check in that copy, bound to a variable so that rustc infers
+//! its types.
 
 mod expr;
 mod facts;
@@ -26,7 +31,7 @@ use super::prove::Proof;
 use expr::{Emitter, Purpose};
 use rows::{TYPICAL_WIDTH, rust_type};
 
-/// What stands in the functions.
+/// Whether to emit the functions' real bodies.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Bodies {
     Real,
@@ -83,9 +88,10 @@ impl Items<'_> {
                 _ => false,
             });
             let mut with_length = generics.clone();
-            with_length.params.push(parse_quote!(const __WIDTH: __lang::Usize));
+            let width = rows::width_name(&quote!(#krate #params #bounds #ty #item #laws));
+            with_length.params.push(parse_quote!(const #width: __lang::Usize));
             let ((with_length, ..), array) =
-                (with_length.split_for_impl(), quote!([#item; __WIDTH]));
+                (with_length.split_for_impl(), quote!([#item; #width]));
             quote_spanned! {span=>
                 #[doc(hidden)]
                 unsafe impl #params #krate::__private::RowOp<#item> for #ty #bounds {

@@ -18,6 +18,18 @@ pub fn rust_type(ty: &Type) -> TokenStream {
     row_item(ty).map_or(quote!(#ty), |item| quote!(__lang::Row<#item>))
 }
 
+/// The name of the array length in a row op's `impl Op<[T; WIDTH]>`, which the user's docs show.
+///
+/// Generic parameters have no hygiene, so it must differ from every name in `in_scope`: the user's
+/// tokens that the impl repeats.
+pub fn width_name(in_scope: &TokenStream) -> Ident {
+    let (taken, mut name) = (in_scope.to_string(), "WIDTH".to_owned());
+    while taken.contains(&name) {
+        name.push('_');
+    }
+    Ident::new(&name, Span::call_site())
+}
+
 /// Whether the length in `[value; len]` is no constant.
 pub fn is_run_time(len: &Expr) -> bool {
     matches!(len.kind, ExprKind::Local(_) | ExprKind::Method(..))

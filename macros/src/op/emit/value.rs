@@ -71,6 +71,7 @@ pub fn of(op: &Op, krate: &TokenStream) -> (TokenStream, TokenStream) {
             .map(|it| header(it.clone(), it));
         impls.extend(quote! {
             #debug {
+                #[doc(hidden)]
                 fn fmt(&self, __formatter: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
                     __formatter.debug_struct(::core::stringify!(#name))
                         #(.field(::core::stringify!(#names), &self.#names))*
@@ -79,6 +80,7 @@ pub fn of(op: &Op, krate: &TokenStream) -> (TokenStream, TokenStream) {
             }
 
             #equal {
+                #[doc(hidden)]
                 fn eq(&self, __other: &Self) -> __lang::Bool {
                     #(self.#names == __other.#names)&&*
                 }
