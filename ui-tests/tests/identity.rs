@@ -35,6 +35,18 @@ const CHANGES: &[(&str, &str, [&str; 2])] = &[
     ("", "if x.@(1.0) { x } else { 1.0 }", ["wins_max", "wins_min"]),
     ("", "if (x, 1u8) @ (1.0, 1) { x } else { 2.0 }", ["<", "<="]),
     ("type Work = @;", "{ let y: Work = reducible::recast(x); y as f64 }", ["u64", "i64"]),
+    (
+        "",
+        "{ let (mut y, mut z, mut w) = (x, 1.0, 2.0); std::mem::swap(&mut y, &mut @); y }",
+        ["z", "w"],
+    ),
+    ("type Work = half::@;", "(x as Work) as f64", ["f16", "bf16"]),
+    ("const K: half::f16 = half::f16::@;", "x + K as f64", ["ZERO", "NEG_ZERO"]),
+    (
+        "#[derive(Clone, Copy, Reducible)] struct S(#[reduce(as = @)] [u8; 8]);",
+        "reducible::recast::<_, f64>(S(reducible::recast(x)).0)",
+        ["[u8; 8]", "[i8; 8]"],
+    ),
     ("const K: f64 = @;", "x + K", ["0.0", "-0.0"]),
     ("const K: @ = 100;", "x + (K + K) as f64", ["u8", "i8"]),
     ("const K: u128 = @;", "x + K as f64", ["1", "1 + (1 << 127)"]),
@@ -165,6 +177,14 @@ const WHOLE_OPS: &[(&str, [&str; 2])] = &[
     ),
     ("type Element = (u8, @); use Sum as Merge;", ["u32", "f32"]),
     ("type Element = f64; type Merge = reducible::@<Sum>;", ["Ordered", "Tree"]),
+    ("type Element = f64; type Merge = @;", ["Sum", "reducible::Tree<Sum>"]),
+    ("type Element = f64; type Merge = reducible::Tree<reducible::@>;", ["Min", "Max"]),
+    ("type Element = half::@; use Sum as Merge;", ["f16", "bf16"]),
+    ("type Element = reducible::Complex<half::@>; use Sum as Merge;", ["f16", "bf16"]),
+    (
+        "#[derive(Clone, Copy, Reducible)] struct Element(#[reduce(as = @)] u64); use Sum as Merge;",
+        ["f64", "i64"],
+    ),
     (
         "#[derive(Clone, Copy, Reducible)] struct S<const N: u8>(u8); type Element = S<@>;
          reduce_op! { op Merge<const N: u8>(a: S<N>, _: S<N>) { S(a.0 + N) } }",

@@ -96,6 +96,18 @@ fn a_law_must_hold_for_every_parameter_and_width() {
 }
 
 #[test]
+fn a_recast_or_a_swap_is_not_skipped() {
+    assert_refused(
+        Law::Commutative,
+        &[
+            "(a: u32, b: u32) { recast::<u32, f32>(a) as u32 + recast::<u32, i32>(b) as u32 }",
+            "(a: S, b: S) { let x: u32 = recast(a.x); let y: f32 = recast(b.x); S { x: recast(x + y as u32) } }",
+            "(mut a: u8, b: u8) { let mut c = 0; std::mem::swap(&mut a, &mut c); a + b }",
+        ],
+    );
+}
+
+#[test]
 fn a_remainder_regroups_only_if_nothing_wraps() {
     assert_refused(
         Law::Associative,

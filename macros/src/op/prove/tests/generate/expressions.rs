@@ -210,6 +210,7 @@ impl Generator {
                 "powi(2)",
                 "ldexp(1)",
                 "frexp().0",
+                "frexp().1",
             ]),
             _ if self.random.bool() => {
                 let (name, number) = (
@@ -228,6 +229,7 @@ impl Generator {
             let text = match name {
                 "neg" => format!("(-{x})"),
                 "not" => format!("(!{x})"),
+                "frexp().1" => format!("(({x}).frexp().1 as f64)"),
                 "ilog2" => format!("(({x}).ilog2() as {})", ty.name()),
                 _ if name.contains('(') => format!("({x}).{name}"),
                 _ => format!("({x}).{name}()"),
@@ -379,7 +381,11 @@ impl Generator {
     fn option(&mut self, ty: Scalar, depth: u8) -> Expr {
         let content = self.expr(ty, depth);
         let some = parts(format!("Some({content})"), vec![fixed(String::new(), TRUE), content]);
-        choice(self.test(0), some, fixed("None".to_owned(), Value::Parts(vec![FALSE, ty.of(0.0)])))
+        let (test, none) = (self.test(0), Value::Parts(vec![FALSE, ty.of(0.0)]));
+        let in_a_variable =
+            format!("({{ let mut maybe = None; if {test} {{ maybe = {some}; }} maybe }})");
+        let option = choice(test, some, fixed("None".to_owned(), none));
+        if self.random.bool() { Expr { text: in_a_variable, ..option } } else { option }
     }
 
     /// The same number of both operands.

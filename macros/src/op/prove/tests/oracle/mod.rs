@@ -62,7 +62,7 @@ impl Value {
     }
 }
 
-/// The paths that have left a loop, and those that have left its present round.
+/// The paths that have left a loop, and those that have left its present iteration.
 pub struct Exits {
     pub broke: Value,
     pub continued: Value,

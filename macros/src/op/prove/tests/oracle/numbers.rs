@@ -150,6 +150,7 @@ impl Machine {
             "powi(2)" => x * x,
             "ldexp(1)" => x * 2.0,
             "frexp().0" => x / exponent.exp2(),
+            "frexp().1" => exponent,
             _ => unreachable!("`{name}` is not generated on floats"),
         };
         self.rounded |=
