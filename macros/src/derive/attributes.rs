@@ -65,7 +65,7 @@ pub enum Rule {
 
 /// One item of `only(..)`.
 pub enum Allowed {
-    /// An op that suits the struct. A built-in one goes field by field.
+    /// An op that the struct accepts. A built-in one works field by field.
     Op(Rule),
     /// `sum = Add`: a built-in op, and the op that it runs on the whole struct.
     Meaning(Ident, Path),

@@ -23,9 +23,9 @@ pub enum Body<'a> {
 
 pub struct Field<'a> {
     pub member: Member,
-    /// The element that the field is, or stands as.
+    /// The field's element type: its own, or the one after `as`.
     pub ty: Type,
-    /// The field's own type, if it stands as another.
+    /// The field's own type, if it is marked `as`.
     pub foreign: Option<&'a Type>,
 }
 

@@ -41,7 +41,7 @@ macro_rules! methods {
     };
 }
 
-// `wrapping_add` and its kin are not here: they are read as the operators, which wrap.
+// `wrapping_add` and the like are not listed: they are lowered to the operators, which wrap.
 methods! {
     [Same] -> Same {
         /// The built-in op `Min`: NaN wins, and -0 < +0.

@@ -1,4 +1,4 @@
-//! `reduce_op!`, as a row of passes: `limits`, `spelling`, `syntax`, `lower` (to `ir`),
+//! `reduce_op!`, as a pipeline of passes: `limits`, `spelling`, `syntax`, `lower` (to `ir`),
 //! `recursion`, `prove` and `emit`.
 //!
 //! Purity rests on two facts. `lower` refuses whatever the IR can't say. And `emit` turns the IR
@@ -49,7 +49,8 @@ fn parse(input: TokenStream) -> syn::Result<syntax::Source> {
     syn::parse2(spelling::canonical(input))
 }
 
-/// The same tokens, as the output of the macro that is running.
+/// The same tokens, respanned as the output of the running macro, so that rustc's errors quote its
+/// name.
 pub fn adopt(tokens: TokenStream) -> TokenStream {
     let adopt = |mut token: proc_macro2::TokenTree| {
         // `$crate` means nothing without its own span.

@@ -1,5 +1,6 @@
-//! When two names are one. To rustc `r#x` is `x`, so each name gets one spelling before any pass
-//! compares them. And an `x` that a macro wrote is not its caller's `x`.
+//! Decides when two identifiers are the same. To rustc `r#x` is `x`, so each name is given one
+//! spelling before any pass compares them. By hygiene, an `x` that a macro wrote is not its
+//! caller's `x`.
 
 use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
 

@@ -300,7 +300,7 @@ impl<'a> Emitter<'a> {
         self.proof(check, &[self.facts.reached_term(value)], value.span)
     }
 
-    /// The token of a check that rustc must pass at compile time.
+    /// A proof token, for a check that rustc evaluates at compile time.
     pub(super) fn proof(&mut self, check: &str, terms: &[Term], span: Span) -> TokenStream {
         self.has_checks = true;
         let name = Ident::new(check, span);
@@ -362,7 +362,8 @@ impl<'a> Emitter<'a> {
     }
 }
 
-/// A `const` block refuses a variable or a mutable static, and `element` refuses a cell.
+/// A constant's value. The `const` block rejects a variable or a mutable static, and `element`
+/// rejects a cell.
 pub(super) fn constant(path: &Path, span: Span) -> TokenStream {
     quote_spanned!(span=> __lang::element(const { #path }).value)
 }

@@ -16,7 +16,8 @@ const RECENT_FACTS: usize = 64;
 /// The most nodes in an expression that a fact is about.
 const MAX_KEY_NODES: usize = 24;
 
-/// Spells an expression that has no effects. Equal keys have equal values, until a local changes.
+/// The text of an expression without side effects. Equal keys have equal values, until a local in
+/// them is assigned.
 #[derive(Clone, Default)]
 struct Key {
     text: String,
@@ -31,7 +32,7 @@ struct Side {
     term: Term,
 }
 
-/// `subject` stands to `bound` as `rule` says: `Below`, `AtMost`, `Above`, `AtLeast` or `Except`.
+/// `subject` is related to `bound` by `rule`: `Below`, `AtMost`, `Above`, `AtLeast` or `Except`.
 struct Fact {
     subject: Side,
     rule: &'static str,
@@ -153,7 +154,7 @@ impl<'a> Facts<'a> {
         }
     }
 
-    /// Learns what holds in every turn of a loop.
+    /// Learns what holds in every iteration of a loop.
     pub fn enter_loop(&mut self, each: &Loop) {
         match &each.source {
             Source::Array(array) => {
@@ -180,7 +181,8 @@ impl<'a> Facts<'a> {
         self.forget_changes(&each.body);
     }
 
-    /// Stops trusting the keys of whatever `expr` may assign to. A term is a snapshot, and stays.
+    /// Drops the facts about any local that `expr` may assign. Terms are snapshots, so they stay
+    /// valid.
     pub fn forget_changes(&mut self, expr: &Expr) {
         for local in changed(expr) {
             for side in self.facts.iter_mut().flat_map(|fact| [&mut fact.subject, &mut fact.bound])

@@ -1,6 +1,6 @@
-//! Finds loops whose turns are independent, so that one vector can hold several turns.
+//! Finds *itemwise* loops: those whose iterations are independent, so that they can be vectorised.
 //!
-//! Such a loop uses its counter only as `array[counter]`, changes nothing else that outlives a turn,
+//! Such a loop uses its counter only as `array[counter]`, changes nothing else that outlives an iteration,
 //! and reads an array that it changes in no other way.
 
 use syn::Member;

@@ -1,8 +1,8 @@
 //! Literals, and the small type inference that chooses their form.
 //!
-//! A literal that meets a value of some unknown type must be able to become that type, even a `Quad`
-//! or a type parameter, so it is a generic constant. But a literal that meets no such value, like
-//! the 3 of `x >> 3`, must stay Rust's own, because only those fall back to `i32` and `f64`.
+//! A literal that is combined with a value of unknown type must be able to take that type, even
+//! `Quad` or a type parameter, so it is emitted as a generic constant. Any other literal, like the
+//! 3 of `x >> 3`, stays a plain Rust literal, because only those default to `i32` and `f64`.
 
 use std::collections::HashSet;
 

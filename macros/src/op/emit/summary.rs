@@ -1,5 +1,6 @@
-//! The constant that sums an item up: its source, types, constants, loops and callees. It also runs the
-//! item's checks, because unlike a `const` block in a function it is evaluated by `cargo check`.
+//! An item's summary: a constant that covers its source, types, constants, loops and callees. It
+//! also runs the item's checks, because `cargo check` evaluates it, unlike a `const` block in a
+//! function.
 
 use std::collections::HashSet;
 

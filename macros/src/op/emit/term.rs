@@ -94,8 +94,9 @@ impl Term {
     }
 }
 
-/// The width of the rows is no constant, so rustc can't compare an index with it. These do, for a
-/// `usize`. They never follow a cast or the amount of a shift, which may have other types.
+/// The row width is not a constant, so rustc can't compare an index with it. These methods do that
+/// in the macro, for a `usize`. They never look through a cast or a shift amount, which may have
+/// other types.
 impl Term {
     fn code(&self) -> Option<&Code> {
         if let Self::Known(node) = self { Some(&node.code) } else { None }

@@ -1,7 +1,8 @@
 //! Names the type of an expression, for a constant.
 //!
-//! A constant can't mention a variable. But where a value derives from something with a declared
-//! type, an expression of the same type can be built from that, such as `any::<Stats>().counts`.
+//! A constant can't mention a variable. But if a value derives from something with a declared type,
+//! another expression of the same type can be built from that, such as `any::<Stats>().counts`.
+//! That expression is the value's *witness*.
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};

@@ -122,7 +122,7 @@ impl Lowering {
                 built_in(&total, self.expr(&compare.receiver), self.all(others))?
             }
             (_, receiver) => {
-                // In a chain only the first mistake is news.
+                // In a chain of calls, only the first error is reported.
                 let mistakes = self.errors.len();
                 let receiver = self.expr(receiver);
                 if self.errors.len() > mistakes {

@@ -68,7 +68,7 @@ impl Lowering {
     }
 
     fn report(&mut self, error: Error) {
-        // Each operand at the limit would say it again.
+        // Report the depth limit once, and not for each operand.
         let too_deep = |error: &Error| error.to_string() == limits::TOO_DEEP;
         if !(too_deep(&error) && self.errors.iter().any(too_deep)) {
             self.errors.push(error);
@@ -117,7 +117,7 @@ fn bare(mut expr: &syn::Expr) -> &syn::Expr {
     }
 }
 
-/// An attribute that was dropped in silence, a `cfg` say, would change the meaning.
+/// Refuses attributes: silently dropping one, such as a `cfg`, would change the meaning.
 fn no_attributes(attrs: &[syn::Attribute]) -> Result<()> {
     match attrs.iter().find(|attr| !attr.path().is_ident("doc")) {
         Some(attr) => refuse(attr, "attributes go on the whole op or helper, not inside it"),

@@ -104,7 +104,7 @@ pub fn method(name: &proc_macro2::Ident) -> Error {
     Error::new(name.span(), format!("`{name}` is not a method of the op language: {fix}"))
 }
 
-/// The same but for underscores, or for one letter of a longer name.
+/// Whether the names differ only in underscores, or, if they are long, in one letter.
 fn is_near(known: &str, typed: &str) -> bool {
     let [known, typed] = [known, typed].map(|name| name.replace('_', "").into_bytes());
     let front = known.iter().zip(&typed).take_while(|(x, y)| x == y).count();

@@ -18,8 +18,9 @@ pub struct Limit<'a> {
     pub bound: Option<&'static str>,
 }
 
-/// A trait of the user's can give any type a constant of such a name. It is hidden only where the
-/// type has one of its own, and is ambiguous only beside a bound that declares one.
+/// A user's trait can give any type a constant of such a name. So the path surely means ours only
+/// if the type has an inherent constant, which takes priority, or has a bound that declares one,
+/// beside which the user's would be ambiguous.
 pub fn named_by<'a>(path: &'a Path, generics: &Generics) -> Option<Limit<'a>> {
     let [owner, name] = path.segments.iter().collect::<Vec<_>>()[..] else { return None };
     let (number, providers) = match name.ident.to_string().as_str() {

@@ -11,7 +11,7 @@ use crate::op::ir::{BinaryOp, Conversion, Method, UnaryOp};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Term(pub usize);
 
-/// A path that the prover cannot see behind: an index into the execution's symbols.
+/// A path whose definition the prover can't see: an index into the execution's symbols.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Symbol(pub usize);
 
@@ -112,7 +112,7 @@ pub enum Node {
     /// A struct, tuple or array. Parts not listed are the base's.
     Record(Option<Term>, BTreeMap<Key, Term>),
     Repeat(Term),
-    /// A value before the element-wise loop at this depth, and after one round of it. The round's
+    /// A value before the element-wise loop at this depth, and after one iteration of it. The iteration's
     /// result is right only at the counter, so this node is all that can be said of the whole.
     Filled(usize, Term, Term),
     If(Term, Term, Term),

@@ -23,7 +23,8 @@ pub enum Split {
 pub struct Case {
     answers: Vec<(Question, bool)>,
     less: Vec<(Term, Term)>,
-    /// Each value that equals another, with the one that stands for them all.
+    /// Each value that equals another, with its *leader*: the representative of its equivalence
+    /// class.
     equal: Vec<(Term, Term)>,
 }
 
@@ -32,7 +33,7 @@ impl Case {
         self.answers.iter().find(|(asked, _)| *asked == question).map(|(_, answer)| *answer)
     }
 
-    /// The value that stands for all those equal to `term`.
+    /// The representative of the values equal to `term`.
     pub fn leader(&self, term: Term) -> Term {
         self.equal.iter().find(|(member, _)| *member == term).map_or(term, |(_, leader)| *leader)
     }

@@ -245,7 +245,7 @@ impl Attempt<'_> {
         Err(Halt::Split(Split::Order(x, y, possible)))
     }
 
-    /// Among equal values, the one of the lowest rank stands for all.
+    /// Among equal values, the one of the lowest rank is the representative.
     fn rank(&self, term: Term) -> u8 {
         match self.terms.node(term) {
             Node::Number(_) => 0,
@@ -278,7 +278,8 @@ impl Attempt<'_> {
         }
     }
 
-    /// A constant as an `f32` has it, unless its type may be too coarse for that to tell.
+    /// A constant's value as an `f32`, unless its type may have too few bits for that to be
+    /// reliable.
     fn float(&self, term: Term) -> Option<f32> {
         let ty = self.terms.ty(term);
         match self.terms.node(term) {

@@ -27,7 +27,7 @@ const STEPS_PER_ATTEMPT: usize = 400_000;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Precision {
     Bits,
-    /// All but which NaN it is.
+    /// Every bit, except the sign and payload of a NaN.
     Exact,
     /// Its value with no rounding. The sign of a computed zero is a matter of rounding too.
     Rounded,
@@ -40,7 +40,7 @@ pub enum InnerLaw {
     Commutative,
 }
 
-/// What an attempt may take for granted.
+/// What an attempt may assume.
 #[derive(Clone, PartialEq)]
 pub struct Premises {
     pub precision: Precision,

@@ -218,8 +218,8 @@ impl Attempt<'_> {
     }
 }
 
-/// The loosest form of its arguments that a function can take: some tell `0.0` from `-0.0`, and
-/// some even one NaN from another.
+/// The lowest precision to which a function's arguments may be normalised. Some functions
+/// distinguish `0.0` from `-0.0`, and some even one NaN from another.
 fn tolerated(function: Function) -> Precision {
     use Method::*;
     match function {

@@ -1,9 +1,11 @@
-//! Loops: written out if their ends are literals, or else run once for an item that stands for all.
+//! Loops. One with literal ends is unrolled. Any other is run once, for a symbolic item that
+//! represents all items.
 //!
-//! One item can stand for all if the rounds cannot see each other. So a round may touch what the
-//! loop assigns only at its counter, and an array type is indexed by one counter and in no other way.
-//! What the round leaves is right for that one item alone, so the loop wraps it in a `Filled`: only
-//! taking the item unwraps it, and a comparison or a call of the whole array can't see inside.
+//! That is sound if the iterations are independent. So an iteration may access what the loop
+//! assigns only at its counter, and an array type may be indexed by one counter and in no other
+//! way. The iteration's result is correct only for that one item, so the loop wraps it in a
+//! `Filled` node. Only indexing by the counter unwraps it; a comparison or a call on the whole
+//! array can't see inside.
 
 use std::collections::BTreeSet;
 

@@ -11,7 +11,8 @@ use crate::op::prove::spelt;
 use crate::op::prove::term::{Key, Node, Number, Symbol, Term};
 use crate::op::prove::types::{Kind, Primitive, Ty};
 
-/// Stands for the call of a name that means something else in the op itself.
+/// The call number of a name that the op's own scope can't refer to, because it means something
+/// else there.
 const UNNAMEABLE: usize = usize::MAX;
 
 /// A type and a constant may share a name.

@@ -14,7 +14,7 @@ pub struct Bench<'b> {
     /// The op's parameters, and then the operands of the law.
     pub wholes: Vec<(&'b str, Var)>,
     pub leaves: Vec<Leaf>,
-    /// The guessed types that get bold values, unless all do.
+    /// The guessed types that get extreme values, or `None` if all do.
     focus: Option<&'b [Var]>,
 }
 
@@ -155,7 +155,7 @@ impl<'b> Bench<'b> {
     }
 }
 
-/// The first part that is known on both sides and differs, but for which NaN it is.
+/// The first part that is known on both sides and differs. All NaNs count as equal.
 fn first_difference(x: &Value, y: &Value, zeros_agree: bool) -> Option<(Vec<Step>, [Value; 2])> {
     let inside = |step, x: &Value, y: &Value| {
         let (path, values) = first_difference(x, y, zeros_agree)?;

@@ -7,7 +7,7 @@ use super::world::World;
 use crate::op::prove::term::Number;
 use crate::op::prove::types::Kind;
 
-/// Each adds values to those before it.
+/// How extreme the drawn values may be. Each level includes those before it.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Boldness {
     Small,

@@ -163,7 +163,7 @@ impl Bench<'_> {
         format!("{whole}{path} = {value}")
     }
 
-    /// What the trial took for granted: the needs that rustc can check, and remarks for the message.
+    /// What the trial assumed: the conditions that rustc can check, and remarks for the message.
     fn needs(
         &self,
         inputs: &[Value],

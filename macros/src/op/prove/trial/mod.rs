@@ -1,8 +1,8 @@
 //! Tries a law on concrete values: small ones, edge values, and short arrays of several lengths.
 //!
-//! This is the prover's second opinion, so it has its own type inference and its own arithmetic, and
-//! uses no term, normal form or case. A macro can't see the real types, so a trial runs in a `World`
-//! that guesses them. That serves two ends.
+//! This is an independent check of the prover, so it has its own type inference and its own
+//! arithmetic, and uses no term, normal form or case. A macro can't see the real types, so a trial
+//! runs in a `World`: one guess at the types, lengths and constants. Trials serve two purposes.
 //!
 //! - A proof claims every world that meets its facts. There constants and foreign calls are invented.
 //! - A counterexample must hold in the real world. There they are unknown, and the example says what
@@ -32,7 +32,7 @@ use super::execute::Machine;
 use super::law::{Law, Proved};
 use crate::op::ir;
 
-/// A proof gets this many trials in each of this many worlds, if the steps last.
+/// A proof is tried in this many worlds, with this many trials in each, within the step budget.
 const WORLDS: usize = 8;
 const TRIALS_OF_A_PROOF: usize = 16;
 const STEPS_FOR_A_PROOF: usize = 12_000;

@@ -14,7 +14,7 @@ use crate::op::prove::types::Kind;
 enum Order {
     Ieee,
     Total,
-    /// That of `Min` or of `Max`, in which a NaN compares like this with any number.
+    /// The order of `Min` or `Max`. It holds how a NaN compares with any number.
     NanIs(Ordering),
 }
 

@@ -11,7 +11,7 @@ use super::world::{World, primitive, typical};
 use crate::op::prove::law::Law;
 use crate::op::prove::term::Key;
 
-/// The steps in all, to explain a refusal that is certain.
+/// The step budget for explaining a refusal that is certain.
 const STEPS_WITHOUT_A_PROOF: usize = 60_000;
 /// The same for a refusal that needs a fact to be false. Every build pays for these.
 const STEPS_OUTSIDE_A_PROOF: usize = 5_000;

@@ -104,7 +104,7 @@ pub struct Run<'w> {
     pub usages: Vec<Usage>,
     /// Some float was computed, so the sign of a zero may be a matter of rounding.
     pub computed_a_float: bool,
-    /// `<` or its kin met a NaN or a -0.
+    /// An ordering comparison such as `<` was applied to a NaN or a -0.
     pub compared_unordered: bool,
     /// The result may depend on the length of an array.
     pub measured_an_array: bool,
