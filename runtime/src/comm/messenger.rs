@@ -22,6 +22,7 @@ use crate::request::{Operation, Pairings};
 /// | Send | [`send`](Self::send), or [`ssend`](Self::ssend) and [`bsend`](Self::bsend) for MPI's other modes |
 /// | Receive | [`recv`](Self::recv), [`recv_one`](Self::recv_one), [`recv_vec`](Self::recv_vec) |
 /// | Receive and reduce into the buffer | [`recv_reduce`](Self::recv_reduce) |
+/// | Send any serialisable value | `send_object` and `recv_object`, with the `serde` feature |
 /// | Send and receive at once | [`sendrecv`](Self::sendrecv) |
 /// | Inspect a message first | [`probe`](Self::probe), [`mprobe`](Self::mprobe) |
 /// | Send a buffer in parts, as they become ready | [`psend_init`](Self::psend_init) |

@@ -83,6 +83,7 @@ use crate::{Result, Scope};
 /// | `allreduce_one` | Blocking, for one value. It returns the result |
 /// | `allgather_vec` | Blocking. It returns a new `Vec` |
 /// | `allgatherv_inferred` | The same, and the ranks first exchange their counts |
+/// | `allgather_object` | Blocking, for any serialisable value. It needs the `serde` feature |
 /// | `iallreduce` | Nonblocking. It takes its buffers by value, and returns a [`Request`](crate::Request) |
 /// | `allreduce_init` | Persistent. It takes its buffers by value, and returns a [`Persistent`](crate::Persistent) |
 ///

@@ -46,17 +46,19 @@ impl<'scope> Scope<'scope, '_> {
     /// ```
     /// use ndarray::{Array2, s};
     ///
-    /// # reducible::threads(2, |world| {
-    /// let other = 1 - world.rank();
-    /// let mut field = Array2::from_elem((4, 6), world.rank());
-    /// let (edge, ghost) = field.multi_slice_mut((s![.., 4], s![.., 5]));
-    /// world.scope(|scope| {
-    ///     let receive = world.irecv(scope.lend_array_mut(ghost), other, 0)?;
-    ///     world.isend(scope.lend_array(edge.view()), other, 0)?.wait()?;
-    ///     receive.wait().map(drop)
+    /// reducible::threads(2, |world| {
+    ///     let other = 1 - world.rank();
+    ///     let mut field = Array2::from_elem((4, 6), world.rank());
+    ///     let (edge, ghost) = field.multi_slice_mut((s![.., 4], s![.., 5]));
+    ///     world.scope(|scope| {
+    ///         let receive = world.irecv(scope.lend_array_mut(ghost), other, 0)?;
+    ///         world.isend(scope.lend_array(edge.view()), other, 0)?.wait()?;
+    ///         receive.wait().map(drop)
+    ///     })?;
+    ///     assert_eq!(field[[3, 5]], other);
+    ///     Ok(())
     /// })?;
-    /// assert_eq!(field[[3, 5]], other);
-    /// # Ok(()) }).unwrap();
+    /// # Ok::<(), reducible::Error>(())
     /// ```
     pub fn lend_array<T: Reducible, D: Dimension + 'static>(
         &'scope self,
