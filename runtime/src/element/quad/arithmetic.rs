@@ -3,9 +3,9 @@
 //! Signs and the order of magnitudes are unpredictable in real data, so they are handled by
 //! masks. Only rare operands (infinite, NaN, subnormal) take a branch.
 
-use super::Quad;
 use super::parts::{BIAS, INFINITY, SPARE_BITS, shift_right_sticky};
 use super::wide::{Divisor, Wide};
+use super::{Quad, common_case};
 
 impl Quad {
     /// `self + other`, usable in constants.
@@ -18,6 +18,16 @@ impl Quad {
     /// Always inlined, so that it is compiled with the target features of the calling kernel.
     #[inline(always)]
     pub(super) const fn add_inline(self, other: Self) -> Self {
+        match common_case::sum(self, other) {
+            Some(sum) => sum,
+            // A total often starts from zero.
+            None if self.is_zero() && other.is_normal() => other,
+            None => self.add_any(other),
+        }
+    }
+
+    #[inline(never)]
+    const fn add_any(self, other: Self) -> Self {
         let differing = self.0 ^ other.0;
         let swap = differing & ((self.magnitude() < other.magnitude()) as u128).wrapping_neg();
         let (large, small) = (Self(self.0 ^ swap), Self(other.0 ^ swap));
@@ -51,6 +61,14 @@ impl Quad {
     #[inline]
     #[must_use]
     pub const fn mul(self, other: Self) -> Self {
+        match common_case::product(self, other) {
+            Some(product) => product,
+            None => self.mul_any(other),
+        }
+    }
+
+    #[inline(never)]
+    const fn mul_any(self, other: Self) -> Self {
         if !self.is_ordinary() || !other.is_ordinary() {
             return self.special_product(other);
         }

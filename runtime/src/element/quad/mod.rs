@@ -1,6 +1,7 @@
 //! `Quad`: IEEE 754 binary128 in pure Rust.
 
 mod arithmetic;
+mod common_case;
 mod compare;
 mod constants;
 mod convert;
@@ -44,9 +45,14 @@ pub use text::{ParseQuadError, literal};
 /// # Ok::<(), reducible::Error>(())
 /// ```
 #[derive(Clone, Copy, Default)]
-#[repr(C, align(16))]
+// Where a `u128` has this alignment, a transparent type passes in registers. Through memory, a result is
+// written as two words and read as one vector, which stalls.
+#[cfg_attr(any(target_arch = "x86_64", target_arch = "aarch64"), repr(transparent))]
+#[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), repr(C, align(16)))]
 #[doc(alias = "f128", alias = "__float128", alias = "MPI_REAL16")]
 pub struct Quad(u128);
+
+const _: () = assert!(align_of::<Quad>() == 16);
 
 impl Quad {
     /// Positive zero.
