@@ -3,7 +3,7 @@
 use super::Comm;
 use crate::p2p::{Device, Envelope, Link, Sequenced};
 use crate::request::Task;
-use crate::{Request, Result};
+use crate::{Owned, Persistent, Request, Result};
 
 impl Comm {
     /// Starts a phase of a collective, which runs in the background.
@@ -19,6 +19,21 @@ impl Comm {
             Ok(Envelope::default())
         });
         Request::start(&self.engine, sequenced.site, (), task)
+    }
+
+    /// Sets up a phase that can be started many times.
+    pub(crate) fn phase_init<B: Owned>(
+        &self,
+        sequenced: Sequenced,
+        buffers: B,
+        work: impl AsyncFn(&Link<'_>, &mut B) -> Result<()> + Send + 'static,
+    ) -> Result<Persistent<B>> {
+        let members = self.members().clone();
+        let task = Task(async move |device: &Device, buffers: &mut B| {
+            work(&device.link(sequenced, &members.peers, members.rank), buffers).await?;
+            Ok(Envelope::default())
+        });
+        Persistent::new(&self.engine, sequenced.site, buffers, task)
     }
 
     /// Runs a phase of a collective.

@@ -5,7 +5,7 @@
 //! what was received into the target array.
 
 use std::marker::PhantomData;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use super::exchange::{Fetch, Flow, Method};
 use super::pattern::Pattern;
@@ -14,8 +14,7 @@ use super::{Direction, Operation, Route, StarForest};
 use crate::buffer::{Packed, Slice};
 use crate::error::error;
 use crate::p2p::Sequenced;
-use crate::transport::lock;
-use crate::{Comm, Op, Reducible, Request, Result};
+use crate::{Comm, Op, Persistent, Reducible, Result};
 
 /// A persistent broadcast or reduce of a [`StarForest`], from
 /// [`broadcast_init`](StarForest::broadcast_init) or [`reduce_init`](StarForest::reduce_init).
@@ -82,6 +81,14 @@ struct Typed<T, O> {
 }
 
 struct Halves {
+    setup: Setup,
+    /// It holds a value for each edge that leaves this rank, and one for each that lands here.
+    exchange: Persistent<(Packed, Packed)>,
+    has_begun: bool,
+}
+
+/// What is the same in every run.
+struct Setup {
     comm: Comm,
     pattern: Arc<Pattern>,
     operation: Operation,
@@ -89,16 +96,6 @@ struct Halves {
     sequenced: Sequenced,
     direction: Direction,
     method: Method,
-    /// Empty while the task has them.
-    buffers: Arc<Mutex<Option<Buffers>>>,
-    /// The task of a run that has begun.
-    open: Option<Request<()>>,
-}
-
-/// A value for each edge, at either end.
-struct Buffers {
-    leaving: Packed,
-    landed: Packed,
 }
 
 impl StarForest {
@@ -157,71 +154,69 @@ impl Halves {
         }
         let (comm, pattern) = (forest.comm.clone(), forest.pattern.clone());
         let Flow { from, to, .. } = pattern.flow(direction, method);
-        let buffers = Buffers { leaving: from.room(element)?, landed: to.room(element)? };
-        let (sequenced, buffers) =
-            (comm.sequence(&operation.call, forest.signature())?, Mutex::new(Some(buffers)).into());
-        Ok(Self { comm, pattern, operation, sequenced, direction, method, buffers, open: None })
-    }
-
-    fn flow(&self) -> Flow<'_> {
-        self.pattern.flow(self.direction, self.method)
-    }
-
-    fn take_buffers(&self) -> Result<Buffers> {
-        let lost = || error!(InvalidArgument, "{}: an earlier run has failed", self.operation.call);
-        lock(&self.buffers).take().ok_or_else(lost)
+        let buffers = (from.room(element)?, to.room(element)?);
+        let (sequenced, edges) =
+            (comm.sequence(&operation.call, forest.signature())?, pattern.clone());
+        let exchange =
+            comm.phase_init(sequenced, buffers, async move |link, (leaving, landed)| {
+                let flow = edges.flow(direction, method);
+                flow.exchange_packed(link, leaving.slice(), landed.slice_mut()).await
+            })?;
+        let setup = Setup { comm, pattern, operation, sequenced, direction, method };
+        Ok(Self { setup, exchange, has_begun: false })
     }
 
     fn begin(&mut self, values: Slice<'_>) -> Result<()> {
-        let (call, direction, method) = (&self.operation.call, self.direction, self.method);
-        self.comm.engine.check_health()?;
-        if self.open.is_some() {
+        let Setup { comm, operation, .. } = &self.setup;
+        comm.engine.check_health()?;
+        if self.has_begun {
+            let call = &operation.call;
             return Err(error!(InvalidArgument, "{call}: the last `begin` has had no `end`"));
         }
-        let (mut buffers, flow, rank) = (self.take_buffers()?, self.flow(), self.comm.rank());
-        let source = Source::Placed(values);
-        flow.from.pack_into(source, flow.from.remote(rank), buffers.leaving.slice_mut());
+        let (leaving, landed) = self.exchange.buffer()?;
+        let (flow, rank, source) = (self.setup.flow(), comm.rank(), Source::Placed(values));
+        flow.from.pack_into(source, flow.from.remote(rank), leaving.slice_mut());
         if let Some((from, to)) = flow.from.to(rank).zip(flow.to.to(rank)) {
-            source.along(from).copy_to(0, &mut buffers.landed.slice_mut().part(to.range.clone()));
+            source.along(from).copy_to(0, &mut landed.slice_mut().part(to.range.clone()));
         }
-        let (pattern, home) = (self.pattern.clone(), self.buffers.clone());
-        self.open = Some(self.comm.start_phase(self.sequenced, async move |link| {
-            let (flow, Buffers { leaving, landed }) =
-                (pattern.flow(direction, method), &mut buffers);
-            flow.exchange_packed(link, leaving.slice(), landed.slice_mut()).await?;
-            *lock(&home) = Some(buffers);
-            Ok(())
-        })?);
+        self.exchange.begin()?;
+        self.has_begun = true;
         Ok(())
     }
 
     fn test(&self) -> Result<bool> {
-        self.open.as_ref().map_or(Ok(true), Request::test)
+        if self.has_begun { self.exchange.test() } else { Ok(true) }
     }
 
     fn is_complete(&self) -> bool {
-        self.open.as_ref().is_none_or(Request::is_complete)
+        self.exchange.is_complete()
     }
 
     /// Waits for the task, and shows `fold` the value of each edge that ends here.
-    fn end(&mut self, fold: impl FnOnce(&Self, Slice<'_>) -> Result<()>) -> Result<()> {
-        let not_begun =
-            || error!(InvalidArgument, "{}: `end` has had no `begin`", self.operation.call);
-        self.open.take().ok_or_else(not_begun)?.wait()?;
-        let buffers = self.take_buffers()?;
-        let outcome = fold(self, buffers.landed.slice());
-        *lock(&self.buffers) = Some(buffers);
-        outcome
+    fn end(&mut self, fold: impl FnOnce(&Setup, Slice<'_>) -> Result<()>) -> Result<()> {
+        if !std::mem::take(&mut self.has_begun) {
+            let call = &self.setup.operation.call;
+            return Err(error!(InvalidArgument, "{call}: `end` has had no `begin`"));
+        }
+        let (_, landed) = self.exchange.buffer()?;
+        fold(&self.setup, landed.slice())
+    }
+}
+
+impl Setup {
+    fn flow(&self) -> Flow<'_> {
+        self.pattern.flow(self.direction, self.method)
     }
 }
 
 impl Drop for Halves {
     fn drop(&mut self) {
-        if self.open.is_some() {
-            let (rank, call) = (self.comm.engine.rank(), &self.operation.call);
+        if self.has_begun {
+            let Setup { comm, operation, sequenced, .. } = &self.setup;
+            let (rank, call) = (comm.engine.rank(), &operation.call);
             let error = error!(Unfinished, "the job ended, but rank {rank} never ended its {call}");
             // The end of the job reports the error of a request that was dropped.
-            drop(self.comm.start_phase(self.sequenced, async move |_| Err(error)));
+            drop(comm.start_phase(*sequenced, async move |_| Err(error)));
         }
     }
 }
@@ -237,8 +232,8 @@ macro_rules! first_half {
             /// [`InvalidArgument`](crate::Error::InvalidArgument), with nothing changed, if the array
             /// has the wrong length or the previous run has not ended.
             pub fn begin(&mut self, array: &[T]) -> Result<()> {
-                let halves = &mut self.0.halves;
-                halves.begin(halves.operation.source(&halves.pattern, halves.direction, array)?)
+                let Setup { operation, pattern, direction, .. } = &self.0.halves.setup;
+                self.0.halves.begin(operation.source(pattern, *direction, array)?)
             }
 
             /// Makes progress, and returns whether this run's values have all been sent and
@@ -255,7 +250,7 @@ macro_rules! first_half {
 
         impl<T, O> std::fmt::Debug for $persistent<T, O> {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                write!(f, "{}({})", stringify!($persistent), self.0.halves.operation.call)
+                write!(f, "{}({})", stringify!($persistent), self.0.halves.setup.operation.call)
             }
         }
     )*};
@@ -272,10 +267,10 @@ impl<T: Reducible, O: Op<T>> PersistentUpdate<T, O> {
     /// [`InvalidArgument`](crate::Error::InvalidArgument), with nothing changed, if the array has
     /// the wrong length or no run has begun. Also [those of any collective](Comm#errors).
     pub fn end(&mut self, array: &mut [T]) -> Result<()> {
-        let halves = &mut self.0.halves;
-        let array = halves.operation.target(&halves.pattern, halves.direction, array)?;
-        halves.end(|halves, landed| {
-            halves.flow().to.unpack(landed, Target::Placed(array, Some(&halves.operation.op)))
+        let Setup { operation, pattern, direction, .. } = &self.0.halves.setup;
+        let array = operation.target(pattern, *direction, array)?;
+        self.0.halves.end(|setup, landed| {
+            setup.flow().to.unpack(landed, Target::Placed(array, Some(&setup.operation.op)))
         })
     }
 }
@@ -288,13 +283,13 @@ impl<T: Reducible, O: Op<T>> PersistentFetch<T, O> {
     ///
     /// As for [`PersistentUpdate::end`].
     pub fn end(&mut self, roots: &mut [T], fetched: &mut [T]) -> Result<()> {
-        let halves = &mut self.0.halves;
-        let (roots, fetched) = halves.operation.fetching(&halves.pattern, roots, fetched)?;
-        halves.end(|halves, landed| {
-            let (flow, fetch) = (halves.flow(), Fetch { roots, op: &halves.operation.op, fetched });
-            halves
+        let Setup { operation, pattern, .. } = &self.0.halves.setup;
+        let (roots, fetched) = operation.fetching(pattern, roots, fetched)?;
+        self.0.halves.end(|setup, landed| {
+            let (flow, fetch) = (setup.flow(), Fetch { roots, op: &setup.operation.op, fetched });
+            setup
                 .comm
-                .run_phase(halves.sequenced, async |link| flow.fetch(link, landed, fetch).await)
+                .run_phase(setup.sequenced, async |link| flow.fetch(link, landed, fetch).await)
         })
     }
 }

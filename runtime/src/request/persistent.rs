@@ -206,6 +206,10 @@ impl<B: Owned, Kind> Persistent<B, Kind> {
         }
     }
 
+    pub(crate) fn is_complete(&self) -> bool {
+        self.run.is_over()
+    }
+
     pub(super) fn current_run(&self) -> &Run {
         &self.run
     }

@@ -4,7 +4,7 @@ use std::alloc::Layout;
 use std::sync::{Arc, Mutex};
 
 use crate::Result;
-use crate::buffer::{Scratch, Sink, Slice, SliceMut};
+use crate::buffer::{Owned, Scratch, Sealed, Sink, Slice, SliceMut};
 use crate::element::{ElementType, Reducible};
 use crate::transport::{Address, Host, lock};
 
@@ -60,6 +60,15 @@ pub(crate) struct Packed {
 unsafe impl Send for Packed {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Packed {}
+
+impl Sealed for Packed {}
+
+// SAFETY: it is `'static`, `Send` and `Sync`, and its length never changes.
+unsafe impl Owned for Packed {
+    fn lengths(&self, visit: &mut dyn FnMut(usize)) {
+        visit(self.len);
+    }
+}
 
 impl Pool {
     pub fn new(host: &Arc<Host>) -> Arc<Self> {
