@@ -26,14 +26,19 @@ pub struct Solver<'a, T> {
 }
 
 impl<T: Float> Sparse<T> {
-    /// The product of each row with `x`. No row is empty.
-    fn times(&self, x: &[T]) -> impl Iterator<Item = T> {
-        self.starts.array_windows().map(move |&[start, end]| {
-            let row = start as usize..end as usize;
-            let entries = self.values[row.clone()].iter().zip(&self.columns[row]);
-            let terms = entries.map(|(&value, &column)| value * x[column as usize]);
-            terms.reduce(|sum, term| sum + term).unwrap_or(T::ZERO)
-        })
+    /// Gives `take` each row's number and its product with `x`. No row is empty.
+    fn times(&self, x: &[T], mut take: impl FnMut(usize, T)) {
+        let (columns, mut at) = (&self.columns[..self.values.len()], 0);
+        for (row, &end) in self.starts[1..].iter().enumerate() {
+            let values = &self.values[..end as usize];
+            let mut sum = values[at] * x[columns[at] as usize];
+            at += 1;
+            while at < values.len() {
+                sum += values[at] * x[columns[at] as usize];
+                at += 1;
+            }
+            take(row, sum);
+        }
     }
 }
 
@@ -53,11 +58,10 @@ impl<'a, T: Float> Solver<'a, T> {
     fn multiply(&mut self) -> Result<()> {
         let Self { system, exchange, ghosts, direction, product, .. } = self;
         exchange.begin(direction)?;
-        product.iter_mut().zip(system.inner.times(direction)).for_each(|(to, sum)| *to = sum);
+        let product = &mut product[..];
+        system.inner.times(direction, |row, sum| product[row] = sum);
         exchange.end(ghosts)?;
-        for (&row, sum) in system.outer_rows.iter().zip(system.outer.times(ghosts)) {
-            product[row as usize] += sum;
-        }
+        system.outer.times(ghosts, |row, sum| product[system.outer_rows[row] as usize] += sum);
         Ok(())
     }
 

@@ -41,15 +41,16 @@ impl<'a> Strip<'a> {
         let [height, width] = self.cloud.shape.map(|len| len as f64);
         let rows = self.cloud.rows.start as f64..self.cloud.rows.end as f64;
         self.leaving.iter_mut().for_each(Vec::clear);
-        self.particles.retain_mut(|particle| {
-            let [y, x] = [0, 1].map(|axis| particle.position[axis] + particle.velocity[axis]);
-            particle.position = [wrap(y, height), wrap(x, width)];
-            let stays = rows.contains(&y);
-            if !stays {
-                self.leaving[usize::from(y >= rows.end)].push(*particle);
+        let mut at = 0;
+        while let Some(particle) = self.particles.get_mut(at) {
+            let Particle { position: [y, x], velocity: [down, across], .. } = *particle;
+            particle.position = [wrap(y + down, height), wrap(x + across, width)];
+            if rows.contains(&(y + down)) {
+                at += 1;
+            } else {
+                self.leaving[usize::from(down > 0.0)].push(self.particles.swap_remove(at));
             }
-            stays
-        });
+        }
     }
 
     fn migrate(&mut self) -> Result<()> {

@@ -44,16 +44,20 @@ static inline double wrap(double position, double period) {
 
 static void drift(struct program *p) {
     double height = p->height, width = p->width, top = p->first_row, bottom = top + p->rows;
-    size_t kept = 0;
+    struct particle *at = p->particles, *end = at + p->count;
     p->leaving_counts[0] = p->leaving_counts[1] = 0;
-    for (size_t i = 0, count = p->count; i < count; i++) {
-        struct particle particle = p->particles[i];
-        double y = particle.y + particle.down;
-        particle.y = wrap(y, height), particle.x = wrap(particle.x + particle.across, width);
-        if (y >= top && y < bottom) p->particles[kept++] = particle;
-        else p->leaving[y >= bottom][p->leaving_counts[y >= bottom]++] = particle;
+    while (at < end) {
+        double y = at->y + at->down;
+        at->y = wrap(y, height), at->x = wrap(at->x + at->across, width);
+        if (y >= top && y < bottom) {
+            at++;
+        } else {
+            int way = at->down > 0;
+            p->leaving[way][p->leaving_counts[way]++] = *at;
+            *at = *--end;
+        }
     }
-    p->count = kept;
+    p->count = end - p->particles;
 }
 
 static void migrate(struct program *p) {

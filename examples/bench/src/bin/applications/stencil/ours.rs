@@ -12,13 +12,15 @@ pub struct Slab<'a> {
     now: Vec<f64>,
 }
 
-/// Replaces a plane of the step before by that of the next.
-fn step_plane(width: usize, [below, here, above]: [&[f64]; 3], plane: &mut [f64]) {
-    let len = width - 2;
-    for first in (1..=len).map(|row| row * width + 1) {
-        let [north, south, west, east, centre] =
-            [first - width, first + width, first - 1, first + 1, first]
-                .map(|at| &here[at..][..len]);
+/// Replaces a plane of the step before by that of the next. `from_below` begins a plane lower, in the
+/// present step.
+fn step_plane(width: usize, from_below: &[f64], plane: &mut [f64]) {
+    let (len, area) = (width - 2, width * width);
+    let (below, here, above) = (from_below, &from_below[area..], &from_below[2 * area..]);
+    for first in (1..width - 1).map(|row| row * width + 1) {
+        let line = |at: usize| &here[at..][..len];
+        let (north, south) = (line(first - width), line(first + width));
+        let (west, centre, east) = (line(first - 1), line(first), line(first + 1));
         let (below, above) = (&below[first..][..len], &above[first..][..len]);
         let row = &mut plane[first..][..len];
         for i in 0..len {
@@ -40,8 +42,7 @@ impl<'a> Slab<'a> {
         let (down, up, planes) =
             ((rank + ranks - 1) % ranks, (rank + 1) % ranks, now.len() / area - 2);
         let mut step_at = |plane: usize, from_below: &[f64]| {
-            let three = [0, 1, 2].map(|at| &from_below[at * area..][..area]);
-            step_plane(width, three, &mut before[plane * area..][..area]);
+            step_plane(width, from_below, &mut before[plane * area..]);
         };
         let (low_ghost, rest) = now.split_at_mut(area);
         let (own, high_ghost) = rest.split_at_mut(planes * area);
