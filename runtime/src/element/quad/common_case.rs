@@ -4,6 +4,8 @@
 //! work on 64-bit words. The exact result lands with its significand in two words, `high` and `low`, and
 //! the part to be rounded off in a third, `rest`.
 
+use std::hint::cold_path;
+
 use super::Quad;
 use super::parts::{BIAS, FRACTION_BITS, SPECIAL_EXPONENT};
 
@@ -37,8 +39,9 @@ const fn significand(high: u64) -> u64 {
 #[inline(always)]
 const fn round(high: u64, low: u64, rest: u64) -> Quad {
     const HALF: u64 = 1 << 63;
-    let is_up = (rest | low & 1) > HALF;
-    Quad(join(high, low).wrapping_add(is_up as u128))
+    let (_, is_up) = (rest | low & 1).overflowing_add(HALF - 1);
+    let (low, carry) = low.overflowing_add(is_up as u64);
+    Quad(join(high.wrapping_add(carry as u64), low))
 }
 
 /// Gives none if an operand is not normal, the result may not be, the exponents are more than 63 apart, or
@@ -54,6 +57,7 @@ pub const fn sum(a: Quad, b: Quad) -> Option<Quad> {
     let gap = exponent - (small_high << 1 >> (HIGH_BITS + 1));
     // Within these margins the small operand and the result are normal too.
     if gap >= 64 || exponent < 64 || exponent >= SPECIAL_EXPONENT as u64 - 1 {
+        cold_path();
         return None;
     }
     // Signs are hard to predict, so the small significand is negated by a mask.
@@ -68,6 +72,8 @@ pub const fn sum(a: Quad, b: Quad) -> Option<Quad> {
     if (high ^ large_high) >> HIGH_BITS == 0 {
         return Some(round(high, low, rest));
     }
+    // This is not rare, but the hint keeps the registers for the path above.
+    cold_path();
     normalise(head, high.wrapping_sub(head).wrapping_add(IMPLICIT_BIT), low, rest)
 }
 
@@ -75,6 +81,7 @@ pub const fn sum(a: Quad, b: Quad) -> Option<Quad> {
 #[inline(always)]
 const fn normalise(head: u64, high: u64, low: u64, rest: u64) -> Option<Quad> {
     if high as i64 <= 1 {
+        cold_path();
         return None;
     }
     // Halving takes in a carry, so that every shift is to the left. The last bit of `rest` is still zero.
@@ -92,6 +99,7 @@ pub const fn product(a: Quad, b: Quad) -> Option<Quad> {
     let ((a_high, a_low), (b_high, _)) = (words(a.0), words(b.0));
     let exponent = a.biased_exponent() + b.biased_exponent() - BIAS;
     if !a.is_normal() || !b.is_normal() || (exponent - 1) as u32 >= SPECIAL_EXPONENT as u32 - 2 {
+        cold_path();
         return None;
     }
     let sign = (a_high ^ b_high) & SIGN;
