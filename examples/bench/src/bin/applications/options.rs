@@ -30,7 +30,7 @@ pub struct Options {
     #[arg(long, value_delimiter = ',', default_value = "threads,processes,mpi")]
     pub sides: Vec<Role>,
 
-    /// Keeps the MPIs whose names begin so, such as `openmpi` or `mpich-5`. The first launches our processes
+    /// Keeps the MPIs whose names begin so, such as `openmpi` or `mpich-5`. On one host, the first launches our processes
     #[arg(short, long, value_delimiter = ',')]
     pub peers: Vec<String>,
 
@@ -55,7 +55,7 @@ pub struct Options {
     #[arg(long)]
     pub write: Option<PathBuf>,
 
-    /// Prints the time of every form of the twin on every MPI
+    /// Prints the time of every side, and of every form of the twin
     #[arg(short, long)]
     pub verbose: bool,
 }

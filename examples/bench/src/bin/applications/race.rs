@@ -79,7 +79,7 @@ impl Runner {
 }
 
 fn ask(side: &mut Side<'_>, order: &Order) -> Result<Vec<Reply>> {
-    side.crew.ask(order).with_context(|| side.name().to_owned())
+    side.crew.ask(order).with_context(|| side.name())
 }
 
 /// The distance between the cores that all runners have met most often, and how often.

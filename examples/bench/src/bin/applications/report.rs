@@ -15,14 +15,16 @@ fn share(twin: &Time) -> String {
     format!("{:.0}%", 100.0 * twin.share_in_mpi)
 }
 
+fn describe(time: &Time) -> String {
+    let text = format!("{:>27} {:>6}", time.name, micros(time.seconds));
+    if time.role == Role::Mpi { format!("{text}, {:>3} in MPI", share(time)) } else { text }
+}
+
 pub fn print(outcome: &Outcome, is_verbose: bool) {
     let Outcome { application, size, .. } = *outcome;
-    let twin_line = |twin: &Time| {
-        format!("{:>27} {:>6}, {:>3} in MPI", twin.name, micros(twin.seconds), share(twin))
-    };
     print!("{application:9} {:>16} {:4}", application.describe(size), cores(outcome).unwrap_or(""));
     if let Some(twin) = outcome.fastest(Role::Mpi) {
-        print!(" | {}", twin_line(twin));
+        print!(" | {}", describe(twin));
     }
     for ours in OURS.iter().filter_map(|&(role, _)| outcome.fastest(role)) {
         print!(" | {} {:>6}", ours.name, micros(ours.seconds));
@@ -31,8 +33,8 @@ pub fn print(outcome: &Outcome, is_verbose: bool) {
         }
     }
     println!();
-    for twin in outcome.times.iter().filter(|time| is_verbose && time.role == Role::Mpi) {
-        println!("{:34}{}", "", twin_line(twin));
+    for time in outcome.times.iter().filter(|_| is_verbose) {
+        println!("{:34}{}", "", describe(time));
     }
 }
 

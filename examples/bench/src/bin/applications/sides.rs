@@ -22,9 +22,12 @@ impl Side<'_> {
         self.mpi.filter(|_| self.role == Role::Mpi)
     }
 
-    pub fn name(&self) -> &str {
-        let ours = if self.role == Role::Threads { "threads" } else { "processes" };
-        self.twin_mpi().map_or(ours, |mpi| &mpi.name)
+    pub fn name(&self) -> String {
+        match (self.role, self.mpi) {
+            (Role::Mpi, Some(mpi)) => mpi.name.clone(),
+            (_, Some(mpi)) => format!("processes on {}", mpi.name),
+            (_, None) => "threads".into(),
+        }
     }
 
     /// Builds the twin, if this side runs one.
@@ -39,7 +42,7 @@ impl Side<'_> {
     pub fn name_of_form(&self, application: Application, form: usize) -> String {
         match self.twin_mpi() {
             Some(mpi) => format!("{}, {}", mpi.name, application.forms()[form]),
-            None => self.name().into(),
+            None => self.name(),
         }
     }
 }
@@ -51,8 +54,11 @@ pub fn start<'a>(options: &Options, mpis: &'a [Mpi]) -> Result<Vec<Side<'a>>> {
         let launchers: Vec<_> = match role {
             Role::Threads if options.launch_with.is_empty() => vec![None],
             Role::Threads => vec![],
-            Role::Processes => mpis.iter().take(1).map(Some).collect(),
-            Role::Mpi => mpis.iter().map(Some).collect(),
+            // On one host the MPI only launches our processes. Between hosts it carries their messages.
+            Role::Processes if options.launch_with.is_empty() => {
+                mpis.iter().take(1).map(Some).collect()
+            }
+            Role::Processes | Role::Mpi => mpis.iter().map(Some).collect(),
         };
         for mpi in launchers {
             // Any twin's library can start MPI.
