@@ -26,9 +26,10 @@ pub fn print(outcome: &Outcome, is_verbose: bool) {
     if let Some(twin) = outcome.fastest(Role::Mpi) {
         print!(" | {}", describe(twin));
     }
-    for ours in OURS.iter().filter_map(|&(role, _)| outcome.fastest(role)) {
-        print!(" | {} {:>6}", ours.name, micros(ours.seconds));
-        if let Some(lead) = outcome.lead(ours.role) {
+    for (role, heading) in OURS {
+        let Some(ours) = outcome.fastest(role) else { continue };
+        print!(" | {} {:>6}", heading.to_lowercase(), micros(ours.seconds));
+        if let Some(lead) = outcome.lead(role) {
             print!(" {lead:.2}x");
         }
     }
