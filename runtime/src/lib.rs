@@ -77,7 +77,7 @@ pub mod __private {
     pub use crate::element::{ElementsMustNotImplementDeref, FieldVisitor, Level};
     pub use crate::element::{End, KeyVisitor, Outcome};
 
-    pub use crate::element::{Field, Fingerprint, Kind, Leaf, Plain, Shape};
+    pub use crate::element::{Field, Fingerprint, Kind, Leaf, NoElement, OwnType, Plain, Shape};
     pub use crate::op::derive_checks::*;
     pub use crate::op::proof::facts as proof;
     pub use crate::op::vector::has_vector_code;

@@ -41,7 +41,7 @@ pub fn checks(element: &Element, fields: &[(&Field, Option<&TokenStream>)]) -> T
     let concrete = fields.iter().filter(|(field, _)| is_concrete(element, field));
     let layouts = concrete.clone().filter_map(|(Field { ty, foreign, .. }, _)| {
         let foreign = foreign.as_ref()?;
-        Some(quote_spanned!(ty.span()=> <#library::__private::Field>::standing::<#foreign, #ty>("", 0);))
+        Some(quote_spanned!(ty.span()=> <#library::__private::Field>::check_stand_in::<#foreign, #ty>();))
     });
     let fields = concrete.map(|(Field { ty, .. }, op)| match op {
         Some(op) if !varies((*op).clone(), generics) => {

@@ -142,10 +142,16 @@ fn struct_shape(
     let private = quote!(#library::__private);
     let shapes = fields.iter().map(|field| {
         let (ty, name, offset) = (&field.ty, field.name(), offset(field));
-        match field.foreign.filter(|_| !bounds::is_concrete(element, field)) {
-            Some(foreign) => quote!(#private::Field::standing::<#foreign, #ty>(#name, #offset)),
-            None => quote!(#private::Field::of::<#ty>(#name, #offset)),
-        }
+        let plain = quote!(#private::Field::of::<#ty>(#name, #offset));
+        let Some(foreign) = field.foreign else { return plain };
+        let check = (!bounds::is_concrete(element, field))
+            .then(|| quote!(#private::Field::check_stand_in::<#foreign, #ty>();));
+        quote!({
+            #[allow(unused_imports)]
+            use #private::NoElement as _;
+            #check
+            #plain.standing_for(<#private::OwnType<#foreign>>::FINGERPRINT)
+        })
     });
     let calls = fields.iter().map(|field| {
         let (ty, offset) = (&field.ty, offset(field));

@@ -1,7 +1,9 @@
 //! Fields marked `#[reduce(as = F)]`, whose own type is another crate's, and is treated as the
 //! element `F` of the same layout.
 
-use super::{Field, Reducible};
+use std::marker::PhantomData;
+
+use super::{Field, Fingerprint, Reducible};
 
 /// A type that is plain bytes: it has no padding and no pointers, and admits any bits.
 ///
@@ -20,10 +22,31 @@ pub unsafe trait Plain: Copy {}
 #[diagnostic::do_not_recommend]
 unsafe impl<T: bytemuck::Pod> Plain for T {}
 
+/// `OwnType::<P>::FINGERPRINT` is that of `P` if it is an element, and otherwise the trait's.
+pub struct OwnType<P>(PhantomData<P>);
+
+impl<P: Reducible> OwnType<P> {
+    /// That of `P`.
+    pub const FINGERPRINT: Fingerprint = P::SHAPE.fingerprint;
+}
+
+/// See [`OwnType`].
+pub trait NoElement {
+    /// The same for all such types, on which a body can't compute.
+    const FINGERPRINT: Fingerprint = Fingerprint(0);
+}
+
+impl<P> NoElement for OwnType<P> {}
+
 impl Field {
-    /// A field of type `P` that is treated as an `F`.
+    /// This field, with an own type that has the fingerprint `own`.
+    pub const fn standing_for(self, own: Fingerprint) -> Self {
+        Self { stands_in: Some(own), ..self }
+    }
+
+    /// Checks that a field of type `P` can stand as an `F`.
     #[track_caller]
-    pub const fn standing<P: Plain, F: Reducible>(name: &'static str, offset: usize) -> Self {
+    pub const fn check_stand_in<P: Plain, F: Reducible>() {
         assert!(
             size_of::<P>() == size_of::<F>(),
             "this field's size is not that of the element after `as`"
@@ -36,6 +59,5 @@ impl Field {
             F::SHAPE.any_bits && !F::SHAPE.padded,
             "the element after `as` must admit any bits: it can have no padding, `bool` or enum"
         );
-        Self { stands_in: true, ..Self::of::<F>(name, offset) }
     }
 }

@@ -28,7 +28,7 @@ pub(crate) use erased::ElementType;
 pub use fields::{ElementsMustNotImplementDeref, FieldVisitor};
 pub(crate) use fields::{any_value, read_field, write_field};
 pub use fingerprint::Fingerprint;
-pub use foreign::Plain;
+pub use foreign::{NoElement, OwnType, Plain};
 pub(crate) use leaves::Real;
 pub(crate) use order::{Contest, Loser};
 pub use order::{End, KeyVisitor, Outcome};

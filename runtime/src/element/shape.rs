@@ -21,14 +21,15 @@ pub struct Field {
     pub name: &'static str,
     pub offset: usize,
     pub shape: &'static Shape,
-    /// The field is marked `#[reduce(as = ...)]`, so `shape` does not describe its own type.
-    pub stands_in: bool,
+    /// Set if its own type is not the element that `shape` describes. A body sees that own type, so this
+    /// has its fingerprint if it is an element too.
+    pub stands_in: Option<Fingerprint>,
 }
 
 impl Field {
     /// A field of type `F`.
     pub const fn of<F: Reducible>(name: &'static str, offset: usize) -> Self {
-        Self { name, offset, shape: F::SHAPE, stands_in: false }
+        Self { name, offset, shape: F::SHAPE, stands_in: None }
     }
 }
 
@@ -109,9 +110,13 @@ impl Shape {
             Kind::Struct(fields) => {
                 let mut covered = 0;
                 while index < fields.len() {
-                    let Field { name, offset, shape, .. } = fields[index];
+                    let Field { name, offset, shape, stands_in } = fields[index];
                     fingerprint =
                         fingerprint.text(name).number(offset as u64).part(shape.fingerprint);
+                    if let Some(own) = stands_in {
+                        // Its own type may hold floats.
+                        (fingerprint, has_float) = (fingerprint.part(own), true);
+                    }
                     covered += shape.size;
                     padded |= shape.padded;
                     any_bits &= shape.any_bits;

@@ -71,3 +71,16 @@ fn a_generic_field_can_be_a_key() {
     let inputs = [2.0, 1.0].map(|z| First { at: Vector([0.0, 0.0, z, -z]), id: z as u64 });
     check(Fieldwise, &inputs, inputs[1]);
 }
+
+#[test]
+fn a_field_keeps_its_own_type_in_the_identity() {
+    macro_rules! standing_as_a_float {
+        ($own:ty) => {{
+            #[derive(Clone, Copy, Reducible)]
+            struct Disguised(#[reduce(as = f64)] $own);
+            Disguised::SHAPE.fingerprint
+        }};
+    }
+    assert_eq!(standing_as_a_float!(u64), standing_as_a_float!(u64));
+    assert_ne!(standing_as_a_float!(u64), standing_as_a_float!(i64));
+}

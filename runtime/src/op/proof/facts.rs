@@ -23,7 +23,7 @@ impl Part {
             Kind::Enum(_) => true,
             Kind::Struct(mut fields) => {
                 while let [field, rest @ ..] = fields {
-                    if !Self(field.shape).has_no_floats() {
+                    if field.stands_in.is_some() || !Self(field.shape).has_no_floats() {
                         return false;
                     }
                     fields = rest;

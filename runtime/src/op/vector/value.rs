@@ -52,9 +52,8 @@ impl Value {
 /// The name, the offset and the shape of each field of a struct or a complex number.
 pub fn layout(shape: &Shape) -> Option<Vec<(&'static str, usize, &'static Shape)>> {
     let part = match shape.kind {
-        // A body sees a field's own type, which the shape does not describe if the field is marked
-        // `as`.
-        Kind::Struct(fields) if fields.iter().all(|field| !field.stands_in) => {
+        // A body sees a field's own type, of which the shape of a stand-in says nothing.
+        Kind::Struct(fields) if fields.iter().all(|field| field.stands_in.is_none()) => {
             return Some(fields.iter().map(|it| (it.name, it.offset, it.shape)).collect());
         }
         Kind::Leaf(Leaf::ComplexF32) => f32::SHAPE,
