@@ -261,6 +261,14 @@ impl<'a> Sink<'a> {
         self.selection.is_none().then_some((&self.buffer, self.reduce))
     }
 
+    /// Where to write a message's bytes, if that is all it takes: the places are one run, there is no op, and
+    /// any bytes are values.
+    pub(crate) fn as_copy(&self) -> Option<*mut u8> {
+        let is_copy =
+            self.selection.is_none() && self.reduce.is_none() && self.element().is_plain();
+        is_copy.then(|| self.buffer.output.start())
+    }
+
     /// The elements that its op takes together. A message that comes in pieces may split them.
     #[inline(always)]
     pub(crate) fn row_width(&self) -> usize {

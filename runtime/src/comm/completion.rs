@@ -64,10 +64,13 @@ impl Messenger {
         // The iterator may be what starts them, and all must start before the first wait.
         let requests: Vec<R> = requests.into_iter().collect();
         let _token = self.drives_all(requests.iter()).then(|| self.engine.enter());
-        let mut errors = Vec::new();
-        let finish = |request: R| request.wait().map_err(|error| errors.push(error)).ok();
-        // The results take over the list's memory if they fit.
-        let results = requests.into_iter().filter_map(finish).collect();
+        let (mut results, mut errors) = (Vec::with_capacity(requests.len()), Vec::new());
+        for request in requests {
+            match request.wait() {
+                Ok(result) => results.push(result),
+                Err(error) => errors.push(error),
+            }
+        }
         if errors.is_empty() { Ok(results) } else { Error::first_of(errors).map(|()| results) }
     }
 

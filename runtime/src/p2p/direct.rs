@@ -65,14 +65,14 @@ impl Device {
         self.endpoint.spin(index, DIRECT_SPINS, bytes);
         self.check_health()?;
         let (state, peer) = (&mut *self.state.borrow_mut(), self.endpoint.rank_at(index));
-        for _ in 0..FRAMES_PER_VISIT {
+        for taken in 0..FRAMES_PER_VISIT {
             let handle = |frame: Frame<'_>| Some(self.on_frame(state, peer, frame));
             let Some(handled) = self.endpoint.try_pop(index, handle) else { break };
             handled.map_err(|error| self.fail(Cause::Transport, error.to_string()))?;
             if state.matching.posted.is_empty() || !state.woken_tasks.is_empty() {
                 break;
             }
-            self.endpoint.read_ahead(index, self.outstanding(), bytes);
+            self.endpoint.read_ahead(index, (taken, self.outstanding()), bytes);
         }
         Ok(())
     }

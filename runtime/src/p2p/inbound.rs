@@ -1,10 +1,12 @@
 //! Receiving: frames are matched to receives, and their data goes straight into the buffers.
 
+use std::time::{Duration, Instant};
+
 use reducible_macros::inline_future;
 
 use super::outbound::{SHIPPED, fits_frames};
 use super::record::{Phase, Record, Waiter};
-use super::rts::Rts;
+use super::rts::{Lying, Rts};
 use super::{Device, Envelope, Pattern, Peers, State, Transfer};
 use crate::Result;
 use crate::buffer::{Scratch, Sink};
@@ -32,6 +34,8 @@ pub(super) struct Fragments {
     received: usize,
     /// For an element that does not fit frames.
     staging: Option<Scratch>,
+    /// The time spent on them so far, if it is to be compared with reading through the kernel.
+    copying: Option<Duration>,
 }
 
 /// A message that a matched probe has set aside.
@@ -282,12 +286,13 @@ impl Device {
     /// Gives a message to the receive that matched it.
     fn deliver(&self, state: &mut State, number: usize, peer: usize, frame: Frame<'_>) {
         let rts = (frame.kind == FrameKind::Rts).then(|| Rts::decode(frame.payload)).flatten();
+        let is_sending = rts.is_some() && state.records.has_a_send();
         let (Phase::Receiving(inbound), Some(theirs)) =
             (&mut state.records[number].phase, state.peers.site(peer, &frame.header))
         else {
             unreachable!("a receive matched a message from a known site")
         };
-        let outcome = match self.take_in(inbound, theirs, peer, frame, rts) {
+        let outcome = match self.take_in(inbound, theirs, peer, frame, (rts, is_sending)) {
             Ok(Delivery::Done(envelope)) => Ok(envelope),
             Err(error) => Err(error),
             Ok(Delivery::Clear { rts, envelope }) if rts.shipping.is_some() => {
@@ -296,11 +301,14 @@ impl Device {
             Ok(Delivery::Clear { rts, envelope }) => {
                 let element = inbound.sink.element();
                 let staged = !fits_frames(element, self.endpoint.max_payload(peer));
+                let could_read = matches!(rts.address, Some(Lying::Private(_)));
+                let copying = (could_read && is_sending && inbound.sink.as_copy().is_some())
+                    .then_some(Duration::ZERO);
                 match staged.then(|| Scratch::for_elements(element, 1)).transpose() {
                     Err(error) => Err(error),
                     Ok(staging) => {
                         inbound.fragments =
-                            Some(Fragments { peer, envelope, received: 0, staging });
+                            Some(Fragments { peer, envelope, received: 0, staging, copying });
                         return self.signal(
                             state,
                             peer,
@@ -327,7 +335,7 @@ impl Device {
         theirs: &Description,
         peer: usize,
         frame: Frame<'_>,
-        rts: Option<Rts>,
+        (rts, is_sending): (Option<Rts>, bool),
     ) -> Result<Delivery> {
         let Inbound { expected, sink, .. } = inbound;
         let count = match (frame.kind, rts) {
@@ -353,7 +361,13 @@ impl Device {
                 return Ok(Delivery::Clear { rts, envelope });
             }
             Some(Rts { lent_bytes, .. }) if lent_bytes != bytes as u64 => false,
-            Some(rts @ Rts { address: Some(address), .. }) => {
+            Some(rts @ Rts { address: Some(Lying::Private(from)), .. }) => {
+                match self.read_through_kernel(peer, (from, count), sink, is_sending)? {
+                    Some(absorbed) => absorbed,
+                    None => return Ok(Delivery::Clear { rts, envelope }),
+                }
+            }
+            Some(rts @ Rts { address: Some(Lying::Shared(address)), .. }) => {
                 let from = self.resolve(peer, address, sink.element(), count)?;
                 // SAFETY: the sender lends `count` values there until it hears that they are read.
                 unsafe { self.read_rts(peer, rts, from, sink)? }
@@ -379,6 +393,7 @@ impl Device {
         let (first, offset) = (fragments.received / size, fragments.received % size);
         let bytes = fragments.envelope.count * size;
         let in_bounds = fragments.peer == peer && len <= bytes - fragments.received;
+        let start = fragments.copying.map(|_| Instant::now());
         // SAFETY: either route gives `absorb` whole, aligned elements that the message has room for.
         // A piece is copied only if it ends inside the one element that the staging holds.
         let absorbed = in_bounds
@@ -402,7 +417,13 @@ impl Device {
             return Err(self.garbled(peer, "a fragment that does not fit its message"));
         }
         fragments.received += len;
+        fragments.copying =
+            fragments.copying.zip(start).map(|(time, start)| time + start.elapsed());
         if fragments.received == bytes {
+            fragments
+                .copying
+                .into_iter()
+                .for_each(|time| self.kernel_copy.note_stream(bytes, time));
             let envelope = fragments.envelope;
             self.finish(state, number, Ok(envelope));
         }

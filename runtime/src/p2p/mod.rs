@@ -2,12 +2,13 @@
 //!
 //! A *transfer* is one send or receive. A short message is *eager*: it goes whole, in one frame. A long one
 //! is announced by an *RTS* (request to send). Once a receive has matched that, the data moves in one of
-//! three ways.
+//! four ways.
 //!
 //! | The data lies | How it moves | File |
 //! |---|---|---|
 //! | Where the receiver can address it | The receiver reads it there, and answers *FIN* | `cooperative` |
 //! | Elsewhere on the host | The receiver answers *CTS* (clear to send), and gets it in fragments | `outbound`, `inbound` |
+//! | The same, if the sender is away or both are sending | The kernel may copy it for the receiver, which answers FIN | `kernel_copy` |
 //! | On another host | The wire carries it from buffer to buffer | `network_rendezvous` |
 
 mod channels;
@@ -15,6 +16,7 @@ mod cooperative;
 mod deposit;
 mod direct;
 mod inbound;
+mod kernel_copy;
 mod link;
 mod matching;
 mod meter;
@@ -79,6 +81,7 @@ pub struct Device {
     /// The last poll left the network out.
     skipped_network: Cell<bool>,
     pieces: cooperative::OwnPieces,
+    kernel_copy: kernel_copy::KernelCopy,
 }
 
 /// What frames change as they come and go.
@@ -151,6 +154,7 @@ impl Peers {
 
 impl Device {
     pub(crate) fn new(endpoint: Endpoint, settings: Settings) -> Self {
+        endpoint.host().process_name(endpoint.index() as usize).publish();
         let low = (0..endpoint.placement().size().min(INDEXED_PEERS)).map(|_| None).collect();
         let peers = Peers { low, high: Default::default() };
         let seed = |seed: u64| seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ endpoint.rank() as u64;
@@ -180,6 +184,7 @@ impl Device {
             probed: Cell::new(None),
             skipped_network: Cell::new(false),
             pieces: cooperative::OwnPieces::default(),
+            kernel_copy: Default::default(),
             settings,
             endpoint,
         }

@@ -2,7 +2,7 @@
 //! the receiver reads it where it lies, or has it streamed in fragments. Between hosts it is shipped.
 
 use super::record::{Phase, Record, Waiter};
-use super::rts::Rts;
+use super::rts::{Lying, Rts};
 use super::{Device, Envelope, State, Transfer};
 use crate::Result;
 use crate::buffer::{Payload, SHORT_BYTES, Scratch, Slice};
@@ -240,6 +240,14 @@ impl Device {
         host.address_of(data.start(), data.bytes())
     }
 
+    fn lying_for(&self, peer: usize, data: Payload<'_>) -> Option<Lying> {
+        self.address_for(peer, data).map(Lying::Shared).or_else(|| {
+            let run = data.as_slice().filter(|run| !run.element().shape.padded)?;
+            self.endpoint.index_of(peer)?;
+            Some(Lying::Private(run.start().expose_provenance() as u64))
+        })
+    }
+
     #[inline(always)]
     fn prefers_eager(&self, peer: usize, data: Payload<'_>) -> bool {
         // In a stream, one end scatters a view's fragment while the other gathers the next.
@@ -415,7 +423,7 @@ impl Device {
                 let rts = Rts {
                     transfer,
                     count,
-                    address: self.address_for(peer, data),
+                    address: self.lying_for(peer, data),
                     lent_bytes: count * data.element().size as u64,
                     shipping: None,
                 };

@@ -285,6 +285,19 @@ impl Device {
         state.take_outcome(ticket.number)
     }
 
+    /// Frees a record that has succeeded, and gives its envelope.
+    #[inline(always)]
+    pub(crate) fn take_success(&self, ticket: Ticket) -> Option<Envelope> {
+        let records = &mut self.state.borrow_mut().records;
+        let Phase::Done(Ok(Envelope { source, tag, count, cancelled })) =
+            records.find(ticket)?.phase
+        else {
+            return None;
+        };
+        records.remove_plain(ticket.number);
+        Some(Envelope { source, tag, count, cancelled })
+    }
+
     /// The records of requests, oldest first.
     pub(crate) fn requests(&self) -> Vec<Ticket> {
         let is_request = |record: &Record| match &record.phase {

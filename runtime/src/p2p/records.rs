@@ -6,6 +6,9 @@ use std::ops::{Index, IndexMut};
 use super::record::{Phase, Record, Waiter};
 use crate::buffer::Ticket;
 
+/// More than the requests of any halo exchange.
+const SAMPLED: usize = 128;
+
 #[derive(Default)]
 pub(super) struct Records {
     all: Vec<Record>,
@@ -40,6 +43,15 @@ impl Records {
         self.free.push(number);
     }
 
+    /// As [`remove`](Self::remove), for a record in use that owns nothing.
+    #[inline(always)]
+    pub fn remove_plain(&mut self, number: usize) {
+        let record = &mut self.all[number];
+        record.serial = 0;
+        std::mem::forget(std::mem::replace(&mut record.phase, Phase::Free));
+        self.free.push(number);
+    }
+
     #[inline(always)]
     pub fn get_mut(&mut self, number: usize) -> Option<&mut Record> {
         self.all.get_mut(number)
@@ -49,6 +61,11 @@ impl Records {
     #[inline(always)]
     pub fn find(&mut self, ticket: Ticket) -> Option<&mut Record> {
         self.get_mut(ticket.number).filter(|record| record.serial == ticket.serial)
+    }
+
+    /// Whether a send is in flight, judging by the first records.
+    pub fn has_a_send(&self) -> bool {
+        self.all.iter().take(SAMPLED).any(|record| matches!(record.phase, Phase::Sending(_)))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (usize, &Record)> {

@@ -4,16 +4,26 @@ use crate::transport::Address;
 
 const WORDS: usize = 4;
 pub(crate) const RTS_BYTES: usize = 8 * WORDS;
+/// Marks an address in the sender's own process. No address has this bit.
+const PRIVATE: u64 = 1 << 63;
 
 #[derive(Clone, Copy)]
 pub(super) struct Rts {
     pub transfer: u64,
     pub count: u64,
-    pub address: Option<Address>,
+    pub address: Option<Lying>,
     /// The bytes at `address`. The receiver compares them outright, since types are compared by hash.
     pub lent_bytes: u64,
     /// Set if the data is already on its way.
     pub shipping: Option<Shipping>,
+}
+
+/// Where a message lies on the receiver's host.
+#[derive(Clone, Copy)]
+pub(super) enum Lying {
+    Shared(Address),
+    /// Only the kernel can read it for another process.
+    Private(u64),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,7 +35,11 @@ pub(super) struct Shipping {
 
 impl Rts {
     pub fn encode(self) -> [u8; RTS_BYTES] {
-        let address = self.address.map_or(0, |address| address.0);
+        let address = match self.address {
+            None => 0,
+            Some(Lying::Shared(Address(address))) => address,
+            Some(Lying::Private(address)) => address | PRIVATE,
+        };
         let shipping =
             self.shipping.map_or(0, |it| u64::from(it.channel) << 32 | u64::from(it.element_size));
         let last = if self.address.is_some() { self.lent_bytes } else { shipping };
@@ -46,7 +60,11 @@ impl Rts {
         Some(Self {
             transfer,
             count,
-            address: (address != 0).then_some(Address(address)),
+            address: match address {
+                0 => None,
+                1..PRIVATE => Some(Lying::Shared(Address(address))),
+                _ => Some(Lying::Private(address & !PRIVATE)),
+            },
             lent_bytes,
             shipping: (element_size != 0).then_some(Shipping { element_size, channel }),
         })

@@ -110,7 +110,7 @@ impl<B: Owned, Kind> Request<B, Kind> {
     /// [`WrongMessage`](crate::Error::WrongMessage) or [`Mismatch`](crate::Error::Mismatch).
     /// [`Error::take_buffer`](crate::Error::take_buffer) then recovers the buffers.
     #[doc(alias = "MPI_Wait")]
-    #[inline]
+    #[inline(always)]
     pub fn wait(mut self) -> Result<B> {
         Ok(self.finish()?.0)
     }
@@ -223,7 +223,7 @@ impl<B: Owned, Kind> Wait for Request<B, Kind> {
         self.run.engine.identity() == rank
     }
 
-    #[inline]
+    #[inline(always)]
     fn wait(self) -> Result<B> {
         self.wait()
     }

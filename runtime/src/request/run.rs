@@ -195,11 +195,13 @@ impl Run {
             // The end of the job frees every record.
             None => self.engine.check_health(),
         };
-        self.state = State::Finished(Envelope::default());
+        if let (Ok(()), Some(envelope)) = (&waited, driver.device.take_success(ticket)) {
+            self.state = State::Finished(envelope);
+            return Ok(());
+        }
+        self.state = State::Finished(Envelope::CANCELLED);
         waited.inspect_err(|_| driver.drop_task(ticket))?;
-        self.state =
-            State::Finished(driver.device.take_outcome(ticket).unwrap_or(Ok(Envelope::CANCELLED))?);
-        Ok(())
+        driver.device.take_outcome(ticket).map_or(Ok(()), |outcome| outcome.map(drop))
     }
 
     #[inline]

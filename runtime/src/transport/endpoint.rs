@@ -223,9 +223,9 @@ impl Endpoint {
         self.ring_to(index).prepare(burst, len);
     }
 
-    /// Fetches the lines of some of the `frames` of `len` bytes that are awaited from the rank at `index`.
+    /// As [`Ring::read_ahead`], for the rank at `index`.
     #[inline(always)]
-    pub fn read_ahead(&self, index: u32, frames: usize, len: usize) {
+    pub fn read_ahead(&self, index: u32, frames: (usize, usize), len: usize) {
         self.ring_from(index).read_ahead(frames, len);
     }
 

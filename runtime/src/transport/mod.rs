@@ -29,6 +29,7 @@ pub use placement::Placement;
 pub use shm::abort::{Cause, Failure};
 pub use shm::heap::Address;
 pub use shm::host::{Host, cores};
+pub use shm::process::Process;
 pub use shm::segment::Name as SegmentName;
 pub use shm::token::{Outstanding, Token};
 pub use waits::Waits;

@@ -49,6 +49,28 @@ pub unsafe fn release(start: *mut u8, len: usize) -> io::Result<()> {
     checked(unsafe { libc::madvise(start.cast(), len, libc::MADV_REMOVE) }).map(drop)
 }
 
+/// Copies `len` bytes from `from` in another process, which takes the right to trace it
+/// (process_vm_readv(2)).
+///
+/// # Safety
+///
+/// `to` has room for them, and any bytes may be written there.
+pub unsafe fn read_process(pid: u32, from: u64, to: *mut u8, len: usize) -> io::Result<()> {
+    // One call moves less than 2 GiB.
+    let mut done = 0;
+    while done < len {
+        let rest = |iov_base| libc::iovec { iov_base, iov_len: len - done };
+        let local = rest(to.wrapping_add(done).cast());
+        let remote = rest(std::ptr::without_provenance_mut((from as usize).wrapping_add(done)));
+        // SAFETY: the caller's promise. The kernel checks the other process's addresses.
+        match unsafe { libc::process_vm_readv(pid as _, &local, 1, &remote, 1, 0) } {
+            read @ 1.. => done += read as usize,
+            _ => return Err(io::Error::last_os_error()),
+        }
+    }
+    Ok(())
+}
+
 /// Blocks while `word` holds `value`, for `timeout` at most. It may return early.
 pub fn wait(word: &AtomicU32, value: u32, timeout: Duration) {
     let seconds = timeout.as_secs().min(i32::MAX as u64);

@@ -20,6 +20,13 @@ pub unsafe fn release(_start: *mut u8, _len: usize) -> io::Result<()> {
     Err(Unsupported.into())
 }
 
+/// # Safety
+///
+/// As on Linux.
+pub unsafe fn read_process(_pid: u32, _from: u64, _to: *mut u8, _len: usize) -> io::Result<()> {
+    Err(Unsupported.into())
+}
+
 /// Threads that wait on one word share one of these.
 fn sleepers_of(word: &AtomicU32) -> &'static (Mutex<()>, Condvar) {
     static SLEEPERS: [(Mutex<()>, Condvar); 61] = [const { (Mutex::new(()), Condvar::new()) }; 61];

@@ -12,6 +12,7 @@ use crate::transport::shm::abort::{AbortFlag, Cause, Failure, Note};
 use crate::transport::shm::doorbell::Doorbell;
 use crate::transport::shm::heap::{Address, Heap};
 use crate::transport::shm::ledger::Ledger;
+use crate::transport::shm::process::ProcessName;
 use crate::transport::shm::ring::{Control, Ring, Slot};
 use crate::transport::shm::segment::{Mapping, Name, SharedName, Use};
 use crate::transport::sync::{AtomicU32, AtomicU64, OwnLine};
@@ -34,6 +35,7 @@ pub struct ControlBlock {
     sleep: OwnLine<AtomicU32>,
     token: OwnLine<Token>,
     cpu: OwnLine<AtomicU32>,
+    process: OwnLine<ProcessName>,
     /// The rank is reading or writing memory that another has lent it.
     pub visiting: OwnLine<AtomicU32>,
     callers: OwnLine<[AtomicU64; MAX_RANKS / 64]>,
@@ -315,6 +317,10 @@ impl Host {
     #[inline]
     pub fn cpu(&self, index: usize) -> &AtomicU32 {
         &self.control_block(index).cpu
+    }
+
+    pub fn process_name(&self, index: usize) -> &ProcessName {
+        &self.control_block(index).process
     }
 
     /// Blocks while the sleep word of the rank at `index` is `word`, for `timeout` at most.

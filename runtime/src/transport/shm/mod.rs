@@ -5,6 +5,7 @@ pub mod doorbell;
 pub mod heap;
 pub mod host;
 pub mod ledger;
+pub mod process;
 pub mod ring;
 pub mod segment;
 pub mod token;

@@ -24,6 +24,8 @@ const SPACING: u32 = 4 << 10;
 
 /// How far a sender looks ahead in a stream of frames. They take about as long as one line's passage.
 const FRAMES_AHEAD: u32 = 6;
+/// The same for a receiver, which renews its look when it has taken half of them.
+const FRAMES_READ_AHEAD: u32 = 16;
 
 /// One frame's cache line. All zeros is a slot that was never written.
 #[derive(Default)]
@@ -192,11 +194,14 @@ impl<'a> Ring<'a> {
         );
     }
 
-    /// For the receiver: fetches the lines of its next frames, of which it awaits so many.
+    /// For the receiver: fetches the lines of some of the `awaited` frames of `len` bytes. It has just asked
+    /// so for each of the `taken` frames before them.
     #[inline(always)]
-    pub fn read_ahead(self, frames: usize, len: usize) {
-        let frames = frames.min(FRAMES_AHEAD as usize) as u32;
-        self.each_frame(&self.control.read, frames, (len, POLLED_BYTES), prefetch::to_read);
+    pub fn read_ahead(self, (taken, awaited): (usize, usize), len: usize) {
+        let (next, frames) = (&self.control.read, awaited.min(FRAMES_READ_AHEAD as usize) as u32);
+        if taken.is_multiple_of(FRAMES_READ_AHEAD as usize / 2) || frames <= POLLED_FRAMES {
+            self.each_frame(next, frames, (len, POLLED_BYTES), prefetch::to_read);
+        }
     }
 
     /// Visits the slots of `frames` frames from `next` on, and their payloads' lines as `each_line` does.

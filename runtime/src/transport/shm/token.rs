@@ -136,6 +136,11 @@ impl Token {
         })
     }
 
+    /// Whether the rank has left the library with work outstanding.
+    pub fn is_free(&self) -> bool {
+        self.state.load(Relaxed) & HELD == 0
+    }
+
     /// Asks the progress thread to drive the engine now. Returns whether it must be woken.
     pub fn summon(&self) -> bool {
         self.ring(SUMMONED)
