@@ -28,6 +28,7 @@ fn main() -> Result<()> {
         "flood" => flood,
         "full" => full,
         "footprint" => footprint,
+        "table" => table,
         "wide-window" => wide_window,
         "lock-holder" => lock_holder,
         "error" => |world| if is_last(world) { Err("no mesh".into()) } else { world.barrier() },
@@ -345,6 +346,26 @@ fn footprint(world: &Comm) -> Result<()> {
         println!("{} ranks hold {each} KiB each", world.size());
     }
     world.barrier()
+}
+
+/// A process's proportional size counts a shared page as its share of that page.
+fn table(world: &Comm) -> Result<()> {
+    let kilobytes = |file: &str, key: &str| -> Result<usize> {
+        let text = std::fs::read_to_string(format!("/proc/self/{file}"))?;
+        let value = text.split(key).nth(1).and_then(|rest| rest.split_whitespace().next());
+        Ok(value.unwrap_or_default().parse()?)
+    };
+    let before = kilobytes("smaps_rollup", "Pss:")?;
+    let table = world.host_table(|| Ok(vec![[7u8; 1000]; 200_000]))?;
+    assert!(table.iter().all(|row| row[0] == 7 && row[999] == 7));
+    world.barrier()?;
+    let added = world.allreduce_one(kilobytes("smaps_rollup", "Pss:")? - before, Sum)?;
+    if world.rank() == 0 {
+        let [held, peak] = [added, kilobytes("status", "VmHWM:")?].map(|it| it * 1024 / 1_000_000);
+        assert!((190..220).contains(&held) && peak < 260, "{held} MB, and {peak} at the peak");
+        println!("a table of 200 MB takes {held} MB; its maker's peak is {peak} MB");
+    }
+    Ok(())
 }
 
 fn wide_window(world: &Comm) -> Result<()> {

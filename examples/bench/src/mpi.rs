@@ -105,6 +105,11 @@ impl Mpi {
         command
     }
 
+    /// A program that is installed with it.
+    pub fn tool(&self, name: &str) -> PathBuf {
+        self.launcher.with_file_name(name)
+    }
+
     pub fn is_open_mpi(&self) -> bool {
         self.name.starts_with(OPEN_MPI)
     }

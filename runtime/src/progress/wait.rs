@@ -8,7 +8,7 @@ use super::{Engine, Entered};
 use crate::Result;
 use crate::check::Site;
 use crate::p2p::Device;
-use crate::transport::{Cause, Network, Sleep, Waits};
+use crate::transport::{Cause, Network, Sleep, Waits, cores};
 
 /// After this many idle rounds, a few microseconds, the awaited rank may be one that waits for this core.
 const SPINS_BEFORE_MOVING: u32 = 16;
@@ -27,6 +27,9 @@ const NAP: Duration = Duration::from_micros(100);
 /// Between hosts the naps grow to this, and stay within an eighth of the wait so far. A look at the
 /// network costs some microseconds.
 const LONGEST_NAP: Duration = Duration::from_millis(4);
+/// Pretend hosts may put more threads than this on a core. Their naps are then longer in proportion, or the
+/// looks alone would fill the core.
+const NAPPING_RANKS_PER_CORE: usize = 16;
 /// Calls that finish at once still run the whole engine this often, to see failures and signals.
 const CALLS_PER_PROGRESS: u32 = 64;
 
@@ -106,6 +109,13 @@ impl Engine {
             std::thread::yield_now();
         }
         Ok(())
+    }
+
+    /// How long to sleep before the next look at the network.
+    fn nap(&self, waited: Duration) -> Duration {
+        let threads = if self.host().is_one_process() { self.placement().size() } else { 1 };
+        let crowding = threads.div_ceil(NAPPING_RANKS_PER_CORE * cores()) as u32;
+        (waited / 8).clamp(NAP * crowding, LONGEST_NAP * crowding)
     }
 
     /// Has the progress thread go on duty now. Returns false if the rank can't have one.
@@ -257,8 +267,7 @@ impl Entered<'_> {
                 idle.restart();
                 return Ok(is_over);
             }
-            let time =
-                if has_network { (idle.time() / 8).clamp(NAP, LONGEST_NAP) } else { Duration::MAX };
+            let time = if has_network { engine.nap(idle.time()) } else { Duration::MAX };
             let host = &**engine.host();
             if has_guests {
                 idle.alone_since = None;

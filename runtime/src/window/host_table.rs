@@ -31,10 +31,12 @@ impl Comm {
     /// the lowest rank of each host runs `make`, which therefore must not call a collective.
     ///
     /// ```
-    /// # reducible::threads(4, |world| {
-    /// let squares = world.host_table(|| Ok((0..1000u64).map(|n| n * n).collect()))?;
-    /// assert_eq!(squares[30], 900);
-    /// # Ok(()) }).unwrap();
+    /// reducible::threads(4, |world| {
+    ///     let squares = world.host_table(|| Ok((0..1000u64).map(|n| n * n).collect()))?;
+    ///     assert_eq!(squares[30], 900);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
     /// ```
     ///
     /// # Errors

@@ -81,6 +81,12 @@ fn a_field_keeps_its_own_type_in_the_identity() {
             Disguised::SHAPE.fingerprint
         }};
     }
+    #[derive(Clone, Copy, Reducible)]
+    struct Hidden(#[reduce(as = u64)] f64);
+    reduce_op! {
+        op Add(a: Hidden, b: Hidden) { Hidden(a.0 + b.0) }
+    }
+    const { assert!(<Add as reducible::Op<Hidden>>::FLOATS) };
     assert_eq!(standing_as_a_float!(u64), standing_as_a_float!(u64));
     assert_ne!(standing_as_a_float!(u64), standing_as_a_float!(i64));
 }

@@ -32,10 +32,12 @@ impl Comm {
     /// the `serde` feature.
     ///
     /// ```
-    /// # reducible::threads(3, |world| {
-    /// let settings = (world.rank() == 0).then(|| String::from("tolerance = 1e-9"));
-    /// assert_eq!(world.broadcast_object(settings, 0)?, "tolerance = 1e-9");
-    /// # Ok(()) }).unwrap();
+    /// reducible::threads(3, |world| {
+    ///     let settings = (world.rank() == 0).then(|| String::from("tolerance = 1e-9"));
+    ///     assert_eq!(world.broadcast_object(settings, 0)?, "tolerance = 1e-9");
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
     /// ```
     ///
     /// # Errors
@@ -92,9 +94,11 @@ impl Comm {
     /// [`broadcast_object`](Self::broadcast_object) does.
     ///
     /// ```
-    /// # reducible::threads(3, |world| {
-    /// assert_eq!(world.allgather_object(&"ha".repeat(world.rank()))?, ["", "ha", "haha"]);
-    /// # Ok(()) }).unwrap();
+    /// reducible::threads(3, |world| {
+    ///     assert_eq!(world.allgather_object(&"ha".repeat(world.rank()))?, ["", "ha", "haha"]);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
     /// ```
     #[track_caller]
     pub fn allgather_object<T: Serialize + DeserializeOwned>(&self, value: &T) -> Result<Vec<T>> {
@@ -134,13 +138,15 @@ impl Comm {
     /// [`broadcast_object`](Self::broadcast_object) does.
     ///
     /// ```
-    /// # reducible::threads(4, |world| {
-    /// let leaving = vec![format!("from {}", world.rank())];
-    /// let arrived = world.sparse_exchange_object([(world.rank() / 2, &leaving)])?;
-    /// if world.rank() == 1 {
-    ///     assert_eq!(arrived, [(2, vec!["from 2".into()]), (3, vec!["from 3".into()])]);
-    /// }
-    /// # Ok(()) }).unwrap();
+    /// reducible::threads(4, |world| {
+    ///     let leaving = vec![format!("from {}", world.rank())];
+    ///     let arrived = world.sparse_exchange_object([(world.rank() / 2, &leaving)])?;
+    ///     if world.rank() == 1 {
+    ///         assert_eq!(arrived, [(2, vec!["from 2".into()]), (3, vec!["from 3".into()])]);
+    ///     }
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
     /// ```
     #[track_caller]
     pub fn sparse_exchange_object<'a, T: Serialize + DeserializeOwned + 'a>(

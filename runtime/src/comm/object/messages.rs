@@ -40,15 +40,17 @@ impl Messenger {
     /// ```
     /// use std::collections::BTreeMap;
     ///
-    /// # reducible::threads(2, |world| {
-    /// let boundaries = BTreeMap::from([("inlet".to_string(), vec![3, 4])]);
-    /// if world.rank() == 0 {
-    ///     world.send_object(&boundaries, 1, 0)?;
-    /// } else {
-    ///     let (received, _status) = world.recv_object::<BTreeMap<String, Vec<i32>>>(0, 0)?;
-    ///     assert_eq!(received, boundaries);
-    /// }
-    /// # Ok(()) }).unwrap();
+    /// reducible::threads(2, |world| {
+    ///     let boundaries = BTreeMap::from([("inlet".to_string(), vec![3, 4])]);
+    ///     if world.rank() == 0 {
+    ///         world.send_object(&boundaries, 1, 0)?;
+    ///     } else {
+    ///         let (received, _status) = world.recv_object::<BTreeMap<String, Vec<i32>>>(0, 0)?;
+    ///         assert_eq!(received, boundaries);
+    ///     }
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
     /// ```
     ///
     /// # Errors
@@ -102,12 +104,14 @@ impl Messenger {
     /// The nonblocking form of [`recv_object`](Self::recv_object). It needs no length either.
     ///
     /// ```
-    /// # reducible::threads(3, |world| {
-    /// let (rank, size) = (world.rank(), world.size());
-    /// let receive = world.irecv_object::<String>((rank + size - 1) % size, 0)?;
-    /// world.send_object(&"ha".repeat((rank + 1) % size), (rank + 1) % size, 0)?;
-    /// assert_eq!(receive.wait()?, "ha".repeat(rank));
-    /// # Ok(()) }).unwrap();
+    /// reducible::threads(3, |world| {
+    ///     let (rank, size) = (world.rank(), world.size());
+    ///     let receive = world.irecv_object::<String>((rank + size - 1) % size, 0)?;
+    ///     world.send_object(&"ha".repeat((rank + 1) % size), (rank + 1) % size, 0)?;
+    ///     assert_eq!(receive.wait()?, "ha".repeat(rank));
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), reducible::Error>(())
     /// ```
     #[track_caller]
     pub fn irecv_object<T: DeserializeOwned>(
