@@ -1,7 +1,8 @@
 //! Correctly rounded arithmetic on one number at a time.
 //!
 //! Signs and the order of magnitudes are unpredictable in real data, so they are handled by
-//! masks. Only rare operands (infinite, NaN, subnormal) take a branch.
+//! masks. Only rare operands (infinite, NaN, subnormal) take a branch. Most sums and products
+//! take the shorter code of `common_case`.
 
 use super::parts::{BIAS, INFINITY, SPARE_BITS, shift_right_sticky};
 use super::wide::{Divisor, Wide};

@@ -72,8 +72,6 @@ pub const fn sum(a: Quad, b: Quad) -> Option<Quad> {
     if (high ^ large_high) >> HIGH_BITS == 0 {
         return Some(round(high, low, rest));
     }
-    // This is not rare, but the hint keeps the registers for the path above.
-    cold_path();
     normalise(head, high.wrapping_sub(head).wrapping_add(IMPLICIT_BIT), low, rest)
 }
 
