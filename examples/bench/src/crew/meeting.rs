@@ -53,7 +53,7 @@ impl Meeting {
     /// The nanoseconds that a cache line takes between ranks 0 and 1, or zero if they can't tell.
     pub fn hop(&self) -> f64 {
         const HOPS: usize = 64;
-        if self.cores == Cores::Shared || self.rank > 1 {
+        if self.cores == Cores::Shared || self.ranks == 1 || self.rank > 1 {
             return 0.0;
         }
         let ball = self.word(BALL);
