@@ -5,5 +5,5 @@ use crate::Quad;
 // SAFETY: all zeros is the number zero.
 unsafe impl bytemuck::Zeroable for Quad {}
 
-// SAFETY: a `repr(C)` wrapper of a `u128`, with no padding, in which any bits are a value.
+// SAFETY: a transparent or `repr(C)` wrapper of a `u128`, with no padding, in which any bits are a value.
 unsafe impl bytemuck::Pod for Quad {}
