@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use reducible_macros::inline_future;
 
+use super::kernel_copy::Way;
 use super::outbound::{SHIPPED, fits_frames};
 use super::record::{Phase, Record, Waiter};
 use super::rts::{Lying, Rts};
@@ -420,10 +421,13 @@ impl Device {
         fragments.copying =
             fragments.copying.zip(start).map(|(time, start)| time + start.elapsed());
         if fragments.received == bytes {
-            fragments
-                .copying
-                .into_iter()
-                .for_each(|time| self.kernel_copy.note_stream(bytes, time));
+            if let Some(time) = fragments.copying {
+                self.kernel_copy.note(
+                    self.endpoint.host().copy_choices(),
+                    (Way::Stream, bytes),
+                    time,
+                );
+            }
             let envelope = fragments.envelope;
             self.finish(state, number, Ok(envelope));
         }

@@ -5,9 +5,12 @@
 //!
 //! - The sender has left the library, and a stream would need its progress thread.
 //! - The receiver is sending too, so that each core would make both copies. Which way is faster then depends on
-//!   the machine, and on how far apart the cores are, so the receiver times both.
+//!   the machine, and on how far apart the cores are, so the receiver times both. All ranks of a host follow one
+//!   choice, since a rank that is reading keeps the streams from it waiting.
 
 use std::cell::{Cell, RefCell};
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
@@ -19,8 +22,12 @@ use crate::transport::Process;
 
 /// A message that is reduced or scattered is read in pieces that stay in the L2 cache.
 const PIECE_BYTES: usize = 128 << 10;
-/// One message in this many goes the slower way, in case that has become the faster.
-const RETRIED: u32 = 32;
+/// Of every `PERIOD` messages, these go the other way, in case that has become the faster. Ranks that run one
+/// program count alike. The first few are left out, since page faults slow them.
+const TRIED: Range<u32> = 4..6;
+const PERIOD: u32 = 64;
+/// The host changes its choice only for this gain, so that its ranks do not undo each other's.
+const WORTH_CHANGING: f32 = 1.2;
 
 /// The last nanoseconds for a byte, of messages whose lengths have one logarithm. Zero if there was none.
 #[derive(Clone, Copy, Default)]
@@ -42,34 +49,42 @@ impl Default for KernelCopy {
     }
 }
 
-/// A cost falls at once, and rises slowly, so that one interrupt does not change the choice.
-fn update(cost: f32, bytes: usize, time: Duration) -> f32 {
-    let latest = time.as_nanos() as f32 / bytes as f32;
-    if cost == 0.0 { latest } else { latest.min(cost * 1.25) }
+/// How a message of an exchange moves.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Way {
+    Read,
+    Stream,
 }
 
 impl KernelCopy {
-    fn costs(&self, bytes: usize) -> &Cell<Costs> {
-        &self.costs[bytes.ilog2() as usize]
+    /// The way of the next message. The host's `choices` have a bit for each logarithm that is read.
+    fn choose(&self, choices: &AtomicU64, bytes: usize) -> Way {
+        let costs = &self.costs[bytes.ilog2() as usize];
+        costs.update(|it| Costs { messages: (it.messages + 1) % PERIOD, ..it });
+        let is_read = choices.load(Relaxed) >> bytes.ilog2() & 1 != 0;
+        if is_read != TRIED.contains(&costs.get().messages) { Way::Read } else { Way::Stream }
     }
 
-    /// Notes the receiver's time for a stream. Its sender has spent as much.
-    pub fn note_stream(&self, bytes: usize, time: Duration) {
-        self.costs(bytes).update(|it| Costs { stream: update(it.stream, bytes, 2 * time), ..it });
-    }
+    /// Notes the receiver's time for a message. The sender of a stream has spent as much again.
+    pub fn note(&self, choices: &AtomicU64, (way, bytes): (Way, usize), time: Duration) {
+        let (place, bit) = (&self.costs[bytes.ilog2() as usize], 1 << bytes.ilog2());
+        let mut costs = place.get();
+        let (cost, time) =
+            if way == Way::Read { (&mut costs.read, time) } else { (&mut costs.stream, 2 * time) };
+        // It falls at once and rises slowly, so that one interrupt does not change the choice.
+        let most = if *cost == 0.0 { f32::MAX } else { *cost * 1.25 };
+        *cost = (time.as_nanos() as f32 / bytes as f32).min(most);
+        place.set(costs);
 
-    fn note_read(&self, bytes: usize, time: Duration) {
-        self.costs(bytes).update(|it| Costs { read: update(it.read, bytes, time), ..it });
-    }
-
-    /// Whether to read the next message of an exchange. The first few go each way in turn, since they are
-    /// slowed by page faults.
-    fn prefers_reading(&self, bytes: usize) -> bool {
-        let costs @ Costs { read, stream, messages } = self.costs(bytes).get();
-        self.costs(bytes).set(Costs { messages: messages.wrapping_add(1), ..costs });
-        match messages {
-            ..4 => messages % 2 == 0,
-            _ => (read <= stream) != messages.is_multiple_of(RETRIED),
+        let is_read = choices.load(Relaxed) & bit != 0;
+        let (chosen, other) =
+            if is_read { (costs.read, costs.stream) } else { (costs.stream, costs.read) };
+        if other > 0.0 && other * WORTH_CHANGING < chosen {
+            if is_read {
+                choices.fetch_and(!bit, Relaxed)
+            } else {
+                choices.fetch_or(bit, Relaxed)
+            };
         }
     }
 }
@@ -88,7 +103,7 @@ impl Device {
         let (bytes, run) = (count * element.size, sink.as_copy());
         let Some(index) = self.endpoint.index_of(peer) else { return Ok(None) };
         let is_wanted = match run {
-            Some(_) if is_sending => kernel.prefers_reading(bytes),
+            Some(_) if is_sending => kernel.choose(host.copy_choices(), bytes) == Way::Read,
             _ => !is_sending && host.token(index as usize).is_free(),
         };
         let open = || host.process_name(index as usize).open();
@@ -103,7 +118,9 @@ impl Device {
             let start = Instant::now();
             // SAFETY: the sink has room, and admits any bytes.
             let is_read = self.visit(|| unsafe { process.read(from, to, bytes) })?;
-            kernel.note_read(bytes, start.elapsed());
+            if is_read && is_sending {
+                kernel.note(host.copy_choices(), (Way::Read, bytes), start.elapsed());
+            }
             return Ok(is_read.then_some(true));
         }
         let most = (PIECE_BYTES / element.size).clamp(1, count);
@@ -133,16 +150,14 @@ mod tests {
 
     #[test]
     fn the_choice_follows_the_faster_way() {
-        let (kernel, bytes) = (KernelCopy::default(), 1 << 20);
+        let (kernel, choices, bytes) = (KernelCopy::default(), AtomicU64::new(0), 1 << 20);
         // Microseconds for a read and for half of a stream, and how many of 320 messages should be read.
-        for (read, stream, wanted) in [(100, 80, 300..320), (100, 30, 1..45), (100, 70, 300..320)] {
+        for (read, stream, wanted) in [(100, 80, 300..320), (100, 30, 1..25), (100, 70, 300..320)] {
             let reads = (0..320).filter(|_| {
-                let is_read = kernel.prefers_reading(bytes);
-                match is_read {
-                    true => kernel.note_read(bytes, Duration::from_micros(read)),
-                    false => kernel.note_stream(bytes, Duration::from_micros(stream)),
-                }
-                is_read
+                let way = kernel.choose(&choices, bytes);
+                let time = Duration::from_micros(if way == Way::Read { read } else { stream });
+                kernel.note(&choices, (way, bytes), time);
+                way == Way::Read
             });
             let reads = reads.count();
             assert!(wanted.contains(&reads), "{reads}");

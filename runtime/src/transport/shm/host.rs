@@ -36,6 +36,8 @@ pub struct ControlBlock {
     token: OwnLine<Token>,
     cpu: OwnLine<AtomicU32>,
     process: OwnLine<ProcessName>,
+    /// Only the first rank's is used.
+    copy_choices: OwnLine<AtomicU64>,
     /// The rank is reading or writing memory that another has lent it.
     pub visiting: OwnLine<AtomicU32>,
     callers: OwnLine<[AtomicU64; MAX_RANKS / 64]>,
@@ -317,6 +319,11 @@ impl Host {
     #[inline]
     pub fn cpu(&self, index: usize) -> &AtomicU32 {
         &self.control_block(index).cpu
+    }
+
+    /// How the ranks copy the long messages of an exchange, which `p2p::kernel_copy` decides.
+    pub fn copy_choices(&self) -> &AtomicU64 {
+        &self.control_block(0).copy_choices
     }
 
     pub fn process_name(&self, index: usize) -> &ProcessName {
