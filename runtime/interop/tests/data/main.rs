@@ -4,6 +4,8 @@
 #[path = "../../../tests/conformance/harness.rs"]
 mod harness;
 
+mod book;
+
 suite! {
     arrays,
     objects,

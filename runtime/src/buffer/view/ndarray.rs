@@ -24,15 +24,22 @@ fn locate<'a, T, D: Dimension>(
 }
 
 /// The place of the first element, and all places. ndarray keeps every offset inside an `isize`.
+#[inline(always)]
 fn places(shape: &[usize], strides: &[isize]) -> (usize, Selection) {
     let axes = || shape.iter().copied().zip(strides.iter().copied()).filter(|axis| axis.0 != 1);
     if axes().all(|(_, stride)| stride >= 0) || shape.contains(&0) {
         let axes = axes().rev().map(|(count, stride)| Axis { count, stride: stride as usize });
         return (0, Selection::of_array(axes));
     }
-    // A grid runs forwards only.
-    let first = axes().map(|(count, stride)| (count - 1) * stride.min(0).unsigned_abs()).sum();
-    let list = axes().fold(vec![first], |starts: Vec<usize>, (count, stride)| {
+    listed_places(axes())
+}
+
+/// As [`places`], for counts and strides of which some run backwards, as a grid can't.
+#[inline(never)]
+fn listed_places(axes: impl Iterator<Item = (usize, isize)> + Clone) -> (usize, Selection) {
+    let first =
+        axes.clone().map(|(count, stride)| (count - 1) * stride.min(0).unsigned_abs()).sum();
+    let list = axes.fold(vec![first], |starts: Vec<usize>, (count, stride)| {
         let mut list = Vec::with_capacity(starts.len() * count);
         for start in starts {
             list.extend((0..count as isize).map(|at| start.wrapping_add_signed(at * stride)));

@@ -169,11 +169,13 @@ impl Selection {
     /// The places of an array with these axes, the fastest first. Its rows may interleave, as a transposed
     /// array's do, so it serves only as a call's own buffer and never as places in a window.
     #[cfg(feature = "ndarray")]
+    #[inline(always)]
     pub(super) fn of_array(axes: impl Iterator<Item = Axis> + Clone) -> Self {
         Self::merged::<true>(0, 1, axes).expect("an array's length and offsets fit an isize")
     }
 
     /// Merges the axes that continue each other.
+    #[inline(always)]
     fn merged<const MAY_INTERLEAVE: bool>(
         start: usize,
         mut run: usize,

@@ -1,6 +1,6 @@
-//! An object as bytes: the length of a heading, the heading, and the value.
+//! An object as bytes: a heading that names the sender's call, and then the value.
 //!
-//! Both are MessagePack, with fields by name. It describes itself, which serde's `flatten`, `tag`,
+//! The value is MessagePack, with fields by name. It describes itself, which serde's `flatten`, `tag`,
 //! `untagged` and `skip_serializing_if` need.
 
 use std::any::type_name;
@@ -20,8 +20,36 @@ use crate::{Counts, Error, Reducible, Result};
 #[repr(transparent)]
 pub(super) struct ObjectBytes(pub u8);
 
-/// A call, its file, its line and its type; and why it has no object to give, if it has none.
-type Heading<'a> = (&'a str, &'a str, u32, &'a str, Option<&'a str>);
+/// A call's name, file and type, each after its length; its line; and whether a value follows. If none does,
+/// the cause does. Only an error reads the first two, so they stay bytes until then.
+struct Heading<'a> {
+    texts: [&'a [u8]; 3],
+    line: u32,
+    has_value: bool,
+}
+
+impl<'a> Heading<'a> {
+    #[inline]
+    fn write(&self, bytes: &mut Vec<u8>) {
+        for text in self.texts {
+            bytes.extend((text.len() as u32).to_le_bytes());
+            bytes.extend(text);
+        }
+        bytes.extend(self.line.to_le_bytes());
+        bytes.push(self.has_value.into());
+    }
+
+    /// The heading at the start of `bytes`, and what follows it.
+    #[inline]
+    fn read(mut bytes: &'a [u8]) -> Option<(Self, &'a [u8])> {
+        let number =
+            |bytes: &mut &[u8]| Some(u32::from_le_bytes(*bytes.split_off(..4)?.first_chunk()?));
+        let mut text = || number(&mut bytes).and_then(|len| bytes.split_off(..len as usize));
+        let texts = [text()?, text()?, text()?];
+        let (line, has_value) = (number(&mut bytes)?, *bytes.split_off_first()? != 0);
+        Some((Self { texts, line, has_value }, bytes))
+    }
+}
 
 /// MessagePack's byte for `None` and for `()`.
 const NIL: u8 = 0xc0;
@@ -29,10 +57,12 @@ const NIL: u8 = 0xc0;
 const FIRST_CAPACITY: usize = 256;
 
 // Both reuse the vector's memory, and compile to nothing.
+#[inline]
 pub(super) fn wrap(bytes: Vec<u8>) -> Vec<ObjectBytes> {
     bytes.into_iter().map(ObjectBytes).collect()
 }
 
+#[inline]
 pub(super) fn unwrap(bytes: Vec<ObjectBytes>) -> Vec<u8> {
     bytes.into_iter().map(|byte| byte.0).collect()
 }
@@ -73,7 +103,8 @@ impl ObjectCall<'_> {
             let start = bytes.len();
             if let Err(error) = value.and_then(|value| self.append(&mut bytes, value)) {
                 bytes.truncate(start);
-                self.append_heading(&mut bytes, Some(&error.to_string()));
+                self.heading(false).write(&mut bytes);
+                bytes.extend(error.to_string().bytes());
                 outcome = std::mem::replace(&mut outcome, Ok(())).and(Err(error));
             }
             bytes.len() - start
@@ -81,17 +112,14 @@ impl ObjectCall<'_> {
         (wrap(bytes), Counts::new(lens), outcome)
     }
 
-    fn append_heading(&self, bytes: &mut Vec<u8>, failure: Option<&str>) {
-        let heading: Heading<'_> = (self.name, self.file, self.line, self.object, failure);
-        bytes.extend([0; size_of::<u32>()]);
-        let start = bytes.len();
-        rmp_serde::encode::write(bytes, &heading).expect("a vector takes text and numbers");
-        let len = (bytes.len() - start) as u32;
-        bytes[start - size_of::<u32>()..start].copy_from_slice(&len.to_le_bytes());
+    #[inline]
+    fn heading(&self, has_value: bool) -> Heading<'_> {
+        let texts = [self.name, self.file, self.object].map(str::as_bytes);
+        Heading { texts, line: self.line, has_value }
     }
 
     fn append<T: Serialize + ?Sized>(&self, bytes: &mut Vec<u8>, value: &T) -> Result<()> {
-        self.append_heading(bytes, None);
+        self.heading(true).write(bytes);
         let start = bytes.len();
         let encoded = rmp_serde::encode::write_named(bytes, value).and_then(|()| {
             if bytes[start..].contains(&NIL) { nested_options::refuse(value) } else { Ok(()) }
@@ -102,33 +130,29 @@ impl ObjectCall<'_> {
     /// The object in `bytes`, which came from rank `from`. Lengths in them are checked against what is
     /// there, so the memory that it takes grows only with the bytes.
     pub fn decode<T: DeserializeOwned>(&self, bytes: &[u8], from: usize) -> Result<T> {
-        let ((name, file, line, object, failure), value) = split(bytes)
+        let (Heading { texts, line, has_value }, value) = Heading::read(bytes)
             .ok_or_else(|| error!(WrongMessage, "{self}: the message holds no object"))?;
-        if let Some(failure) = failure {
-            return Err(error!(
-                WrongMessage,
-                "{self}: rank {from} has no object to give: {failure}"
-            ));
+        if !has_value {
+            let cause = String::from_utf8_lossy(value);
+            return Err(error!(WrongMessage, "{self}: rank {from} has no object to give: {cause}"));
         }
         let refuse = |problem: fmt::Arguments<'_>| -> Error {
+            let [name, file, object] = &texts.map(String::from_utf8_lossy);
             let theirs = ObjectCall { name, file, line, object };
             error!(
                 WrongMessage,
                 "{problem}:\n  rank {from} called {theirs}\n  this rank called {self}"
             )
         };
-        if object != self.object && !words(object).eq(words(self.object)) {
+        let [.., object] = texts;
+        if object != self.object.as_bytes()
+            && !words(&String::from_utf8_lossy(object)).eq(words(self.object))
+        {
             return Err(refuse(format_args!("an object is of another type than its receiver's")));
         }
         rmp_serde::from_slice(value)
             .map_err(|cause| refuse(format_args!("an object can't be deserialised ({cause})")))
     }
-}
-
-fn split(bytes: &[u8]) -> Option<(Heading<'_>, &[u8])> {
-    let (len, rest) = bytes.split_first_chunk()?;
-    let (heading, value) = rest.split_at_checked(u32::from_le_bytes(*len) as usize)?;
-    Some((rmp_serde::from_slice(heading).ok()?, value))
 }
 
 /// What two names of one type have in common. Paths differ between programs, and a borrowed or boxed form
@@ -173,7 +197,7 @@ mod tests {
 
         // These start a string, bytes, a list and a map, here of 2^32 - 1 items.
         for marker in [0xdb, 0xc6, 0xdd, 0xdf] {
-            for at in good.len() - split(&good).unwrap().1.len()..good.len() {
+            for at in good.len() - Heading::read(&good).unwrap().1.len()..good.len() {
                 let bad = [&good[..at], &[marker, 0xff, 0xff, 0xff, 0xff]].concat();
                 let text = call.decode::<Table>(&bad, 3).unwrap_err().to_string();
                 assert!(text.contains("rank 3 called recv_object of BTreeMap<"), "{text}");

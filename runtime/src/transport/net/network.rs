@@ -16,6 +16,8 @@ use crate::transport::{Alarm, Failure, Frame, FrameKind, Header, OneSidedPort, W
 const TRAILER_BYTES: usize = 29;
 /// Up to here, copying in and out of a frame costs less than the second message of a shipment.
 pub(super) const MAX_PAYLOAD: usize = 64 << 10;
+/// The same where longer frames need a handshake. A lane takes those one at a time, and shipments overlap.
+const SHORT_PAYLOAD: usize = 16 << 10;
 
 const _: () = assert!(MAX_PAYLOAD + TRAILER_BYTES <= MAX_MESSAGE);
 
@@ -68,7 +70,7 @@ impl Network {
         let last_resort = Box::new(last_resort);
         // A longer frame would need a handshake, which a shipment in short pieces does not.
         let max_payload = match port.wire.eager_bytes() {
-            0 => MAX_PAYLOAD,
+            0 => SHORT_PAYLOAD,
             bytes => bytes.min(MAX_PAYLOAD),
         };
         Self {

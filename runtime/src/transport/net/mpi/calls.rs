@@ -173,6 +173,7 @@ calls! {
     irecv = MPI_Irecv(to: *mut u8, count: c_int, datatype: Handle, peer: c_int, tag: c_int, comm: Handle, request: *mut Handle);
     iprobe = MPI_Iprobe(peer: c_int, tag: c_int, comm: Handle, flag: *mut c_int, status: *mut Status);
     test = MPI_Test(request: *mut Handle, flag: *mut c_int, status: *mut Status);
+    request_get_status = MPI_Request_get_status(request: Handle, flag: *mut c_int, status: *mut Status);
     testsome = MPI_Testsome(count: c_int, requests: *mut c_void, done: *mut c_int, indices: *mut c_int, statuses: *mut Status);
     cancel = MPI_Cancel(request: *mut Handle);
     get_count = MPI_Get_count(status: *const c_int, datatype: Handle, count: *mut c_int);

@@ -194,6 +194,24 @@ impl MpiWire {
         Ok(request)
     }
 
+    /// As `MPI_Test`, which in MPICH 4.0 polls the network even for a request that has finished.
+    ///
+    /// # Safety
+    ///
+    /// The lock is held, and the request is active.
+    #[inline]
+    unsafe fn test(&self, request: &mut Handle, status: &mut Status) -> Result<bool> {
+        let (library, mut done) = (self.team.library, 0);
+        // SAFETY: the caller's promise. Waiting for a request that has finished only frees it.
+        unsafe {
+            library.request_get_status(*request, &mut done, status)?;
+            if done != 0 {
+                library.wait(request, status)?;
+            }
+        }
+        Ok(done != 0)
+    }
+
     fn post(
         &self,
         state: &mut State,
@@ -205,10 +223,8 @@ impl MpiWire {
         // SAFETY: the operation keeps the packet until its request has finished.
         let mut request = unsafe { self.start_send(&*packet, peer, tag(lane), mode) }?;
         if mode == Handover::Standard {
-            let mut finished = 0;
             // SAFETY: the request is active, and is forgotten if this ends it.
-            unsafe { self.team.library.test(&mut request, &mut finished, &mut Status::default()) }?;
-            if finished != 0 {
+            if unsafe { self.test(&mut request, &mut Status::default()) }? {
                 state.spare.push(packet);
                 return Ok(Departure::Gone);
             }
@@ -296,13 +312,12 @@ impl MpiWire {
     /// Ends one operation, if it has finished.
     #[inline]
     fn test_one(&self, state: &mut State, index: usize) -> Result<()> {
-        let (operation, mut done, mut status) =
-            (&mut state.operations[index], 0, Status::default());
+        let (operation, mut status) = (&mut state.operations[index], Status::default());
         // SAFETY: the request is active, and is forgotten if this ends it or fails. If it has ended, MPI
         // has filled in the status.
         let receipt = unsafe {
-            self.team.library.test(&mut operation.request, &mut done, &mut status).and_then(|()| {
-                (done != 0).then(|| self.receipt(operation, status.as_ptr().cast())).transpose()
+            self.test(&mut operation.request, &mut status).and_then(|is_done| {
+                is_done.then(|| self.receipt(operation, status.as_ptr().cast())).transpose()
             })
         };
         let forget = |_: &_| forget_all(&mut state.operations, &mut state.has_lost_buffers);
