@@ -27,6 +27,10 @@ mod buffer {
         pub fn place(&self, position: usize) -> usize {
             self.0[position]
         }
+
+        pub fn each_run(&self, range: std::ops::Range<usize>, mut visit: impl FnMut(usize, usize)) {
+            self.0[range].iter().for_each(|&place| visit(place, 1));
+        }
     }
 }
 

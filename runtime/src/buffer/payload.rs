@@ -261,12 +261,22 @@ impl<'a> Sink<'a> {
         self.selection.is_none().then_some((&self.buffer, self.reduce))
     }
 
-    /// Where to write a message's bytes, if that is all it takes: the places are one run, there is no op, and
-    /// any bytes are values.
-    pub(crate) fn as_copy(&self) -> Option<*mut u8> {
-        let is_copy =
-            self.selection.is_none() && self.reduce.is_none() && self.element().is_plain();
-        is_copy.then(|| self.buffer.output.start())
+    /// Whether writing a message's bytes is all it takes, in runs of at least `least_bytes`.
+    pub(crate) fn is_plain_copy(&self, least_bytes: usize) -> bool {
+        let is_long = |places: &Selection| places.run_len() * self.element().size >= least_bytes;
+        self.reduce.is_none() && self.element().is_plain() && self.selection.is_none_or(is_long)
+    }
+
+    /// Visits the bytes of the first `count` places, run by run.
+    pub(crate) fn each_run(&mut self, count: usize, mut visit: impl FnMut(*mut [u8])) {
+        let mut run = |first: usize, len: usize| {
+            let run = self.buffer.output.part(first..first + len);
+            visit(std::ptr::slice_from_raw_parts_mut(run.start(), run.bytes()))
+        };
+        match self.selection {
+            None => run(0, count),
+            Some(selection) => selection.each_run(0..count, run),
+        }
     }
 
     /// The elements that its op takes together. A message that comes in pieces may split them.

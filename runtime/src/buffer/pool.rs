@@ -23,9 +23,18 @@ pub(super) enum Contents {
     InitialisedBytes,
 }
 
+/// The blocks of one size.
+#[derive(Default)]
+struct Shelf {
+    idle: Vec<NonNull<u8>>,
+    /// How many this thread has taken and not had back. It keeps no more than those, or the blocks that
+    /// another thread of the rank makes and this one ends would pile up here.
+    lent: usize,
+}
+
 #[derive(Default)]
 struct Pool {
-    idle: [[Vec<NonNull<u8>>; SIZES]; 2],
+    shelves: [[Shelf; SIZES]; 2],
     bytes: usize,
 }
 
@@ -33,7 +42,9 @@ thread_local!(static POOL: RefCell<Pool> = RefCell::default());
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        for (bits, idle) in self.idle.iter().flat_map(|by_size| by_size.iter().enumerate()) {
+        for (bits, Shelf { idle, .. }) in
+            self.shelves.iter().flat_map(|by_size| by_size.iter().enumerate())
+        {
             let layout = Layout::from_size_align(1 << bits, PAYLOAD_ALIGN).expect("it is small");
             // SAFETY: these blocks were allocated with this layout.
             idle.iter().for_each(|start| unsafe { dealloc(start.as_ptr(), layout) });
@@ -59,7 +70,9 @@ pub(super) fn take(wanted: Layout, contents: Contents) -> Option<NonNull<u8>> {
     let reuse = |place: usize| {
         POOL.try_with(|pool| {
             let pool = &mut *pool.borrow_mut();
-            pool.idle[contents as usize][place].pop().inspect(|_| pool.bytes -= layout.size())
+            let shelf = &mut pool.shelves[contents as usize][place];
+            shelf.lent += 1;
+            shelf.idle.pop().inspect(|_| pool.bytes -= layout.size())
         })
     };
     place.and_then(|place| reuse(place).ok()?).or_else(|| {
@@ -79,10 +92,12 @@ pub(super) unsafe fn give_back(start: NonNull<u8>, wanted: Layout, contents: Con
     let keep = |place: usize| {
         POOL.try_with(|pool| {
             let pool = &mut *pool.borrow_mut();
-            let has_room = pool.bytes + layout.size() <= POOL_BYTES;
+            let shelf = &mut pool.shelves[contents as usize][place];
+            let has_room = shelf.lent > 0 && pool.bytes + layout.size() <= POOL_BYTES;
             if has_room {
                 pool.bytes += layout.size();
-                pool.idle[contents as usize][place].push(start);
+                shelf.lent -= 1;
+                shelf.idle.push(start);
             }
             has_room
         })

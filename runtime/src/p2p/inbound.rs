@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use reducible_macros::inline_future;
 
-use super::kernel_copy::Way;
+use super::kernel_copy::{LEAST_RUN_BYTES, Way};
 use super::outbound::{SHIPPED, fits_frames};
 use super::record::{Phase, Record, Waiter};
 use super::rts::{Lying, Rts};
@@ -303,8 +303,9 @@ impl Device {
                 let element = inbound.sink.element();
                 let staged = !fits_frames(element, self.endpoint.max_payload(peer));
                 let could_read = matches!(rts.address, Some(Lying::Private(_)));
-                let copying = (could_read && is_sending && inbound.sink.as_copy().is_some())
-                    .then_some(Duration::ZERO);
+                let copying =
+                    (could_read && is_sending && inbound.sink.is_plain_copy(LEAST_RUN_BYTES))
+                        .then_some(Duration::ZERO);
                 match staged.then(|| Scratch::for_elements(element, 1)).transpose() {
                     Err(error) => Err(error),
                     Ok(staging) => {

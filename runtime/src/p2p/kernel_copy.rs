@@ -20,7 +20,9 @@ use crate::Result;
 use crate::buffer::{Scratch, Sink};
 use crate::transport::Process;
 
-/// A message that is reduced or scattered is read in pieces that stay in the L2 cache.
+/// The kernel writes straight into the runs of a view, if they are this long.
+pub(super) const LEAST_RUN_BYTES: usize = 512;
+/// A message that is reduced, or has shorter runs, is read in pieces that stay in the L2 cache.
 const PIECE_BYTES: usize = 128 << 10;
 /// Of every `PERIOD` messages, these go the other way, in case that has become the faster. Ranks that run one
 /// program count alike. The first few are left out, since page faults slow them.
@@ -100,11 +102,11 @@ impl Device {
         is_sending: bool,
     ) -> Result<Option<bool>> {
         let (host, element, kernel) = (self.endpoint.host(), sink.element(), &self.kernel_copy);
-        let (bytes, run) = (count * element.size, sink.as_copy());
+        let (bytes, is_copy) = (count * element.size, sink.is_plain_copy(LEAST_RUN_BYTES));
         let Some(index) = self.endpoint.index_of(peer) else { return Ok(None) };
-        let is_wanted = match run {
-            Some(_) if is_sending => kernel.choose(host.copy_choices(), bytes) == Way::Read,
-            _ => !is_sending && host.token(index as usize).is_free(),
+        let is_wanted = match is_sending {
+            true => is_copy && kernel.choose(host.copy_choices(), bytes) == Way::Read,
+            false => host.token(index as usize).is_free(),
         };
         let open = || host.process_name(index as usize).open();
         let process =
@@ -112,12 +114,14 @@ impl Device {
         let Some(process) = process.flatten() else { return Ok(None) };
         // The peer may be waiting for this rank's RTS, for its own half of an exchange.
         self.endpoint.flush();
-        assert!(count <= sink.len());
 
-        if let Some(to) = run {
-            let start = Instant::now();
-            // SAFETY: the sink has room, and admits any bytes.
-            let is_read = self.visit(|| unsafe { process.read(from, to, bytes) })?;
+        if is_copy {
+            let (start, mut reading) = (Instant::now(), process.reading(from));
+            // SAFETY: the runs are the sink's own, which admit any bytes.
+            let is_read = self.visit(|| unsafe {
+                sink.each_run(count, |run| reading.add(run));
+                reading.finish()
+            })?;
             if is_read && is_sending {
                 kernel.note(host.copy_choices(), (Way::Read, bytes), start.elapsed());
             }
@@ -130,7 +134,8 @@ impl Device {
                 let (len, offset) = (most.min(count - first), (first * element.size) as u64);
                 // SAFETY: the scratch is aligned room for the piece, which `absorb` checks before using it.
                 unsafe {
-                    if !process.read(from.wrapping_add(offset), room.start(), len * element.size) {
+                    let to = std::ptr::slice_from_raw_parts_mut(room.start(), len * element.size);
+                    if !process.read(from.wrapping_add(offset), to) {
                         // Once a piece has been reduced, a stream would count it twice.
                         return (first > 0).then_some(false);
                     }

@@ -289,13 +289,11 @@ impl Device {
     #[inline(always)]
     pub(crate) fn take_success(&self, ticket: Ticket) -> Option<Envelope> {
         let records = &mut self.state.borrow_mut().records;
-        let Phase::Done(Ok(Envelope { source, tag, count, cancelled })) =
-            records.find(ticket)?.phase
-        else {
+        let Phase::Done(Ok(envelope)) = records.find(ticket)?.phase else {
             return None;
         };
         records.remove_plain(ticket.number);
-        Some(Envelope { source, tag, count, cancelled })
+        Some(envelope)
     }
 
     /// The records of requests, oldest first.

@@ -10,22 +10,37 @@ use crate::buffer::Ticket;
 use crate::transport::{Cause, Header};
 
 /// What a finished receive learned of its message. A send gives the default.
+///
+/// It is two whole words, since a copy of narrower fields would wait for each to be stored.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Envelope {
-    /// The sender's rank in its communicator.
-    pub source: u32,
-    pub tag: u64,
+    /// The tag, above the sender's rank in its communicator.
+    label: u64,
     pub count: usize,
-    /// The transfer was cancelled, and nothing moved.
-    pub cancelled: bool,
 }
 
 impl Envelope {
-    pub(crate) const CANCELLED: Self = Self { source: 0, tag: 0, count: 0, cancelled: true };
+    /// What a receive from the null rank gives. No sender has this rank, or the next.
+    pub(crate) const NULL: Self = Self { label: u32::MAX as u64, count: 0 };
+    /// The transfer was cancelled, and nothing moved.
+    pub(crate) const CANCELLED: Self = Self { label: u32::MAX as u64 - 1, count: 0 };
 
+    /// A collective's header has its root in place of a rank, and no call reads that from here.
     #[inline(always)]
     pub(crate) fn of(header: &Header, count: usize) -> Self {
-        Self { source: header.rank, tag: header.tag, count, cancelled: false }
+        Self { label: header.tag << 32 | u64::from(header.rank), count }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_cancelled(self) -> bool {
+        self.label == Self::CANCELLED.label
+    }
+
+    #[inline(always)]
+    pub(crate) fn status(self) -> Status {
+        let source =
+            if self.label == Self::NULL.label { usize::MAX } else { self.label as u32 as usize };
+        Status { source, tag: (self.label >> 32) as u32, count: self.count }
     }
 }
 
@@ -40,18 +55,6 @@ pub struct Status {
     pub tag: u32,
     /// The number of elements in the message.
     pub count: usize,
-}
-
-impl Envelope {
-    /// What a receive from the null rank gives.
-    pub(crate) const NULL: Self = Self { source: u32::MAX, tag: 0, count: 0, cancelled: false };
-
-    #[inline(always)]
-    pub(crate) fn status(self) -> Status {
-        let source =
-            if self.source == Self::NULL.source { usize::MAX } else { self.source as usize };
-        Status { source, tag: self.tag as u32, count: self.count }
-    }
 }
 
 /// A transfer that has started, and borrows its buffer. It advances whether or not it is awaited.

@@ -161,7 +161,7 @@ impl<B: Owned> Request<B, kind::Message> {
     pub fn cancel(mut self) -> Result<Cancellation<B>> {
         self.run.cancel(Cancel::Either);
         Ok(match self.finish()? {
-            (buffers, Envelope { cancelled: true, .. }) => Cancellation::Cancelled(buffers),
+            (buffers, envelope) if envelope.is_cancelled() => Cancellation::Cancelled(buffers),
             (buffers, envelope) => Cancellation::Completed(buffers, envelope.status()),
         })
     }

@@ -248,7 +248,7 @@ impl<B: Owned> Started<'_, B, kind::Message> {
     /// and otherwise its status. It fails as [`wait`](Self::wait) does.
     pub fn cancel(self) -> Result<Option<Status>> {
         self.0.run.cancel(Cancel::Either);
-        self.0.finish().map(|envelope| (!envelope.cancelled).then(|| envelope.status()))
+        self.0.finish().map(|envelope| (!envelope.is_cancelled()).then(|| envelope.status()))
     }
 }
 

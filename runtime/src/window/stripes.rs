@@ -62,14 +62,20 @@ impl Striping {
     }
 
     pub fn of(self, Footprint { span, scattered, .. }: &Footprint<'_>) -> Stripes {
+        if span.is_empty() {
+            return self.taking(0, 0);
+        }
+        let (all, mut mask) = (self.of_run(span.clone()), 0u16);
         match scattered {
-            _ if span.is_empty() => self.taking(0, 0),
-            Some((selection, positions)) if positions.len() <= FEW_PLACES => {
-                let stripe = |at| (selection.place(at) >> self.shift) % STRIPES;
-                let mask = positions.clone().fold(0u16, |mask, at| mask | 1 << stripe(at));
+            Some((selection, positions))
+                if positions.len() <= FEW_PLACES && !all.mask.is_power_of_two() =>
+            {
+                selection.each_run(positions.clone(), |start, len| {
+                    mask |= self.of_run(start..start + len).mask
+                });
                 self.taking(mask, mask.count_ones())
             }
-            _ => self.of_run(span.clone()),
+            _ => all,
         }
     }
 

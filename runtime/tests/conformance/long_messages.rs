@@ -14,10 +14,13 @@ cases!(
     shared_buffers_work_in_every_role,
     two_ranks_reduce_around_the_swapped_lengths,
     two_ranks_swap_blocks_of_a_whole_piece,
+    repeated_exchanges_arrive_whichever_way_they_are_copied,
 );
 
-/// The `u64`s in a frame between hosts, over MPICH and otherwise, and in a piece of a longer message.
+/// The `u64`s in the longest frame between hosts, in one over MPICH, in one otherwise, and in a piece of a longer
+/// message.
 const FRAME: usize = 8 << 10;
+const SHORT: usize = 2 << 10;
 const EAGER: usize = 7680;
 const PIECE: usize = 512 << 10;
 
@@ -43,7 +46,7 @@ fn between_ends(
 }
 
 fn lengths_around_frames_and_pieces_arrive(world: &Comm) -> Result<()> {
-    [EAGER, EAGER + 1, FRAME, FRAME + 1, 2 * EAGER, 2 * EAGER + 1, 5 * EAGER, 5 * EAGER + 1, PIECE, PIECE + 1, 2 * PIECE + 3].into_iter().try_for_each(|len| {
+    [SHORT, SHORT + 1, EAGER, EAGER + 1, FRAME, FRAME + 1, 2 * EAGER, 2 * EAGER + 1, 5 * EAGER, 5 * EAGER + 1, PIECE, PIECE + 1, 2 * PIECE + 3].into_iter().try_for_each(|len| {
         between_ends(
             world,
             |last| {
@@ -215,6 +218,27 @@ fn two_ranks_swap_blocks_of_a_whole_piece(world: &Comm) -> Result<()> {
             blocks = world.alltoall_vec(&blocks)?;
         }
         assert!(blocks == [block(0, rank), block(1, rank)].concat(), "{len}");
+    }
+    Ok(())
+}
+
+/// Between processes, some messages of an exchange are read through the kernel. The views have runs on both
+/// sides of the length from which it writes them, and more than one call's worth.
+fn repeated_exchanges_arrive_whichever_way_they_are_copied(world: &Comm) -> Result<()> {
+    if world.size() > 4 {
+        return Ok(());
+    }
+    let (previous, next) = crate::model::neighbours(world);
+    for (runs, run) in [(1, 9000), (270, 64), (520, 63)] {
+        let places = Selection::blocks(1, runs, run, run + 2)?;
+        let message = |rank: usize, round: u64| cycle(runs * run - 5, |at| at << 16 | round << 8 | rank as u64);
+        for round in 0..8 {
+            let mut room = vec![u64::MAX; places.extent().end];
+            let mut wanted = room.clone();
+            places.places().zip(message(previous, round)).for_each(|(at, value)| wanted[at] = value);
+            world.sendrecv(&message(world.rank(), round), next, 0, &mut places.of(&mut room), previous, 0)?;
+            assert!(room == wanted, "{runs} runs of {run}, round {round}");
+        }
     }
     Ok(())
 }

@@ -130,9 +130,8 @@ fn table(job: &Job, ranks: usize) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
-/// The first list has the sizes of jobs on one host, and the second of those on hosts of 16.
-fn check_growth([one, several]: [&[usize]; 2]) -> Result<()> {
-    for (title, per_host, sizes) in [("hosts of 16", 16, several), ("one host", usize::MAX, one)] {
+fn check_growth(sizes: &[usize]) -> Result<()> {
+    for (title, per_host) in [("hosts of 16", 16), ("one host", usize::MAX)] {
         let job = |ranks: usize| {
             Job::new().as_if_on_own_cores().pretend_hosts(Hosts::Blocks(ranks.div_ceil(per_host)))
         };
@@ -171,14 +170,13 @@ fn check_growth([one, several]: [&[usize]; 2]) -> Result<()> {
 #[test]
 #[ignore = "slow; `.ci/deep` runs it"]
 fn costs_up_to_512_ranks() -> Result<()> {
-    // Ranks on several hosts poll, so hundreds of them on a few cores take many minutes.
-    check_growth([&[64, 512], &[64, 128]])
+    check_growth(&[64, 512])
 }
 
 #[test]
-#[ignore = "it needs many cores and gigabytes"]
+#[ignore = "it needs an optimised build, and gigabytes"]
 fn costs_up_to_4096_ranks() -> Result<()> {
-    check_growth([&[64, 512, 4096]; 2])
+    check_growth(&[64, 512, 4096])
 }
 
 #[test]

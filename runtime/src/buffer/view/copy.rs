@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use super::Selection;
-use super::selection::{Layout, Piece};
+use super::selection::Piece;
 use crate::element::ElementType;
 
 pub(super) const LINE: usize = 64;
@@ -119,8 +119,7 @@ impl Selection {
         range: Range<usize>,
         to: *mut u8,
     ) {
-        let run = if let Layout::Grid { run, .. } = self.layout { run } else { 1 };
-        let size = element.size;
+        let (run, size) = (self.run_len(), element.size);
         // SAFETY: the caller's promise. A part fits the block, which is aligned for short elements.
         unsafe {
             if !(1..LINE).contains(&(run * size)) || range.len() * size <= LINE {

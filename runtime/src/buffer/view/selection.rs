@@ -249,6 +249,22 @@ impl Selection {
         }
     }
 
+    /// Visits the places at the positions `range`, as runs: a start and a length.
+    #[inline]
+    pub(crate) fn each_run(&self, range: Range<usize>, mut visit: impl FnMut(usize, usize)) {
+        self.pieces(range, |_, piece| match piece {
+            Piece::Runs { start, run, row } => {
+                (0..row.count).for_each(|at| visit(start + at * row.stride, run))
+            }
+            Piece::Indexed(places) => places.iter().for_each(|&place| visit(place, 1)),
+        });
+    }
+
+    /// The length of its runs.
+    pub(crate) fn run_len(&self) -> usize {
+        if let Layout::Grid { run, .. } = self.layout { run } else { 1 }
+    }
+
     fn row_start(&self, outer: &Option<Arc<[Axis]>>, mut row: usize) -> usize {
         outer.as_deref().unwrap_or(&[]).iter().fold(self.span.start, |start, axis| {
             let along = row % axis.count;

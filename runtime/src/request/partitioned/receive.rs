@@ -74,7 +74,7 @@ impl Shared {
             if !std::mem::replace(&mut has_matched, true) {
                 labelled = labelled.cancellable();
             }
-            if labelled.await?.cancelled {
+            if labelled.await?.is_cancelled() {
                 return outcome;
             }
             device.set_cancellable(None);

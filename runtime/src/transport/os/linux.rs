@@ -49,26 +49,30 @@ pub unsafe fn release(start: *mut u8, len: usize) -> io::Result<()> {
     checked(unsafe { libc::madvise(start.cast(), len, libc::MADV_REMOVE) }).map(drop)
 }
 
-/// Copies `len` bytes from `from` in another process, which takes the right to trace it
-/// (process_vm_readv(2)).
+/// The most runs that [`read_process`] takes.
+pub const MOST_RUNS: usize = 64;
+
+/// Copies `len` bytes from `from` in another process into `runs`, and gives how many it copied. That takes the
+/// right to trace the process (process_vm_readv(2)).
 ///
 /// # Safety
 ///
-/// `to` has room for them, and any bytes may be written there.
-pub unsafe fn read_process(pid: u32, from: u64, to: *mut u8, len: usize) -> io::Result<()> {
-    // One call moves less than 2 GiB.
-    let mut done = 0;
-    while done < len {
-        let rest = |iov_base| libc::iovec { iov_base, iov_len: len - done };
-        let local = rest(to.wrapping_add(done).cast());
-        let remote = rest(std::ptr::without_provenance_mut((from as usize).wrapping_add(done)));
-        // SAFETY: the caller's promise. The kernel checks the other process's addresses.
-        match unsafe { libc::process_vm_readv(pid as _, &local, 1, &remote, 1, 0) } {
-            read @ 1.. => done += read as usize,
-            _ => return Err(io::Error::last_os_error()),
-        }
+/// Any bytes may be written to the runs.
+pub unsafe fn read_process(
+    pid: u32,
+    (from, len): (u64, usize),
+    runs: &[*mut [u8]],
+) -> io::Result<usize> {
+    let remote =
+        libc::iovec { iov_base: std::ptr::without_provenance_mut(from as usize), iov_len: len };
+    let mut local = [remote; MOST_RUNS];
+    for (vector, &run) in local[..runs.len()].iter_mut().zip(runs) {
+        *vector = libc::iovec { iov_base: run.cast(), iov_len: run.len() };
     }
-    Ok(())
+    // SAFETY: the caller's promise. The kernel checks the other process's addresses.
+    let read =
+        unsafe { libc::process_vm_readv(pid as _, local.as_ptr(), runs.len() as _, &remote, 1, 0) };
+    read.try_into().map_err(|_| io::Error::last_os_error())
 }
 
 /// Blocks while `word` holds `value`, for `timeout` at most. It may return early.

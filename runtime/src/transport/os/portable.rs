@@ -20,10 +20,16 @@ pub unsafe fn release(_start: *mut u8, _len: usize) -> io::Result<()> {
     Err(Unsupported.into())
 }
 
+pub const MOST_RUNS: usize = 1;
+
 /// # Safety
 ///
 /// As on Linux.
-pub unsafe fn read_process(_pid: u32, _from: u64, _to: *mut u8, _len: usize) -> io::Result<()> {
+pub unsafe fn read_process(
+    _pid: u32,
+    _from: (u64, usize),
+    _runs: &[*mut [u8]],
+) -> io::Result<usize> {
     Err(Unsupported.into())
 }
 
