@@ -1,7 +1,7 @@
 //! Blocks of memory that a thread keeps, so that calls in a steady state allocate nothing.
 
 use std::alloc::{Layout, alloc, alloc_zeroed, dealloc, handle_alloc_error};
-use std::cell::RefCell;
+use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::pin::Pin;
 use std::ptr::NonNull;
@@ -23,31 +23,60 @@ pub(super) enum Contents {
     InitialisedBytes,
 }
 
-/// The blocks of one size.
-#[derive(Default)]
+/// The idle blocks of one size, as a list. Each starts with the address of the next, as a number.
 struct Shelf {
-    idle: Vec<NonNull<u8>>,
+    first: Cell<usize>,
     /// How many this thread has taken and not had back. It keeps no more than those, or the blocks that
     /// another thread of the rank makes and this one ends would pile up here.
-    lent: usize,
+    lent: Cell<usize>,
 }
 
-#[derive(Default)]
+/// It has no drop, so that reaching it takes no test. [`Emptying`] stands in for one.
 struct Pool {
     shelves: [[Shelf; SIZES]; 2],
-    bytes: usize,
+    /// How many more bytes it may keep. That is none before the thread's first block, and once it exits.
+    room: Cell<usize>,
 }
 
-thread_local!(static POOL: RefCell<Pool> = RefCell::default());
+struct Emptying;
 
-impl Drop for Pool {
+thread_local! {
+    static POOL: Pool = const {
+        let shelves = [const { [const { Shelf { first: Cell::new(0), lent: Cell::new(0) } }; SIZES] }; 2];
+        Pool { shelves, room: Cell::new(0) }
+    };
+    static EMPTYING: Emptying = {
+        pool().room.set(POOL_BYTES);
+        Emptying
+    };
+}
+
+/// For use within one call.
+#[inline(always)]
+fn pool<'a>() -> &'a Pool {
+    // SAFETY: the pool has no drop, so it lasts as long as its thread, which the reference can't leave.
+    unsafe { &*POOL.with(std::ptr::from_ref) }
+}
+
+impl Shelf {
+    #[inline(always)]
+    fn pop(&self) -> Option<NonNull<u8>> {
+        let first = NonNull::new(std::ptr::with_exposed_provenance_mut::<usize>(self.first.get()))?;
+        // SAFETY: an idle block is the shelf's own, and starts with a number.
+        self.first.set(unsafe { first.read() });
+        Some(first.cast())
+    }
+}
+
+impl Drop for Emptying {
     fn drop(&mut self) {
-        for (bits, Shelf { idle, .. }) in
-            self.shelves.iter().flat_map(|by_size| by_size.iter().enumerate())
-        {
+        pool().room.set(0);
+        for (bits, shelf) in pool().shelves.iter().flat_map(|by_size| by_size.iter().enumerate()) {
             let layout = Layout::from_size_align(1 << bits, PAYLOAD_ALIGN).expect("it is small");
-            // SAFETY: these blocks were allocated with this layout.
-            idle.iter().for_each(|start| unsafe { dealloc(start.as_ptr(), layout) });
+            while let Some(start) = shelf.pop() {
+                // SAFETY: the block was allocated with this layout.
+                unsafe { dealloc(start.as_ptr(), layout) }
+            }
         }
     }
 }
@@ -66,20 +95,24 @@ fn rounded(wanted: Layout) -> (Layout, Option<usize>) {
 #[inline(always)]
 pub(super) fn take(wanted: Layout, contents: Contents) -> Option<NonNull<u8>> {
     let (layout, place) = rounded(wanted);
-    // The pool is gone if the thread is exiting.
-    let reuse = |place: usize| {
-        POOL.try_with(|pool| {
-            let pool = &mut *pool.borrow_mut();
-            let shelf = &mut pool.shelves[contents as usize][place];
-            shelf.lent += 1;
-            shelf.idle.pop().inspect(|_| pool.bytes -= layout.size())
-        })
-    };
-    place.and_then(|place| reuse(place).ok()?).or_else(|| {
-        // SAFETY: the size is not zero.
-        NonNull::new(unsafe {
-            if contents == Contents::Anything { alloc(layout) } else { alloc_zeroed(layout) }
-        })
+    if let Some(place) = place {
+        let shelf = &pool().shelves[contents as usize][place];
+        shelf.lent.update(|lent| lent + 1);
+        if let Some(start) = shelf.pop() {
+            pool().room.update(|room| room + layout.size());
+            return Some(start);
+        }
+    }
+    allocate(layout, contents)
+}
+
+#[cold]
+fn allocate(layout: Layout, contents: Contents) -> Option<NonNull<u8>> {
+    // This fails if the thread is exiting, whose pool then stays shut.
+    let _ = EMPTYING.try_with(|_| {});
+    // SAFETY: the size is not zero.
+    NonNull::new(unsafe {
+        if contents == Contents::Anything { alloc(layout) } else { alloc_zeroed(layout) }
     })
 }
 
@@ -89,23 +122,17 @@ pub(super) fn take(wanted: Layout, contents: Contents) -> Option<NonNull<u8>> {
 #[inline(always)]
 pub(super) unsafe fn give_back(start: NonNull<u8>, wanted: Layout, contents: Contents) {
     let (layout, place) = rounded(wanted);
-    let keep = |place: usize| {
-        POOL.try_with(|pool| {
-            let pool = &mut *pool.borrow_mut();
-            let shelf = &mut pool.shelves[contents as usize][place];
-            let has_room = shelf.lent > 0 && pool.bytes + layout.size() <= POOL_BYTES;
-            if has_room {
-                pool.bytes += layout.size();
-                shelf.lent -= 1;
-                shelf.idle.push(start);
-            }
-            has_room
-        })
-    };
-    if !place.is_some_and(|place| keep(place) == Ok(true)) {
-        // SAFETY: the caller's promise.
-        unsafe { dealloc(start.as_ptr(), layout) }
+    let (Pool { shelves, room }, size) = (pool(), layout.size());
+    let shelf = place.map(|place| &shelves[contents as usize][place]);
+    // SAFETY: the caller's promise. A block is aligned for a number, and longer than one.
+    unsafe {
+        let Some(shelf) = shelf.filter(|shelf| shelf.lent.get() > 0 && size <= room.get()) else {
+            return dealloc(start.as_ptr(), layout);
+        };
+        start.cast().write(shelf.first.replace(start.expose_provenance().get()));
+        shelf.lent.update(|lent| lent - 1);
     }
+    room.update(|room| room - size);
 }
 
 /// A `Box` whose memory comes from the pool. Pointers into its value stay valid when it moves.

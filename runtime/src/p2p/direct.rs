@@ -161,16 +161,26 @@ impl Device {
     fn take_whole(
         &self,
         (peer, sites): (usize, &[Option<Description>]),
-        Frame { kind, header, payload }: Frame<'_>,
+        frame: Frame<'_>,
         pattern: Pattern,
         expected: &Expectation,
         sink: &mut Sink<'_>,
     ) -> Option<Envelope> {
-        if kind != FrameKind::Eager || Pattern::of(peer, &header) != pattern {
-            return None;
-        }
+        (Pattern::of(peer, &frame.header) == pattern).then_some(())?;
+        self.take_eager(sites.get(frame.header.site as usize)?.as_ref()?, frame, expected, sink)
+    }
+
+    /// Takes in a frame from the site `theirs`, if it is a whole message that the receive admits.
+    #[inline(always)]
+    pub(super) fn take_eager(
+        &self,
+        theirs: &Description,
+        Frame { kind, header, payload }: Frame<'_>,
+        expected: &Expectation,
+        sink: &mut Sink<'_>,
+    ) -> Option<Envelope> {
+        (kind == FrameKind::Eager).then_some(())?;
         let count = expected.eager_count(&header, payload.len(), sink)?;
-        let theirs = sites.get(header.site as usize)?.as_ref()?;
         // SAFETY: the payload is `count` aligned elements of the sink's type, as `admits` found.
         let absorbed = expected.admits(theirs, &header, count, sink)
             && sink.make_room(count).is_ok()

@@ -222,7 +222,8 @@ impl Device {
         match state.matching.posted.first(pattern).filter(|_| self.check_health().is_ok()) {
             Some(number) => {
                 let unexpected = state.matching.take_unexpected(message.0);
-                self.match_posted(state, number, unexpected.peer, unexpected.frame());
+                state.matching.posted.remove(number);
+                self.deliver(state, number, unexpected.peer, unexpected.frame());
                 self.endpoint.flush();
             }
             None => state.matching.unclaim(message.0),
@@ -230,11 +231,20 @@ impl Device {
     }
 
     /// Handles one frame. An error ends the job.
+    #[inline(always)]
     pub(super) fn on_frame(&self, state: &mut State, peer: usize, frame: Frame<'_>) -> Result<()> {
-        let header = frame.header;
         self.meter.moved();
         match frame.kind {
-            FrameKind::Eager | FrameKind::Rts => self.on_message(state, peer, frame)?,
+            FrameKind::Eager | FrameKind::Rts => self.on_message(state, peer, &frame),
+            _ => self.on_other_frame(state, peer, &frame),
+        }
+    }
+
+    #[inline(never)]
+    fn on_other_frame(&self, state: &mut State, peer: usize, &frame: &Frame<'_>) -> Result<()> {
+        let header = frame.header;
+        match frame.kind {
+            FrameKind::Eager | FrameKind::Rts => unreachable!("these are messages"),
             FrameKind::Cts | FrameKind::Cooperate | FrameKind::Fin | FrameKind::Retracted => {
                 self.on_answer(state, peer, frame)?
             }
@@ -256,13 +266,21 @@ impl Device {
         Ok(())
     }
 
-    #[inline(always)]
-    fn on_message(&self, state: &mut State, peer: usize, frame: Frame<'_>) -> Result<()> {
-        if state.peers.site(peer, &frame.header).is_none() {
+    #[inline(never)]
+    fn on_message(&self, state: &mut State, peer: usize, &frame: &Frame<'_>) -> Result<()> {
+        let Some(theirs) = state.peers.site(peer, &frame.header) else {
             return Err(self.garbled(peer, "a message from an unknown call site"));
-        }
+        };
         if let Some(number) = state.matching.posted.first(Pattern::of(peer, &frame.header)) {
-            self.match_posted(state, number, peer, frame);
+            state.matching.posted.remove(number);
+            if let Phase::Receiving(Inbound { expected, sink, .. }) =
+                &mut state.records[number].phase
+                && let Some(envelope) = self.take_eager(theirs, frame, expected, sink)
+            {
+                self.finish_eager(state, number, envelope);
+            } else {
+                self.deliver(state, number, peer, frame);
+            }
             return Ok(());
         }
         if is_collective(frame.header.context) {
@@ -277,11 +295,6 @@ impl Device {
             self.signal(state, peer, FrameKind::Throttle, 1, 0);
         }
         Ok(())
-    }
-
-    fn match_posted(&self, state: &mut State, number: usize, peer: usize, frame: Frame<'_>) {
-        state.matching.posted.remove(number);
-        self.deliver(state, number, peer, frame);
     }
 
     /// Gives a message to the receive that matched it.

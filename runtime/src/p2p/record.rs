@@ -146,6 +146,16 @@ impl Device {
         self.tell(state, waiter, number);
     }
 
+    /// As [`finish`](Self::finish), for a receive that has had no fragments, and so owns nothing.
+    #[inline(always)]
+    pub(super) fn finish_eager(&self, state: &mut State, number: usize, envelope: Envelope) {
+        let record = &mut state.records[number];
+        let waiter = record.waiter;
+        std::mem::forget(std::mem::replace(&mut record.phase, Phase::Done(Ok(envelope))));
+        self.outstanding.update(|count| count - 1);
+        self.tell(state, waiter, number);
+    }
+
     #[inline(always)]
     pub(super) fn tell(&self, state: &mut State, waiter: Waiter, number: usize) {
         match waiter {

@@ -32,7 +32,7 @@ fn let_stream_flow() {
 }
 
 /// A ring that has changed, and whose other side may be asleep.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Unnotified {
     PushedTo(u32),
     PoppedFrom(u32),
@@ -189,15 +189,15 @@ impl Endpoint {
                 network.try_push(peer, kind, header, len, &mut fill)
             });
         };
+        let ring = self.ring_to(index);
         if self.pushes.get() == 0 {
-            self.ring_to(index).prepare_burst(len);
+            ring.prepare_burst(len);
         }
         // SAFETY: the same contract.
-        let pushed = unsafe { self.ring_to(index).try_push(kind, header, len, fill) };
+        let pushed = unsafe { ring.try_push(kind, header, len, fill) };
         if pushed {
             self.pops.set(0);
             self.pushes.update(|pushes| pushes.wrapping_add(1));
-            let ring = self.ring_to(index);
             let (pushes, is_oversubscribed) = (self.pushes.get(), self.host.is_oversubscribed());
             let lacks_room = (pushes > 1 || is_oversubscribed) && !ring.prepare_ahead(len);
             if lacks_room && pushes >= STREAM_FRAMES && !is_oversubscribed && ring.is_far_ahead() {
@@ -211,16 +211,16 @@ impl Endpoint {
     /// Spins up to `spins` times for a frame of about `len` bytes from the rank at `index` on this host.
     #[inline(always)]
     pub fn spin(&self, index: u32, spins: u32, len: usize) {
-        let pops = self.pops.get();
+        let (pops, from, to) = (self.pops.get(), self.ring_from(index), self.ring_to(index));
         let gap = if pops.is_multiple_of(STREAM_GAP) { STREAM_GAP } else { 0 };
-        if spins > 0 && pops >= STREAM_FRAMES && !self.ring_from(index).has_frame_at(gap) {
+        if spins > 0 && pops >= STREAM_FRAMES && !from.has_frame_at(gap) {
             let_stream_flow();
         }
         // The peer likely does as this rank does, and this rank will do so again.
-        let burst = self.ring_to(index).take_burst();
-        self.ring_from(index).spin(spins, burst, len);
+        let burst = to.take_burst();
+        from.spin(spins, burst, len);
         // Any earlier, the peer's reading would take the lines again.
-        self.ring_to(index).prepare(burst, len);
+        to.prepare(burst, len);
     }
 
     /// As [`Ring::read_ahead`], for the rank at `index`.
@@ -295,15 +295,20 @@ impl Endpoint {
     }
 
     /// Wakes the ranks that wait for what this one has pushed or popped. Every call must end with it.
-    #[inline]
+    #[inline(always)]
     pub fn flush(&self) {
-        let len = self.unnotified_len.replace(0);
-        if len == 0 {
-            return;
+        if self.unnotified_len.get() != 0 {
+            self.notify();
         }
+    }
+
+    #[inline]
+    fn notify(&self) {
+        let (len, mut last) = (self.unnotified_len.replace(0), None);
         fence(SeqCst);
-        for change in self.unnotified.iter().take(len) {
-            match change.get() {
+        for change in self.unnotified.iter().take(len).map(Cell::get) {
+            match change {
+                _ if last.replace(change) == Some(change) => {}
                 Unnotified::PushedTo(index) => {
                     let ring = self.ring_to(index);
                     if ring.control.flags.watched.load(Relaxed) == 0 {
