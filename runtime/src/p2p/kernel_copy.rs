@@ -35,7 +35,9 @@ const WORTH_CHANGING: f32 = 1.2;
 #[derive(Clone, Copy, Default)]
 struct Costs {
     read: f32,
-    stream: f32,
+    /// Of a stream, for its sender and for its receiver.
+    pack: f32,
+    unpack: f32,
     messages: u32,
 }
 
@@ -58,6 +60,11 @@ pub(super) enum Way {
     Stream,
 }
 
+/// A cost falls at once and rises slowly, so that one interrupt does not change the choice.
+fn update(cost: f32, bytes: usize, time: Duration) -> f32 {
+    (time.as_nanos() as f32 / bytes as f32).min(if cost == 0.0 { f32::MAX } else { cost * 1.5 })
+}
+
 impl KernelCopy {
     /// The way of the next message. The host's `choices` have a bit for each logarithm that is read.
     fn choose(&self, choices: &AtomicU64, bytes: usize) -> Way {
@@ -67,20 +74,24 @@ impl KernelCopy {
         if is_read != TRIED.contains(&costs.get().messages) { Way::Read } else { Way::Stream }
     }
 
-    /// Notes the receiver's time for a message. The sender of a stream has spent as much again.
+    /// Notes a sender's time for `part` bytes of a stream of `bytes`.
+    pub fn note_packing(&self, (part, bytes): (usize, usize), time: Duration) {
+        self.costs[bytes.ilog2() as usize]
+            .update(|it| Costs { pack: update(it.pack, part, time), ..it });
+    }
+
+    /// Notes the receiver's time for a message.
     pub fn note(&self, choices: &AtomicU64, (way, bytes): (Way, usize), time: Duration) {
         let (place, bit) = (&self.costs[bytes.ilog2() as usize], 1 << bytes.ilog2());
-        let mut costs = place.get();
-        let (cost, time) =
-            if way == Way::Read { (&mut costs.read, time) } else { (&mut costs.stream, 2 * time) };
-        // It falls at once and rises slowly, so that one interrupt does not change the choice.
-        let most = if *cost == 0.0 { f32::MAX } else { *cost * 1.25 };
-        *cost = (time.as_nanos() as f32 / bytes as f32).min(most);
-        place.set(costs);
-
+        place.update(|it| match way {
+            Way::Read => Costs { read: update(it.read, bytes, time), ..it },
+            Way::Stream => Costs { unpack: update(it.unpack, bytes, time), ..it },
+        });
+        let Costs { read, pack, unpack, .. } = place.get();
+        // A rank that sends other lengths than it receives takes the two copies to cost alike.
+        let stream = unpack + if pack > 0.0 && unpack > 0.0 { pack } else { unpack };
         let is_read = choices.load(Relaxed) & bit != 0;
-        let (chosen, other) =
-            if is_read { (costs.read, costs.stream) } else { (costs.stream, costs.read) };
+        let (chosen, other) = if is_read { (read, stream) } else { (stream, read) };
         if other > 0.0 && other * WORTH_CHANGING < chosen {
             if is_read {
                 choices.fetch_and(!bit, Relaxed)

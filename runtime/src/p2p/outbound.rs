@@ -1,6 +1,8 @@
 //! Sending. A short message goes whole in one frame. A long one is announced; once a receive matches,
 //! the receiver reads it where it lies, or has it streamed in fragments. Between hosts it is shipped.
 
+use std::time::Instant;
+
 use super::record::{Phase, Record, Waiter};
 use super::rts::{Lying, Rts};
 use super::{Device, Envelope, State, Transfer};
@@ -406,7 +408,13 @@ impl Device {
         };
         let &mut Outbound { peer, header, data, mode, .. } = outbound;
         let all_gone = if let Stage::Fragmenting { target, sent, element } = &mut outbound.stage {
-            self.push_fragments(peer, *target, data, sent, element.as_ref())
+            let (before, start) = (*sent, Instant::now());
+            let all_gone = self.push_fragments(peer, *target, data, sent, element.as_ref());
+            if *sent > before && data.as_slice().is_some() && self.endpoint.index_of(peer).is_some()
+            {
+                self.kernel_copy.note_packing((*sent - before, data.bytes()), start.elapsed());
+            }
+            all_gone
         } else if mode == SendMode::Standard
             && !state.peers.get_mut(peer).throttled
             && (outbound.copy.is_some() || self.prefers_eager(peer, data))

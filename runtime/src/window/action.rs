@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::operand::{Operand, put};
+use super::operand::{Operand, copy};
 use super::stripes::{Footprint, Waiting};
 use super::target::Target;
 use crate::element::ElementType;
@@ -93,7 +93,7 @@ impl Step<'_> {
             match (*action, selection) {
                 (Action::Get, _) => memory.read(element, positions, results),
                 (Action::Put, None) => {
-                    put(element, operands, memory.at(element, &positions), positions.len())
+                    copy(element, operands, memory.at(element, &positions), positions.len())
                 }
                 (Action::Put, _) => memory.write(element, positions, operands),
                 (Action::Reduce(op), None) => {

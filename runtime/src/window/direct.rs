@@ -7,13 +7,13 @@ use std::ptr::NonNull;
 
 use super::action::Action;
 use super::memory::MAIN;
-use super::operand::put;
+use super::operand::copy;
 use super::origin::Origin;
 use super::place::{Destination, Places};
 use super::stripes::{Locked, StripedLock, Striping};
 use super::thresholds::STEP_BYTES;
 use super::{Epoch, Place, Region};
-use crate::buffer::Parts;
+use crate::buffer::{Parts, copy_bytes};
 use crate::check::Call;
 use crate::element::ElementType;
 use crate::op::is_whole_rows;
@@ -96,7 +96,7 @@ impl<T: Reducible> Epoch<'_, T> {
         let Some(data) = data.whole() else { return false };
         let Some((run, _locked)) = self.lock_run(rank, at, data.len()) else { return false };
         // SAFETY: the promise of `lock_run`.
-        unsafe { put(Self::ELEMENT, data.as_ptr().cast(), run.cast(), data.len()) };
+        unsafe { copy(Self::ELEMENT, data.as_ptr().cast(), run.cast(), data.len()) };
         true
     }
 
@@ -104,7 +104,7 @@ impl<T: Reducible> Epoch<'_, T> {
     pub(super) fn get_directly(&self, buffer: &mut [T], rank: usize, at: &impl Place) -> bool {
         let Some((run, _locked)) = self.lock_run(rank, at, buffer.len()) else { return false };
         // SAFETY: the promise of `lock_run`.
-        unsafe { buffer.as_mut_ptr().copy_from_nonoverlapping(run, buffer.len()) };
+        unsafe { copy_bytes(run.cast(), buffer.as_mut_ptr().cast(), size_of_val(buffer)) };
         true
     }
 

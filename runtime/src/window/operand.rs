@@ -108,24 +108,7 @@ pub unsafe fn copy(element: &ElementType, from: *const u8, to: *mut u8, count: u
         if element.shape.padded {
             element.copy_zeroing_padding(from, to, count);
         } else {
-            to.copy_from_nonoverlapping(from, count * element.size);
-        }
-    }
-}
-
-/// As [`copy`], into a window.
-///
-/// # Safety
-///
-/// As for [`copy`].
-#[inline]
-pub unsafe fn put(element: &ElementType, from: *const u8, to: *mut u8, count: usize) {
-    // SAFETY: the caller's promise.
-    unsafe {
-        if element.shape.padded {
-            copy(element, from, to, count)
-        } else {
-            copy_bytes(from, to, count * element.size)
+            copy_bytes(from, to, count * element.size);
         }
     }
 }
