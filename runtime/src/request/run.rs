@@ -266,7 +266,8 @@ impl Run {
     #[inline(always)]
     pub unsafe fn abandon<T>(&mut self, parts: impl FnOnce() -> Pooled<T>, is_freed: bool) {
         if let State::InFlight(ticket) = self.state {
-            // SAFETY: operations are `Send` and `'static`. So are buffers, but for loans, which have no drop.
+            // SAFETY: operations are `Send` and `'static`. So are buffers, but for loans, whose drop touches
+            // nothing that they borrow.
             self.leave_behind(ticket, unsafe { Kept::new(parts()) }, is_freed);
         }
     }
