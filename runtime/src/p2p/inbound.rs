@@ -300,7 +300,9 @@ impl Device {
     /// Gives a message to the receive that matched it.
     fn deliver(&self, state: &mut State, number: usize, peer: usize, frame: Frame<'_>) {
         let rts = (frame.kind == FrameKind::Rts).then(|| Rts::decode(frame.payload)).flatten();
-        let is_sending = rts.is_some() && state.records.has_a_send();
+        // Only a copy through the kernel depends on this, so other messages skip the search.
+        let could_read = matches!(rts, Some(Rts { address: Some(Lying::Private(_)), .. }));
+        let is_sending = could_read && state.records.has_a_send();
         let (Phase::Receiving(inbound), Some(theirs)) =
             (&mut state.records[number].phase, state.peers.site(peer, &frame.header))
         else {
@@ -315,10 +317,8 @@ impl Device {
             Ok(Delivery::Clear { rts, envelope }) => {
                 let element = inbound.sink.element();
                 let staged = !fits_frames(element, self.endpoint.max_payload(peer));
-                let could_read = matches!(rts.address, Some(Lying::Private(_)));
-                let copying =
-                    (could_read && is_sending && inbound.sink.is_plain_copy(LEAST_RUN_BYTES))
-                        .then_some(Duration::ZERO);
+                let copying = (is_sending && inbound.sink.is_plain_copy(LEAST_RUN_BYTES))
+                    .then_some(Duration::ZERO);
                 match staged.then(|| Scratch::for_elements(element, 1)).transpose() {
                     Err(error) => Err(error),
                     Ok(staging) => {
