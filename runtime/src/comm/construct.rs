@@ -9,6 +9,7 @@ use crate::collective::{self, Hierarchy};
 use crate::error::error;
 use crate::op::Reduction;
 use crate::p2p::{Link, Sequenced};
+use crate::request::ask_field;
 use crate::{Max, Request, Result, Wait};
 
 /// The request of [`Comm::idup`]. Waiting for it, or awaiting it, returns the new communicator.
@@ -35,17 +36,7 @@ impl<C> Duplicating<C> {
 impl<C> Wait for Duplicating<C> {
     type Output = C;
 
-    fn is_complete(&self) -> bool {
-        self.context.is_complete()
-    }
-
-    fn has_failed(&self) -> bool {
-        self.context.has_failed()
-    }
-
-    fn is_driven_by(&self, rank: *const ()) -> bool {
-        self.context.is_driven_by(rank)
-    }
+    ask_field!(context);
 
     fn wait(self) -> Result<C> {
         self.wait()

@@ -9,6 +9,7 @@ use crate::check::{Call, Signature};
 use crate::collective::array_fold;
 use crate::op::{Leaves, Products};
 use crate::p2p::Link;
+use crate::request::ask_field;
 use crate::{Buffer, Number, Op, Reducible, Request, Result, Sum, Wait};
 
 impl Comm {
@@ -174,17 +175,7 @@ impl<B: Owned, T: Reducible, R> Folding<B, T, R> {
 impl<B: Owned, T: Reducible, R> Wait for Folding<B, T, R> {
     type Output = (B, R);
 
-    fn is_complete(&self) -> bool {
-        self.request.is_complete()
-    }
-
-    fn has_failed(&self) -> bool {
-        self.request.has_failed()
-    }
-
-    fn is_driven_by(&self, rank: *const ()) -> bool {
-        self.request.is_driven_by(rank)
-    }
+    ask_field!(request);
 
     fn wait(self) -> Result<(B, R)> {
         self.wait()

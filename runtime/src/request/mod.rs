@@ -16,4 +16,5 @@ pub use persistent::{Persistent, Started};
 pub(crate) use run::{OneTransfer, Operation, Task};
 pub use scope::Scope;
 pub(crate) use scope::scope;
+pub(crate) use wait::ask_field;
 pub use wait::{Mapped, Wait};

@@ -85,25 +85,26 @@ trait Boxed<T> {
     fn wait(self: Box<Self>) -> Result<T>;
 }
 
-/// Forwards the query methods of [`Wait`] to the first field.
-macro_rules! ask_first_field {
-    () => {
+/// Forwards the query methods of [`Wait`] to the field that holds the request.
+macro_rules! ask_field {
+    ($field:tt) => {
         fn is_complete(&self) -> bool {
-            self.0.is_complete()
+            self.$field.is_complete()
         }
 
         fn has_failed(&self) -> bool {
-            self.0.has_failed()
+            self.$field.has_failed()
         }
 
         fn is_driven_by(&self, rank: *const ()) -> bool {
-            self.0.is_driven_by(rank)
+            self.$field.is_driven_by(rank)
         }
     };
 }
+pub(crate) use ask_field;
 
 impl<T, W: Wait, F: FnOnce(W::Output) -> T> Boxed<T> for Converting<W, F> {
-    ask_first_field!();
+    ask_field!(0);
 
     fn wait(self: Box<Self>) -> Result<T> {
         self.0.wait().map(self.1)
@@ -113,7 +114,7 @@ impl<T, W: Wait, F: FnOnce(W::Output) -> T> Boxed<T> for Converting<W, F> {
 impl<T> Wait for Mapped<'_, T> {
     type Output = T;
 
-    ask_first_field!();
+    ask_field!(0);
 
     fn wait(self) -> Result<T> {
         self.0.wait()

@@ -3,6 +3,8 @@
 use ndarray::{Array1, Array2, ArrayD, ArrayViewMutD, Axis, IxDyn, ShapeBuilder, Slice, s};
 use reducible::{Cancellation, Comm, Result, Sum, Wait};
 
+use crate::ring;
+
 cases![views_in_messages, views_in_one_sided_calls, requests_own_arrays, repeated_elements_are_sent];
 
 /// An array, and the same random view of it on every rank.
@@ -48,11 +50,6 @@ const ADD: fn(&mut i64, i64) = |to, from| *to += from;
 
 fn seeds(world: &Comm) -> std::ops::Range<u64> {
     if world.size() == 2 { 0..120 } else { 8 * world.size() as u64..8 * world.size() as u64 + 6 }
-}
-
-fn ring(world: &Comm) -> (usize, usize, usize) {
-    let (rank, size) = (world.rank(), world.size());
-    ((rank + size - 1) % size, rank, (rank + 1) % size)
 }
 
 fn views_in_messages(world: &Comm) -> Result<()> {

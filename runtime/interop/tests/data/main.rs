@@ -10,3 +10,9 @@ suite! {
     arrays,
     objects,
 }
+
+/// The previous rank, this one and the next.
+fn ring(world: &reducible::Comm) -> (usize, usize, usize) {
+    let (rank, size) = (world.rank(), world.size());
+    ((rank + size - 1) % size, rank, (rank + 1) % size)
+}

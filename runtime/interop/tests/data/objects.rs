@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use reducible::{Any, Comm, Error, Quad, Result, Wait};
 use serde::{Deserialize, Serialize};
 
+use crate::ring;
+
 cases![
     messages_arrive_equal,
     collectives_deliver_each_object,
@@ -53,11 +55,6 @@ fn object(from: usize, to: usize) -> Object {
     };
     let len = if (from + to) % 8 == 1 { 9000 } else { (from * 7 + to) % 5 * 40 };
     (settings, u128::MAX - from as u128, vec![0.1; len], (from % 2 == 1).then_some(Some('q')))
-}
-
-fn ring(world: &Comm) -> (usize, usize, usize) {
-    let (rank, size) = (world.rank(), world.size());
-    ((rank + size - 1) % size, rank, (rank + 1) % size)
 }
 
 fn messages_arrive_equal(world: &Comm) -> Result<()> {

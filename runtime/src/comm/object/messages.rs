@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use super::codec::{ObjectBytes, ObjectCall, unwrap};
 use crate::buffer::Slice;
 use crate::comm::send::Mode;
+use crate::request::ask_field;
 use crate::{Cancellation, Destination, Messenger, Request, Result, Source, Status};
 use crate::{Tag, TagPattern, Wait, kind};
 
@@ -153,17 +154,7 @@ impl<T> ObjectRequest<T> {
 impl<T> Wait for ObjectRequest<T> {
     type Output = T;
 
-    fn is_complete(&self) -> bool {
-        self.request.is_complete()
-    }
-
-    fn has_failed(&self) -> bool {
-        self.request.has_failed()
-    }
-
-    fn is_driven_by(&self, rank: *const ()) -> bool {
-        self.request.is_driven_by(rank)
-    }
+    ask_field!(request);
 
     fn wait(self) -> Result<T> {
         self.wait()
